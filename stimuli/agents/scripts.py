@@ -27,4 +27,18 @@ def follow_breakout_ball(ram: Sequence[int], before: Sequence[int]) -> int:
     return RIGHT if aim > paddle_centre else LEFT
 
 
-SCRIPTS: dict[str, Script] = {"breakout": follow_breakout_ball}
+def pass_enduro_cars(ram: Sequence[int], before: Sequence[int]) -> int:
+    """Hold the throttle, and steer away from the nearest car, or else to the road's middle."""
+    nearest_cars, offset_leftwards = slice(27, 30), 46
+    on_the_right, in_an_outer_lane = 0x01, 0x10
+    fire_right, fire_left = 7, 8
+    aim = 0
+    if car := next(filter(None, ram[nearest_cars]), None):
+        aim = (5 if car & in_an_outer_lane else 14) * (1 if car & on_the_right else -1)
+    offset = int.from_bytes([ram[offset_leftwards]], signed=True)
+    if abs(offset - aim) < 3:
+        return FIRE
+    return fire_right if offset > aim else fire_left
+
+
+SCRIPTS: dict[str, Script] = {"breakout": follow_breakout_ball, "enduro": pass_enduro_cars}
