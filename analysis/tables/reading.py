@@ -60,6 +60,8 @@ def read_table(
     try:
         if path.suffix.lower() in (".xlsx", ".xlsm"):
             return _read_workbook(path, required, optional, sheet)
+        if _count_lines(path) > MOST_ROWS:
+            raise _too_long(path)
         tops = {mark: _top(_text_rows(path, mark, encoding, strict=False)) for mark in SEPARATORS}
         mark, start = _find_headers(path, tops, required)[0]
         rows = _text_rows(path, mark, encoding, strict=True)
@@ -76,6 +78,17 @@ def _refuse_if_large(path: Path, size: int) -> None:
         raise UserError(
             f"{path.name} holds more than {MOST_BYTES // 10**6} MB. Remove the unused columns."
         )
+
+
+def _count_lines(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
+
+
+def _too_long(path: Path) -> UserError:
+    return UserError(
+        f"{path.name} has more than {MOST_ROWS:,} lines or {MOST_CELLS:,} cells. Split it."
+    )
 
 
 def _text_rows(path: Path, mark: str, encoding: str, *, strict: bool) -> Iterator[Sequence[str]]:
@@ -205,9 +218,7 @@ def _collect(
     for number, row in numbered:
         cells += max(len(row), len(header))
         if cells > MOST_CELLS or number > MOST_ROWS:
-            raise UserError(
-                f"{path.name} has more than {MOST_ROWS:,} rows or {MOST_CELLS:,} cells. Split it."
-            )
+            raise _too_long(path)
         if not "".join(row).strip():
             continue
         if "".join(row[len(header) :]).strip():

@@ -46,18 +46,32 @@ def convert_image(source: Path) -> Made:
 
 
 def convert_video(source: Path) -> Made:
+    too_long = UserError(f"{source} is longer than {MOST_SECONDS} seconds. Cut it.")
     with tempfile.TemporaryDirectory() as scratch:
-        video, still = Path(scratch) / "clip.mp4", Path(scratch) / "still.png"
+        video, still, excess = (Path(scratch) / name for name in ("clip.mp4", "still.png", "rest"))
+        reading = (
+            "-protocol_whitelist",
+            "file",
+            "-max_pixels",
+            MOST_PIXELS,
+            "-i",
+            source.resolve(),
+        )
+        # Copying a frame from past the limit finds all but a slight excess, without decoding.
+        _ffmpeg(source, *reading, "-map", "0:v:0", "-c", "copy", "-copyinkf", "-ss", MOST_SECONDS,
+                "-frames:v", 1, "-f", "rawvideo", excess)  # fmt: skip
+        if excess.stat().st_size:
+            raise too_long
         _ffmpeg(
             source,
-            *("-protocol_whitelist", "file", "-i", source.resolve(), "-t", MOST_SECONDS + 1),
+            *(*reading, "-t", MOST_SECONDS + 1),
             *("-map", "0:v:0", "-map_metadata", -1, "-map_chapters", -1, "-vf", FIT),
             *("-c:v", "libx264", "-crf", 18, "-preset", "veryfast", "-pix_fmt", "yuv420p"),
             *("-threads", 4, "-fflags", "+bitexact", "-movflags", "+faststart", video),
         )
         seconds = ffmpeg_parse_infos(str(video))["duration"]
         if seconds > MOST_SECONDS:
-            raise UserError(f"{source} is longer than {MOST_SECONDS} seconds. Cut it.")
+            raise too_long
         _ffmpeg(source, "-i", video, "-vf", f"select='gte(t,{seconds / 2})+not(n)'",
                 "-fps_mode", "passthrough", "-frames:v", 2, "-update", 1, still)  # fmt: skip
         with Image.open(still) as image:

@@ -21,7 +21,7 @@ def flow_problems(study: Study) -> Problems:
     yield from repeated("pages", (page.id for page in study.pages))
     yield from repeated("questions", (question.id for question in study.questions))
     if not study.consent.text:
-        yield Problem("consent", "has no text. Give `text`, or a `file` that is not empty.")
+        yield Problem("consent.text", "is missing. Give `text`, or a `file` that is not empty.")
     for name, levels in study.factors.items():
         yield from repeated(f"factors.{name}", levels)
         if name in ("arm", "block", "view"):

@@ -46,7 +46,7 @@ class Study(Frozen):
     """Ways to show a stimulus, beside "plain"."""
     measure: Measure = Measure()
     pairs: tuple[Pair, ...] = Field((), max_length=200)
-    trials: tuple[Trial, ...] = Field(min_length=1, max_length=1_000)
+    trials: tuple[Trial, ...] = Field(min_length=1, max_length=2_000)
 
     fielding: Fielding = Fielding()
     recruiter: Recruiter = Recruiter()

@@ -67,9 +67,12 @@ def test_phone_pictures_and_videos_stay_upright(folder):
 
 
 def test_limits(folder):
-    ffmpeg("-f", "lavfi", "-i", "color=size=16x16:rate=1:duration=601", folder / "long.mp4")
-    with pytest.raises(UserError, match="longer than 600 seconds"):
-        convert_video(folder / "long.mp4")
+    for seconds in (600, 601, 700):
+        ffmpeg("-f", "lavfi", "-i", f"color=s=16x16:r=1:d={seconds}", folder / f"{seconds}.mp4")
+    assert convert_video(folder / "600.mp4").seconds == 600
+    for name in ("601.mp4", "700.mp4"):
+        with pytest.raises(UserError, match="longer than 600 seconds"):
+            convert_video(folder / name)
     Image.new("1", (10_000, 5_001)).save(folder / "huge.png")
     with pytest.raises(UserError, match="over 50,000,000 pixels"):
         convert_image(folder / "huge.png")

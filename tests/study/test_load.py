@@ -242,3 +242,20 @@ def test_exit_links(folder):
     assert study.exit("completed", "a&b {code}").url.endswith("survey_code=a%26b%20%7Bcode%7D")
     assert study.exit("no_consent", "7").url is None
     assert study.exit("no_consent").code != study.exit("completed").code
+
+
+def test_a_text_past_its_limit_is_one_problem(folder):
+    (folder / "consent.md").write_text("x" * 100_001)
+    with pytest.raises(UserError, match=r"1 problem:\s+consent.text: should have at most 100000"):
+        load_study(folder)
+
+
+def test_the_limit_on_trials_is_the_documented_one(tmp_path):
+    init_study(folder := tmp_path / "study", "replication")
+    (pair,) = load_study(folder).pairs
+    more = [f'[[trials]]\nid = "t{n}"\npair = "{pair.name}"\n' for n in range(2_000)]
+    edit_study(folder, append="".join(more[1:]))
+    assert len(load_study(folder).trials) == 2_000
+    edit_study(folder, append=more[0])
+    with pytest.raises(UserError, match="at most 2000"):
+        load_study(folder)
