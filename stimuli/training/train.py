@@ -82,7 +82,7 @@ def train(
     preprocessing = FOUR_FRAMES if network == "four-frame" else single_frame(rules)
     card = AgentCard.model_validate(
         {
-            "name": name or f"{rules.rom}-{algorithm}-{seed}",
+            "name": name or _usual_name(rules.rom, algorithm, seed),
             "game": rules.rom,
             "role": "expert",
             "architecture": network,
@@ -140,6 +140,10 @@ def train(
         learn(agent, settings, folder, snapshots, device, progress)
         cards[folder] = _finish(agent, folder, episodes, progress)
     return cards
+
+
+def _usual_name(*parts: object) -> str:
+    return "-".join(map(str, parts)).replace("_", "-")
 
 
 def _origin(start: AgentCard) -> str:
@@ -210,9 +214,9 @@ def _in_role(
     own_name = name and (f"{name}-{role}" if paired else name)
     return card.model_copy(
         update={
-            "name": own_name or f"{card.game}-{role}-{seed}",
+            "name": own_name or _usual_name(card.game, role, seed),
             "role": role,
-            "pair": (name or f"{card.game}-{seed}") if paired else None,
+            "pair": (name or _usual_name(card.game, seed)) if paired else None,
             "description": f"{card.description} In training it saw {HINTS_SEEN[role]}.",
         }
     )
