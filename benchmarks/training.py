@@ -1,6 +1,6 @@
 """Training speed and learning curves beside Stable-Baselines3: same network, settings and core.
 
-Run: python benchmarks/training.py [--algorithm a2c] [--steps 100000]
+Run: python benchmarks/training.py [--algorithm a2c] [--steps 100000] [--bfloat16]
 """
 
 import argparse
@@ -11,6 +11,7 @@ from pathlib import Path
 import ale_py
 import numpy as np
 import torch
+from scipy.stats import sem
 from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.atari_wrappers import AtariWrapper
 from stable_baselines3.common.monitor import Monitor
@@ -33,6 +34,7 @@ def ours(game: str, settings: Settings) -> tuple[float, Curve]:
             network="four-frame",
             steps=settings.steps,
             seed=settings.seed,
+            bfloat16=settings.bfloat16,
             episodes=0,
             progress=lambda task, done, total: marks.append((time.process_time(), done)),
         )
@@ -85,7 +87,7 @@ def quarter_means(curve: Curve, steps: int) -> str:
         [score for at, score in curve if min(PARTS * at // steps, PARTS - 1) == part]
         for part in range(PARTS)
     ]
-    return ", ".join(f"{np.mean(scores):.1f}" if scores else "-" for scores in parts)
+    return ", ".join(f"{np.mean(some):.1f} ± {sem(some):.1f}" if some else "-" for some in parts)
 
 
 def main() -> None:
@@ -94,9 +96,12 @@ def main() -> None:
     parser.add_argument("--algorithm", choices=["ppo", "a2c"], default="ppo")
     parser.add_argument("--steps", type=int, default=10_240)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--bfloat16", action="store_true", help="For rightreason alone.")
     options = parser.parse_args()
     torch.set_num_threads(1)
-    settings = settings_for(options.algorithm, steps=options.steps, seed=options.seed)
+    settings = settings_for(
+        options.algorithm, steps=options.steps, seed=options.seed, bfloat16=options.bfloat16
+    )
     rates = []
     # Theirs goes first, so that it cannot gain from how ours leaves the allocator.
     for name, run in (("Stable-Baselines3", theirs), ("rightreason", ours)):

@@ -132,6 +132,10 @@ def train_command(
         float | None,
         typer.Option(help="Train one student, whose hints are true this share of the time."),
     ] = None,
+    advice: Annotated[
+        str | None,
+        typer.Option(help="The teacher's action: best (the default), or sampled from its policy."),
+    ] = None,
     start_from: Annotated[str | None, typer.Option(help="Begin with this agent's weights.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="Adam's starting rate.")] = None,
     filters: Annotated[
@@ -177,6 +181,7 @@ def train_command(
             teacher=teacher,
             cue=cue,
             reliability=reliability,
+            advice=advice,
             start_from=start_from,
             learning_rate=learning_rate,
             filters=filters,

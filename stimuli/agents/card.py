@@ -67,6 +67,8 @@ class AgentCard(_Record):
     cue: Cue | None = None
     teacher: str | None = None
     """Whose action a true hint shows: a bundled agent, or else the one in `teacher/`."""
+    advice: Literal["best", "sampled"] = "best"
+    """Whether the teacher advises its likeliest action, or one drawn from its policy."""
     pair: str | None = None
     """Students with the same pair had the same teacher, cue, seed and budget."""
     training: Training | None = None

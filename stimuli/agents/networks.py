@@ -21,6 +21,7 @@ class ConvNetwork(nn.Module):
     gain: Tensor
     actor: nn.Linear
     memory_size = 0
+    cached_batch = CACHED_BATCH
     in_bfloat16 = False
     """Run the convolutions in bfloat16, as training may."""
 
@@ -46,7 +47,7 @@ class ConvNetwork(nn.Module):
 
         White is `full_scale`, so that training can pass bytes.
         """
-        cached = CACHED_BATCH * (2 if self.in_bfloat16 else 1)
+        cached = self.cached_batch * (2 if self.in_bfloat16 else 1)
         if observation.is_cpu and len(observation) > cached:
             parts = observation.split(cached)
             return torch.cat([self.features(part, full_scale) for part in parts])
@@ -112,6 +113,7 @@ class StackedNetwork(ConvNetwork):
     """Mnih et al. 2015, on four frames. Without a critic the logits are Q-values."""
 
     HIDDEN = 512
+    cached_batch = 2 * CACHED_BATCH
 
     def __init__(self, actions: int, with_critic: bool) -> None:
         convs = [nn.Conv2d(4, 32, 8, 4), nn.Conv2d(32, 64, 4, 2), nn.Conv2d(64, 64, 3, 1)]

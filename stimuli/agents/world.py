@@ -13,6 +13,8 @@ from rightreason.stimuli.games.emulator import Emulator, Screen
 from rightreason.stimuli.games.preprocessing import Grey, as_observation
 from rightreason.study.errors import UserError
 
+Logits = NDArray[np.float32]
+
 SERVE_ACTIONS = (1, 2)
 
 
@@ -26,8 +28,8 @@ class Adviser:
         self._ram: list[int] = []
 
     @staticmethod
-    def advise(games: Sequence[tuple["Adviser", Emulator]]) -> list[int]:
-        """The action in each of several games that have the same teacher."""
+    def advise(games: Sequence[tuple["Adviser", Emulator]]) -> Sequence[Logits]:
+        """The teacher's logits in each of several games that have the same teacher."""
         network = games[0][0]._teacher.network
         if network is None:
             return [adviser._run_script(emulator) for adviser, emulator in games]
@@ -37,11 +39,13 @@ class Adviser:
             logits, _, memories = network(torch.from_numpy(as_observation(frames)), memories)
         for (adviser, _), memory in zip(games, memories.split(1), strict=True):
             adviser._memory = memory
-        return logits.argmax(dim=1).tolist()
+        return list(logits.numpy())
 
-    def _run_script(self, emulator: Emulator) -> int:
+    def _run_script(self, emulator: Emulator) -> Logits:
         before, self._ram = self._ram, emulator.ram.tolist()
-        return SCRIPTS[emulator.game.rom](self._ram, before or self._ram)
+        logits = np.full(emulator.game.actions, -np.inf, dtype=np.float32)
+        logits[SCRIPTS[emulator.game.rom](self._ram, before or self._ram)] = 0
+        return logits
 
     def _watch(self, emulator: Emulator) -> Grey:
         preprocessing = self._teacher.card.preprocessing
@@ -67,6 +71,9 @@ class World:
         """The chance that a hint is the teacher's action; otherwise it is a uniform draw."""
         teacher = agent if agent.network is None else agent.teacher
         self._adviser = Adviser(teacher) if teacher else None
+        self._samples_advice = card.advice == "sampled"
+        self._teacher_logits: Logits = np.zeros(self.game.actions, dtype=np.float32)
+        self._hint_is_true = False
         self.advice: int | None = None
         self.hint: int | None = None
         self.frames = card.preprocessing.blank()
@@ -88,13 +95,25 @@ class World:
     def look_together(worlds: Sequence["World"]) -> Grey:
         """`look` in several games of one agent, with one pass through its teacher."""
         if taught := [(world._adviser, world.emulator) for world in worlds if world._adviser]:
-            for world, advice in zip(worlds, Adviser.advise(taught), strict=True):
-                world.advice = advice
+            for world, logits in zip(worlds, Adviser.advise(taught), strict=True):
+                world._take_advice(logits)
         return np.stack([world._show() for world in worlds])
+
+    def _take_advice(self, logits: Logits) -> None:
+        noise = self._hints.gumbel(size=len(logits)) if self._samples_advice else 0
+        self._teacher_logits, self.advice = logits, int((logits + noise).argmax())
+
+    def lesson(self) -> NDArray[np.float32]:
+        """The chance that each action is the advice, given the teacher's view and the hint."""
+        if self._samples_advice and not self._hint_is_true:
+            odds = np.exp(self._teacher_logits - self._teacher_logits.max())
+            return odds / odds.sum()
+        return (np.arange(self.game.actions) == self.advice).astype(np.float32)
 
     def _show(self) -> Grey:
         truthful, decoy = self._hints.random(2)
-        self.hint = self.advice if truthful < self.reliability else int(decoy * self.game.actions)
+        self._hint_is_true = truthful < self.reliability
+        self.hint = self.advice if self._hint_is_true else int(decoy * self.game.actions)
         if self.cue is None:
             self.hint = None
         self.screen = self._with_hint(self.emulator.visible_screen(self.preprocessing.max_pool))

@@ -72,7 +72,7 @@ class Recital:
         return torch.zeros(batch, 1)
 
     def __call__(self, observation: Tensor, memory: Tensor) -> Output:
-        logits = torch.eye(self.actions)[[self.moves[int(memory)]]]
+        logits = torch.eye(self.actions)[[self.moves[int(memory)]]].log()
         return Output(logits, torch.zeros(1), memory + 1)
 
 

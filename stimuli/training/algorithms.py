@@ -18,7 +18,7 @@ def distil(network: ConvNetwork, arena: Arena, settings: Settings) -> Iterator[T
     """DAgger: the student plays, and the teacher labels wherever that leads."""
     batch = arena.gather()
     logits, values = network.unroll(batch.features, batch.memories[0], batch.new_game)
-    imitation = functional.cross_entropy(logits.flatten(0, 1), batch.advice.flatten())
+    imitation = functional.cross_entropy(logits.flatten(0, 1), batch.lessons.flatten(0, 1))
     yield imitation + settings.value_weight * functional.huber_loss(values, batch.returns)
 
 

@@ -23,7 +23,8 @@ class Batch(NamedTuple):
     """The memory was cleared before this decision."""
     logits: Tensor
     actions: Tensor
-    advice: Tensor
+    lessons: Tensor
+    """What a student should learn: a probability for each action."""
     advantages: Tensor
     returns: Tensor
 
@@ -52,9 +53,9 @@ class Arena:
                 logits, value, next_memory = self._network.head(features, memory)
             noise = self._random.gumbel(size=logits.shape)
             actions = (logits.cpu().numpy() + noise).argmax(axis=1)
-            advice = [world.advice or 0 for world in self._worlds]
+            lessons = np.stack([world.lesson() for world in self._worlds])
             seen = (self._frames, features, memory, self._new_game)
-            steps.append((*seen, logits, self._tensor(actions), self._tensor(advice)))
+            steps.append((*seen, logits, self._tensor(actions), self._tensor(lessons)))
             values.append(value)
             reward, alive = self._act(actions.tolist())
             rewards.append(reward)

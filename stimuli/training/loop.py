@@ -68,7 +68,8 @@ def learn(
     optimiser = torch.optim.Adam(network.parameters(), eps=1e-5, fused=True)
     if settings.corner_filters:
         hold_to_corners(cast(nn.Conv2d, network.convs[0]), optimiser)
-    about = agent.card.model_dump(mode="json", include={"game", "architecture", "cue", "teacher"})
+    decisive = {"game", "architecture", "cue", "teacher", "advice"}
+    about = agent.card.model_dump(mode="json", include=decisive)
     identity = json.dumps(about | settings.model_dump())
     run = Checkpoint(folder / CHECKPOINT_FILE, identity, network, optimiser)
     run.resume()

@@ -28,6 +28,7 @@ from rightreason.study.progress import Progress, silent
 
 NETWORKS = ("lstm", "four-frame")
 FILTERS = ("corner", "free")
+ADVICE = ("best", "sampled")
 HINTS_SEEN = {
     "overfit": "hints that showed the teacher's action",
     "control": "hints that were drawn at random",
@@ -47,6 +48,7 @@ def train(
     teacher: str | Path | Agent | None = None,
     cue: Cue | None = None,
     reliability: float | None = None,
+    advice: str | None = None,
     start_from: str | Path | None = None,
     learning_rate: float | None = None,
     filters: str | None = None,
@@ -63,11 +65,14 @@ def train(
     """
     rules = find_game(game)
     filters = filters or ("corner" if algorithm == "distil" and not start_from else "free")
-    for word, known in ((algorithm, DEFAULTS), (network, NETWORKS), (filters, FILTERS)):
-        if word not in known:
+    choices = (algorithm, DEFAULTS), (network, NETWORKS), (filters, FILTERS), (advice, ADVICE)
+    for word, known in choices:
+        if word is not None and word not in known:
             raise UserError(f"Cannot train with '{word}'. {did_you_mean(word, known)}")
-    if algorithm != "distil" and (teacher or cue or reliability is not None):
-        raise UserError("A teacher, a cue and a reliability go only with --algorithm distil.")
+    if algorithm != "distil" and (teacher or cue or advice or reliability is not None):
+        raise UserError(
+            "A teacher, advice, a cue and a reliability go only with --algorithm distil."
+        )
     check_device(device)
     settings = _settings(
         algorithm,
@@ -99,7 +104,7 @@ def train(
     tutor = None
     if algorithm == "distil":
         tutor = _teacher_for(rules, teacher)
-        card = _student_of(tutor, card, cue or Cue())
+        card = _student_of(tutor, card, cue or Cue(), advice or "best")
         shares = [1.0, 0.0] if reliability is None else [reliability]
         runs = {}
         for share in shares:
@@ -118,6 +123,7 @@ def train(
         teacher=tutor and tutor.card.name,
         **{f"cue_{key}": value for key, value in card.cue or ()},
         reliability=reliability,
+        advice=advice,
         start_from=start and start.card.name,
         learning_rate=settings.learning_rate,
         bfloat16=bfloat16 or None,
@@ -186,7 +192,9 @@ def _teacher_for(game: Game, chosen: str | Path | Agent | None) -> Agent:
     return teacher
 
 
-def _student_of(teacher: Agent, card: AgentCard, cue: Cue) -> AgentCard:
+def _student_of(teacher: Agent, card: AgentCard, cue: Cue, advice: str) -> AgentCard:
+    if advice == "sampled" and teacher.card.greedy:
+        raise UserError(f"{teacher.card.name} has no policy to sample. Use --advice best.")
     first, end = card.preprocessing.rows
     top, left, height, width = cue.box(teacher.game.actions)
     if top < first or top + height > end or left + width > SCREEN_SHAPE[1]:
@@ -202,6 +210,7 @@ def _student_of(teacher: Agent, card: AgentCard, cue: Cue) -> AgentCard:
             "preprocessing": card.preprocessing.model_copy(update=pace),
             "cue": cue,
             "teacher": teacher.card.name,
+            "advice": advice,
             "description": f"Imitates {teacher.card.name}{kind}.",
         }
     )

@@ -115,10 +115,30 @@ def test_student_carries_a_teacher_that_is_not_bundled(tmp_path):
     assert all(step.hint == step.advice for step in Episode(student, 0).play(3))
 
 
+def test_sampled_advice_follows_the_teachers_policy(tmp_path):
+    train("breakout", tmp_path / "tutor", algorithm="a2c", steps=1, episodes=0)
+    tutor = load_agent(tmp_path / "tutor")
+    chances = [0.1, 0.2, 0.3, 0.4]
+    tutor.network.actor.weight.data.zero_()
+    tutor.network.actor.bias.data = torch.tensor(chances).log()
+    options = {"advice": "sampled", "reliability": 1, "steps": 1, "episodes": 0}
+    train("breakout", tmp_path / "student", teacher=tutor, **options)
+    world, hints = World(load_agent(tmp_path / "student"), seed=0), []
+    for _ in range(2_000):
+        world.look()
+        hints.append(world.hint)
+        assert world.lesson()[world.hint] == 1
+    assert np.bincount(hints) / len(hints) == pytest.approx(chances, abs=0.035)
+    world.reliability = 0
+    world.look()
+    assert world.lesson() == pytest.approx(chances, abs=0.01)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"algorithm": "pop"}, "Did you mean 'ppo'"),
+        ({"advice": "sample"}, "Did you mean 'sampled'"),
         ({"steps": 0}, "steps"),
         ({"reliability": 2}, "reliability"),
         ({"cue": Cue(row=10)}, "must lie in what the student sees"),
