@@ -61,6 +61,8 @@ GRID = [
     Case((25, 75), 1),
     Case((30, 30), 1, kind="twice"),
     Case((8, 40), 6, accuracy=0.9),
+    # The `controlled` and `methods` templates: two pairs have one trial, and four have two.
+    *(Case((60, 60), 10, pairs=6, sd=sd) for sd in (0, 0.5, 1)),
 ]
 
 
