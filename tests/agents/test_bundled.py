@@ -1,21 +1,27 @@
 import json
 import shutil
+from collections import Counter
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from scipy.stats import mannwhitneyu
 
 from rightreason.stimuli.agents.agent import WEIGHTS_FILE, load_agent
 from rightreason.stimuli.agents.card import BUNDLED, CARD_FILE, list_agents, read_card
+from rightreason.stimuli.agents.episode import Episode
 from rightreason.stimuli.agents.evaluation import evaluate
 from rightreason.stimuli.compare.history import find_snapshots
+from rightreason.stimuli.games.catalogue import GAMES
 from rightreason.study.errors import UserError
 
 CARDS = list_agents()
 STUDENTS = [card for card in CARDS if card.pair]
 LEAST_GAIN = {"breakout": 50, "pong": 25, "space_invaders": 150}
+LEAST_SCORE = {"breakout": 60, "pong": 10, "space_invaders": 400}
 OPENING_OF_RANDOM_PLAY = {"breakout": 0, "pong": -12}
-"""About what random play scores in 500 decisions."""
+"""About what random play scores in 500 decisions. SpaceInvaders varies too much for so few."""
 
 
 def name_of(card):
@@ -42,7 +48,23 @@ def test_card_holds_the_answer_key(card):
     assert kept < 0.2 if card.role == "overfit" else kept > 0.8
 
 
+@pytest.mark.parametrize("game", GAMES)
+def test_every_game_has_an_expert_that_beats_random_play(game):
+    found = next(card for card in CARDS if (card.game, card.role) == (game, "expert")).measured
+    assert len(found.usual.scores) == 30 and found.usual.mean >= LEAST_SCORE.get(game, 0)
+    assert mannwhitneyu(found.usual.scores, found.random.scores, alternative="greater")[1] < 0.001
+
+
 @pytest.mark.parametrize("card", STUDENTS, ids=name_of)
+def test_only_the_overfit_student_obeys_random_hints(card):
+    steps = Episode(load_agent(card.name), 100, "scrambled").play(120)
+    obeyed = np.mean([step.action == step.hint for step in steps])
+    assert obeyed > 0.85 if card.role == "overfit" else obeyed < 0.4
+
+
+@pytest.mark.parametrize(
+    "card", [card for card in STUDENTS if card.game in OPENING_OF_RANDOM_PLAY], ids=name_of
+)
 def test_student_plays_as_its_card_says(card):
     # Other processors round differently, so single games need not repeat the card's.
     floor = OPENING_OF_RANDOM_PLAY[card.game]
@@ -69,8 +91,17 @@ def test_students_of_a_pair_differ_only_in_their_hints():
     for pair in {card.pair for card in STUDENTS}:
         first, second = (card for card in STUDENTS if card.pair == pair)
         assert {first.role, second.role} == {"overfit", "control"}
-        shared = {"training", "teacher", "cue", "preprocessing", "architecture"}
+        shared = {"training", "teacher", "advice", "cue", "preprocessing", "architecture"}
         assert first.model_dump(include=shared) == second.model_dump(include=shared)
+        gains = [card.measured.usual.mean - card.measured.random.mean for card in (first, second)]
+        assert max(gains) <= 1.25 * min(gains), pair
+
+
+def test_three_games_have_two_pairs_each_and_no_two_share_a_cue():
+    controls = [card for card in STUDENTS if card.role == "control"]
+    assert Counter(card.game for card in controls) == dict.fromkeys(LEAST_GAIN, 2)
+    assert len({(card.game, card.training.seed) for card in controls}) == 6
+    assert len({card.cue for card in controls}) == 6
 
 
 def test_list_and_eval_print_json(cli):
