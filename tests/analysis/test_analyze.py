@@ -175,9 +175,19 @@ def test_versions_are_pooled_only_when_asked(paper):
         analyze(paper, version="zz")
 
 
-def test_two_agent_pairs_say_little_about_agents_in_general(controlled):
-    edit_study(controlled, {'\nover = "trials"': ""})
-    results = analyze(controlled, simulated=True)
+def test_the_controlled_template_makes_a_claim_about_agent_pairs(controlled):
+    primary = analyze(controlled, simulated=True).summary["primary"]
+    assert (primary["items"], primary["item"]) == (6, "agent pair")
+    assert primary["p"] < 0.05
+
+
+def test_two_agent_pairs_say_little_about_agents_in_general(tmp_path):
+    only = 'trials = ["breakout-1", "breakout-2"]\nquestions = ["robust",'
+    folder = controlled_study(
+        tmp_path, replace={"count = 2": "count = 5", 'questions = ["robust",': only}
+    )
+    simulate(folder, 45, seed=1, effect=0.4, dropout=0.2)
+    results = analyze(folder, simulated=True)
     primary, narrower = results.summary["primary"], results.tables["sensitivity"].iloc[-1]
     assert (primary["items"], primary["item"]) == (2, "agent pair")
     assert "little can be said" in primary["note"]

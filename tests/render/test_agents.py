@@ -227,9 +227,9 @@ def test_check_refuses_two_games_and_a_sham_without_a_donor(folder):
 
 
 def test_sham_overlays_say_nothing_about_either_agent(tmp_path, original):
-    changes = {"count = 5": "count = 2", 'method = "perturbation"': 'method = "jacobian"'}
+    changes = {'method = "perturbation"': 'method = "jacobian"'}
     changes['questions = ["robust",'] = (
-        'trials = ["breakout-1", "overfits"]\nquestions = ["robust",'
+        'trials = ["breakout-1", "controls"]\nquestions = ["robust",'
     )
     folder = quick_study(tmp_path, "controlled", changes)
     shutil.copytree(original / ".render", folder / ".render")

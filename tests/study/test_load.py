@@ -128,7 +128,7 @@ def test_all_problems_come_at_once_and_none_is_invented(folder):
         ('id = "controls"', 'id = "two words"', "is no valid name"),
         ("target = 180", "target = true", "fielding.target: should be a plain number"),
         ("target = 180", "target = 1.000", "fielding.target: should be a plain number"),
-        ("count = 5", "count = 201", "less than or equal to 200"),
+        ("count = 2", "count = 201", "less than or equal to 200"),
         ("watch = 0.9", "watch = nan", "device.watch"),
         ("format = 1", "format = 2", "A newer rightreason"),
         ("check = true", "language = 'de'", "belongs at the top of the file"),

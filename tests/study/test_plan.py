@@ -51,13 +51,16 @@ def test_arms_differ_only_in_their_clips(controlled):
     assert views == {("first", "plain"), ("second", "sham")}
 
 
-def test_a_seed_gives_the_same_plan_in_every_release(controlled):
+def test_a_seed_gives_the_same_plan_in_every_release(tmp_path):
     """People under way depend on this: their pages are computed again after each restart."""
-    pages = make_plan(*controlled, "plain", 0).trials[:3]
+    only = {'questions = ["robust",': 'trials = ["pinned"]\nquestions = ["robust",'}
+    pinned = '[[trials]]\nid = "pinned"\npair = "breakout-1"\ncount = 12'
+    study = opened(controlled_study(tmp_path, replace=only, append=pinned))
+    pages = make_plan(*study, "plain", 0).trials[:3]
     assert [(page.trial, page.shown[0].role) for page in pages] == [
-        ("breakout-2-5", "overfit"),
-        ("breakout-1-1", "control"),
-        ("breakout-1-3", "control"),
+        ("pinned-10", "overfit"),
+        ("pinned-1", "overfit"),
+        ("pinned-3", "overfit"),
     ]
 
 
