@@ -11,17 +11,31 @@ from pathlib import Path
 import ale_py
 import numpy as np
 import torch
+from gymnasium.spaces import Box
 from scipy.stats import sem
 from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.atari_wrappers import AtariWrapper
 from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.torch_layers import NatureCNN
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
 
+from rightreason.stimuli.training.loop import INPUT_GAIN
 from rightreason.stimuli.training.settings import Settings, settings_for
 from rightreason.stimuli.training.train import train
 
 Curve = list[tuple[float, float]]
 PARTS = 4
+
+
+class CentredCNN(NatureCNN):
+    """Their network with the first step of ours: the opening frame taken away, and a gain."""
+
+    def __init__(self, space: Box, centre: torch.Tensor) -> None:
+        super().__init__(space)
+        self.centre = centre
+
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        return super().forward((observations - self.centre).mul_(INPUT_GAIN))
 
 
 def ours(game: str, settings: Settings) -> tuple[float, Curve]:
@@ -51,7 +65,12 @@ def theirs(game: str, settings: Settings) -> tuple[float, Curve]:
         )
 
     games = VecFrameStack(DummyVecEnv([make] * settings.games), 4)
+    centre = torch.from_numpy(games.reset()[..., -1]).float().mean(0) / 255
     shared = {
+        "policy_kwargs": {
+            "features_extractor_class": CentredCNN,
+            "features_extractor_kwargs": {"centre": centre},
+        },
         "learning_rate": lambda remaining: settings.learning_rate * remaining,
         "n_steps": settings.horizon,
         "gamma": settings.discount,
