@@ -6,11 +6,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rightreason.study.checks.fielding import analysis_problems, recruiter_problems
+from rightreason.study.checks.analysis import analysis_problems
+from rightreason.study.checks.fielding import recruiter_problems
 from rightreason.study.checks.flow import flow_problems
 from rightreason.study.checks.problem import MOST_PROBLEMS, Problem, Problems, refuse
 from rightreason.study.checks.shape import check_shape
 from rightreason.study.checks.stimuli import stimulus_problems
+from rightreason.study.checks.trials import trial_problems
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.spec.study import Study
 
@@ -43,7 +45,13 @@ def read_study(folder: Path) -> tuple[Study | None, list[Problem]]:
     study, problems, damaged = check_shape(document)
     damaged |= {problem.key.removesuffix(".file") for problem in unreadable}
     if study is not None:
-        for check in (flow_problems, stimulus_problems, recruiter_problems, analysis_problems):
+        for check in (
+            flow_problems,
+            stimulus_problems,
+            trial_problems,
+            recruiter_problems,
+            analysis_problems,
+        ):
             problems += [
                 found
                 for found in islice(check(study), MOST_PROBLEMS)

@@ -66,3 +66,7 @@ def progress_bars() -> Iterator[Progress]:
                 err.print(f"{task}: {done}/{total}")
 
         yield report
+
+
+def out_folder(name: str) -> typer.models.OptionInfo:
+    return typer.Option("--out", metavar="FOLDER", help=f"Where to write. By default DIR/{name}.")

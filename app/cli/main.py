@@ -4,7 +4,18 @@ import sys
 
 import typer
 
-from rightreason.app.cli import agents, analyse, audit, compare, demo, design, explain, field, serve
+from rightreason.app.cli import (
+    agents,
+    analyse,
+    audit,
+    compare,
+    demo,
+    design,
+    explain,
+    field,
+    serve,
+    statistics,
+)
 from rightreason.app.cli.console import err
 from rightreason.study.errors import UserError
 
@@ -15,7 +26,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, design, serve, field, analyse, explain, audit, compare):
+for module in (demo, design, serve, field, analyse, statistics, explain, audit, compare):
     cli.add_typer(module.commands)
 cli.add_typer(agents.commands, name="agents")
 

@@ -10,9 +10,10 @@ from rightreason.stimuli.render.overlays import Slot, plan_overlays
 from rightreason.stimuli.render.robustness import measure_pairs, stimulus_roles
 from rightreason.stimuli.render.shelf import Shelf
 from rightreason.stimuli.render.stages import Stages, call
-from rightreason.study.manifest import Measurement, Rendered, TrialKey
-from rightreason.study.spec.stimuli import Trial
+from rightreason.study.manifest import Rendered, TrialKey
+from rightreason.study.provenance import Measurement
 from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Trial
 
 
 class AgentTrials:

@@ -18,9 +18,9 @@ from rightreason.stimuli.games.cues import CueMode
 from rightreason.stimuli.task_cache import identity
 from rightreason.study.base import digest
 from rightreason.study.load import named_path
-from rightreason.study.manifest import Origin
-from rightreason.study.spec.stimuli import Trial
+from rightreason.study.provenance import Origin
 from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Trial
 
 
 def agent_source(folder: Path, name: str) -> str | Path:

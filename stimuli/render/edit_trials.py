@@ -21,9 +21,10 @@ from rightreason.stimuli.render.stages import Stages, pack, unpack
 from rightreason.stimuli.task_cache import identity
 from rightreason.study.base import seed_from, shuffled
 from rightreason.study.errors import UserError
-from rightreason.study.manifest import Outcome, Play, TrialKey
-from rightreason.study.spec.stimuli import OUTCOMES, Trial
+from rightreason.study.manifest import TrialKey
+from rightreason.study.provenance import Outcome, Play
 from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import OUTCOMES, Trial
 
 COPES, FAILS = OUTCOMES
 EDIT_SECONDS = 3

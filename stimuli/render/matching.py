@@ -13,9 +13,10 @@ from rightreason.stimuli.render.cast import Player, Stretch
 from rightreason.stimuli.render.stages import Stages, pack, unpack
 from rightreason.study.base import seed_from
 from rightreason.study.errors import UserError
-from rightreason.study.manifest import Play
-from rightreason.study.spec.stimuli import Clips, Matching, Moment
+from rightreason.study.provenance import Play
+from rightreason.study.spec.stimuli import Clips, Matching
 from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Moment
 
 FIRST_GAMES = 2
 MOST_STARTS = 200

@@ -18,9 +18,10 @@ from rightreason.stimuli.render.strength import (
 )
 from rightreason.study.base import shuffled
 from rightreason.study.errors import UserError
-from rightreason.study.manifest import Overlay
-from rightreason.study.spec.stimuli import PLAIN, Trial
+from rightreason.study.provenance import Overlay
+from rightreason.study.spec.stimuli import PLAIN
 from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Trial
 
 
 class Slot(NamedTuple):

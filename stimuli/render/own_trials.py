@@ -11,8 +11,9 @@ from rightreason.study.load import named_path
 from rightreason.study.manifest import Clip, Rendered, TrialKey
 from rightreason.study.progress import Progress
 from rightreason.study.questions.pick import SAME
-from rightreason.study.spec.stimuli import PLAIN, Stimulus
+from rightreason.study.spec.stimuli import PLAIN
 from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Stimulus
 
 
 def own_trials(study: Study, shelf: Shelf, progress: Progress) -> dict[str, TrialKey]:

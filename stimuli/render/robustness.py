@@ -18,7 +18,7 @@ from rightreason.stimuli.render.stages import Stages, pack, unpack
 from rightreason.stimuli.task_cache import identity
 from rightreason.study.base import seed_from
 from rightreason.study.errors import UserError
-from rightreason.study.manifest import Measurement, Robustness
+from rightreason.study.provenance import Measurement, Robustness
 from rightreason.study.spec.stimuli import Measure, Pair
 from rightreason.study.spec.study import Study
 

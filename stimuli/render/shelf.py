@@ -13,7 +13,8 @@ from rightreason.stimuli.render.stages import CACHE, RECIPE, pack, unpack, write
 from rightreason.stimuli.task_cache import is_whole
 from rightreason.study.base import digest
 from rightreason.study.files import file_sha256
-from rightreason.study.manifest import CLIPS, Clip, Overlay
+from rightreason.study.manifest import CLIPS, Clip
+from rightreason.study.provenance import Overlay
 
 THUMBNAIL = (320, 420)
 # Servers send a file's time, which would otherwise tell the order of rendering.

@@ -11,7 +11,8 @@ from rightreason.study.questions.base import Question, Role
 from rightreason.study.spec.analysis import Analysis
 from rightreason.study.spec.fielding import Ending, Exclusions, Exit, Fielding, Payment, Recruiter
 from rightreason.study.spec.flow import Arm, Block, Consent, Device, StandalonePage, Text
-from rightreason.study.spec.stimuli import Clips, Measure, Pair, Trial, View
+from rightreason.study.spec.stimuli import Clips, Measure, Pair, View
+from rightreason.study.spec.trials import Trial
 from rightreason.study.words import default_words, fill
 
 UNVERSIONED = {"fielding", "recruiter", "payment", "exclusions", "analysis"}

@@ -16,7 +16,8 @@ from rightreason.stimuli.compare.timeline import play_timeline, seen_by
 from rightreason.stimuli.render import check_study, render_study
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
-from rightreason.study.spec.stimuli import Pair, Trial
+from rightreason.study.spec.stimuli import Pair
+from rightreason.study.spec.trials import Trial
 from rightreason.study.templates import init_study
 from support.networks import random_agent
 from support.pictures import from_data_uri

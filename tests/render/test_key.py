@@ -7,7 +7,8 @@ from scipy import stats
 from rightreason.stimuli.render.giveaways import giveaways, warnings
 from rightreason.stimuli.render.robustness import compare
 from rightreason.study.errors import UserError
-from rightreason.study.manifest import Clip, Play, Rendered, TrialKey
+from rightreason.study.manifest import Clip, Rendered, TrialKey
+from rightreason.study.provenance import Play
 from rightreason.study.spec.stimuli import Measure, Pair
 
 PAIR = Pair(name="pair", agents=("a", "b"))
