@@ -1,45 +1,19 @@
 """Simulated right-or-wrong answers, many data sets at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
 
 from rightreason.analysis.inference.comparison import Comparison
 from rightreason.analysis.inference.estimate import Alternative
 from rightreason.analysis.inference.proportions import fisher_p, mcnemar_p
+from rightreason.analysis.planning.population import Population, centre
 from rightreason.analysis.selection import layout
 from rightreason.study.errors import UserError
 
 # Batches of about this many answers keep memory flat.
 BATCH = 500_000
-
-
-@dataclass(frozen=True)
-class Population:
-    """Mean accuracy under A and under B, and how it varies. Standard deviations are in logits."""
-
-    accuracy_a: float
-    accuracy_b: float
-    person_sd: float = 0.8
-    """Of skill, between people."""
-    difficulty_sd: float = 0.5
-    """Of difficulty, between trials."""
-    trial_sd: float = 0.5
-    """Of the effect, between trials."""
-    pair_sd: float = 0.3
-    """Of the effect, between agent pairs."""
-    correlation: float = 0.0
-    """Between a person's two answers (φ), where each answers once under each condition."""
-
-
-def _intercept(accuracy: float, sd: float) -> float:
-    """The logit that gives this mean accuracy once normal variation is added to it."""
-    nodes, weights = np.polynomial.hermite_e.hermegauss(41)
-    weights = weights / weights.sum()
-    return optimize.brentq(lambda at: weights @ special.expit(at + sd * nodes) - accuracy, -99, 99)
 
 
 def answers(
@@ -52,10 +26,8 @@ def answers(
     )
     in_a = rows["in_a"].to_numpy()
     _, first, cell = np.unique(2 * trial + in_a, return_index=True, return_inverse=True)
-    effect_sd = np.hypot(population.trial_sd, population.pair_sd)
-    spread = float(np.linalg.norm([population.person_sd, population.difficulty_sd, effect_sd / 2]))
-    a, b = (_intercept(share, spread) for share in (population.accuracy_a, population.accuracy_b))
-    centre, half = np.where(in_a[first], a, b)[:, None], (in_a[first] - 0.5)[:, None]
+    a, b = (centre(at, population.spread) for at in (population.accuracy_a, population.accuracy_b))
+    middle, half = np.where(in_a[first], a, b)[:, None], (in_a[first] - 0.5)[:, None]
     step = max(1, BATCH // len(rows))
     for done in range(0, runs, step):
         size = min(step, runs - done)
@@ -64,7 +36,7 @@ def answers(
             return sd * rng.standard_normal((units.max() + 1, size), dtype=np.float32)[units]
 
         effect = draw(population.trial_sd, trial[first]) + draw(population.pair_sd, pair[first])
-        by_cell = centre + draw(population.difficulty_sd, trial[first]) + half * effect
+        by_cell = middle + draw(population.difficulty_sd, trial[first]) + half * effect
         logit = by_cell.astype(np.float32)[cell] + draw(population.person_sd, person)
         yield rng.random(logit.shape, dtype=np.float32) * (1 + np.exp(-logit)) < 1
 

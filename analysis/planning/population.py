@@ -1,0 +1,69 @@
+"""The people, trials and agent pairs that `power` and `simulate` both assume."""
+
+from dataclasses import dataclass, replace
+from random import Random
+
+import numpy as np
+from scipy import optimize, special
+
+
+@dataclass(frozen=True)
+class Population:
+    """Mean accuracy under A and under B, and how it varies. Standard deviations are in logits."""
+
+    accuracy_a: float
+    accuracy_b: float
+    person_sd: float = 0.8
+    """Of skill, between people."""
+    difficulty_sd: float = 0.5
+    """Of difficulty, between trials."""
+    trial_sd: float = 0.5
+    """Of the effect, between trials."""
+    pair_sd: float = 0.3
+    """Of the effect, between agent pairs."""
+    correlation: float = 0.0
+    """Between a person's two answers (φ), where each answers once under each condition."""
+
+    @property
+    def spread(self) -> float:
+        """Of the logit within one condition, which bears half of the effect's variation."""
+        parts = [self.person_sd, self.difficulty_sd, self.trial_sd / 2, self.pair_sd / 2]
+        return float(np.linalg.norm(parts))
+
+    def uniform(self) -> "Population":
+        """With nothing that varies: with one scored trial, only the counts matter."""
+        return replace(self, person_sd=0, difficulty_sd=0, trial_sd=0, pair_sd=0)
+
+
+def mean_accuracy(logit: float, sd: float) -> float:
+    """The accuracy once normal variation is added to this logit."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(41)
+    return float(weights @ special.expit(logit + sd * nodes) / weights.sum())
+
+
+def centre(accuracy: float, sd: float) -> float:
+    """The logit whose `mean_accuracy` is this."""
+    if accuracy in (0, 1):
+        return float(special.logit(accuracy))
+    return optimize.brentq(lambda logit: mean_accuracy(logit, sd) - accuracy, -99, 99)
+
+
+class World:
+    """One draw from a population. Each draw depends on the seed and its label alone."""
+
+    def __init__(self, population: Population, seed: int) -> None:
+        self._population, self._seed = population, seed
+        shares = (population.accuracy_b, population.accuracy_a)
+        self._centres = [centre(share, population.spread) for share in shares]
+
+    def accuracy(self, person: object, trial: object, pair: object, treated: bool) -> float:
+        """The chance that this person is right on this trial. A trial may have no pair: None."""
+        sds = self._population
+        effect = sds.trial_sd * self._draw("trial", trial)
+        effect += sds.pair_sd * self._draw("pair", f" {trial}" if pair is None else pair)
+        logit = self._centres[treated] + (treated - 0.5) * effect
+        logit += sds.person_sd * self._draw("person", person)
+        return float(special.expit(logit + sds.difficulty_sd * self._draw("difficulty", trial)))
+
+    def _draw(self, kind: str, label: object) -> float:
+        return Random(f"{self._seed} {kind} {label}").normalvariate()
