@@ -7,14 +7,12 @@ from sqlalchemy import insert, select, update
 
 from rightreason.db import events, places
 from rightreason.db.database import Database
+from rightreason.db.references import LENGTH, LETTERS
 from rightreason.db.tables import cohorts, links
 from rightreason.study.errors import UserError
 
 State = Literal["open", "paused", "closed"]
 MAX_LINKS = 100_000
-
-# No letters that look alike, as people type these from paper. Twelve of them make 59 bits.
-_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
 
 
 def set_state(database: Database, state: State) -> None:
@@ -38,7 +36,7 @@ def make_links(database: Database, count: int) -> list[str]:
     """New codes, each of which admits one person."""
     if not 1 <= count <= MAX_LINKS:
         raise UserError(f"Ask for 1 to {MAX_LINKS:,} links.")
-    codes = ["".join(secrets.choice(_LETTERS) for _ in range(12)) for _ in range(count)]
+    codes = ["".join(secrets.choice(LETTERS) for _ in range(LENGTH)) for _ in range(count)]
     with database.writing() as connection:
         connection.execute(insert(links), [{"code": code, "used": False} for code in codes])
     return codes

@@ -6,14 +6,14 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 from sqlalchemy import URL, Connection, exc, update
 
-from rightreason.db import copies, engines, events, schema
-from rightreason.db.errors import NoDatabaseError, StorageError
+from rightreason.db import copies, engines, events, leases, placement, schema
+from rightreason.db.errors import MovedError, NoDatabaseError, StorageError
 from rightreason.db.faults import FaultLog
 from rightreason.db.tables import cohorts
 from rightreason.study.errors import UserError
@@ -37,15 +37,30 @@ class Database:
         self._turn = threading.Lock()
         self._faults = FaultLog()
         self._opened: os.stat_result | None = None
+        self._held = ExitStack()
 
     @classmethod
     def open(
-        cls, folder: Path, url: str | None = None, *, create: bool = True, bulk: bool = False
+        cls,
+        folder: Path,
+        url: str | None = None,
+        *,
+        create: bool = True,
+        bulk: bool = False,
+        serving: bool = False,
+        migrate: bool = True,
     ) -> Self:
-        """Open the study's database, or the one at `url`, and bring its tables up to date."""
+        """Open the study's database, or the one at `url`, and bring its tables up to date.
+
+        While a process has it open with `serving`, it cannot be restored.
+        """
         database = cls(Path(folder), engines.locate(Path(folder), url), bulk=bulk)
         try:
-            database._prepare(create)
+            database.check_placement()
+            database._prepare(create, migrate)
+            if serving:
+                with database._explaining():
+                    database._held.enter_context(leases.shared(database._engine, database.file))
         except BaseException:
             database.close()
             raise
@@ -53,6 +68,7 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+        self._held.close()
 
     def __enter__(self) -> Self:
         return self
@@ -63,15 +79,9 @@ class Database:
     @contextmanager
     def connect(self) -> Iterator[Connection]:
         """A connection for queries that stand alone."""
-        try:
-            with self._engine.connect() as connection:
-                yield connection
-        except _FAULTS as error:
-            if self.file:
-                # A connection opened on a read-only file would stay so after the mend.
-                self._engine.dispose()
-            cause = getattr(error, "orig", None) or error
-            raise StorageError.caused_by(cause, self.where) from error
+        self._refuse_if_moved()
+        with self._explaining(), self._engine.connect() as connection:
+            yield connection
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -109,6 +119,31 @@ class Database:
                 update(cohorts).where(~cohorts.c.simulated).values(checked_at=time.time())
             )
 
+    def check_placement(self) -> None:
+        if self.file:
+            # Under its new name, a moved database would open without its latest answers.
+            for file in (self.file, (self.folder / engines.DEFAULT_FILE).resolve()):
+                with self._explaining():
+                    placement.refuse_if_gone(file)
+            placement.warn_if_synced(self.file)
+
+    @contextmanager
+    def unserved(self) -> Iterator[None]:
+        """Refuse if a survey is running on this database, and let none start meanwhile."""
+        with self._explaining(), leases.exclusive(self._engine, self.file, self.where):
+            yield
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except _FAULTS as error:
+            if self.file:
+                # A connection opened on a read-only file would stay so after the mend.
+                self._engine.dispose()
+            cause = getattr(error, "orig", None) or error
+            raise StorageError.caused_by(cause, self.where) from error
+
     @contextmanager
     def _queued(self) -> Iterator[None]:
         if not self.file:
@@ -128,12 +163,12 @@ class Database:
         with suppress(OSError):
             if os.path.samestat(self._opened, self.file.stat()):
                 return
-        raise StorageError(
+        raise MovedError(
             f"{self.where} was moved, replaced or deleted while in use. Put it back, or stop the "
             "survey and restore a backup."
         )
 
-    def _prepare(self, create: bool) -> None:
+    def _prepare(self, create: bool, migrate: bool) -> None:
         missing = NoDatabaseError(
             f"There are no answers yet: {self.where} has not been created. Collect some with "
             "`rightreason serve`, or try the study out with `rightreason simulate`."
@@ -143,6 +178,9 @@ class Database:
                 raise missing
             if not self.file.parent.is_dir():
                 raise UserError(f"The folder {self.file.parent} does not exist. Create it first.")
+            # Not `touch`: closing a file drops every lock that this process has on it.
+            with self._explaining():
+                sqlite3.connect(self.file).close()
         with self.snapshot() as connection:
             found = schema.revision_of(connection, self.where)
         if found is None and not create:
@@ -150,8 +188,9 @@ class Database:
         # A reader leaves the file's mode alone: it may be a backup.
         if self.file and create:
             self._use_write_ahead_log()
+        if self.file:
             self._opened = self.file.stat()
-        if found != schema.REVISIONS[-1]:
+        if migrate and found != schema.REVISIONS[-1]:
             self._migrate()
 
     def _use_write_ahead_log(self) -> None:
@@ -185,5 +224,5 @@ class Database:
             with self.snapshot() as source:
                 copies.write_copy(source, found, path)
             schema.upgrade(connection, schema.REVISIONS[-1])
-            events.record(connection, "backup", path=str(path.resolve()))
+            events.record_copy(connection, "backup", path)
             _logger.warning("Upgraded %s. The old version is in %s.", self.where, path)

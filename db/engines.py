@@ -73,8 +73,16 @@ def begin_snapshot(connection: Connection) -> None:
 
 def _sqlite(url: URL, bulk: bool) -> Engine:
     # With no isolation level the driver leaves BEGIN to us, so DDL is transactional too.
-    settings = {"timeout": patience(bulk), "isolation_level": None}
-    engine = create_engine(url, connect_args=settings, max_overflow=-1, hide_parameters=True)
+    # mode=rw never creates a file: one made where the database has gone would delete its log.
+    address = f"{Path(str(url.database)).as_uri()}?mode=rw"
+    engine = create_engine(
+        url,
+        creator=lambda: sqlite3.connect(
+            address, timeout=patience(bulk), isolation_level=None, check_same_thread=False, uri=True
+        ),
+        max_overflow=-1,
+        hide_parameters=True,
+    )
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:

@@ -29,6 +29,9 @@ class StorageError(UserError):
     def caused_by(cls, error: BaseException, where: str) -> "StorageError":
         # Later lines can quote a participant's answer.
         said = str(error).strip().partition("\n")[0]
+        if "Could not decode" in said:
+            # The rest quotes an answer too.
+            said = "malformed text"
         if "not a database" in said or "malformed" in said:
             return DamagedError(
                 f"{where} is damaged or is not a database ({said}). Put a sound backup in its "
@@ -42,7 +45,11 @@ class StorageError(UserError):
 
 
 class DamagedError(StorageError):
-    """The file is not a sound SQLite database."""
+    """The file is not a sound SQLite database, or a stored row cannot be read."""
+
+
+class MovedError(StorageError):
+    """The database's file has gone from beside its write-ahead log, or from under a survey."""
 
 
 class NoDatabaseError(UserError):

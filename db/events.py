@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from rightreason.db.tables import cohorts, events, participants
+
+NOTES = ("copying", "erasing", "traffic")
+"""Kinds that tell of work under way. They are removed when it ends, and are not history."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +21,7 @@ class Event:
     kind: str
     arrivals: int
     details: dict[str, Any]
+    id: str = ""
 
     @property
     def when(self) -> str:
@@ -31,11 +35,12 @@ def record(
     simulated: bool = False,
     at: float | None = None,
     **details: Any,
-) -> None:
+) -> str:
+    name = uuid.uuid4().hex
     arrivals = select(cohorts.c.arrivals).where(cohorts.c.simulated == simulated)
     connection.execute(
         insert(events).values(
-            id=uuid.uuid4().hex,
+            id=name,
             at=at or time.time(),
             kind=kind,
             simulated=simulated,
@@ -43,6 +48,16 @@ def record(
             details=json.dumps(details),
         )
     )
+    return name
+
+
+def forget(connection: Connection, name: str) -> None:
+    connection.execute(delete(events).where(events.c.id == name))
+
+
+def record_copy(connection: Connection, kind: str, path: Path) -> None:
+    """Record where participants' data was written, so that `withdraw` can name it."""
+    record(connection, kind, path=str(Path(path).resolve()))
 
 
 def record_look(connection: Connection, kind: str, simulated: bool, out: Path | None) -> None:
@@ -62,11 +77,10 @@ def record_look(connection: Connection, kind: str, simulated: bool, out: Path | 
 
 
 def history(connection: Connection, *kinds: str, simulated: bool = False) -> list[Event]:
-    """The events of these kinds, or of every kind, oldest first."""
+    """The events of these kinds, or of every kind but `NOTES`, oldest first."""
     query = select(events).where(events.c.simulated == simulated).order_by(events.c.at)
-    if kinds:
-        query = query.where(events.c.kind.in_(kinds))
+    query = query.where(events.c.kind.in_(kinds) if kinds else events.c.kind.not_in(NOTES))
     return [
-        Event(row.at, row.kind, row.arrivals, json.loads(row.details))
+        Event(row.at, row.kind, row.arrivals, json.loads(row.details), row.id)
         for row in connection.execute(query)
     ]

@@ -1,5 +1,6 @@
 """The entry point: gathers the commands, and turns a user's mistake into one message."""
 
+import io
 import sys
 
 import typer
@@ -32,6 +33,10 @@ cli.add_typer(agents.commands, name="agents")
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # Redirected output would otherwise take the system's code page, which lacks even "−".
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         cli(prog_name="rightreason")
     except (UserError, OSError) as error:

@@ -1,0 +1,35 @@
+"""Logging a look at the outcomes, wherever the answers were read from."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from sqlalchemy import Connection
+
+from rightreason.db import engines, lineage
+from rightreason.db.database import Database
+from rightreason.db.errors import NoDatabaseError
+
+
+@contextmanager
+def logbook(database: Database, reader: Connection) -> Iterator[Connection]:
+    """A transaction on the log that must hear of what `reader`'s snapshot is used for.
+
+    For a backup that is the log of the study's own database, if the folder has it: the backup
+    stays as it is, and a look through it still counts.
+    """
+    if not database.file or reader.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal":
+        with database.writing() as connection:
+            yield connection
+        return
+    if database.file != (database.folder / engines.DEFAULT_FILE).resolve():
+        with suppress(NoDatabaseError), Database.open(database.folder, create=False) as own:
+            with own.snapshot() as rows:
+                related = lineage.share_people(rows, reader)
+            if related:
+                with own.writing() as connection:
+                    yield connection
+                return
+    # Without a write-ahead log, any other connection would wait for this reader.
+    yield reader
+    reader.commit()
+    engines.begin_snapshot(reader)

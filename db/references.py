@@ -1,0 +1,34 @@
+"""The reference that a participant quotes to have their answers erased.
+
+It comes from their random token, so a slip in it names nobody, and nobody can guess another's.
+"""
+
+import hashlib
+import re
+
+# No letters that look alike, as people type these from paper. Twelve of them make 59 bits.
+LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
+LENGTH = 12
+
+
+def token_digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def reference(token: str) -> str:
+    """Such as K7QM-3XWD-9FDA."""
+    number, letters = int(token_digest(token), 16), ""
+    for _ in range(LENGTH):
+        number, at = divmod(number, len(LETTERS))
+        letters += LETTERS[at]
+    return _grouped(letters)
+
+
+def as_reference(typed: str) -> str | None:
+    """The reference in this text, whatever its case, spaces and dashes, if it has that shape."""
+    letters = re.sub(r"[\W_]", "", typed.casefold())
+    return _grouped(letters) if len(letters) == LENGTH and set(letters) <= set(LETTERS) else None
+
+
+def _grouped(letters: str) -> str:
+    return "-".join(letters[at : at + 4] for at in range(0, LENGTH, 4)).upper()
