@@ -1,10 +1,12 @@
 """Which answers a planned contrast compares, and what counts as an item."""
 
+import numpy as np
 import pandas as pd
 
 from rightreason.analysis.inference.comparison import Comparison
-from rightreason.study.spec.analysis import Contrast
+from rightreason.study.spec.analysis import Contrast, Level, pools
 
+EVERYONE = "all"
 TRIAL, PAIR, AGENT = "trial", "agent pair", "agent"
 THESE_AGENTS, THESE_TRIALS = "for these agents alone", "for these trials alone"
 
@@ -14,14 +16,49 @@ def factor_column(factor: str) -> str:
     return factor if factor in ("arm", "block", "view") else f"factor_{factor}"
 
 
+def labels(levels: tuple[Level, ...]) -> tuple[str, ...]:
+    """What each level is called in results. No name in a study holds a space."""
+    return tuple(" + ".join(pool) for pool in pools(levels))
+
+
+def second_factor(contrast: Contrast) -> tuple[str, tuple[Level, ...]] | None:
+    """The factor and levels across which the contrast's difference is itself compared."""
+    if contrast.interaction:
+        return contrast.interaction.factor or contrast.factor, contrast.interaction.levels
+    if contrast.baseline and contrast.block and contrast.levels:
+        return "block", (contrast.block, contrast.baseline)
+    return None
+
+
+def first_factor(contrast: Contrast) -> tuple[str, tuple[Level, ...]]:
+    """A change with no levels to compare is a difference between its two blocks."""
+    if contrast.baseline and contrast.block and not contrast.levels:
+        return "block", (contrast.block, contrast.baseline)
+    return contrast.factor, contrast.levels
+
+
+def _labelled(rows: pd.DataFrame, factor: str, levels: tuple[Level, ...]) -> pd.Categorical:
+    """Each row's level, which is missing where it has none of these."""
+    given = rows[factor_column(factor)]
+    codes = np.full(len(rows), -1)
+    for at, pool in enumerate(pools(levels)):
+        codes[given.isin(pool)] = at
+    return pd.Categorical.from_codes(codes, labels(levels))
+
+
 def select(rows: pd.DataFrame, contrast: Contrast) -> pd.DataFrame:
-    """The rows under either of the contrast's levels, with `in_a` true under the first."""
-    level = rows[factor_column(contrast.factor)]
-    wanted = level.isin(contrast.levels)
-    for column, value in (("block", contrast.block), ("arm", contrast.arm)):
-        if value is not None:
-            wanted &= rows[column] == value
-    return rows[wanted].assign(in_a=(level[wanted] == contrast.levels[0]).astype(bool))
+    """The rows that a contrast compares, each with its `level`, and `by` of any second factor."""
+    if contrast.block:
+        rows = rows[rows["block"].isin({contrast.block, contrast.baseline} - {None})]
+    if contrast.arm:
+        rows = rows[rows["arm"] == contrast.arm]
+    factor, levels = first_factor(contrast)
+    everyone = pd.Categorical.from_codes(np.zeros(len(rows), dtype=int), [EVERYONE])
+    columns = {"level": _labelled(rows, factor, levels) if levels else everyone}
+    if second := second_factor(contrast):
+        columns["by"] = _labelled(rows, *second)
+    rows = rows.assign(**columns).dropna(subset=list(columns))
+    return rows.assign(in_a=rows["level"].cat.codes == 0)
 
 
 def agents_noun(rows: pd.DataFrame) -> str:

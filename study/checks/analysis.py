@@ -1,9 +1,36 @@
 """Problems with the planned analysis."""
 
+from collections.abc import Collection, Iterator
+
 from rightreason.study.checks.problem import Problem, Problems, repeated, unknown
-from rightreason.study.spec.analysis import ACCURACY, Contrast
-from rightreason.study.spec.stimuli import PLAIN
+from rightreason.study.outcomes import (
+    blocks_asking,
+    built_in,
+    factor_levels,
+    margin_of,
+    numeric_questions,
+    scale_names,
+    source_question,
+)
+from rightreason.study.questions.pick import UNSURE
+from rightreason.study.spec.analysis import (
+    ACCURACY,
+    BUILT_IN,
+    CANT_TELL,
+    CHOSEN_ACCURACY,
+    CREDIT,
+    DETECTION,
+    FALSE_ALARMS,
+    SECONDS,
+    YES_OR_NO,
+    Contrast,
+    Level,
+    pools,
+)
 from rightreason.study.spec.study import Study
+
+Faults = Iterator[tuple[str, str]]
+DESIGNS = ("interaction", "moderator", "trend", "baseline", "covariate")
 
 
 def analysis_problems(study: Study) -> Problems:
@@ -13,32 +40,186 @@ def analysis_problems(study: Study) -> Problems:
         message = f"{primaries} are marked as primary. Set primary = true on exactly one."
         yield Problem("analysis.contrasts", message)
     for contrast in contrasts:
-        yield from _contrast(study, contrast)
+        key = _key(contrast)
+        misnamed = list(_names(study, contrast, key))
+        yield from misnamed
+        faults = [] if misnamed else [*_outcome(study, contrast), *_design(study, contrast)]
+        yield from (Problem(f"{key}.{setting}", message) for setting, message in faults)
+    yield from (Problem("analysis.looks", message) for message in _looks(study))
 
 
-def _contrast(study: Study, contrast: Contrast) -> Problems:
-    key = f"analysis.contrasts[{contrast.name[:60]}]"
-    blocks = [block.name for block in study.blocks if not block.practice]
-    factors = {
-        "arm": study.arm_names,
-        "block": blocks,
-        "view": [PLAIN, *study.views],
-        **study.factors,
-    }
-    yield from unknown(f"{key}.factor", "factor", [contrast.factor], factors)
-    if contrast.factor in factors:
-        what = contrast.factor if contrast.factor not in study.factors else "level"
-        yield from unknown(f"{key}.levels", what, contrast.levels, factors[contrast.factor])
-    yield from repeated(f"{key}.levels", contrast.levels)
-    yield from unknown(f"{key}.block", "scored block", [contrast.block], blocks)
+def analysis_advice(study: Study) -> Problems:
+    """Contrasts that can be run, but would blur what they are after."""
+    for contrast in study.analysis.contrasts:
+        key, question = _key(contrast), source_question(study, contrast)
+        if alike := untreated_blocks(study, contrast):
+            yield Problem(
+                f"{key}.block",
+                f"is not set, so the block '{alike[0]}', which looks the same in these arms, is "
+                "pooled in and dilutes the effect. Name the block to compare.",
+            )
+        several = any(trial.size > 1 for trial in study.trials)
+        if question and question.each and several and not (contrast.about or contrast.gap):
+            yield Problem(
+                f"{key}.outcome",
+                f"'{question.id}' is asked about each stimulus, and the answers will be averaged. "
+                'Add about = "ROLE" for one of them, or gap = ["ROLE", "ROLE"].',
+            )
+
+
+def untreated_blocks(study: Study, contrast: Contrast) -> list[str]:
+    """Blocks that a contrast of arms pools in, though only other blocks tell its arms apart."""
+    if contrast.factor != "arm" or contrast.block or not contrast.levels:
+        return []
+    if contrast.interaction and contrast.interaction.factor in ("block", "view"):
+        return []
+    arms = [arm for group in contrast.groups for arm in group]
+    blocks = blocks_asking(study, contrast)
+    alike = [block.name for block in blocks if len({block.views(arm) for arm in arms}) == 1]
+    return alike if len(alike) < len(blocks) else []
+
+
+def _key(contrast: Contrast) -> str:
+    return f"analysis.contrasts[{contrast.name[:60]}]"
+
+
+def _names(study: Study, contrast: Contrast, key: str) -> Problems:
+    blocks = factor_levels(study)["block"]
+    yield from _levels(study, key, contrast.factor, contrast.levels)
+    if second := contrast.interaction:
+        factor = second.factor or contrast.factor
+        yield from _levels(study, f"{key}.interaction", factor, second.levels)
+    for setting in ("block", "baseline"):
+        yield from unknown(f"{key}.{setting}", "scored block", [getattr(contrast, setting)], blocks)
     yield from unknown(f"{key}.arm", "arm", [contrast.arm], study.arm_names)
-    if contrast.factor in ("arm", "block") and getattr(contrast, contrast.factor):
-        yield Problem(
-            f"{key}.{contrast.factor}", "is what this contrast compares. Remove this line."
-        )
-    numeric = [q.id for q in study.questions if q.control in ("scale", "number")]
+    numbers = [*numeric_questions(study), *scale_names(study)]
     yield from unknown(
-        f"{key}.outcome", "numeric outcome", [contrast.outcome], [ACCURACY, *numeric]
+        f"{key}.outcome", "numeric outcome", [contrast.outcome], [*BUILT_IN, *numbers]
     )
-    if contrast.outcome == ACCURACY and not study.with_role("judgement"):
-        yield Problem(f"{key}.outcome", 'accuracy needs a question with role = "judgement".')
+    in_trials = {name for block in study.blocks for name in block.questions}
+    yield from unknown(f"{key}.question", "question in a trial", [contrast.question], in_trials)
+    plain = [name for name in numbers if not _is_grid(study, name)]
+    for setting in ("covariate", "moderator"):
+        name = [getattr(contrast, setting)]
+        yield from unknown(f"{key}.{setting}", "number, scale or block", name, [*plain, *blocks])
+    if _is_grid(study, contrast.outcome):
+        rows = [row.value for row in getattr(study.question(contrast.outcome), "rows", ())]
+        yield from unknown(f"{key}.row", "row", [contrast.row], rows)
+    # The roles of agents are settled only by `render`.
+    if all(trial.stimuli for trial in study.trials):
+        roles = {stimulus.role for trial in study.trials for stimulus in trial.stimuli}
+        yield from unknown(f"{key}.about", "role", [contrast.about], roles)
+        yield from unknown(f"{key}.gap", "role", contrast.gap or (), roles)
+    yield from repeated(f"{key}.gap", contrast.gap or ())
+
+
+def _is_grid(study: Study, name: str) -> bool:
+    grids = [question.id for question in study.questions if question.control == "grid"]
+    return name in grids and name not in scale_names(study)
+
+
+def _levels(study: Study, key: str, factor: str, levels: tuple[Level, ...]) -> Problems:
+    factors, names = factor_levels(study), [name for pool in pools(levels) for name in pool]
+    yield from unknown(f"{key}.factor", "factor", [factor], factors)
+    if factor in factors:
+        what = factor if factor not in study.factors else "level"
+        yield from unknown(f"{key}.levels", what, names, factors[factor])
+    yield from repeated(f"{key}.levels", names)
+    if not all(pools(levels)):
+        yield Problem(f"{key}.levels", "has an empty list. Name the levels to pool.")
+
+
+def _outcome(study: Study, contrast: Contrast) -> Faults:
+    outcome, question = built_in(study, contrast), source_question(study, contrast)
+    judgements = study.with_role("judgement")
+    if outcome not in (None, SECONDS) and not (judgements or contrast.question):
+        yield "outcome", f'{outcome} needs a question with role = "judgement".'
+    elif outcome == CANT_TELL and not any(UNSURE in getattr(q, "values", ()) for q in judgements):
+        yield "outcome", f"no judgement has an option with the value '{UNSURE}'. Add one."
+    elif outcome in (FALSE_ALARMS, *DETECTION) and not any(
+        each.null for each in (*study.trials, *study.pairs)
+    ):
+        yield "outcome", f"{outcome} needs null trials. Add a pair or a trial with null = true."
+    if contrast.question and outcome not in (ACCURACY, CREDIT):
+        yield "question", "goes with the outcomes accuracy and credit only. Remove this line."
+    if _is_grid(study, contrast.outcome) and not contrast.row:
+        yield "row", "is missing. Name one of the grid's rows, or make a scale of them."
+    if contrast.row and not _is_grid(study, contrast.outcome):
+        yield "row", "needs a grid as the outcome. Remove this line."
+    for setting in ("about", "gap"):
+        if getattr(contrast, setting) and not (question and question.each):
+            yield setting, "needs a question with each = true."
+    if contrast.about and contrast.gap:
+        yield "about", "cannot stand beside `gap`. Remove one."
+    for setting in ("margin", "effect"):
+        if outcome in (*YES_OR_NO, CREDIT) and abs(getattr(contrast, setting) or 0) >= 1:
+            yield setting, "is a share. For 10 points, write 0.10."
+    if contrast.margin and margin_of(study, contrast) is None:
+        yield "margin", "needs one effect, which an omnibus test lacks. Remove this line."
+    if contrast.equivalence and margin_of(study, contrast) is None:
+        yield "equivalence", "needs a margin for one effect. Set `margin` in this contrast."
+
+
+def _design(study: Study, contrast: Contrast) -> Faults:
+    kind, outcome = contrast.kind, built_in(study, contrast)
+    compared = [contrast.factor] if contrast.levels else []
+    compared += [contrast.interaction.factor or contrast.factor] if contrast.interaction else []
+    for factor in {"arm", "block"}.intersection(compared):
+        if getattr(contrast, factor):
+            yield factor, "is what this contrast compares. Remove this line."
+    designs = [name for name in DESIGNS if getattr(contrast, name)]
+    if len(designs) > 1:
+        yield designs[1], f"cannot stand beside `{designs[0]}`. Make a contrast for each."
+    has_zero = contrast.trend or contrast.gap or contrast.baseline
+    if len(contrast.levels) == 1 or (
+        not contrast.levels and not (has_zero or outcome in (ACCURACY, CHOSEN_ACCURACY))
+    ):
+        yield "levels", "needs two or more to compare."
+    elif len(contrast.levels) != 2 and (contrast.interaction or contrast.moderator):
+        yield "levels", f"needs exactly two beside `{designs[0]}`."
+    elif len(contrast.levels) > 2 and contrast.trend:
+        yield "levels", "needs two, or none, beside `trend`."
+    elif not contrast.levels and contrast.covariate:
+        yield "covariate", "needs levels to compare."
+    if kind == "omnibus" and contrast.alternative != "two-sided":
+        yield "alternative", "has no meaning for three or more levels. Remove this line."
+    if contrast.interaction and compared[0] == compared[-1]:
+        cells = [
+            set(a) & set(b) for a in contrast.groups for b in pools(contrast.interaction.levels)
+        ]
+        if not all(cells):
+            yield (
+                "interaction",
+                "each of its levels must share a name with each of the contrast's, as in levels = "
+                '[["ax", "ay"], ["bx", "by"]] and [["ax", "bx"], ["ay", "by"]]. Or name a factor.',
+            )
+    yield from _blocks(study, contrast, compared)
+
+
+def _blocks(study: Study, contrast: Contrast, compared: Collection[str]) -> Faults:
+    asking = {block.name: block for block in blocks_asking(study, contrast)}
+    for setting in ("baseline", "covariate", "moderator"):
+        name = getattr(contrast, setting)
+        if setting != "baseline" and name in (*numeric_questions(study), *scale_names(study)):
+            if name == contrast.outcome:
+                yield setting, "is the outcome itself. Name another number, or an earlier block."
+        elif name and name not in asking:
+            yield setting, f"the block '{name}' does not measure {contrast.outcome}."
+        elif name and (contrast.block in (None, name) or "block" in compared):
+            yield setting, "is a block, so `block` must name another, whose answers are tested."
+    question = source_question(study, contrast)
+    in_trials = any(question is None or question.id in b.questions for b in asking.values())
+    if contrast.trend and (not in_trials or built_in(study, contrast) in DETECTION):
+        yield "trend", "needs an outcome that each trial has."
+
+
+def _looks(study: Study) -> Iterator[str]:
+    looks, target = study.analysis.looks, study.fielding.target
+    if not looks:
+        return
+    if study.analysis.primary is None:
+        yield "needs a primary contrast to look at."
+    if target is None:
+        yield "needs the size at which the study ends. Set target under [fielding]."
+    elif list(looks) != sorted(set(looks)) or not 0 < looks[0] <= looks[-1] < target:
+        yield f"should be rising numbers of people, each below the target of {target}."

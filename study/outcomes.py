@@ -1,0 +1,72 @@
+"""What a planned contrast's names stand for in its study."""
+
+from rightreason.study.questions.base import Question
+from rightreason.study.spec.analysis import (
+    ACCURACY,
+    BUILT_IN,
+    CHOSEN_ACCURACY,
+    SECONDS,
+    YES_OR_NO,
+    Contrast,
+)
+from rightreason.study.spec.flow import Block
+from rightreason.study.spec.stimuli import PLAIN
+from rightreason.study.spec.study import Study
+
+
+def numeric_questions(study: Study) -> list[str]:
+    return [q.id for q in study.questions if q.control in ("scale", "number", "grid")]
+
+
+def scale_names(study: Study) -> list[str]:
+    return [scale.name for scale in getattr(study, "scales", ())]
+
+
+def factor_levels(study: Study) -> dict[str, list[str]]:
+    """Everything that a contrast can compare."""
+    return {
+        "arm": list(study.arm_names),
+        "block": [block.name for block in study.blocks if not block.practice],
+        "view": [PLAIN, *study.views],
+        **{name: list(levels) for name, levels in study.factors.items()},
+    }
+
+
+def built_in(study: Study, contrast: Contrast) -> str | None:
+    """The outcome, unless it is one of the study's own: a question may be called "seconds"."""
+    outcome = contrast.outcome
+    own = outcome != ACCURACY and outcome in (*numeric_questions(study), *scale_names(study))
+    return outcome if outcome in BUILT_IN and not own else None
+
+
+def is_binary(study: Study, contrast: Contrast) -> bool:
+    return built_in(study, contrast) in YES_OR_NO
+
+
+def source_question(study: Study, contrast: Contrast) -> Question | None:
+    """The question whose answers are the outcome. None for the judgement, and for time."""
+    name = contrast.question if built_in(study, contrast) else contrast.outcome
+    for scale in getattr(study, "scales", ()):
+        name = scale.question if scale.name == name else name
+    return next((question for question in study.questions if question.id == name), None)
+
+
+def blocks_asking(study: Study, contrast: Contrast) -> list[Block]:
+    """The blocks, outside practice, in which the outcome is measured."""
+    question = source_question(study, contrast)
+    ids = {each.id for each in ([question] if question else study.with_role("judgement"))}
+    timed = built_in(study, contrast) == SECONDS
+    return [
+        block
+        for block in study.blocks
+        if not block.practice and (timed or ids & {*block.questions, *block.after})
+    ]
+
+
+def margin_of(study: Study, contrast: Contrast) -> float | None:
+    """The size below which the contrast's effect counts as none, if it has one."""
+    if contrast.kind == "omnibus":
+        return None
+    of_accuracy = built_in(study, contrast) in (ACCURACY, CHOSEN_ACCURACY)
+    shared = of_accuracy and contrast.kind in ("difference", "interaction")
+    return contrast.margin or (study.analysis.margin if shared else None)
