@@ -8,7 +8,10 @@ import pandas as pd
 
 from rightreason.study.errors import UserError
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", ".", "-", "–", "—"})
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+_WITHHELD_BY_PROLIFIC = ("data_expired", "consent_revoked")
+_BLANKS = ("", "na", "n/a", "<na>", "nan", "null", ".", "-", "–", "—")
+MISSING = frozenset({*_BLANKS, *_SPREADSHEET_ERRORS, *_WITHHELD_BY_PROLIFIC})
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 
 

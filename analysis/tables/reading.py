@@ -10,7 +10,6 @@ from datetime import date
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
 import pandas as pd
 
@@ -97,6 +96,8 @@ def _text_rows(path: Path, mark: str, encoding: str, *, strict: bool) -> Iterato
     except LookupError:
         raise UserError(f"'{encoding}' is not an encoding. Try utf-16 or cp1252.") from None
     spanned: list[str] = []
+    # The module's own limit on a cell is lower than ours on a line.
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
     def lines() -> Iterator[str]:
         while line := file.readline(LONGEST_LINE + 1):
@@ -116,9 +117,15 @@ def _text_rows(path: Path, mark: str, encoding: str, *, strict: bool) -> Iterato
                 yield row
         except csv.Error as error:
             if strict:
+                cause = f"({error}). Look for"
+                if sum(map(len, spanned)) > LONGEST_LINE:
+                    cause = (
+                        f"on: a quoted cell has more than {LONGEST_LINE:,} characters. "
+                        "Shorten it, or look for"
+                    )
                 raise UserError(
                     f"{path.name} cannot be read from line {reader.line_num - len(spanned) + 1} "
-                    f"({error}). Look for a stray quotation mark there."
+                    f"{cause} a stray quotation mark there."
                 ) from None
 
 
@@ -130,6 +137,9 @@ def _read_workbook(
     try:
         with zipfile.ZipFile(path) as archive:
             _refuse_if_large(path, sum(member.file_size for member in archive.infolist()))
+            # openpyxl reads only some parts, so it can miss damage.
+            if archive.testzip() is not None:
+                raise zipfile.BadZipFile
         with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
             pages = {page.title: page for page in book.worksheets}
             names = [name for name in pages if sheet is None or fold(name) == fold(sheet)]
@@ -144,7 +154,10 @@ def _read_workbook(
                 )
             name, start = found[0]
             return _collect(path, _sheet_rows(pages[name]), start, [*required, *optional], ".")
-    except (zipfile.BadZipFile, KeyError, ValueError, ParseError):
+    except (UserError, PermissionError, MemoryError):
+        raise
+    # On damage, openpyxl and the zip and XML readers under it raise errors of every kind.
+    except Exception:
         raise UserError(
             f"{path.name} is not a readable xlsx workbook. Save it again, without a password."
         ) from None

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -166,3 +167,48 @@ def test_peoples_text_stays_text(tmp_path):
 
     write_latex(path, pd.DataFrame({"a_b": [r"\input{x} 5% & $"]}), "#1")
     assert r"\textbackslash{}input\{x\} 5\% \& \$ \\" in path.read_text()
+
+
+@pytest.mark.parametrize("separator", ";\t,")
+def test_no_separator_splits_a_formula_out_of_a_cell(tmp_path, separator):
+    texts = ["a;=1+1", "a; =1+1;b", "a\t@SUM(A1)", "a\n=1+1", 'a;"=1+1"']
+    write_csv(path := tmp_path / "t.csv", pd.DataFrame({"id": "x", "text": texts}))
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        cells = [cell for row in csv.reader(file, delimiter=separator) for cell in row]
+    assert not [cell for cell in cells if cell.strip().startswith(("=", "@"))]
+
+
+def test_what_prolific_withholds_is_missing(tmp_path):
+    found = run(tmp_path, CLEAN + "x,maps,DATA_EXPIRED\ny,plain,CONSENT_REVOKED\nz,maps,#DIV/0!\n")
+    assert (found.mean_a, found.left_out) == (4, {"no outcome": 3})
+
+
+def test_a_long_cell_is_read_up_to_the_limit(tmp_path):
+    noted = CLEAN.replace("score", "score,note").replace("4.5", '4.5,"{}"')
+    assert run(tmp_path, noted.format("x" * 200_000)).mean_a == 4
+    with pytest.raises(UserError, match="cell has more than 500,000 characters"):
+        run(tmp_path, noted.format(("x" * 200_000 + "\n") * 3))
+
+
+def test_a_damaged_workbook_is_refused_or_read_rightly(tmp_path):
+    pd.DataFrame(ROWS[1:], columns=ROWS[0]).to_excel(path := tmp_path / "t.xlsx", index=False)
+    whole, refused = path.read_bytes(), 0
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    for at in range(0, len(whole), 37):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :])
+        try:
+            assert read_table(path, ["score"]).numbers("score").sum() == 31.75
+        except UserError:
+            refused += 1
+    assert refused > 50
+    for name, (old, new) in {
+        "xl/workbook.xml": (b'sheetId="1"', b'sheetId="x"'),
+        "xl/worksheets/sheet1.xml": (b'r="C2"', b'r="?"'),
+        "xl/styles.xml": (b'<sz val="11"', b'<sz val="x"'),
+    }.items():
+        with zipfile.ZipFile(path, "w") as archive:
+            for each, content in (parts | {name: parts[name].replace(old, new)}).items():
+                archive.writestr(each, content)
+        with pytest.raises(UserError, match="not a readable xlsx"):
+            read_table(path, ["score"])
