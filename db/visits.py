@@ -41,6 +41,8 @@ class Visit:
     """The files on the following page, if that is known yet, for the browser to preload."""
     ending: Ending | None
     exit: Exit | None
+    seconds_left: float | None = None
+    """Of this page's time limit."""
 
 
 @dataclass(frozen=True, slots=True)

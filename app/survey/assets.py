@@ -22,6 +22,9 @@ MEDIA_TYPES = {
     ".mp4": "video/mp4",
     ".png": "image/png",
     ".jpg": "image/jpeg",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+    ".pdf": "application/pdf",
 }
 
 
@@ -40,7 +43,8 @@ def streamlit_script() -> str:
 
 
 @cache
-def _files() -> dict[str, Path]:
+def files() -> dict[str, Path]:
+    """Every script and style, by its path in a URL."""
     ours = {f"/{our_folder()}/{path.name}": path for path in OURS.iterdir()}
     scripts = (STREAMLITS / "static" / "js").glob("*.js")
     return ours | {f"/static/js/{path.name}": path for path in scripts}
@@ -52,7 +56,7 @@ def _contents(path: Path, compressed: bool) -> bytes:
 
 
 async def asset(request: Request) -> Response:
-    path = _files().get(request.scope["path"])
+    path = files().get(request.scope["path"])
     if path is None:
         raise HTTPException(404)
     compressed = "gzip" in request.headers.get("accept-encoding", "")

@@ -1,7 +1,6 @@
 """Serving clips: only those that a manifest names, and only as they were rendered."""
 
 import logging
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -31,12 +30,10 @@ class Clips:
 
     async def serve(self, request: Request) -> Response:
         name = request.path_params["name"]
-        if name not in self._hashes:
+        if name not in self._hashes or not await self.is_intact(name):
             raise HTTPException(404)
         path = self._folder / name
-        stat = path.stat() if path.is_file() else None
-        if not await self._is_intact(path, stat) or stat is None:
-            raise HTTPException(404)
+        stat = path.stat()
         headers = {
             "accept-ranges": "bytes",
             "cache-control": "public, max-age=86400",
@@ -49,13 +46,15 @@ class Clips:
             return Response(path.read_bytes(), headers=headers, media_type=media_type)
         return FileResponse(path, headers=headers, media_type=media_type, stat_result=stat)
 
-    async def _is_intact(self, path: Path, stat: os.stat_result | None) -> bool:
+    async def is_intact(self, name: str) -> bool:
         """Hashes the file when it is first asked for, and again whenever it is touched."""
+        path = self._folder / name
+        stat = path.stat() if path.is_file() else None
         stamp = stat and (stat.st_size, stat.st_mtime_ns)
-        if path.name not in self._checked or self._checked[path.name][0] != stamp:
-            found = await run_in_threadpool(file_sha256, path) if stat else None
-            self._checked[path.name] = stamp, found == self._hashes[path.name]
-            if found != self._hashes[path.name]:
+        if name not in self._checked or self._checked[name][0] != stamp:
+            sha256 = await run_in_threadpool(file_sha256, path) if stat else None
+            self._checked[name] = stamp, sha256 == self._hashes[name]
+            if sha256 != self._hashes[name]:
                 fault = "has changed since it was rendered" if stat else "is missing"
                 _logger.error("%s %s, so it is not served. Render the study again.", path, fault)
-        return self._checked[path.name][1]
+        return self._checked[name][1]

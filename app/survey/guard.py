@@ -3,9 +3,23 @@
 Left alone, Streamlit also offers metrics, uploads and an agent API, and answers on any path.
 """
 
+import asyncio
+from contextlib import suppress
+
+import streamlit as st
+from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rightreason.app.survey.admission import Admission
+
+# A script sees nothing of its socket but the headers.
+_NUMBER = "x-socket-number"
+_REFUSAL = {"type": "websocket.close", "code": 1008}
+
+
+def socket_number() -> int:
+    """Inside the Streamlit script, the number by which `Admission` knows its socket."""
+    return int(st.context.headers[_NUMBER])
 
 
 class Guard:
@@ -17,8 +31,20 @@ class Guard:
             await self._site(scope, receive, send)
         elif scope["type"] != "websocket":
             await self._streamlit(scope, receive, send)
-        elif scope["path"] != "/_stcore/stream" or self._admission.out_of_sockets():
-            await send({"type": "websocket.close", "code": 1008})
+        elif scope["path"] != "/_stcore/stream":
+            await send(_REFUSAL)
         else:
-            with self._admission.connection():
+            with suppress(TimeoutError):
+                await self._stream(scope, receive, send)
+
+    async def _stream(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with asyncio.timeout(None) as deadline:
+            number = self._admission.connect(hang_up=lambda: deadline.reschedule(0))
+            if number is None:
+                await send(_REFUSAL)
+                return
+            try:
+                MutableHeaders(scope=scope)[_NUMBER] = str(number)
                 await self._streamlit(scope, receive, send)
+            finally:
+                self._admission.disconnect(number)

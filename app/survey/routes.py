@@ -2,7 +2,11 @@
 
 import asyncio
 import logging
+import shutil
 import time
+from base64 import urlsafe_b64encode
+from dataclasses import asdict
+from hashlib import sha256
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -15,6 +19,7 @@ from rightreason.app.survey import drawing
 from rightreason.app.survey.admission import Admission
 from rightreason.app.survey.assets import asset
 from rightreason.app.survey.clips import Clips
+from rightreason.app.survey.entry_link import read_link
 from rightreason.app.survey.exchange import Exchange
 from rightreason.db.errors import StorageError
 from rightreason.db.visits import Refusal, Visit
@@ -22,15 +27,16 @@ from rightreason.db.visits import Refusal, Visit
 _logger = logging.getLogger("rightreason.survey")
 
 MAX_ENTRY_BYTES = 1024
+SHORTEST_ENTRY_KEY = 32
 HEALTH_SECONDS = 1
 UNCACHED = {"cache-control": "no-store"}
 # Streamlit's own dialogs are in English, and would cover the page during an outage.
-HOST_CONFIG = {"allowedOrigins": [], "metricsUrl": "off", "blockErrorDialogs": True}
+HOST_CONFIG = {"metricsUrl": "off", "blockErrorDialogs": True}
 
 
 class Site:
     def __init__(self, exchange: Exchange, clips: Clips, admission: Admission) -> None:
-        self._exchange, self._admission = exchange, admission
+        self._exchange, self._clips, self._admission = exchange, clips, admission
         self._study = exchange.field.study
         self._shell = drawing.shell(self._study)
         self._health_lock = asyncio.Lock()
@@ -41,6 +47,7 @@ class Site:
                 Route("/", self.shell),
                 Route("/enter", self.enter, methods=["POST"]),
                 Route("/health", self.health),
+                Route("/checkup", self.checkup),
                 Route("/clips/{name}", clips.serve),
                 Route("/assets/{path:path}", asset),
                 Route("/static/{path:path}", asset),
@@ -53,8 +60,10 @@ class Site:
         """Stores nothing, so a link checker or a chat's preview is never a participant."""
         return HTMLResponse(self._shell, headers=UNCACHED)
 
-    async def host_config(self, _: Request) -> Response:
-        return JSONResponse(HOST_CONFIG, headers=UNCACHED)
+    async def host_config(self, request: Request) -> Response:
+        # Streamlit hangs up when an allowed origin tells it to, as our page does at an ending.
+        ours = [f"{scheme}://{request.headers.get('host')}" for scheme in ("http", "https")]
+        return JSONResponse(HOST_CONFIG | {"allowedOrigins": ours}, headers=UNCACHED)
 
     async def enter(self, request: Request) -> Response:
         """Trade the entry link, and a token if the browser has one, for a token or a notice."""
@@ -63,24 +72,30 @@ class Site:
             body += chunk
             if len(body) > MAX_ENTRY_BYTES:
                 raise HTTPException(413)
-        query = dict(request.query_params)
+        query = read_link(request.scope["query_string"].decode("latin-1"), self._study.recruiter)
+        token, key = body.decode("latin-1"), request.headers.get("x-entry-key", "")
         try:
-            outcome = await self._admit(query, body.decode("latin-1"))
+            outcome = Refusal.BAD_ID if query is None else await self._admit(query, token, key)
         except StorageError:
             reply = {"html": drawing.unavailable(self._study), "retry": True}
         else:
             if isinstance(outcome, Visit):
                 reply = {"token": outcome.token, "restarted": self._exchange.preview}
             else:
-                html = drawing.refusal(self._study, outcome, self._exchange.recruiter_id(query))
+                recruiter_id = self._exchange.recruiter_id(query or {})
+                html = drawing.refusal(self._study, outcome, recruiter_id)
                 reply = {"html": html, "retry": outcome in (Refusal.BUSY, Refusal.PAUSED)}
         return JSONResponse(reply, headers=UNCACHED)
 
-    async def _admit(self, query: dict[str, str], token: str) -> Visit | Refusal:
-        outcome = await run_in_threadpool(self._exchange.enter, query, token, admit_new=False)
-        if outcome is Refusal.BUSY and self._admission.reserve():
+    async def _admit(self, query: dict[str, str], token: str, key: str) -> Visit | Refusal:
+        minted = _token_for(key, token)
+        for known in [each for each in (token, minted) if each] or [""]:
+            outcome = await run_in_threadpool(self._exchange.enter, query, known, admit_new=False)
+            if outcome is not Refusal.BUSY:
+                return outcome
+        if self._admission.reserve():
             try:
-                outcome = await run_in_threadpool(self._exchange.enter, query, token, True)
+                outcome = await run_in_threadpool(self._exchange.enter, query, minted, True)
             finally:
                 if not isinstance(outcome, Visit):
                     self._admission.release()
@@ -93,7 +108,24 @@ class Site:
                 await run_in_threadpool(self._check_storage)
                 self._health_expires = time.monotonic() + HEALTH_SECONDS
         status, code = ("storage fault", 503) if self._fault else ("ok", 200)
-        return JSONResponse({"status": status}, code, headers=UNCACHED)
+        traffic = self._admission.traffic()
+        # A crowded server still serves those under way, so a proxy must not take it for dead.
+        crowd = {"crowded": True, **asdict(traffic)} if traffic.warning else {}
+        return JSONResponse({"status": status, **crowd}, code, headers=UNCACHED)
+
+    async def checkup(self, _: Request) -> Response:
+        """What `doctor` cannot see without enrolling. It names only the playback check's clip."""
+        field = self._exchange.field
+        manifest, file = field.version.manifest, field.database.file
+        sample = manifest.device_clip
+        report = {
+            "traffic": asdict(self._admission.traffic()),
+            "free_bytes": shutil.disk_usage(file.parent).free if file else None,
+            "clips": len(manifest.clips),
+            "damaged_clips": sum([not await self._clips.is_intact(n) for n in manifest.clips]),
+            "sample": {"name": sample, "sha256": manifest.clips[sample].sha256},
+        }
+        return JSONResponse(report, headers=UNCACHED)
 
     def _check_storage(self) -> None:
         try:
@@ -104,3 +136,14 @@ class Site:
             self._fault = str(error)
         else:
             self._fault = None
+
+
+def _token_for(key: str, stale: str) -> str:
+    """The token that every tab of one browser would get, so that they enter as one person.
+
+    The tabs share a random key while they enter. Without one, the database mints the token. A
+    stale token is mixed in, so that someone who withdrew never gets their old one back.
+    """
+    if len(key) < SHORTEST_ENTRY_KEY:
+        return ""
+    return urlsafe_b64encode(sha256(f"{key} {stale}".encode()).digest()).decode().rstrip("=")

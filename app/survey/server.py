@@ -1,20 +1,25 @@
 """Starting the survey's server."""
 
 import math
+import secrets
 import socket
-from collections.abc import Callable
-from functools import partial
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import streamlit as st
 from starlette.middleware import Middleware
 
 from rightreason.app.survey import hosting, script, tuning
 from rightreason.app.survey.admission import CAPACITY, Admission
 from rightreason.app.survey.clips import Clips
 from rightreason.app.survey.exchange import Exchange
-from rightreason.app.survey.guard import Guard
+from rightreason.app.survey.guard import Guard, socket_number
 from rightreason.app.survey.routes import Site
+from rightreason.db import traffic
 from rightreason.db.database import Database
+from rightreason.db.errors import StorageError
 from rightreason.db.fieldwork import Fieldwork
 from rightreason.study.load import load_study
 from rightreason.study.manifest import Manifest, load_manifest, verify_clips
@@ -55,7 +60,10 @@ def serve(
     """
     folder = Path(folder)
     study, manifest = load_rendered(folder)
-    with hosting.listen(host, port) as listener, Database.open(folder, database) as opened:
+    with (
+        hosting.listen(host, port) as listener,
+        Database.open(folder, database, serving=True) as opened,
+    ):
         opened.check_writable()
         exchange = Exchange(Fieldwork(opened, study, manifest))
         link = hosting.address(listener)
@@ -80,10 +88,41 @@ def run(folder: Path, exchange: Exchange, listener: socket.socket, capacity: int
     tuning.plan_ahead(field.version, min(field.study.fielding.target or CAPACITY, CAPACITY))
     clips = Clips(folder, (version.manifest for version in field.versions()))
     site = Site(exchange, clips, admission)
-    hosting.run(
-        partial(script.run, exchange),
-        listener,
-        middleware=[Middleware(Guard, site=site.app, admission=admission)],
-        options=STREAMLIT_OPTIONS,
-        policy=POLICY,
-    )
+
+    def run_script() -> None:
+        script.run(exchange)
+        reply = st.session_state.get("reply", {})
+        if "step" in reply:
+            token = st.session_state[script.KEY]["message"]["token"]
+            admission.heard(socket_number(), token, "<form" not in reply["html"])
+
+    with _reporting(field.database, admission):
+        hosting.run(
+            run_script,
+            listener,
+            middleware=[Middleware(Guard, site=site.app, admission=admission)],
+            options=STREAMLIT_OPTIONS,
+            policy=POLICY,
+        )
+
+
+@contextmanager
+def _reporting(database: Database, admission: Admission) -> Iterator[None]:
+    """Keep `status` and the monitor told of how busy this process is."""
+    name, stopping = secrets.token_hex(4), threading.Event()
+
+    def report() -> None:
+        while not stopping.is_set():
+            with suppress(StorageError):
+                traffic.report(database, name, admission.traffic())
+            stopping.wait(traffic.REPORT_SECONDS)
+        with suppress(StorageError):
+            traffic.report(database, name, None)
+
+    reporter = threading.Thread(target=report, daemon=True)
+    reporter.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        reporter.join()

@@ -18,6 +18,9 @@ _logger = logging.getLogger("rightreason.survey")
 # A socket, the three of the event loop that Streamlit opens for it, and a clip's download.
 FILES_PER_SOCKET = 5
 SPARE_FILES = 200
+FLUSH_SECONDS = 0.05
+# A thousand people's pages in a study of the usual length.
+PAGES_AHEAD = 40_000
 
 
 def tune() -> None:
@@ -25,10 +28,14 @@ def tune() -> None:
     sys.setswitchinterval(0.0005)
     # By default the collector walks every session every few seconds.
     gc.set_threshold(20_000, 20, 20)
+    tune_streamlit()
+
+
+def tune_streamlit() -> None:
     # Streamlit reads all its options six times a run, to find a theme that never changes.
     config.get_options_for_section = cache(config.get_options_for_section)
     # It also visits every session, by default 200 times a second, to find what to send.
-    vars(runtime)["MESSAGE_FLUSH_INTERVAL_SECS"] = 0.05
+    vars(runtime)["MESSAGE_FLUSH_INTERVAL_SECS"] = FLUSH_SECONDS
 
 
 def plan_ahead(version: Version, people: int) -> None:
@@ -36,7 +43,7 @@ def plan_ahead(version: Version, people: int) -> None:
     arms = version.study.arm_names
 
     def plan() -> None:
-        for number in range(people):
+        for number in range(min(people, PAGES_AHEAD // version.length(None))):
             place, arm = divmod(number, len(arms))
             version.page(number, arms[arm], place, version.screening_pages)
             time.sleep(0.005)
