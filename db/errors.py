@@ -47,6 +47,21 @@ class StorageError(UserError):
 class DamagedError(StorageError):
     """The file is not a sound SQLite database, or a stored row cannot be read."""
 
+    @classmethod
+    def in_row(cls, where: str, what: str) -> "DamagedError":
+        return cls(
+            f"{where} is damaged: {what} cannot be read. Put a sound backup in its place with "
+            "`rightreason restore`."
+        )
+
+    @classmethod
+    def in_answer(cls, where: str, participant: str, step: int) -> "DamagedError":
+        return cls(
+            f"{where} is damaged: the answer of {participant} at step {step} cannot be read. Put "
+            "a sound backup in its place with `rightreason restore`, or erase that person with "
+            "`rightreason withdraw`."
+        )
+
 
 class MovedError(StorageError):
     """The database's file has gone from beside its write-ahead log, or from under a survey."""

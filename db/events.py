@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select
 
+from rightreason.db.errors import DamagedError
 from rightreason.db.tables import cohorts, events, participants
 
 NOTES = ("copying", "erasing", "traffic")
@@ -25,7 +26,11 @@ class Event:
 
     @property
     def when(self) -> str:
-        return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(self.at))
+        return in_utc(self.at)
+
+
+def in_utc(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(at))
 
 
 def record(
@@ -55,9 +60,9 @@ def forget(connection: Connection, name: str) -> None:
     connection.execute(delete(events).where(events.c.id == name))
 
 
-def record_copy(connection: Connection, kind: str, path: Path) -> None:
+def record_copy(connection: Connection, kind: str, path: Path) -> str:
     """Record where participants' data was written, so that `withdraw` can name it."""
-    record(connection, kind, path=str(Path(path).resolve()))
+    return record(connection, kind, path=str(Path(path).resolve()))
 
 
 def record_look(connection: Connection, kind: str, simulated: bool, out: Path | None) -> None:
@@ -80,7 +85,10 @@ def history(connection: Connection, *kinds: str, simulated: bool = False) -> lis
     """The events of these kinds, or of every kind but `NOTES`, oldest first."""
     query = select(events).where(events.c.simulated == simulated).order_by(events.c.at)
     query = query.where(events.c.kind.in_(kinds) if kinds else events.c.kind.not_in(NOTES))
-    return [
-        Event(row.at, row.kind, row.arrivals, json.loads(row.details), row.id)
-        for row in connection.execute(query)
-    ]
+    try:
+        return [
+            Event(row.at, row.kind, row.arrivals, json.loads(row.details), row.id)
+            for row in connection.execute(query)
+        ]
+    except ValueError:
+        raise DamagedError.in_row("The database", "an entry of its log") from None

@@ -10,6 +10,11 @@ from rightreason.db.database import Database
 from rightreason.db.errors import NoDatabaseError
 
 
+def is_backup(database: Database, reader: Connection) -> bool:
+    """A database gets a write-ahead log when it is first served, and a backup has none."""
+    return bool(database.file) and reader.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal"
+
+
 @contextmanager
 def logbook(database: Database, reader: Connection) -> Iterator[Connection]:
     """A transaction on the log that must hear of what `reader`'s snapshot is used for.
@@ -17,7 +22,7 @@ def logbook(database: Database, reader: Connection) -> Iterator[Connection]:
     For a backup that is the log of the study's own database, if the folder has it: the backup
     stays as it is, and a look through it still counts.
     """
-    if not database.file or reader.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal":
+    if not is_backup(database, reader):
         with database.writing() as connection:
             yield connection
         return

@@ -1,5 +1,6 @@
 """How collection is going. Nothing here shows an outcome."""
 
+import math
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,12 +8,16 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from rightreason.db import tables
-from rightreason.db.database import Database
+from rightreason.db import history, places, tables, traffic
 from rightreason.db.errors import NoDatabaseError, StorageError
 from rightreason.db.events import Event
+from rightreason.db.history import Edition
+from rightreason.db.looks import is_backup
 from rightreason.db.records import Records
+from rightreason.db.traffic import Traffic
+from rightreason.db.withdrawal import unfinished
 from rightreason.study.load import load_study
+from rightreason.study.spec.fielding import Fielding
 
 _LOW_DISK_BYTES = 200_000_000
 
@@ -33,6 +38,27 @@ class Status:
     """Times when pages could not be saved."""
     trouble: str | None = None
     """What threatens answers right now."""
+    full: bool = False
+    """Whether every place is taken, so that newcomers are turned away even if it is open."""
+    editions: tuple[Edition, ...] = ()
+    traffic: Traffic | None = None
+    """How busy the survey is, if it is running."""
+    erasing: tuple[str, ...] = ()
+    """Pseudonyms whose withdrawal is unfinished."""
+
+    @property
+    def standing(self) -> str:
+        """The state as a newcomer meets it: open, full, paused or closed."""
+        return "full" if self.full and self.state == "open" else self.state
+
+    @property
+    def warnings(self) -> list[str]:
+        """All that needs the researcher now."""
+        erasing = (
+            f"The withdrawal of {name} is unfinished. Run `rightreason withdraw` for them again."
+            for name in self.erasing
+        )
+        return [*filter(None, (self.trouble, self.traffic and self.traffic.warning, *erasing))]
 
 
 def status(
@@ -64,7 +90,11 @@ def status(
                 versions=versions,
                 withdrawn=records.withdrawals().total(),
                 faults=tuple(records.log("fault")),
-                trouble=_trouble(records.database) if probe else None,
+                trouble=_trouble(records) if probe else None,
+                full=not simulated and _is_full(records, study.fielding, statuses),
+                editions=tuple(history.editions(records, study)),
+                traffic=traffic.current(records.connection),
+                erasing=tuple(each.pseudonym for each in unfinished(records.connection).values()),
             )
     except NoDatabaseError:
         return Status(simulated, study.fielding.target, arms)
@@ -88,7 +118,18 @@ def _tally(records: Records) -> Any:
     return records.connection.execute(query).all()
 
 
-def _trouble(database: Database) -> str | None:
+def _is_full(records: Records, limits: Fielding, statuses: dict[str, int]) -> bool:
+    arrivals = records.connection.scalar(
+        select(tables.cohorts.c.arrivals).filter_by(simulated=False)
+    )
+    holders = sum(statuses.get(name, 0) for name in places.HOLDING)
+    return (arrivals or 0) >= limits.max_arrivals or holders >= (limits.target or math.inf)
+
+
+def _trouble(records: Records) -> str | None:
+    database = records.database
+    if is_backup(database, records.connection):
+        return None
     try:
         database.check_writable()
     except StorageError as error:

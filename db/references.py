@@ -17,7 +17,11 @@ def token_digest(token: str) -> str:
 
 def reference(token: str) -> str:
     """Such as K7QM-3XWD-9FDA."""
-    number, letters = int(token_digest(token), 16), ""
+    return reference_from(token_digest(token))
+
+
+def reference_from(digest: str) -> str:
+    number, letters = int(digest, 16), ""
     for _ in range(LENGTH):
         number, at = divmod(number, len(LETTERS))
         letters += LETTERS[at]

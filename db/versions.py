@@ -6,6 +6,7 @@ from functools import lru_cache
 from pydantic import ValidationError
 from sqlalchemy import Connection, insert, select
 
+from rightreason.db.errors import DamagedError
 from rightreason.db.tables import versions
 from rightreason.study.base import Frozen, digest
 from rightreason.study.errors import UserError
@@ -80,7 +81,9 @@ def load(connection: Connection, name: str) -> Version:
     try:
         study = Study.model_validate_json(row.study)
         manifest = Manifest.model_validate_json(row.manifest)
-    except ValidationError:
+    except ValidationError as error:
+        if error.errors()[0]["type"] in ("json_invalid", "missing", "model_type"):
+            raise DamagedError.in_row("The database", f"version {name} of the study") from None
         raise UserError(
             f"Version {name} of the study was stored by a newer rightreason. Upgrade rightreason."
         ) from None

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rightreason.app.cli import keeping
+from rightreason.app.cli import storage
 from rightreason.app.cli.console import (
     AsJson,
     Database,
@@ -20,7 +20,7 @@ from rightreason.app.cli.console import (
 )
 
 commands = typer.Typer()
-commands.add_typer(keeping.commands)
+commands.add_typer(storage.commands)
 
 
 @commands.command()
@@ -36,6 +36,7 @@ def simulate(
 
     Example: rightreason simulate my-study --participants 150 --seed 1 --effect 0.2 --dropout 0.3
     """
+    from rightreason.analysis.wording import counted
     from rightreason.app.field.simulation import simulate
 
     with progress_bars() as progress:
@@ -48,9 +49,8 @@ def simulate(
             database=database,
             progress=progress,
         )
-    out.print(
-        f"Added {run.arrived} simulated participants to {run.where}; {run.completed} completed."
-    )
+    added = counted(run.arrived, "simulated participant")
+    out.print(f"Added {added} to {run.where}; {run.completed} completed.")
     out.print(f'Next: rightreason analyze "{folder}" --simulated')
 
 
@@ -67,20 +67,24 @@ def status(
     """
     from rich.table import Table
 
+    from rightreason.analysis.wording import counted
+    from rightreason.db.history import choose
     from rightreason.db.overview import status
 
     now = status(folder, simulated=simulated, database=database)
     for fault in now.faults[-3:]:
-        times = fault.details["count"]
-        err.print(f"{fault.when}: {times} saves or loads failed. {fault.details['reason']}")
-    if now.trouble:
-        err.print(f"Warning: {now.trouble}")
+        times = counted(fault.details["count"], "time")
+        err.print(f"{fault.when}: saving or loading failed {times}. {fault.details['reason']}")
+    for warning in now.warnings:
+        err.print(f"Warning: {warning}")
     if as_json:
         if simulated:
             err.print("These are simulated participants.")
         print_json({"arms": now.arms})
         return
-    who = "Simulated participants" if simulated else f"Real participants. The study is {now.state}"
+    who = (
+        "Simulated participants" if simulated else f"Real participants. The study is {now.standing}"
+    )
     out.print(f"{who}.")
     table = Table("Arm", "Started", "Completed", box=None, pad_edge=False)
     for arm, counts in now.arms.items():
@@ -91,9 +95,14 @@ def status(
     out.print(f"In all: {listed or 'nobody yet'}.")
     if now.target and not simulated:
         out.print(f"Target: {now.target}.")
-    if len(now.versions) > 1:
-        listed = ", ".join(f"{count} in {name}" for name, count in now.versions.items())
-        out.print(f"These counts span {len(now.versions)} versions of the study: {listed}.")
+    if now.traffic and not simulated:
+        out.print(f"Connected: {now.traffic.people}, with a capacity of {now.traffic.capacity}.")
+    if len(now.editions) > 1:
+        out.print(f"These counts span {len(now.editions)} versions of the study:")
+    for each in now.editions:
+        marks = ", the study file's" * each.current
+        marks += ", analysed by default" * (len(now.editions) > 1 and each is choose(now.editions))
+        out.print(f"Version {each.label}: {each.completed} of {each.arrived} completed{marks}.")
 
 
 @commands.command()
@@ -177,10 +186,11 @@ def links(
 
     Example: rightreason links my-study --count 40 --url https://study.example.org/
     """
+    from rightreason.analysis.wording import counted
     from rightreason.app.field.links import classroom_links
 
     path, new = classroom_links(folder, count, url, database=database)
-    out.print(f"Wrote {path}, with {len(new)} new links. Give each person one.")
+    out.print(f"Wrote {path}, with {counted(len(new), 'new link')}. Give each person one.")
     out.print(f'Next: rightreason serve "{folder}"')
 
 

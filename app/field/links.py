@@ -3,9 +3,7 @@
 from pathlib import Path
 from urllib.parse import urlencode
 
-import pandas as pd
-
-from rightreason.analysis.tables import write_csv
+from rightreason.app.field.link_sheet import LinkSheet
 from rightreason.db import control
 from rightreason.db.database import Database
 from rightreason.study.errors import UserError
@@ -26,11 +24,15 @@ def classroom_links(
         start = url.partition("#")[0]
         return f"{start}{'&' if '?' in start else '?'}{urlencode({str(recruiter.parameter): code})}"
 
+    # Read first, so that a file that cannot be read costs no link.
+    sheet = LinkSheet(Path(folder) / "links.csv")
     with Database.open(folder, database) as opened:
         codes = control.make_links(opened, count) if count else []
-        new, known = set(codes), control.all_links(opened)
-    rows = [(code, link(code), code in new, used) for code, used in known.items()]
-    path = Path(folder) / "links.csv"
-    table = pd.DataFrame(rows, columns=["code", "link", "new", "used"])
-    write_csv(path, table.sort_values("new", kind="stable"))
-    return path, [link(code) for code in codes]
+        known = control.all_links(opened)
+    new = set(codes)
+    for code in [*(code for code in known if code not in new), *codes]:
+        sheet.update(code, link=link(code), used=known[code])
+        if count or sheet.lacks(code, "new"):
+            sheet.update(code, new=code in new)
+    sheet.save()
+    return sheet.path, [link(code) for code in codes]

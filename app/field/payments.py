@@ -12,6 +12,7 @@ import pandas as pd
 
 from rightreason.analysis.tables import read_table, write_csv
 from rightreason.db import events
+from rightreason.db.looks import logbook
 from rightreason.db.participants import fold
 from rightreason.db.records import Participant, Records
 from rightreason.study.errors import UserError
@@ -81,8 +82,8 @@ def payments(
                 "No real participant has a recruiter id, so there is nobody to pay. Ids are "
                 "stored once [recruiter] in study.toml has a `kind`."
             )
-        with records.database.writing() as connection:
-            events.record(connection, "payments", path=str(out.resolve()))
+        with logbook(records.database, records.connection) as connection:
+            events.record_copy(connection, "payments", out)
 
     unmatched = dict(listed or {})
     lines = []

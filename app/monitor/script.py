@@ -1,23 +1,23 @@
 """The researcher's page: a heading, the controls, and one section at a time."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import streamlit as st
 
-from rightreason.app.explorer import page as explorer
 from rightreason.app.field.steering import set_state
 from rightreason.app.monitor import sections
 from rightreason.app.monitor.sections import Scope, draw
-from rightreason.db import control, overview
+from rightreason.db import control, history, overview
 from rightreason.db.errors import NoDatabaseError
 from rightreason.db.records import Records
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 
 REFRESH_SECONDS = 20
+WATCH_SECONDS = 5
 # Beyond this many people, reading them again and again would compete with the survey.
 MOST_PEOPLE_REFRESHED = 5_000
 
@@ -28,7 +28,10 @@ _SECTIONS = {
     "Log": sections.log,
 }
 # These show the stimuli, and need no participants.
-_STIMULI: dict[str, Callable[[Path], None]] = {"Clips": sections.clips, "Explorer": explorer.show}
+_STIMULI: dict[str, Callable[[Path], None]] = {"Clips": sections.clips}
+# A server that is set up for the survey alone cannot run agents.
+if find_spec("torch"):
+    _STIMULI["Explorer"] = sections.explorer
 _MOVES: dict[str, dict[str, control.State]] = {
     "open": {"Pause": "paused", "Close": "closed"},
     "paused": {"Reopen": "open", "Close": "closed"},
@@ -40,15 +43,18 @@ def run(folder: Path, database: str | None) -> None:
     st.set_page_config(page_title="Monitor · rightreason")
     st.html(sections.TEMPLATES / "monitor.css")
     with _explaining():
-        status = partial(overview.status, folder, database=database, probe=False)
-        real = status()
-        draw("heading", title=load_study(folder).title, state=real.state)
+        real = overview.status(folder, database=database, probe=False)
+        draw("heading", title=load_study(folder).title, standing=real.standing)
         with st.container(horizontal=True, vertical_alignment="center"):
             _controls(folder, database, real.state)
             st.button("Refresh")
             simulated = st.toggle("Simulated participants")
-        shown = status(simulated=True) if simulated else real
-        arrived = sum(shown.statuses.values())
+        shown = real
+        if simulated:
+            shown = overview.status(folder, simulated=True, database=database, probe=False)
+        few = sum(shown.statuses.values()) <= MOST_PEOPLE_REFRESHED
+        watch = st.fragment(_watch, run_every=WATCH_SECONDS if few else None)
+        watch(folder, database, _frame(real))
         section = st.radio(
             "Section", [*_SECTIONS, *_STIMULI], horizontal=True, label_visibility="collapsed"
         )
@@ -56,12 +62,25 @@ def run(folder: Path, database: str | None) -> None:
             _STIMULI[section](folder)
             return
         version = None
-        if len(shown.versions) > 1:
-            version = st.selectbox(
-                "Version of the study, the latest first", [*shown.versions][::-1]
-            )
-        every = REFRESH_SECONDS if arrived <= MOST_PEOPLE_REFRESHED else None
+        if len(shown.editions) > 1:
+            labels = {each.id: each.label for each in shown.editions}
+            default = shown.editions.index(history.choose(shown.editions))
+            version = st.selectbox("Version of the study", labels, default, labels.__getitem__)
+        every = REFRESH_SECONDS if few else None
         st.fragment(_section, run_every=every)(folder, database, simulated, section, version)
+
+
+def _frame(status: overview.Status) -> tuple[object, ...]:
+    """What the heading, the controls and the choice of version depend on."""
+    default = history.choose(status.editions).id if status.editions else None
+    return status.standing, len(status.editions), default
+
+
+def _watch(folder: Path, database: str | None, drawn: tuple[object, ...]) -> None:
+    """Draw the page again when a command or a participant has changed what frames it."""
+    with suppress(UserError, OSError):
+        if _frame(overview.status(folder, database=database, probe=False)) != drawn:
+            st.rerun()
 
 
 def _controls(folder: Path, database: str | None, state: str) -> None:
@@ -82,12 +101,12 @@ def _section(
 ) -> None:
     with _explaining():
         real = overview.status(folder, database=database)
-        draw("notices", simulated=simulated, trouble=real.trouble, faults=real.faults[-3:])
+        draw("notices", simulated=simulated, warnings=real.warnings, faults=real.faults[-3:])
         try:
             with Records.open(folder, database, simulated=simulated) as records:
-                used = [each for each in records.versions() if version in (None, each.id)]
-                if used:
-                    _SECTIONS[section](Scope(load_study(folder), records, used[-1]))
+                study = load_study(folder)
+                if used := history.editions(records, study):
+                    _SECTIONS[section](Scope(study, records, used, history.choose(used, version)))
                     return
         except NoDatabaseError:
             pass
@@ -99,5 +118,5 @@ def _explaining() -> Iterator[None]:
     try:
         yield
     except (UserError, OSError) as error:
-        draw("notices", simulated=False, trouble=str(error), faults=())
+        draw("notices", simulated=False, warnings=[str(error)], faults=())
         st.button("Try again")

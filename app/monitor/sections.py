@@ -6,14 +6,17 @@ own labels are Markdown, and would run it.
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import streamlit as st
 
+from rightreason.analysis.wording import counted
 from rightreason.app.monitor import summaries
-from rightreason.db import control, overview
+from rightreason.db import control, overview, versions
+from rightreason.db.history import Edition
 from rightreason.db.records import Participant, Records
 from rightreason.db.versions import Version
 from rightreason.study.manifest import CLIPS, load_manifest
@@ -25,6 +28,7 @@ _LATEST_EVENTS = 200
 _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, undefined=jinja2.StrictUndefined
 )
+_templates.globals["counted"] = counted
 
 
 def draw(template: str, **context: Any) -> None:
@@ -37,7 +41,12 @@ class Scope:
 
     study: Study
     records: Records
-    version: Version
+    editions: list[Edition]
+    edition: Edition
+
+    @cached_property
+    def version(self) -> Version:
+        return versions.load(self.records.connection, self.edition.id)
 
     def people(self) -> list[Participant]:
         return self.records.participants(self.study.exclusions, self.version.id)
@@ -52,6 +61,8 @@ def progress(scope: Scope) -> None:
         statuses=Counter(person.status for person in people),
         withdrawn=scope.records.withdrawals(scope.version.id).total(),
         target=target,
+        edition=scope.edition,
+        editions=scope.editions,
         arms=summaries.arms(scope.version, people, target),
         funnel=summaries.funnel(scope.version, people),
         durations=summaries.durations(people),
@@ -80,6 +91,12 @@ def outcomes(scope: Scope) -> None:
 
 def log(scope: Scope) -> None:
     draw("log", events=scope.records.log()[::-1][:_LATEST_EVENTS])
+
+
+def explorer(folder: Path) -> None:
+    from rightreason.app.explorer import page
+
+    page.show(folder)
 
 
 def clips(folder: Path) -> None:

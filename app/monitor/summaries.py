@@ -25,7 +25,7 @@ def arms(version: Version, people: Sequence[Participant], target: int | None) ->
             "started": started[arm],
             "completed": counts[arm, "completed"],
             "active": counts[arm, "active"],
-            "left": started[arm] - counts[arm, "completed"] - counts[arm, "active"],
+            "dropped": started[arm] - counts[arm, "completed"] - counts[arm, "active"],
             "scale": max((target or 0) / len(names), largest, 1),
         }
         for arm in names

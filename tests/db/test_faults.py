@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -5,12 +6,16 @@ import psycopg
 import pytest
 from sqlalchemy import event
 
+from rightreason.app.field.steering import set_state
 from rightreason.db import engines
+from rightreason.db.backups import backup, restore
 from rightreason.db.database import Database
-from rightreason.db.errors import StorageError
+from rightreason.db.errors import MovedError, StorageError
 from rightreason.db.overview import status
 from rightreason.db.records import Records
-from support.fieldwork import field_of, walk
+from rightreason.db.withdrawal import withdraw
+from rightreason.study.errors import UserError
+from support.fieldwork import field_of, finished, walk
 
 
 def before_the_last_page(field):
@@ -97,3 +102,55 @@ def test_real_answers_are_flushed_before_a_commit_returns(database, url):
     with database.connect() as connection:
         query = "SHOW synchronous_commit" if url else "PRAGMA synchronous"
         assert connection.exec_driver_sql(query).scalar() == ("on" if url else 2)
+
+
+def test_nothing_is_created_over_the_log_of_a_moved_database(folder):
+    with Database.open(folder, serving=True) as database:
+        field = field_of(database)
+        saved = backup(folder).path
+        visit = finished(field)
+        moved = database.file.rename(folder / "moved.db")
+        with pytest.raises(MovedError):
+            field.resume(visit.token)
+        for command in (
+            lambda: status(folder),
+            lambda: status(folder, database=f"sqlite:///{moved}".replace("%", "%25")),
+            lambda: set_state(folder, "paused"),
+            lambda: backup(folder),
+            lambda: withdraw(folder, "P000001"),
+        ):
+            with pytest.raises(MovedError, match=r"responses\.db-wal is still there"):
+                command()
+        assert not database.file.exists()
+    log = (folder / "responses.db-wal").read_bytes()
+    with pytest.raises(UserError, match="--overwrite"):
+        restore(folder, saved)
+
+    lost = shutil.copytree(folder, folder.with_name("lost"))
+    kept = restore(lost, saved, overwrite=True).replaced
+    assert kept.with_suffix(".db-wal").read_bytes() == log
+    moved.rename(database.file)
+    assert status(folder).statuses == {"completed": 1}
+
+
+def test_a_database_that_is_moved_whole_from_under_a_survey_is_missed(folder, tmp_path):
+    with Database.open(folder, serving=True):
+        for part in folder.glob("responses.db*"):
+            part.rename(tmp_path / part.name)
+        with pytest.raises(MovedError, match="survey is still running"):
+            set_state(folder, "paused")
+    assert status(folder).statuses == {}
+
+
+@pytest.mark.parametrize(
+    ("parent", "synced"),
+    [
+        *((name, True) for name in ("Dropbox (Uni)", "OneDrive - Uni", "Library/Mobile Documents")),
+        ("dropbox_study", False),
+    ],
+)
+def test_a_synced_folder_is_warned_of_once(tmp_path, caplog, parent, synced):
+    (tmp_path / parent).mkdir(parents=True)
+    for _ in range(2):
+        Database.open(tmp_path / parent).close()
+    assert caplog.text.count("in a synced folder") == synced

@@ -1,11 +1,15 @@
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from sqlalchemy import select
 
-from rightreason.db import control, tables
-from rightreason.db.backups import backup
+from rightreason.db import control, events, identities, tables
+from rightreason.db.backups import backup, discard, restore
+from rightreason.db.database import Database
+from rightreason.db.overview import status
 from rightreason.db.records import Records
+from rightreason.db.references import LETTERS, reference
 from rightreason.db.visits import Refusal
 from rightreason.db.withdrawal import withdraw
 from rightreason.study.errors import UserError
@@ -89,3 +93,63 @@ def test_a_withdrawn_persons_link_stays_spent(database, folder, url):
     finished(field, code)
     withdraw(folder, code, database=url)
     assert field.arrive(code) is Refusal.BAD_LINK
+
+
+def test_a_reference_names_its_owner_and_a_slip_names_nobody(folder):
+    with Database.open(folder, bulk=True) as database:
+        field = field_of(database)
+        given = [reference(field.arrive().token) for _ in range(30)]
+        with database.connect() as connection:
+            people = identities.everyone(connection)
+    for at in range(len(given[11])):
+        for letter in set(LETTERS.upper()) - {given[11][at]}:
+            assert identities.named(people, given[11][:at] + letter + given[11][at + 1 :]) == []
+    assert withdraw(folder, given[11].lower().replace("-", " ")).participant == "P000012"
+
+
+@pytest.mark.parametrize("name", ["P000002", "goes", "reference"])
+def test_an_interrupted_withdrawal_can_be_finished(folder, monkeypatch, name):
+    with Database.open(folder) as database:
+        field = field_of(database)
+        finished(field)
+        token = finished(field, "goes", answers={"comments": "my secret"}).token
+        name = reference(token) if name == "reference" else name
+        with Records.open(folder) as records:
+            records.log_look("export", folder / "export")
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr("rightreason.db.withdrawal.scrub", Mock(side_effect=KeyboardInterrupt))
+            withdraw(folder, name)
+        assert "P000002 is unfinished" in status(folder).warnings[-1]
+        assert [copy.kind for copy in withdraw(folder, name).copies] == ["export"]
+        assert (status(folder).erasing, status(folder).withdrawn) == ((), 1)
+        for path in folder.glob("responses.db*"):
+            assert b"my secret" not in path.read_bytes()
+
+
+def test_withdrawing_names_exactly_the_databases_that_hold_the_person(folder, tmp_path):
+    with Database.open(folder) as database:
+        field = field_of(database)
+        finished(field)
+        early = backup(folder).path
+        finished(field, "dropped")
+        replaced = restore(folder, early, overwrite=True).replaced
+        finished(field, "later")
+        # What killed commands leave: half a backup elsewhere, and a restore's working copy.
+        with database.writing() as connection:
+            events.record_copy(connection, "copying", tmp_path / "week2.bak")
+    whole = database.file.read_bytes()
+    half, working = tmp_path / ".partial-1.bak", folder / ".restoring-1" / "responses.db"
+    half.write_bytes(bytes(100) + whole[100:])
+    working.parent.mkdir()
+    working.write_bytes(whole)
+    assert {copy.path for copy in withdraw(folder, "later").copies} == {half, working}
+
+    done = withdraw(folder, "dropped")
+    assert (done.erased_now, [copy.path for copy in done.copies]) == (False, [replaced])
+    assert restore(folder, replaced, overwrite=True).erased_again == 1
+
+
+def test_a_discarded_backup_is_not_listed(database, folder, url):
+    finished(field_of(database))
+    discard(folder, backup(folder, database=url).path, database=url)
+    assert withdraw(folder, "P000001", database=url).copies == ()

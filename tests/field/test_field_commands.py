@@ -1,15 +1,20 @@
 import csv
+import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from typer.testing import CliRunner
 
 from rightreason.app.cli.main import cli
+from rightreason.app.field.links import classroom_links
+from rightreason.db import traffic
 from rightreason.db.database import Database
+from rightreason.db.history import choose, describe_current
+from rightreason.db.overview import status
 from rightreason.db.records import Records
 from rightreason.study.errors import UserError
 from support.fieldwork import field_of, finished
-from support.studies import own_videos_study
+from support.studies import edit_study, own_videos_study
 
 
 def run(*arguments, typed=None):
@@ -57,3 +62,63 @@ def test_links_need_a_classroom_and_an_address(tmp_path):
     for count, url, cause in ((1, "uni.test", "--url"), (100_001, "https://uni.test", "100,000")):
         with pytest.raises(UserError, match=cause):
             run("links", folder, "--count", count, "--url", url)
+
+
+@pytest.mark.parametrize(("separator", "encoding"), [(",", "utf-8-sig"), (";", "cp1252")])
+def test_links_keep_what_the_teacher_wrote(tmp_path, separator, encoding):
+    folder = own_videos_study(tmp_path, append='[recruiter]\nkind = "classroom"')
+    path, links = classroom_links(folder, 3, "https://uni.test/")
+    codes = sorted((link.rpartition("=")[2] for link in links), reverse=True)
+    rows = [["Class 7b"], ["Name", "Code", "link", "new", "used", "sum"]]
+    rows += [
+        ["Zoë; A, B", c, f"https://uni.test/?link={c}", "TRUE", "FALSE", "=1+1"] for c in codes
+    ]
+    with path.open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, delimiter=separator).writerows(rows)
+    with Database.open(folder) as database:
+        field_of(database).arrive(codes[1])
+    rows[3][4] = "TRUE"
+
+    def refreshed(count):
+        classroom_links(folder, count, "https://uni.test/")
+        with path.open(encoding=encoding, newline="") as file:
+            return list(csv.reader(file, delimiter=separator))
+
+    assert refreshed(0) == rows
+    longer = refreshed(1)
+    assert [row[:3] for row in longer[:-1]] == [row[:3] for row in rows]
+    assert [row[3] for row in longer[2:]] == ["FALSE", "FALSE", "FALSE", "TRUE"]
+    path.write_text("name,mark\nZoe,3\n")
+    with pytest.raises(UserError, match="no column 'code'"):
+        classroom_links(folder, 1, "https://uni.test/")
+    assert path.read_text() == "name,mark\nZoe,3\n"
+
+
+def test_status_names_versions_and_says_when_the_study_is_full_or_busy(tmp_path):
+    folder = own_videos_study(tmp_path, append="[fielding]\ntarget = 3")
+    first = (folder / "study.toml").read_text()
+    with Database.open(folder) as database:
+        finished(field_of(database))
+        edit_study(folder, replace={'safer?"\nseed': 'safest?"\nseed'})
+        assert "nobody has begun" in describe_current(folder)
+        assert choose(status(folder).editions).name == "v1"
+        finished(field_of(database))
+        assert choose(status(folder).editions).name == "v2"
+        assert "is open" in run("status", folder).stdout
+        finished(field_of(database))
+        (folder / "study.toml").write_text(first)
+        for server in ("a", "b", "b"):
+            traffic.report(database, server, traffic.Traffic(5, 5, 6, 105, 0))
+    said = run("status", folder)
+    assert "is full" in said.stdout
+    assert re.search(r"v1 \(.*1 of 1 completed, the study file's, analysed by default", said.stdout)
+    assert re.search(r"v2 \(.*changed title\): 2 of 2 completed\.", said.stdout)
+    assert describe_current(folder).removeprefix("version") in said.stdout
+    assert "10 connected and room for 10" in said.stderr
+    used = status(folder).editions
+    assert choose(used, "V2") is choose(used, used[1].id[:6]) is used[1]
+
+
+def test_output_survives_a_narrow_code_page(tmp_path, cli, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert "研究−1" in cli("pause", own_videos_study(tmp_path / "研究−1")).stdout

@@ -22,12 +22,13 @@ def backup(
 
     Example: rightreason backup my-study
     """
+    from rightreason.analysis.wording import counted
     from rightreason.db.backups import backup
 
     made = backup(folder, to, database=database)
     out.print(
-        f"Wrote and verified {made.path}: {made.submissions} pages from {made.participants} "
-        "participants, counting any simulated ones."
+        f"Wrote and verified {made.path}: {counted(made.submissions, 'page')} from "
+        f"{counted(made.participants, 'participant')}, counting any simulated ones."
     )
     out.print("Next: copy it and the study's clips to another disk. It holds recruiter ids.")
 
@@ -39,16 +40,27 @@ def restore(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the database, keeping a copy of it.")
     ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Take another study's backup, or a damaged row.")
+    ] = False,
     database: Database = None,
 ) -> None:
     """Put a backup in the database's place. Stop the survey first.
 
     Example: rightreason restore my-study my-study/backups/responses-20270115-093000.db
     """
+    from rightreason.analysis.wording import counted
     from rightreason.db.backups import restore
 
-    done = restore(folder, backup_file, database=database, overwrite=overwrite)
-    out.print(f"Restored {done.participants} participants into {done.where}.")
+    done = restore(folder, backup_file, database=database, overwrite=overwrite, force=force)
+    out.print(f"Restored {counted(done.participants, 'participant')} into {done.where}.")
+    if done.dropped:
+        out.print(
+            f"Dropped what came after the backup ({done.dropped}). People who finished still "
+            "need their pay."
+        )
+    if done.links_kept:
+        out.print(f"Classroom links made since the backup, which still work: {done.links_kept}.")
     if done.erased_again:
         out.print(f"Erased again, having withdrawn since the backup: {done.erased_again}.")
     if done.replaced:
@@ -59,27 +71,37 @@ def restore(
 @commands.command()
 def withdraw(
     folder: StudyFolder,
-    person: Annotated[str, typer.Argument(metavar="ID", help="A recruiter id or a pseudonym.")],
+    person: Annotated[
+        str, typer.Argument(metavar="ID", help="A reference, recruiter id or pseudonym.")
+    ],
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     database: Database = None,
 ) -> None:
     """Erase one participant for good, and list the copies that still hold them.
 
-    Example: rightreason withdraw my-study P000012 --yes
+    Example: rightreason withdraw my-study K7QM-3XWD-9FDA --yes
     """
-    from rightreason.db.withdrawal import withdraw
+    from rightreason.db.events import in_utc
+    from rightreason.db.withdrawal import identify, withdraw
 
     if not yes:
-        question = f"Erase everything stored about {person}? Pay them first. (--yes skips this.)"
+        who = identify(folder, person, database=database)
+        question = (
+            f"{who.pseudonym} arrived at {in_utc(who.started_at)}. Erase everything stored about "
+            "them? Pay them first. (--yes skips this.)"
+        )
         typer.confirm(question, abort=True, err=True)
     done = withdraw(folder, person, database=database)
-    out.print(f"Erased {done.participant}. The participant flow counts one withdrawal.")
+    if done.erased_now:
+        out.print(f"Erased {done.participant}. The participant flow counts one withdrawal.")
+    else:
+        out.print(f"{done.participant} was no longer in the database. A restore here erases them.")
     if done.warning:
         out.print(done.warning)
     if not done.copies:
-        out.print("No backup, export or report was made since they arrived.")
+        out.print("No known backup, export or report holds them.")
         return
-    out.print("These were made since they arrived, and may still hold their data:")
+    out.print("These copies may still hold their data:")
     for copy in done.copies:
         moved = "" if copy.path.exists() else ", no longer at this path"
         out.print(f"  {copy.path} ({copy.kind}{moved})")
