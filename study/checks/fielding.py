@@ -19,7 +19,8 @@ def recruiter_problems(study: Study) -> Problems:
                 f"recruiter.{part}", f"{{{name}}} is not filled in. Use {{code}} or {{id}}."
             )
     if recruiter.kind == "prolific" and "completed" not in recruiter.codes:
-        yield Problem("recruiter.codes.completed", "is missing. Copy the code from Prolific.")
+        message = "is missing. Copy the code from Prolific, or run `rightreason prolific draft`."
+        yield Problem("recruiter.codes.completed", message)
     if recruiter.kind == "sona" and "{id}" not in (recruiter.exit_template("completed") or ""):
         message = "SONA needs its client-side completion link, ending in survey_code={id}."
         yield Problem("recruiter.exit_url", message)

@@ -1,10 +1,12 @@
 """The study file's tables about running it. Changing them makes no new version."""
 
 from typing import Literal, get_args
+from urllib.parse import quote
 
 from pydantic import Field
 
-from rightreason.study.base import Frozen, Line
+from rightreason.study.base import Frozen, Line, digest
+from rightreason.study.words import fill
 
 Ending = Literal["completed", "no_consent", "failed_check", "unsuitable_device", "full", "closed"]
 ENDINGS: tuple[Ending, ...] = get_args(Ending)
@@ -26,6 +28,14 @@ class Fielding(Frozen):
     """The study counts as full after this many arrivals, whatever became of them."""
 
 
+class Exit(Frozen):
+    code: str
+    """Empty where the recruiter has no code for this ending."""
+    url: str | None
+    please_return: bool = False
+    """Whether to ask for the submission to be returned. Prolific pays any that waits 21 days."""
+
+
 class Recruiter(Frozen):
     """Where participants come from, and where they go back to."""
 
@@ -37,12 +47,27 @@ class Recruiter(Frozen):
     exit_urls: dict[Ending, Line] = Field({})
     """Exit links for single endings, in place of `exit_url`."""
     codes: dict[Ending, Line] = Field({})
-    """The code for each ending. One that is left out is made from the study's seed and title."""
+    """The code for each ending. One that is left out is made from `secret`; Prolific gets none."""
+    secret: Line | None = None
+    """Random text that `init` writes. Without it, codes are made from the seed and title alone."""
 
     @property
     def parameter(self) -> str | None:
         """The entry link's parameter with the person's id, if this recruiter gives one."""
         return self.id_parameter or ID_PARAMETERS.get(self.kind)
+
+    def exit(self, ending: Ending, recruiter_id: str | None, seed: int, title: str) -> Exit:
+        """The code and the link for someone who leaves the study with this seed and title."""
+        please_return = self.kind == "prolific" and ending != "completed"
+        template = self.exit_template(ending)
+        if please_return and ending not in self.codes and template == PROLIFIC_EXIT:
+            # Prolific would take a code that it does not know as a claim to have finished.
+            return Exit(code="", url=None, please_return=True)
+        source = (self.secret,) if self.secret else (seed, title)
+        code = self.codes.get(ending) or digest(*source, ending)[:8].upper()
+        values = {"code": quote(code, safe=""), "id": quote(recruiter_id or "", safe="")}
+        url = fill(template, values) if template else None
+        return Exit(code=code, url=url, please_return=please_return)
 
     def exit_template(self, ending: Ending) -> str | None:
         if ending in self.exit_urls:
@@ -50,11 +75,6 @@ class Recruiter(Frozen):
         if self.kind == "sona" and ending != "completed":
             return None  # Following SONA's link grants the credit.
         return self.exit_url or (PROLIFIC_EXIT if self.kind == "prolific" else None)
-
-
-class Exit(Frozen):
-    code: str
-    url: str | None
 
 
 class Payment(Frozen):
