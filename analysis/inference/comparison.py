@@ -1,99 +1,178 @@
-"""Choosing the test from who answered what, and under which condition."""
+"""One test for any term, chosen from who answered what, and under which condition."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse, stats
+from scipy import stats
 
-from rightreason.analysis.inference import proportions, ranks
-from rightreason.analysis.inference.crossed import Crossed, summing
-from rightreason.analysis.inference.estimate import Alternative, Estimate
+from rightreason.analysis.inference import ceiling, proportions
+from rightreason.analysis.inference.crossed import Crossed
+from rightreason.analysis.inference.detection import probits
+from rightreason.analysis.inference.estimate import Alternative, Effect, Estimate
+from rightreason.analysis.inference.layout import Layout, averaging, joint, varies
+from rightreason.analysis.inference.ranks import SUPERIORITY
+from rightreason.analysis.inference.single_answers import SingleAnswers
+from rightreason.analysis.inference.term import Term
+from rightreason.analysis.inference.uncertainty import Fit, Student
 
 FEWEST_PEOPLE = 5
 CROSSED = "Obuchowski–Rockette–Hillis test"
 CROSSED_FEW = "Obuchowski–Rockette test with Banerjee's t"
+CROSSED_F = "Obuchowski–Rockette–Hillis F test"
+OVER_PEOPLE = "t test over people, with robust errors"
+OVER_PEOPLE_F = "F test over people, with robust errors"
+_DIFFERENCE = Term()
+
+
+def _codes(labels: ArrayLike) -> np.ndarray:
+    return pd.factorize(pd.Series(labels), use_na_sentinel=False)[0]
 
 
 class Comparison:
-    """Condition A against B, for rows that each name a person and an item.
+    """A term's test, for rows that each name a person, an item and a condition.
 
     The layout alone chooses between crossed, paired and independent, so `power` and `analyze`
     cannot choose differently. Rows that repeat a person, item and condition are averaged.
+    `condition` is true under A and false under B, or else the row's cell in `term`. Where an item
+    holds several trials, `trial` names them.
     """
 
     def __init__(
-        self, person: ArrayLike, item: ArrayLike, in_a: ArrayLike, noun: str = "item"
+        self,
+        person: ArrayLike,
+        item: ArrayLike,
+        condition: ArrayLike,
+        noun: str = "item",
+        term: Term = _DIFFERENCE,
+        x: ArrayLike | None = None,
+        trial: ArrayLike | None = None,
     ) -> None:
-        people, items = (
-            pd.factorize(pd.Series(labels), use_na_sentinel=False)[0] for labels in (person, item)
-        )
-        side = np.asarray(in_a, dtype=bool)
-        self.noun = noun
-        self.left_out: dict[str, int] = {}
-        self.kept = np.ones(len(side), dtype=bool)
+        people, items, cell = _codes(person), _codes(item), np.asarray(condition)
+        cell = (~cell if cell.dtype == bool else cell).astype(int)
+        numbers = np.asarray(x, dtype=float) if term.x else None
+        layout = Layout(people, items, cell, term, noun, numbers)
+        self.term, self.noun, self.scope, self.paired = term, noun, layout.scope, layout.paired
+        self.kept, self.left_out = layout.kept, layout.left_out
 
-        crossed, self.scope = self._choose_items(items, side)
-        self.paired = False
-        if not crossed:
-            items = np.zeros_like(items)
-            self.paired = self._choose_people(people, side)
-
-        keys = ((people * (items.max(initial=0) + 1) + items) * 2 + side)[self.kept]
-        _, first, counts = np.unique(keys, return_index=True, return_counts=True)
-        self._in_a = side[self.kept][first]
-        self.repeated = bool((counts > 1).any())
-        self._average = sparse.diags_array(1 / counts) @ summing(keys) if len(keys) else None
-        people, items = people[self.kept][first], items[self.kept][first]
+        people, items, cell = people[self.kept], items[self.kept] * layout.sampled, cell[self.kept]
+        numbers = None if numbers is None else numbers[self.kept]
+        self.person, self.item, self.cell, self.x = joint(people), joint(items), cell, numbers
+        """Of each row that is kept."""
+        self._answers = np.bincount(cell, minlength=term.weights.shape[1])
+        apart = [_codes(numbers)] if numbers is not None and term.slope else []
+        keys = joint(people, items, cell, *apart)
+        first = np.unique(keys, return_index=True)[1]
+        self._average, self._cell = averaging(keys), cell[first]
+        self.repeated = len(first) < len(keys)
         self.people = len(np.unique(people))
-        self.crossed = Crossed(people, items, self._in_a) if crossed else None
+        self._sampled = layout.sampled
+        self._rows = (people[first], items[first], self._cell)
+        self._x = None if numbers is None else self._average @ numbers
+        self._between_items = layout.between_items
+        self._by_trial = None
+        if layout.sampled and trial is not None:
+            trials = _codes(trial)[self.kept]
+            if len(np.unique(trials)) > len(np.unique(items)):
+                narrower = Comparison(people, trials, cell, noun, term, numbers)
+                self._by_trial = narrower if narrower.crossed else None
 
-    def _leave_out(self, rows: np.ndarray, reason: str) -> None:
-        if count := int((rows & self.kept).sum()):
-            self.left_out[reason] = count
-            self.kept &= ~rows
+    @classmethod
+    def of(cls, rows: pd.DataFrame, term: Term, noun: str = "item") -> "Comparison":
+        """From the columns participant, item and level, and any of by, signal, x and trial."""
+        return cls(
+            rows["participant"],
+            rows["item"],
+            term.cells(rows),
+            noun,
+            term,
+            rows["x"].astype(float) if term.x else None,
+            rows.get("trial"),
+        )
 
-    def _choose_items(self, items: np.ndarray, side: np.ndarray) -> tuple[bool, str]:
-        """Whether items can count as a sample, and what the result covers if they cannot."""
-        of_a, of_b = np.unique(items[side]), np.unique(items[~side])
-        shared = np.intersect1d(of_a, of_b)
-        fewest = min(len(of_a), len(of_b))
-        if len(shared) < 2 and fewest - len(shared) >= 2:
-            self._leave_out(
-                np.isin(items, shared), f"the one {self.noun} seen under both conditions"
-            )
-            return True, ""
-        if len(shared):
-            self._leave_out(~np.isin(items, shared), f"{self.noun} seen under one condition only")
-            return len(shared) > 1, "" if len(shared) > 1 else f"this one {self.noun}"
-        return False, f"these {self.noun}s" if fewest else ""
+    @cached_property
+    def _regression(self) -> Crossed:
+        return Crossed(*self._rows, self.term, self._x, self._between_items)
 
-    def _choose_people(self, people: np.ndarray, side: np.ndarray) -> bool:
-        """Whether the data are paired. The few people who do not fit are left out."""
-        of_a, of_b = np.unique(people[side & self.kept]), np.unique(people[~side & self.kept])
-        both = np.intersect1d(of_a, of_b)
-        paired = len(both) > 0 and 2 * len(both) >= min(len(of_a), len(of_b))
-        if paired:
-            self._leave_out(~np.isin(people, both), "person seen under one condition only")
-        else:
-            self._leave_out(np.isin(people, both), "person seen under both conditions")
-        return paired
+    @property
+    def crossed(self) -> Crossed | None:
+        """None unless the items count as a sample."""
+        return self._regression if self._sampled else None
 
     def cells(self, values: ArrayLike) -> np.ndarray:
         """The values that are tested: one for each person, item and condition."""
-        kept = np.asarray(values, dtype=float)[self.kept]
-        return kept if self._average is None else self._average @ kept
+        return self._average @ np.asarray(values, dtype=float)[self.kept]
 
-    def sides(self, values: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """The values under A and under B. They are sorted by person, so pairs line up."""
+    def sides(self, values: ArrayLike) -> list[np.ndarray]:
+        """The values in each condition. They are sorted by person, so pairs line up."""
         cells = self.cells(values)
-        return cells[self._in_a], cells[~self._in_a]
+        return [cells[self._cell == at] for at in range(len(self._answers))]
+
+    def _single_answers(self, values: ArrayLike, binary: bool) -> SingleAnswers | None:
+        """The exact or rank test, where one applies."""
+        binary = binary and not self.repeated
+        testable = not self.term.single or (binary and 0 < self.term.against < 1)
+        if self._sampled or not (self.term.plain and testable):
+            return None
+        return SingleAnswers(self.sides(values), binary, self.paired, self.term.against)
 
     def test_name(self, *, binary: bool) -> str:
-        if self.crossed is not None:
-            return CROSSED_FEW if self.crossed.few_items else CROSSED
-        if not binary or self.repeated:
-            return ranks.WILCOXON if self.paired else ranks.MANN_WHITNEY
-        return proportions.MCNEMAR if self.paired else proportions.FISHER
+        if single := self._single_answers(np.zeros(len(self.kept)), binary):
+            return single.name
+        return self._regression_name
+
+    @property
+    def _regression_name(self) -> str:
+        if self.crossed is None:
+            return OVER_PEOPLE_F if self.term.omnibus else OVER_PEOPLE
+        if self.term.omnibus:
+            return CROSSED_F
+        return CROSSED_FEW if self.crossed.few_items else CROSSED
+
+    def fit(self, values: ArrayLike, x: np.ndarray | None = None) -> Fit:
+        """Fit each column. `x` can give each a covariate of its own, in the same shape."""
+        cells = self.cells(values)
+        if self.term.detection:
+            cells = probits(cells, self._cell, self._regression.means(cells), self._answers)
+        fit = self._regression.fit(cells, None if x is None else self.cells(x))
+        if self._by_trial is None:
+            return fit
+        # A claim about new items cannot be surer than one about new trials of these items.
+        kept = np.asarray(values)[self.kept]
+        floor = self._by_trial.fit(kept, None if x is None else x[self.kept]).variances[0]
+        return replace(fit, variances=(*fit.variances, floor))
+
+    def means(self, values: ArrayLike) -> dict[Any, float | None]:
+        """Each group's mean, slope, d′ or criterion, weighted and adjusted as the estimate is."""
+        if self._answers.all() and not self._slopeless:
+            means = self.term.group_weights @ self.fit(_column(values)).means[:, 0]
+            return dict(zip(self.term.groups, means.tolist(), strict=True))
+        if self.term.slope or self.term.detection:
+            return dict.fromkeys(self.term.groups)
+        sides = zip(self.term.groups, self.sides(values), strict=True)
+        return {group: float(side.mean()) if len(side) else None for group, side in sides}
+
+    @cached_property
+    def _slopeless(self) -> bool:
+        return self.term.slope and self._x is not None and not varies(self._x, self._cell).all()
+
+    @cached_property
+    def obstacle(self) -> str:
+        """Why the layout allows no regression, whatever the answers."""
+        if not self._answers.all():
+            return proportions.NOBODY if len(self._answers) > 1 else "There are no answers."
+        if self._slopeless:
+            what = "position" if self.term.x == "trend" else "moderator"
+            return f"The {what} has only one value in a condition, so there is no slope."
+        if (fewest := min(self._regression.people)) < FEWEST_PEOPLE:
+            return (
+                f"A condition has only {fewest} of the {FEWEST_PEOPLE} people that this test "
+                "needs, so nothing can be concluded."
+            )
+        return ""
 
     def estimate(
         self,
@@ -102,68 +181,143 @@ class Comparison:
         binary: bool,
         alternative: Alternative = "two-sided",
         level: float = 0.95,
-    ) -> Estimate:
+    ) -> Effect:
         """Test one value for each row: 0 or 1 if `binary`, else a rating or score."""
-        if self.crossed is not None:
-            cells = self.cells(values)
-            return self._crossed_estimate(self.crossed, cells, binary, alternative, level)
-        a, b = self.sides(values)
-        if not binary or self.repeated:
-            test = ranks.wilcoxon if self.paired else ranks.mann_whitney
-            return test(a, b, alternative=alternative, level=level)
-        if self.paired:
-            table = np.bincount((2 * (1 - a) + (1 - b)).astype(int), minlength=4).reshape(2, 2)
-            return proportions.mcnemar(table, alternative=alternative, level=level)
-        return proportions.fisher(
-            int(a.sum()), len(a), int(b.sum()), len(b), alternative=alternative, level=level
-        )
+        if single := self._single_answers(values, binary):
+            result = single.estimate(alternative, level)
+            null = 0.5 if result.measure == SUPERIORITY else self.term.null
+            return Effect(**result.as_dict(), null=null)
+        return self._regress(values, binary, alternative, level)
 
-    def _crossed_estimate(
+    def _regress(
+        self, values: ArrayLike, binary: bool, alternative: Alternative, level: float
+    ) -> Effect:
+        term, null = self.term, self.term.null
+        name, measure = self._regression_name, term.measure(binary=binary)
+        result = Effect(name, measure, level=level, n=self.people, null=null)
+        if not self._answers.all() or self._slopeless:
+            return result.noting(self.obstacle)
+        fit = self.fit(_column(values))
+        result = replace(result, estimate=self._largest(fit) if term.omnibus else fit.estimate[0])
+        if self.obstacle:
+            return result.noting(self.obstacle)
+        if np.ptp(self.cells(values)) == 0 or not fit.testable[0]:
+            alike = np.ptp(self.cells(values)) == 0
+            result = result.noting(proportions.ALL_ALIKE if alike else _UNVARIED)
+            return self._doubting(result, fit, binary)
+
+        variance = fit.deciding(null)
+        result = replace(result, p=fit.p("two-sided" if term.omnibus else alternative, null)[0])
+        if isinstance(variance, Student):
+            ratio, df = fit.square(null)[0] / variance.variance[0], variance.df[0]
+            t = np.sign(fit.estimate[0] - null) * np.sqrt(ratio)
+            df1 = float(np.ravel(variance.df1)[0]) if term.omnibus else None
+            result = replace(result, statistic=ratio if term.omnibus else t, df=df, df1=df1)
+        if not term.omnibus:
+            low, high = self.limits(fit, level, binary=binary)
+            result = replace(
+                result, low=low[0], high=high[0], se=float(variance.variance[0] ** 0.5)
+            )
+        if self.crossed and self.crossed.few_items:
+            where = " in a condition" * self.crossed.nested
+            result = result.noting(
+                f"With only {self.crossed.fewest_items} {self.noun}s{where}, little can be said "
+                f"about {self.noun}s in general: the test errs towards caution, and a large p is "
+                "not evidence of no effect."
+            )
+        covariate = self._x if term.x == "covariate" else None
+        if covariate is not None and not varies(covariate, joint(*self._rows[1:])).any():
+            result = result.noting("The covariate does not vary, so it changes nothing.")
+        return self._doubting(result, fit, binary)
+
+    def _doubting(self, result: Effect, fit: Fit, binary: bool) -> Effect:
+        if not self._untrusted(fit, binary)[0]:
+            return result
+        return replace(result, trusted=False).noting(ceiling.ceiling_note(fit.means))
+
+    def _is_share(self, binary: bool) -> bool:
+        return binary and not (self.term.slope or self.term.detection or self.term.omnibus)
+
+    def _untrusted(self, fit: Fit, binary: bool) -> np.ndarray:
+        return ceiling.near_the_edge(fit.means) & self._is_share(binary)
+
+    def _largest(self, fit: Fit) -> float:
+        """The widest gap between two levels or, in an interaction, between two differences."""
+        groups = (self.term.group_weights @ fit.means[:, 0]).reshape(len(self.term.levels), -1)
+        if not self.term.interaction:
+            return float(np.ptp(groups.mean(axis=1)))
+        gaps = groups if len(groups) == 1 else groups[:, None] - groups[None]
+        return float(np.ptp(gaps, axis=-1).max())
+
+    def limits(self, fit: Fit, level: float, *, binary: bool) -> tuple[np.ndarray, np.ndarray]:
+        if self._is_share(binary):
+            return ceiling.share_interval(fit, self.term.weights[0], level, self.term.null)
+        half = fit.half_width(level)
+        return fit.estimate - half, fit.estimate + half
+
+    def equivalence(
+        self, values: ArrayLike, margin: float, alpha: float, *, binary: bool
+    ) -> dict[str, Any]:
+        """Two one-sided tests: whether the 1 − 2α interval lies within `margin` of no effect.
+
+        Ratings are compared by their means, since a margin is in the scale's own units.
+        `equivalent` is None where there is no interval, or none that can be trusted.
+        """
+        level = 1 - 2 * alpha
+        if binary and not self.repeated:
+            narrow = self.estimate(values, binary=True, level=level)
+        else:
+            narrow = self._regress(values, binary, "two-sided", level)
+        shown = None
+        if narrow.low is not None and narrow.high is not None and narrow.trusted:
+            shown = narrow.null - margin < narrow.low and narrow.high < narrow.null + margin
+        return {"equivalence_low": narrow.low, "equivalence_high": narrow.high, "equivalent": shown}
+
+    def p_values(
         self,
-        layout: Crossed,
-        cells: np.ndarray,
-        binary: bool,
+        values: np.ndarray,
         alternative: Alternative,
-        level: float,
-    ) -> Estimate:
-        name = self.test_name(binary=binary)
-        measure = proportions.DIFFERENCE if binary else "difference in means"
-        fit = layout.fit(cells[:, None])
-        effect, note = fit.estimate[0], ""
-        if min(layout.people) < FEWEST_PEOPLE:
-            note = (
-                f"A condition has only {min(layout.people)} of the {FEWEST_PEOPLE} people that "
-                "this test needs, so nothing can be concluded."
-            )
-        elif np.ptp(cells) == 0:
-            note = proportions.ALL_ALIKE
-        elif not fit.testable[0]:
-            note = (
-                "Within each condition the answers do not vary, so the uncertainty cannot be "
-                "estimated, and there is no interval or p."
-            )
-        if note:
-            return Estimate(name, measure, effect, level=level, n=self.people, note=note)
-        half, bound = fit.half_width(level)[0], 1.0 if binary else np.inf
-        low, high = max(effect - half, -bound), min(effect + half, bound)
-        t, df = fit.t[0], fit.df[0]
-        if layout.few_items:
-            t, df = None, None
-            note = (
-                f"With only {layout.items} {self.noun}s, little can be said about {self.noun}s in "
-                "general: the interval is wide, and a large p is not evidence of no effect."
-            )
-        p = fit.p(alternative)[0]
-        return Estimate(name, measure, effect, low, high, p, level, t, df, self.people, note)
+        *,
+        binary: bool = True,
+        x: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The p of `estimate` for each column; NaN where it has none."""
+        if single := self._single_answers(values, binary):
+            return single.p_values(alternative)
+        if self.obstacle:
+            return np.full(values.shape[1], np.nan)
+        return self.fit(values, x).p(alternative, self.term.null)
 
-    def p_values(self, correct: np.ndarray, alternative: Alternative) -> np.ndarray:
-        """The p of `estimate` for each column of right-or-wrong answers; NaN where it has none."""
-        if self.crossed is None:
-            made = [self.estimate(run, binary=True, alternative=alternative) for run in correct.T]
-            return np.array([result.p for result in made], dtype=float)
-        if min(self.crossed.people) < FEWEST_PEOPLE:
-            return np.full(correct.shape[1], np.nan)
-        return self.crossed.fit(self.cells(correct)).p(alternative)
+    def equivalences(
+        self,
+        values: np.ndarray,
+        margin: float,
+        alpha: float,
+        *,
+        binary: bool,
+        x: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Whether `equivalence` would show it, for each column."""
+        single = self._single_answers(values, binary)
+        if single and single.binary:
+            low, high, sound = *single.limits(1 - 2 * alpha), np.True_
+        elif self.obstacle:
+            return np.zeros(values.shape[1], dtype=bool)
+        else:
+            fit = self.fit(values, x)
+            low, high = self.limits(fit, 1 - 2 * alpha, binary=binary)
+            sound = fit.testable & ~self._untrusted(fit, binary)
+        return sound & (self.term.null - margin < low) & (high < self.term.null + margin)
+
+
+_UNVARIED = (
+    "Within each condition the answers do not vary, so the uncertainty cannot be estimated, and "
+    "there is no interval or p."
+)
+
+
+def _column(values: ArrayLike) -> np.ndarray:
+    return np.asarray(values, dtype=float)[:, None]
 
 
 def share_of_answers(person: ArrayLike, values: ArrayLike, *, level: float = 0.95) -> Estimate:

@@ -1,168 +1,235 @@
 """People crossed with items, after Obuchowski and Rockette, with Hillis's degrees of freedom.
 
-The estimate is the mean over items of A minus B. Its variance is the variance between items, Vc,
-plus what people add by answering several items, max(Vp − Vr, 0). Vp and Vr are computed from each
-answer's influence on the estimate. On complete data in two equal arms they equal the usual mean
-squares, and the same sums serve unequal arms, missing trials, people seen under both conditions,
-and items that belong to one condition.
+Each item gets its own least-squares estimate of the term, and the estimate is their mean. Its
+variance is the variance between items, Vc, plus what people add by answering several items,
+max(Vp − Vr, 0). Vp and Vr are computed from each answer's influence on the estimate (HC2). On
+complete data in two equal arms they equal the usual mean squares, and the same sums serve unequal
+arms, missing trials, people seen in several cells, and items that belong to some cells only.
+With one item, Vp alone remains: Welch's test, or a regression with errors clustered by person.
+
+`crossed.R` does the same in R, and the two must change together.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, stats
-from scipy.optimize import elementwise
+from scipy import sparse
+from scipy.sparse import csgraph
 
-from rightreason.analysis.inference.estimate import Alternative
+from rightreason.analysis.inference.layout import averaging, joint, seen_in, summing, varies
+from rightreason.analysis.inference.term import Term
+from rightreason.analysis.inference.uncertainty import Banerjee, Fit, Student
 
 # Hillis's degrees of freedom gave 7–13% false positives with two items, and 6–8% with three.
 FEWEST_ITEM_DF = 3
-# Below this many people in a condition, or half the other's, their variance is itself uncertain.
+# Below this many people in a cell, or half the largest cell's, their variance is itself uncertain.
 MANY_PEOPLE = 20
 _TINY = 1e-24
 
 
-def summing(groups: np.ndarray) -> sparse.csr_array:
-    """The matrix that sums rows within each distinct value of `groups`, in sorted order."""
-    codes = np.unique(groups, return_inverse=True)[1]
-    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
-
-
 @dataclass(frozen=True)
-class Fit:
-    """One value for each data set. `testable` is false where nothing varied."""
+class _Stratum:
+    """Items that are seen in the same cells."""
 
-    estimate: np.ndarray
-    item_variance: np.ndarray
-    people_variance: np.ndarray
-    item_df: np.ndarray
-    people_df: np.ndarray
-    testable: np.ndarray
-    few_items: bool
-    few_people: bool
+    items: np.ndarray
+    weights: np.ndarray
+    """Of each item in the estimate: 0 outside the stratum."""
+    basis: np.ndarray
+    """Orthonormal columns that span what the items' estimates are expected to be."""
 
-    @property
-    def t(self) -> np.ndarray:
-        return self.estimate / np.sqrt(self.item_variance + self.people_variance)
-
-    @property
-    def df(self) -> np.ndarray:
-        """Hillis's, but with few people no more than they supply. Unused with few items."""
-        hillis = self.item_df * (1 + self.people_variance / self.item_variance) ** 2
-        return np.minimum(hillis, self.people_df) if self.few_people else hillis
-
-    def half_width(self, level: float) -> np.ndarray:
-        tail = (1 - level) / 2
-        if not self.few_items:
-            return stats.t.isf(tail, self.df) * np.sqrt(self.item_variance + self.people_variance)
-        return np.sqrt(_banerjee(stats.t.isf(tail, self.item_df), *self._parts))
-
-    def p(self, alternative: Alternative) -> np.ndarray:
-        """NaN where there is no test."""
-        if self.few_items:
-            # The tail at which the interval just reaches zero.
-            reach = np.abs(self.estimate) / np.sqrt(self.item_variance)
-            root = elementwise.find_root(
-                lambda t, target, *parts: _banerjee(t, *parts) - target,
-                (np.zeros_like(reach), reach * 1.001 + 1e-9),
-                args=(self.estimate**2, *self._parts),
-                tolerances={"xrtol": 1e-7, "xatol": 1e-9},
-            )
-            tail = stats.t.sf(np.where(reach < 1e-9, 0.0, root.x), self.item_df)
-        else:
-            tail = stats.t.sf(np.abs(self.t), self.df)
-        if alternative == "two-sided":
-            p = 2 * tail
-        else:
-            p = np.where((self.estimate > 0) == (alternative == "greater"), tail, 1 - tail)
-        return np.where(self.testable, p, np.nan)
+    @classmethod
+    def of(cls, items: np.ndarray, x: np.ndarray | None) -> "_Stratum":
+        """The mean of these items' estimates or, if each item has an `x`, their slope."""
+        columns = [items * 1.0] + ([] if x is None else [items * (x - x[items].mean())])
+        lengths = np.linalg.norm(columns, axis=1)
+        return cls(items, columns[-1] / lengths[-1] ** 2, np.transpose(columns) / lengths)
 
     @property
-    def _parts(self) -> tuple[np.ndarray, ...]:
-        return self.item_variance, self.people_variance, self.item_df, self.people_df
-
-
-def _banerjee(
-    t: np.ndarray,
-    item_variance: np.ndarray,
-    people_variance: np.ndarray,
-    item_df: np.ndarray,
-    people_df: np.ndarray,
-) -> np.ndarray:
-    """The squared half-width when each variance gets its own t, both at the same tail area."""
-    people_t = stats.t.isf(stats.t.sf(t, item_df), people_df)
-    return t**2 * item_variance + people_t**2 * people_variance
+    def df(self) -> int:
+        return int(self.items.sum()) - self.basis.shape[1]
 
 
 class Crossed:
-    """A layout of answers, with one row for each person, item and condition.
+    """A layout of answers, with one row for each person, item and cell, and a slope's `x`."""
 
-    People and items are whole numbers. Either every item is seen under both conditions, or none.
-    """
+    def __init__(
+        self,
+        person: np.ndarray,
+        item: np.ndarray,
+        cell: np.ndarray,
+        term: Term,
+        x: np.ndarray | None = None,
+        between_items: bool = False,
+    ) -> None:
+        person, item = joint(person), joint(item)
+        self._weights, self._cell, self._item = term.weights, cell, item
+        self.items, cells = int(item.max()) + 1, self._weights.shape[1]
+        # A group is one item's answers in one cell.
+        self._group = joint(item, cell)
+        first = np.unique(self._group, return_index=True)[1]
+        self._group_item, self._group_cell = item[first], cell[first]
+        self._group_means, self._by_group = averaging(self._group), summing(self._group)
+        self._share = 1 / np.bincount(self._group)[self._group, None]
+        self._groups_by_item = summing(self._group_item)
+        self._by_person, self._by_person_and_item = summing(person), summing(joint(person, item))
+        self._pairing_item = item[np.unique(joint(person, item), return_index=True)[1]]
 
-    def __init__(self, person: np.ndarray, item: np.ndarray, in_a: np.ndarray) -> None:
-        person = np.unique(person, return_inverse=True)[1]
-        item = np.unique(item, return_inverse=True)[1]
-        cells, self._cell, counts = np.unique(
-            2 * item + in_a, return_inverse=True, return_counts=True
+        self._x, self._role = x, None if between_items else term.x
+        if self._role == "trend":
+            self._series = joint(person, cell)
+            assert x is not None
+            if not varies(x, self._series).any():
+                self._role = "moderator"
+            self._series_means = averaging(self._series)
+            self._sitting = joint(person, self._group)
+        item_x = averaging(item) @ x if between_items else None
+        patterns = np.unique(seen_in(item, cell, (self.items, cells)), axis=0, return_inverse=True)
+        self._strata = [_Stratum.of(patterns[1] == at, item_x) for at in range(len(patterns[0]))]
+        self._item_weights = np.sum([each.weights for each in self._strata], axis=0)
+        self._cell_means = summing(self._group_cell) @ sparse.diags_array(
+            self._item_weights[self._group_item]
         )
-        self.items = int(item.max()) + 1
-        self.nested = len(cells) == self.items
-        sign = np.where(cells % 2, 1.0, -1.0)
-        self._cell_means = sparse.diags_array(1 / counts) @ summing(self._cell)
-        self._item_effects = summing(cells // 2) @ sparse.diags_array(sign)
-        self._influence = (sign / np.sqrt(counts * np.maximum(counts - 1, 1)))[self._cell, None]
-        # Nested items form one stratum for each condition, and crossed items a single one.
-        sides = [(in_a, sign > 0), (~in_a, sign < 0)]
-        self._strata = sides if self.nested else [(in_a | True, np.ones(self.items, dtype=bool))]
-        self._by_person = summing(person)
-        self._by_person_and_item = summing(person * self.items + item)
-        seen_a, seen_b = (self._by_person @ side.astype(float) > 0 for side in (in_a, ~in_a))
-        self.people = int(seen_a.sum()), int(seen_b.sum())
-        self._groups = [seen_a | seen_b] if (seen_a & seen_b).any() else [seen_a, seen_b]
-        self.few_items = min(items.sum() for _, items in self._strata) - 1 < FEWEST_ITEM_DF
+        self.nested = len(self._strata) > 1
+        self.fewest_items = min(int(each.items.sum()) for each in self._strata)
+        self.item_df = sum(each.df for each in self._strata)
+        self.few_items = self.items > 1 and min(s.df for s in self._strata) < FEWEST_ITEM_DF
 
-    def fit(self, values: np.ndarray) -> Fit:
-        """Fit each column of `values`, which has one row for each row of the layout."""
-        scale = np.abs(values).max() or 1.0
-        means = self._cell_means @ values
-        effects = self._item_effects @ means
-        influence = (values - means[self._cell]) * self._influence
+        seen = seen_in(person, cell, (int(person.max()) + 1, cells))
+        self.people = tuple(int(count) for count in seen.sum(axis=0))
+        # Cells that share people form one sample of people.
+        samples, of_cell = csgraph.connected_components(seen.T @ seen)
+        self._samples = [seen[:, of_cell == at].any(axis=1) for at in range(samples)]
 
-        estimate, by_person, between, residual = 0.0, 0.0, [], []
-        for rows, items in self._strata:
-            k = int(items.sum())
-            own = influence * rows[:, None] if self.nested else influence
-            sums = self._by_person @ own
-            squares = _squares(self._by_person_and_item @ own)
-            estimate = estimate + effects[items].mean(axis=0)
-            by_person = by_person + sums / k
-            between.append(effects[items].var(axis=0, ddof=1) / k)
-            residual.append((squares - _squares(sums) / k) / (k * (k - 1)))
-        shares = [_squares(np.asarray(by_person)[group]) for group in self._groups]
-        people_variance = np.maximum(np.sum(shares, axis=0) - np.sum(residual, axis=0), 0)
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """Each cell's plain mean, with items weighted equally."""
+        return self._cell_means @ (self._group_means @ values)
 
-        floor = _TINY * scale**2
+    def fit(self, values: np.ndarray, x: np.ndarray | None = None) -> Fit:
+        """Fit each column of `values`. `x` can give each column a covariate of its own."""
+        if x is None and self._x is not None:
+            x = self._x[:, None]
+        estimates, weights, residuals = self._within_items(values, x)
+        by_item = np.stack(
+            [
+                self._groups_by_item @ (row[self._group_cell, None] * estimates)
+                for row in self._weights
+            ]
+        )
+        influence = weights * residuals
+        in_estimate = self._item_weights[self._item, None]
+        by_person = _summed(self._by_person, influence * in_estimate)
+        shares = np.array([_gram(by_person[:, sample]) for sample in self._samples])
+        # The scale of the variances, below which they are rounding error.
+        tiny = _TINY * ((np.abs(values).max() * np.abs(weights * in_estimate).max()) ** 2 or 1.0)
+        sizes = np.array([np.full(values.shape[1], each.sum()) for each in self._samples])
+        if self._role == "moderator":
+            # People at the moderator's extremes bear the slope, so fewer of them count.
+            load = self._by_person @ np.square(weights * in_estimate).sum(axis=0) + 1e-150
+            sizes = np.array(
+                [load[s].sum(0) ** 2 / np.square(load[s]).sum(0) for s in self._samples]
+            )
+        people_df = _satterthwaite(np.maximum(_trace(shares), tiny), sizes - 1)
+        people = shares.sum(axis=0)
+        floor = Student(np.maximum(_trace(people), tiny), people_df, _df1(people, people_df, tiny))
+        means = self._cell_means @ estimates
+        if self.items == 1:
+            return Fit(self._weights @ means, means, (floor,), floor.variance > 1e6 * tiny)
+        both = self._over_items(by_item, influence, people, people_df, tiny)
+        return Fit(self._weights @ means, means, (both, floor), both.variance > 1e6 * tiny)
+
+    def _within_items(
+        self, values: np.ndarray, x: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each group's mean or slope, each answer's weight in each contrast, and its residual."""
+        group, leverage = self._group, self._share
+        if self._role == "trend":
+            # Each person is their own baseline, so that who leaves early cannot make a trend.
+            values, x = (each - (self._series_means @ each)[self._series] for each in (values, x))
+        estimates = self._group_means @ values
+        residuals = values - estimates[group]
+        signs = self._weights[:, self._cell, None]
+        weights = signs * self._share
+        if self._role and x is not None:
+            x_means = self._group_means @ x
+            centred, pooled = x - x_means[group], self._role == "covariate"
+            # A covariate has one slope for each item, and the others one for each group.
+            unit = self._item if pooled else group
+            by_unit = self._groups_by_item @ self._by_group if pooled else self._by_group
+            squares = by_unit @ centred**2
+            pull = centred / np.where(squares > 1e-18 * np.square(x).max(), squares, np.inf)[unit]
+            slopes = by_unit @ (pull * values)
+            residuals, leverage = residuals - slopes[unit] * centred, leverage + pull * centred
+            if pooled:
+                offsets = x_means - x.mean(axis=0)
+                estimates = estimates - slopes[self._group_item] * offsets
+                imbalance = _summed(
+                    self._groups_by_item, self._weights[:, self._group_cell, None] * offsets
+                )
+                weights = weights - imbalance[:, unit] * pull
+            else:
+                estimates, weights = slopes, signs * pull
+            if self._role == "trend":
+                leverage = (summing(self._sitting) @ (pull * centred))[self._sitting]
+        return estimates, weights, residuals / np.sqrt(np.maximum(1 - leverage, 1e-6))
+
+    def _over_items(
+        self,
+        by_item: np.ndarray,
+        influence: np.ndarray,
+        people: np.ndarray,
+        people_df: np.ndarray,
+        tiny: float,
+    ) -> Student | Banerjee:
+        by_pairing = _summed(self._by_person_and_item, influence)
+        between, residual = [], []
+        for stratum in self._strata:
+            scale = stratum.weights @ stratum.weights / stratum.df
+            misfit = by_item - stratum.basis @ (stratum.basis.T @ by_item)
+            between.append(scale * _gram(misfit[:, stratum.items]))
+            shared = sum(
+                _gram(_summed(self._by_person, influence * column[self._item, None]))
+                for column in stratum.basis.T
+            )
+            own = by_pairing[:, stratum.items[self._pairing_item]] if self.nested else by_pairing
+            residual.append(scale * (_gram(own) - shared))
+        added = people - np.sum(residual, axis=0)
+        added = np.where(_trace(added) > 0, added, 0)
         # Items that agree exactly do so by chance: they vary at least as the residual does.
-        parts = np.where(np.sum(between, axis=0) > floor, between, residual)
-        testable = parts.sum(axis=0) + people_variance > 1e6 * floor
-        parts = np.maximum(parts, floor)
-        return Fit(
-            np.asarray(estimate),
-            parts.sum(axis=0),
-            people_variance,
-            _satterthwaite(parts, [items.sum() - 1 for _, items in self._strata]),
-            _satterthwaite(np.maximum(shares, floor), [group.sum() - 1 for group in self._groups]),
-            testable,
-            few_items=bool(self.few_items),
-            few_people=min(self.people) < max(MANY_PEOPLE, max(self.people) / 2),
-        )
+        parts = np.where(_trace(np.sum(between, axis=0)) > tiny, between, residual)
+        item_parts = np.maximum(_trace(parts), tiny)
+        item_variance, people_variance = item_parts.sum(axis=0), _trace(added)
+        item_df = _satterthwaite(item_parts, np.array([[each.df] for each in self._strata]))
+        if self.few_items and len(self._weights) == 1:
+            return Banerjee(item_variance, people_variance, item_df, people_df)
+        df = item_df if self.few_items else item_df * (1 + people_variance / item_variance) ** 2
+        df1 = _df1(parts.sum(axis=0) + added, df, tiny)
+        df = df * df1
+        if min(self.people) < max(MANY_PEOPLE, max(self.people) / 2):
+            df = np.minimum(df, people_df)
+        return Student(item_variance + people_variance, df, df1)
 
 
-def _squares(rows: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->j", rows, rows)
+def _summed(sums: sparse.csr_array, by_contrast: np.ndarray) -> np.ndarray:
+    return np.stack([sums @ rows for rows in by_contrast])
 
 
-def _satterthwaite(variances: np.ndarray, dfs: list[int]) -> np.ndarray:
+def _gram(by_contrast: np.ndarray) -> np.ndarray:
+    """Sums of squares and products over rows, by contrast, contrast and data set."""
+    return np.einsum("air,bir->abr", by_contrast, by_contrast)
+
+
+def _trace(covariances: np.ndarray) -> np.ndarray:
+    return np.einsum("...aar->...r", covariances)
+
+
+def _satterthwaite(variances: np.ndarray, dfs: np.ndarray) -> np.ndarray:
     weights = variances / variances.sum(axis=0)
-    return 1 / (weights**2 / np.maximum(dfs, 1)[:, None]).sum(axis=0)
+    return 1 / (weights**2 / np.maximum(dfs, 1)).sum(axis=0)
+
+
+def _df1(covariance: np.ndarray, df: np.ndarray, tiny: float) -> np.ndarray | float:
+    """F's first degrees of freedom: fewer if the contrasts vary unequally (Huynh and Feldt)."""
+    if len(covariance) == 1:
+        return 1.0
+    box = _trace(covariance) ** 2 / np.maximum(np.square(covariance).sum(axis=(0, 1)), tiny**2)
+    return np.clip(((df + 1) * box - 2) / np.maximum(df - box, 1e-9), 1, len(covariance))

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
+
+from statsmodels.stats.multitest import multipletests
 
 Alternative = Literal["two-sided", "less", "greater"]
 
@@ -34,19 +36,29 @@ class Estimate:
             known = value is not None and math.isfinite(value)
             object.__setattr__(self, name, float(value) if known else None)
 
-    def noting(self, note: str) -> "Estimate":
+    def noting(self, note: str) -> Self:
         return replace(self, note=f"{self.note} {note}".strip())
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
+@dataclass(frozen=True)
+class Effect(Estimate):
+    """The test of a term."""
+
+    se: float | None = None
+    df1: float | None = None
+    """F's first degrees of freedom, in an omnibus test."""
+    null: float = 0.0
+    """The estimate's value if there is no effect."""
+    trusted: bool = True
+    """False where simulation shows that the interval fails. `note` then says why."""
+
+
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Holm's adjusted p-values. A test that gave no p is not counted, and stays None."""
-    made = sorted((p, i) for i, p in enumerate(p_values) if p is not None and not math.isnan(p))
-    adjusted: list[float | None] = [None] * len(p_values)
-    largest = 0.0
-    for rank, (p, position) in enumerate(made):
-        largest = max(largest, min(1.0, float(p) * (len(made) - rank)))
-        adjusted[position] = largest
-    return adjusted
+    made = {at: p for at, p in enumerate(p_values) if p is not None and not math.isnan(p)}
+    adjusted = multipletests(list(made.values()), method="holm")[1].tolist() if made else []
+    by_position = dict(zip(made, adjusted, strict=True))
+    return [by_position.get(at) for at in range(len(p_values))]

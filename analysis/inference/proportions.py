@@ -1,5 +1,6 @@
 """Tests for one categorical answer per person and condition."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 from rightreason.analysis.inference.estimate import Alternative, Estimate
 
 DIFFERENCE = "difference in proportions"
+BINOMIAL = "exact binomial test"
 FISHER = "Fisher's exact test"
 MCNEMAR = "exact McNemar test"
 NOBODY = "A condition has no answers, so nothing can be concluded about a difference."
@@ -18,10 +20,10 @@ NO_PAIRS = "Nobody answered under both conditions, so nothing can be concluded a
 ALL_ALIKE = "All answers are alike, so the data cannot show a difference."
 
 
-def wilson_bounds(successes: float, n: float, level: float) -> tuple[float, float]:
+def wilson_bounds(successes: Any, n: Any, level: float) -> tuple[Any, Any]:
     low, high = proportion_confint(successes, n, alpha=1 - level, method="wilson")
     # Rounding must not put a share of 0 or 1 outside its own interval.
-    return (0.0 if successes == 0 else low), (1.0 if successes == n else high)
+    return np.where(successes == 0, 0.0, low)[()], np.where(successes == n, 1.0, high)[()]
 
 
 def wilson(successes: int, n: int, *, level: float = 0.95) -> Estimate:
@@ -31,6 +33,18 @@ def wilson(successes: int, n: int, *, level: float = 0.95) -> Estimate:
         return Estimate(name, measure, level=level, note="There are no answers.")
     low, high = wilson_bounds(successes, n, level)
     return Estimate(name, measure, successes / n, low, high, level=level, n=n)
+
+
+def binomial(
+    successes: int, n: int, chance: float, *, alternative: Alternative, level: float
+) -> Estimate:
+    """One proportion against chance, with Wilson's interval."""
+    p = stats.binomtest(successes, n, chance, alternative).pvalue if n else None
+    return replace(wilson(successes, n, level=level), test=BINOMIAL, p=p)
+
+
+def independent_bounds(x_a: Any, n_a: int, x_b: Any, n_b: int, level: float) -> tuple[Any, Any]:
+    return confint_proportions_2indep(x_a, n_a, x_b, n_b, method="newcomb", alpha=1 - level)
 
 
 def fisher_p(x_a: Any, n_a: Any, x_b: Any, n_b: Any, alternative: Alternative) -> np.ndarray:
@@ -62,7 +76,7 @@ def fisher(
     """Successes in two independent groups: A minus B, with Newcombe's interval."""
     if min(n_a, n_b) == 0:
         return Estimate(FISHER, DIFFERENCE, level=level, n=n_a + n_b, note=NOBODY)
-    low, high = confint_proportions_2indep(x_a, n_a, x_b, n_b, method="newcomb", alpha=1 - level)
+    low, high = independent_bounds(x_a, n_a, x_b, n_b, level)
     p = stats.fisher_exact([[x_a, n_a - x_a], [x_b, n_b - x_b]], alternative=alternative).pvalue
     difference = x_a / n_a - x_b / n_b
     note = ALL_ALIKE if x_a + x_b in (0, n_a + n_b) else ""
@@ -79,10 +93,30 @@ def mcnemar_p(only_a: Any, only_b: Any, alternative: Alternative) -> np.ndarray:
     return less if alternative == "less" else greater
 
 
+def paired_bounds(
+    both: Any, only_a: Any, only_b: Any, neither: Any, level: float
+) -> tuple[Any, Any]:
+    """Newcombe's method 10; arrays give many intervals at once."""
+    n = 1.0 * (both + only_a + only_b + neither)
+    share_a, share_b = (both + only_a) / n, (both + only_b) / n
+    low_a, high_a = wilson_bounds(both + only_a, n, level)
+    low_b, high_b = wilson_bounds(both + only_b, n, level)
+    cross = both * neither - only_a * only_b
+    margins = n**2 * np.sqrt(share_a * (1 - share_a) * share_b * (1 - share_b))
+    phi = np.where(cross > 0, np.maximum(cross - n / 2, 0), cross) / np.maximum(margins, 1e-12)
+
+    def reach(first: Any, second: Any) -> Any:
+        return np.sqrt(np.maximum(first**2 - 2 * phi * first * second + second**2, 0))
+
+    difference = share_a - share_b
+    low = difference - reach(share_a - low_a, high_b - share_b)
+    return low, difference + reach(high_a - share_a, share_b - low_b)
+
+
 def mcnemar(
     table: ArrayLike,
     *,
-    method: Literal["exact", "mid-p", "chi-square"] = "exact",
+    method: Literal["exact", "chi-square"] = "exact",
     alternative: Alternative = "two-sided",
     level: float = 0.95,
 ) -> Estimate:
@@ -96,29 +130,14 @@ def mcnemar(
     if n == 0:
         return Estimate(name, DIFFERENCE, level=level, note=NO_PAIRS)
     p, statistic = float(mcnemar_p(only_a, only_b, alternative)), None
-    if changed and method == "mid-p":
-        tails = 2 if alternative == "two-sided" else 1
-        tied = tails == 2 and only_a == only_b
-        p -= stats.binom.pmf(only_a, changed, 0.5) * (0.5 if tied else tails / 2)
     if changed and method == "chi-square":
         if alternative != "two-sided":
             raise ValueError("The chi-square form of McNemar's test is two-sided.")
         result = contingency_tables.mcnemar(np.asarray(table), exact=False)
         p, statistic = result.pvalue, result.statistic
 
-    share_a, share_b = (both + only_a) / n, (both + only_b) / n
-    low_a, high_a = wilson_bounds(both + only_a, n, level)
-    low_b, high_b = wilson_bounds(both + only_b, n, level)
-    cross = both * neither - only_a * only_b
-    margins = n**4 * share_a * (1 - share_a) * share_b * (1 - share_b)
-    phi = (max(cross - n / 2, 0) if cross > 0 else cross) / margins**0.5 if margins else 0.0
-
-    def reach(first: float, second: float) -> float:
-        return max(first**2 - 2 * phi * first * second + second**2, 0) ** 0.5
-
-    difference = share_a - share_b
-    low = difference - reach(share_a - low_a, high_b - share_b)
-    high = difference + reach(high_a - share_a, share_b - low_b)
+    difference = (only_a - only_b) / n
+    low, high = paired_bounds(both, only_a, only_b, neither, level)
     note = "" if changed else "Nobody's answer changed, so the data cannot show a difference."
     return Estimate(name, DIFFERENCE, difference, low, high, p, level, statistic, n=n, note=note)
 

@@ -31,7 +31,7 @@ def mann_whitney(
     a: ArrayLike, b: ArrayLike, *, alternative: Alternative = "two-sided", level: float = 0.95
 ) -> Estimate:
     """Two independent groups. The estimate is the chance that A scores above B, ties as half."""
-    a, b = _rounded(a, b)
+    a, b = rounded(a, b)
     name, n = MANN_WHITNEY, len(a) + len(b)
     if min(len(a), len(b)) == 0:
         return Estimate(name, SUPERIORITY, level=level, n=n, note=NOBODY)
@@ -64,7 +64,7 @@ def wilcoxon(
     a: ArrayLike, b: ArrayLike, *, alternative: Alternative = "two-sided", level: float = 0.95
 ) -> Estimate:
     """Paired scores. The estimate is the share who score higher under A, ties as half."""
-    change, _ = _rounded(np.subtract(a, b, dtype=float), a)
+    change, _ = rounded(np.subtract(a, b, dtype=float), a)
     name, n = WILCOXON, len(change)
     if n == 0:
         return Estimate(name, SUPERIORITY, level=level, note=NO_PAIRS)
@@ -83,9 +83,8 @@ def wilcoxon(
     )
 
 
-def _rounded(a: ArrayLike, b: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Both to twelve digits of the largest value, so that means which differ by rounding tie."""
-    a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
-    largest = max(np.abs(a).max(initial=1e-200), np.abs(b).max(initial=1e-200))
-    digits = 12 - math.ceil(math.log10(largest))
-    return a.round(digits), b.round(digits)
+def rounded(*samples: ArrayLike) -> list[np.ndarray]:
+    """All to twelve digits of the largest value, so that means which differ by rounding tie."""
+    arrays = [np.asarray(sample, dtype=float) for sample in samples]
+    largest = max(np.abs(array).max(initial=1e-200) for array in arrays)
+    return [array.round(12 - math.ceil(math.log10(largest))) for array in arrays]

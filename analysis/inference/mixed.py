@@ -1,0 +1,145 @@
+"""A mixed model with people and items crossed, as a check beside the planned test.
+
+In lme4's terms, with `effect` coded so that its coefficient is the term:
+
+    y ~ cells + (1 | person) + (1 | item) + (0 + effect | item) + (0 + effect | person)
+
+A random slope is there only where the effect varies within its unit. The fit is by maximum
+likelihood, with Laplace's approximation for right-or-wrong answers.
+"""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import linalg, special, stats
+
+from rightreason.analysis.inference import ceiling
+from rightreason.analysis.inference.comparison import Comparison
+from rightreason.analysis.inference.estimate import Alternative, Effect
+from rightreason.analysis.inference.layout import averaging, varies
+from rightreason.analysis.inference.term import Term
+
+MOST_STEPS = 500
+# In logits. Beyond it the likelihood is flat, and the optimiser has merely given up.
+LARGEST_SE = 10
+NOT_CONVERGED = "The mixed model did not converge"
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    coefficient: float
+    se: float
+    deviance: float
+    converged: bool
+
+
+def mixed_model(
+    rows: pd.DataFrame,
+    values: ArrayLike,
+    term: Term,
+    *,
+    binary: bool,
+    alternative: Alternative = "two-sided",
+    level: float = 0.95,
+) -> Effect:
+    """The term in log odds, in probits for signal detection, or else in the outcome's own units.
+
+    `rows` are as for `Comparison.of`. Wald's z rejects too often with few items, so the statistic
+    is referred to t, or the likelihood ratio to F, on the items' degrees of freedom.
+    """
+    test = Comparison.of(rows, term)
+    link = "probit" if term.detection else "logistic" if binary else "linear"
+    measure = term.measure(binary=False)
+    if link == "logistic":
+        measure = measure.replace("means", "log odds").replace("mean", "log odds")
+        measure += " of the log odds" * term.slope
+    null = term.null
+    if link == "logistic" and 0 < null < 1:
+        null = float(special.logit(null))
+    result = Effect(f"{link} mixed model", measure, level=level, n=test.people, null=null)
+    if test.obstacle or test.crossed is None:
+        return result.noting(test.obstacle or "A crossed mixed model needs two or more items.")
+    y = np.asarray(values, dtype=float)[test.kept]
+    result = replace(result, trusted=False)
+    if not varies(y, test.cell).all():
+        where = "at the ceiling" if (averaging(test.cell) @ y).max() == 1 else "at the floor"
+        why = f", as happens {where}" * binary
+        return result.noting(f"{NOT_CONVERGED}: a condition's answers are all alike{why}.")
+
+    scale = 1.0 if binary else y.std()
+    effects, others, unit = _design(test)
+    likelihood = {"probit": "bernoulli_probit", "logistic": "bernoulli_logit"}.get(link, "gaussian")
+    fits = [_fit(test, y / scale, np.c_[effects, others], effects, likelihood)]
+    if term.omnibus:
+        fits.append(_fit(test, y / scale, others, effects, likelihood))
+    if not all(fit.converged for fit in fits):
+        return result.noting(f"{NOT_CONVERGED}, so it gives no result.")
+
+    df, q = test.crossed.item_df, effects.shape[1]
+    if term.omnibus:
+        ratio = max(fits[1].deviance - fits[0].deviance, 0) / q
+        result = replace(result, p=stats.f.sf(ratio, q, q * df), statistic=ratio, df=q * df, df1=q)
+    else:
+        estimate, se = fits[0].coefficient * scale / unit, fits[0].se * scale / unit
+        t, half = (estimate - null) / se, stats.t.isf((1 - level) / 2, df) * se
+        p = stats.t.sf({"two-sided": abs(t), "greater": t, "less": -t}[alternative], df)
+        result = replace(result, estimate=estimate, low=estimate - half, high=estimate + half)
+        result = replace(
+            result, p=p * (1 + (alternative == "two-sided")), statistic=t, df=df, se=se
+        )
+    shares = (averaging(test.cell) @ y)[:, None]
+    if link == "logistic" and ceiling.near_the_edge(shares)[0]:
+        return result.noting(ceiling.ceiling_note(shares))
+    if test.crossed.few_items:
+        return result.noting("With so few items, the model's variances cannot be trusted.")
+    return replace(result, trusted=True)
+
+
+def _design(test: Comparison) -> tuple[np.ndarray, np.ndarray, float]:
+    """The columns whose coefficients are the term, all other columns, and the unit of a slope."""
+    weights = test.term.weights
+    effects, others = linalg.pinv(weights)[test.cell], linalg.null_space(weights)[test.cell]
+    if test.x is None or np.ptp(test.x) == 0:
+        return effects, others, 1.0
+    x = ((test.x - test.x.mean()) / test.x.std())[:, None]
+    if not test.term.slope:
+        return effects, np.c_[others, x], 1.0
+    return effects * x, np.c_[effects, others, others * x], float(test.x.std())
+
+
+def _fit(
+    test: Comparison, y: np.ndarray, fixed: np.ndarray, effects: np.ndarray, likelihood: str
+) -> _Fitted:
+    # It takes seconds to import, and `contrast` and `power` seldom need it.
+    import gpboost
+
+    # By default it prints to standard output, where only results belong.
+    log = logging.getLogger("gpboost")
+    log.handlers = log.handlers or [logging.NullHandler()]
+    gpboost.register_logger(log)
+    units = (test.person, test.item)
+    slopes = [
+        (column, at)
+        for at, unit in enumerate(units, start=1)
+        for column in effects.T
+        if varies(column, unit).mean() > 0.5
+    ]
+    try:
+        model = gpboost.GPModel(
+            group_data=np.transpose(units),
+            group_rand_coef_data=np.transpose([each for each, _ in slopes]) if slopes else None,
+            ind_effect_group_rand_coef=[at for _, at in slopes] or None,
+            likelihood=likelihood,
+            # The default is a stochastic approximation.
+            matrix_inversion_method="cholesky",
+            num_parallel_threads=1,
+        )
+        model.fit(y, fixed, params={"maxit": MOST_STEPS, "delta_rel_conv": 1e-9})
+        coefficient, se = np.asarray(model.get_coef(std_err=True))[:, 0]
+    except gpboost.basic.GPBoostError:
+        return _Fitted(np.nan, np.nan, np.nan, converged=False)
+    converged = model._get_num_optim_iter() < MOST_STEPS and 0 < se < LARGEST_SE
+    return _Fitted(coefficient, se, 2 * model.get_current_neg_log_likelihood(), bool(converged))
