@@ -10,6 +10,7 @@ from rightreason.analysis.audit.results import estimate
 from rightreason.analysis.report.page import to_plain
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.audit.catalogue import find_edit
+from rightreason.stimuli.audit.experiments.clips import filmed_method
 from rightreason.stimuli.audit.measure import measure
 from rightreason.stimuli.audit.scene import Edit
 from rightreason.stimuli.saliency.catalogue import find_method, method_name
@@ -79,6 +80,8 @@ def audit(
         "agent": agent.card.model_dump(include={"name", "game", "role", "sha256"}),
         "settings": settings,
         "clips": clips,
+        "clip_method": filmed_method(found) if clips else None,
+        "tables": [f"tables/{name}.csv" for name in measured.tables],
     }
     write_report(out, results, measured.tables)
     return to_plain(results)

@@ -11,7 +11,8 @@ import pandas as pd
 
 from rightreason.analysis.compare.embedding import embed_states
 from rightreason.analysis.compare.learning import learning_curve
-from rightreason.analysis.compare.report import Report
+from rightreason.analysis.compare.leftovers import clearing_leftovers
+from rightreason.analysis.compare.report import FIGURES, FILES, Report
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.compare.comparison import Comparison
 from rightreason.stimuli.compare.history import find_curve
@@ -55,20 +56,20 @@ def compare(
     if out.is_file():
         raise UserError(f"{out} is a file. Give --out a folder.")
     game = next(iter(lineup.values())).game
-    with workers(jobs, scheduler) as run:
+    with clearing_leftovers(out, FIGURES, FILES), workers(jobs, scheduler) as run:
         comparison = Comparison(lineup, settings, out, TaskCache(out / ".cache", run, progress))
         report = Report(out, {name: comparison.stem(name) for name in lineup}, action_names(game))
         # The only files of the user's come first, so that a fault in one costs no waiting.
         if "curves" in settings.parts:
             report.add_curves(_curves(comparison, dict(zip(lineup, sources, strict=True))))
         _measure(comparison, report)
-    return report.write(
-        game=game.rom,
-        actions=report.actions,
-        agents=[_about(name, agent) for name, agent in lineup.items()],
-        settings=asdict(settings),
-        skipped=comparison.skipped,
-    )
+        return report.write(
+            game=game.rom,
+            actions=report.actions,
+            agents=[_about(name, agent) for name, agent in lineup.items()],
+            settings=asdict(settings),
+            skipped=comparison.skipped,
+        )
 
 
 def _measure(comparison: Comparison, report: Report) -> None:

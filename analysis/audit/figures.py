@@ -68,6 +68,9 @@ def _objects(results: Results, looks: Results) -> Figure:
         for method in looks
     }
     _dots(share, shares, looks)
+    for row, entry in enumerate(objects.values()):
+        if claim := next(iter(entry["saliency"].values()), None):
+            share.vlines(claim["bar"], row - 0.45, row + 0.45, color=MUTED, linestyle=":")
     for axes, key in ((action, "action_effect"), (score, "score_effect")):
         _dots(axes, {"": [entry[key] for entry in objects.values()]}, {})
     action.axvline(results["rules"]["least_effect"], color=MUTED, linestyle=":")

@@ -7,6 +7,8 @@ import pandas as pd
 
 from rightreason.analysis.audit.episodes import ALPHA, episode_means, mean, share
 from rightreason.analysis.inference import Estimate, bootstrap, holm
+from rightreason.analysis.report.numbers import percent
+from rightreason.analysis.wording import counted
 
 LEAST_SHARE = 0.05
 """A map highlights an object if it puts more there than this, and more than an even map would."""
@@ -27,6 +29,7 @@ def effects(rows: pd.DataFrame, edits: Mapping[str, Mapping[str, str]]) -> dict[
             "moments": len(group),
             "action_effect": share(group, "action_change"),
             "matters": _side(test, adjusted),
+            "matters_p_adjusted": adjusted,
             "score_effect": score,
             "score_p_adjusted": score_p,
         }
@@ -52,7 +55,12 @@ def claims(paired: pd.DataFrame) -> dict[str, Entry]:
         claim = bootstrap(episode_means(rows, "share") - bar)
         effect = bootstrap(episode_means(rows, "action_change") - LEAST_EFFECT)
         p = None if claim.p is None or effect.p is None else max(claim.p, effect.p)
-        found[name] = {"share": share(rows, "share"), "even_share": rows.area.mean(), "p": p}
+        found[name] = {
+            "share": share(rows, "share"),
+            "even_share": rows.area.mean(),
+            "bar": bar.mean(),
+            "p": p,
+        }
         tests.append((claim, effect))
     adjusted = holm([entry["p"] for entry in found.values()])
     for entry, (claim, effect), p in zip(found.values(), tests, adjusted, strict=True):
@@ -60,7 +68,30 @@ def claims(paired: pd.DataFrame) -> dict[str, Entry]:
         agree = "supported" if highlighted == matters else "contradicted"
         verdict = "inconclusive" if highlighted is None else agree
         entry |= {"p_adjusted": p, "highlighted": highlighted, "verdict": verdict}
+        if highlighted is None:
+            entry["reason"] = _why_unclear(claim, effect, entry["bar"])
+        else:
+            shown = "highlights" if highlighted else "passes over"
+            entry["reason"] = (
+                f"It {shown} an object that {'matters' if matters else 'does not matter'}."
+            )
     return found
+
+
+def _why_unclear(claim: Estimate, effect: Estimate, bar: float) -> str:
+    if claim.p is None or effect.p is None:
+        return f"Only {counted(min(claim.n or 0, effect.n or 0), 'episode')} held this edit."
+    tests = ("The share", claim, bar), ("The edit's effect", effect, LEAST_EFFECT)
+    doubts = [
+        f"{what} was the same in all {test.n} episodes, which are too few to test that."
+        if test.low == test.high and test.estimate
+        else f"{what} is not clearly above or below {percent(its_bar, 0)}."
+        for what, test, its_bar in tests
+        if (test.p or 0) >= ALPHA
+    ]
+    return (
+        " ".join(doubts) or "It is clear alone, but not once corrected for the number of objects."
+    )
 
 
 def _side(excess: Estimate, p: float | None) -> bool | None:

@@ -20,6 +20,11 @@ from rightreason.study.files import replacing
 
 FORMAT_VERSION = 1
 TEMPLATE = Path(__file__).parent / "templates" / "compare.html"
+FIGURES = (
+    r"(observation|weight)-noise|temporal-bias|confusion|ram|learning"
+    r"|\d+-([\w-]+-)?(filters|hidden|patches|synthesis|outputs)"
+)
+FILES = r"(?:rollouts|embeddings|patches|synthesis|videos)/[\w-]+\.(?:npz|csv|mp4)"
 
 Arrays = Mapping[str, NDArray[Any]]
 

@@ -4,7 +4,7 @@ import base64
 import io
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, count
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from rightreason.analysis.compare.embedding import embed_states
+from rightreason.app.explorer.choice import Choice
 from rightreason.app.explorer.lines import moment_lines
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.agents.episode import Step
@@ -25,6 +26,7 @@ from rightreason.stimuli.games.emulator import Screen
 from rightreason.stimuli.render.cast import Player, agent_source
 from rightreason.stimuli.saliency.catalogue import find_method
 from rightreason.stimuli.saliency.method import SaliencyMethod, Scores
+from rightreason.stimuli.workers import run_tasks
 from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.stimuli import Clips
 from rightreason.study.spec.study import Study
@@ -34,20 +36,15 @@ MOST_SNAPSHOTS = 8
 Json = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Choice:
-    agents: tuple[str, ...]
-    """Bundled names or folders, as the study file should give them."""
-    seed: int
-    start: int
-    steps: int
-    method: str
-    snapshots: bool
-
-
 def build_scene(
     choice: Choice, folder: Path, study: Study | None, progress: Progress = silent
 ) -> Json:
+    # As a task it has one thread, and leaves the other cores to a survey on this machine.
+    ((_, scene),) = run_tasks(partial(_scene, folder, study, progress), [choice])
+    return scene
+
+
+def _scene(folder: Path, study: Study | None, progress: Progress, choice: Choice) -> Json:
     sources = [agent_source(folder, name) for name in choice.agents]
     lineup = line_up(sources)
     seconds = (study.clips if study else Clips()).seconds

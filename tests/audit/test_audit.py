@@ -10,10 +10,13 @@ import pytest
 
 from rightreason.app.audit import audit
 from rightreason.stimuli.agents.agent import load_agent
+from rightreason.stimuli.audit.catalogue import find_edit
+from rightreason.stimuli.audit.experiments import clips
 from rightreason.stimuli.audit.experiments.amidar import MARGIN, enemy_distance
 from rightreason.stimuli.audit.experiments.common import Subject, distances
 from rightreason.stimuli.audit.experiments.tunnel import tunnel
 from rightreason.stimuli.audit.games import amidar
+from rightreason.stimuli.saliency.catalogue import find_method
 from rightreason.study.errors import UserError
 from support.players import untrained
 
@@ -42,6 +45,19 @@ def test_an_audit_writes_its_report(tmp_path):
     assert len(results["case_studies"]["tunnel"]["by_shift"]) == 18
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.count("<video") == 6 and "simulator differ" in page
+    assert page.count("Overlay: the jacobian map.</figcaption>") == 6 and "for 1 second;" in page
+    bricks = results["objects"]["bricks"]["saliency"]["jacobian"]
+    assert f"An even map puts {bricks['even_share']:.0%} here" in page
+    assert f"p = {bricks['p_adjusted']:.3f}" in page
+
+
+def test_a_clip_repeats_the_hints_as_the_verdict_does(monkeypatch):
+    footers, draw = set(), clips._with_footer
+    monkeypatch.setattr(clips, "_with_footer", lambda p, text: footers.add(text) or draw(p, text))
+    agent = load_agent("breakout-overfit-1")
+    subject = Subject(agent, 0, {"edges": find_method("edges")})
+    clips.side_by_side(subject, find_edit("move-ball", agent.card), 1)
+    assert re.findall(r"(\d+)%", " ".join(footers)) == ["0"] * 8
 
 
 def test_an_amidar_audit_runs_both_case_studies(tmp_path):

@@ -27,13 +27,31 @@ def test_verdicts():
     assert [(claim["verdict"], claim["highlighted"]) for claim in found.values()] == list(cases)
 
 
+@pytest.mark.parametrize(
+    ("table", "reason"),
+    [
+        (rows("a", 0.6, 0.02), "It highlights an object that does not matter."),
+        (rows("a", 0.02, 0.5), "It passes over an object that matters."),
+        (rows("a", 0.1, 0.5), "The share is not clearly above or below 10%."),
+        (rows("a", 0.6, 0.05), "The edit's effect is not clearly above or below 5%."),
+        (rows("a", 0.6, 0.5)[:1], "Only 1 episode held this edit."),
+        (
+            rows("a", 0.6, 0)[:4].assign(action_change=0),
+            "The edit's effect was the same in all 4 episodes, which are too few to test that.",
+        ),
+    ],
+)
+def test_a_verdict_gives_its_reason(table, reason):
+    assert claims(table)["a"]["reason"] == reason
+
+
 def test_a_verdict_is_corrected_for_the_number_of_objects():
     marginal = rows("ball", 0.6, 0.08, spread=0.055)
     alone = claims(marginal)["ball"]
     assert 0.0125 < alone["p"] < 0.05 and alone["verdict"] == "supported"
     among = claims(pd.concat([marginal, *(rows(name, 0.1, 0.05) for name in "abc")]))["ball"]
     assert among["p_adjusted"] == pytest.approx(4 * alone["p"])
-    assert among["verdict"] == "inconclusive"
+    assert among["verdict"] == "inconclusive" and "once corrected" in among["reason"]
 
 
 def test_more_frames_of_the_same_episodes_narrow_nothing():

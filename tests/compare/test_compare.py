@@ -126,6 +126,25 @@ def test_an_interrupted_comparison_resumes_and_a_changed_agent_is_measured_again
     assert run(random_agent(seed=1)) == [0, 1, 2, 3, 4]
 
 
+def test_an_earlier_runs_files_go_and_the_users_stay(tmp_path):
+    def files():
+        return {f"{p.parent.name}/{p.name}" for p in tmp_path.glob("[!.]*/*")}
+
+    agents = [random_agent(name=name) for name in ("first", "second")]
+    compare(agents, tmp_path, parts="filters,rollouts", episodes=1, steps=2)
+    drawn = tmp_path / "figures" / "1-first-filters.svg"
+    drawn.with_name("for-the-paper.svg").write_bytes(drawn.read_bytes())
+    drawn.with_name("learning.svg").write_text("<svg>mine</svg>")
+    drawn.with_name("2-second-filters.svg").write_text("<svg>edited</svg>")
+    before = files()
+    compare([random_agent(name="third")], tmp_path, parts="filters")
+    assert before - files() == {
+        *(f"figures/1-first-filters.{kind}" for kind in ("svg", "pdf")),
+        *(f"rollouts/{stem}-seed-0.npz" for stem in ("1-first", "2-second")),
+    }
+    assert "figures/1-third-filters.svg" in files()
+
+
 def test_workers_and_a_cluster_give_the_same_results(cli, tmp_path):
     agent, noise = "breakout-overfit-1", {**NOISE, "max_steps": 90}
     here = compare([agent], tmp_path / "here", **noise)

@@ -120,12 +120,30 @@ def test_copy_gives_the_moment_on_screen(page, own):
     assert lines["trials"][0]["moments"] == [{"seed": SEED, "start": START + 4}] * 2
     assert lines["pairs"][0]["agents"] == [STUDENT, own.resolve().as_posix()]
     assert lines["views"] == {"jacobian-overlay": {"method": "jacobian"}}
-    expect(page.locator("#warning")).to_contain_text(f"{OWN}'s game ends before a clip")
+    expect(page.locator("#warning")).to_contain_text(f"{OWN}'s game ends before a")
     page.locator("#subject").select_option(label=STUDENT)
     page.locator("#setup").uncheck()
     lines = copied()
     assert list(lines) == ["trials"] and lines["trials"][0]["agent"] == STUDENT
     expect(page.locator("#warning")).to_be_hidden()
+
+
+def test_a_reload_keeps_the_scene_and_other_settings_hide_it(page):
+    page.locator("#time").fill("5")
+    page.reload()
+    expect(page.locator("#decision")).to_have_text(str(START + 5))
+    seed = page.get_by_role("spinbutton", name="Episode")
+    expect(seed).to_have_value(str(SEED))
+    for value, players in ((SEED + 1, 0), (SEED, 2)):
+        seed.fill(str(value))
+        seed.press("Enter")
+        expect(page.locator(".player")).to_have_count(players)
+
+
+def test_the_slider_never_lies_over_a_screen(page):
+    page.locator("#copy").scroll_into_view_if_needed()
+    slider, screen = (page.locator(part).first.bounding_box() for part in (".transport", ".screen"))
+    assert slider["y"] + slider["height"] <= screen["y"]
 
 
 def test_the_page_is_accessible_and_fits_a_phone(page):

@@ -147,7 +147,7 @@ function lines({ find, scene }) {
       .find(({ latestStart }) => latestStart !== null && scene.start + index > latestStart);
     find("#warning").hidden = !late;
     find("#warning").textContent = late
-      ? `${late.name}'s game ends before a clip of ${scene.clipSeconds} seconds would. ` +
+      ? `${late.name}'s game ends before a ${scene.clipSeconds}-second clip would. ` +
         "Start earlier, choose another episode, or shorten the clips."
       : "";
   };
@@ -164,6 +164,7 @@ function mount(root, scene) {
 
   function goTo(index) {
     time.value = index;
+    sessionStorage.setItem(scene.id, time.value); // For a reload.
     find("#decision").textContent = scene.start + time.valueAsNumber;
     for (const draw of parts) draw(time.valueAsNumber);
   }
@@ -186,7 +187,7 @@ function mount(root, scene) {
   for (const box of root.querySelectorAll(".heads input")) {
     box.parentElement.hidden = !scene.players[0].networks[0].overlays[box.dataset.head];
   }
-  goTo(0);
+  goTo(Number(sessionStorage.getItem(scene.id)));
 }
 
 export default function ({ parentElement, data }) {

@@ -1,57 +1,72 @@
-"""A clip of the two branches side by side."""
+"""A clip of the two branches side by side, under the conditions that decide a verdict."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
-from rightreason.stimuli.agents.episode import Step
 from rightreason.stimuli.audit.branches import Branch, wait_for
 from rightreason.stimuli.audit.catalogue import NamedEdit
-from rightreason.stimuli.audit.coping import decisions, show_edit
+from rightreason.stimuli.audit.coping import show_edit
 from rightreason.stimuli.audit.experiments.common import Subject, Tables
+from rightreason.stimuli.audit.experiments.objects import WATCHED
 from rightreason.stimuli.audit.scene import Refused
 from rightreason.stimuli.games.catalogue import FRAMES_PER_SECOND
 from rightreason.stimuli.games.emulator import Screen
-from rightreason.stimuli.saliency.method import Map
+from rightreason.stimuli.saliency.catalogue import METHODS
 from rightreason.stimuli.video.overlay import glow, lit, overlay_scale
-from rightreason.stimuli.video.panels import Panels
+from rightreason.stimuli.video.panels import GROUND, INK, Panels
 from rightreason.stimuli.video.writer import at_game_speed, write_video
 
 LONGEST_SECONDS = 4
-EXPLAIN_EVERY = 2
+FOOTER_HEIGHT, FOOTER_TYPE = 40, 22
+
+
+def filmed_method(methods: Iterable[str]) -> str:
+    """The first method that is no baseline, or else the first."""
+    return min(methods, key=lambda name: name in METHODS and METHODS[name].baseline)
 
 
 def side_by_side(subject: Subject, edit: NamedEdit, seconds: float) -> Tables:
-    """The episode's first moment that holds the edit, under the subject's first method."""
+    """The compared decisions, slowed to `seconds`, at the first moment that holds the edit."""
     try:
         episode = next(subject.moments(1))
         edited = wait_for(episode, edit, subject.seed)
     except (Refused, StopIteration):
         return {}
-    method = next(iter(subject.methods))
-    length = max(decisions(subject.agent, min(seconds, LONGEST_SECONDS)), 1)
-    sides = [list(branch.play(length, film=True)) for branch in (Branch.of(episode), edited)]
-    maps = [[subject.explain(method, step) for step in side[::EXPLAIN_EVERY]] for side in sides]
-    scale = overlay_scale(chain(*maps))
-
-    def film(steps: Sequence[Step], scores: Sequence[Map]) -> Iterator[Screen]:
-        for number, step in enumerate(steps):
-            drawn = {"actor": scores[number // EXPLAIN_EVERY]}
-            light = glow(drawn, {"actor": scale}, subject.agent.card)
-            yield from (lit(screen, light) for screen in step.film)
-        # One branch may end before the other.
-        yield from repeat(step.film[-1])
-
-    still = list(show_edit(episode, edit, subject.seed, FRAMES_PER_SECOND))
-    frames = max(sum(len(step.film) for step in side) for side in sides)
-    playing = zip(range(frames), *map(film, sides, maps), strict=False)
-    # It opens on the outlined edit, which a paused player then shows.
-    opening = ((still[0], screen) for screen in still[len(still) // 4 :])
-    pairs = chain(opening, (screens[1:] for screens in playing))
+    method = filmed_method(subject.methods)
+    plain = list(Branch.of(episode).play(WATCHED))
+    # The first decision is made before the edit is drawn.
+    pairs = list(zip(plain, edited.shadow(plain), strict=False))
+    maps = [[subject.explain(method, step) for step in pair] for pair in pairs[1:]]
+    scale = {"actor": overlay_scale(chain(*maps))} if maps else {}
     panels = Panels(["unedited", edit.name])
+    hold = round(min(seconds, LONGEST_SECONDS) * FRAMES_PER_SECOND / (WATCHED - 1))
+
+    def frames() -> Iterator[Screen]:
+        still = list(show_edit(episode, edit, subject.seed, FRAMES_PER_SECOND))
+        # It opens on the outlined edit, which a paused player then shows.
+        for screen in still[len(still) // 4 :]:
+            yield _with_footer(panels.compose([still[0], screen]), "The edit, outlined")
+        for number, (pair, scores) in enumerate(zip(pairs[1:], maps, strict=True), 1):
+            screens = [
+                lit(step.screen, glow({"actor": own}, scale, subject.agent.card))
+                for step, own in zip(pair, scores, strict=True)
+            ]
+            moved = subject.action_change(*zip(*pairs[number - 1 : number + 1], strict=True))
+            footer = f"Decision {number}: {moved:.0%} of the action probability moved"
+            yield from repeat(_with_footer(panels.compose(screens), footer), hold)
+
     with tempfile.TemporaryDirectory() as scratch:
-        write_video(path := Path(scratch) / "clip.mp4", map(panels.compose, at_game_speed(pairs)))
+        write_video(path := Path(scratch) / "clip.mp4", at_game_speed(frames()))
         return {"clip": np.frombuffer(path.read_bytes(), np.uint8)}
+
+
+def _with_footer(picture: Screen, text: str) -> Screen:
+    footer = Image.new("RGB", (picture.shape[1], FOOTER_HEIGHT), GROUND)
+    middle = footer.width / 2, FOOTER_HEIGHT / 2
+    ImageDraw.Draw(footer).text(middle, text, INK, ImageFont.load_default(FOOTER_TYPE), "mm")
+    return np.vstack([picture, footer])
