@@ -4,8 +4,8 @@ import pytest
 from moviepy.video.io.ffmpeg_reader import ffmpeg_parse_infos
 from PIL import Image
 
+from rightreason.stimuli.own.convert import convert
 from rightreason.stimuli.render import check_study, render_study
-from rightreason.stimuli.render.own_files import convert_image, convert_video
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import verify_clips
 from support.studies import edit_study, ffmpeg, own_videos_study
@@ -58,24 +58,24 @@ def test_phone_pictures_and_videos_stay_upright(folder):
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.new("RGB", (40, 30)).save(folder / "photo.JPG", exif=exif)
-    made = convert_image(folder / "photo.JPG")
+    made = convert(folder / "photo.JPG")[0]
     assert (made.width, made.height, b"Exif" in made.content) == (30, 40, False)
     video = folder / "media" / "careful 1.mp4"
     ffmpeg("-display_rotation", 90, "-i", video, "-c", "copy", folder / "turned.mov")
-    made = convert_video(folder / "turned.mov")
+    made = convert(folder / "turned.mov")[0]
     assert (made.width, made.height) == (210, 160)
 
 
 def test_limits(folder):
     for seconds in (600, 601, 700):
         ffmpeg("-f", "lavfi", "-i", f"color=s=16x16:r=1:d={seconds}", folder / f"{seconds}.mp4")
-    assert convert_video(folder / "600.mp4").seconds == 600
+    assert convert(folder / "600.mp4")[0].seconds == 600
     for name in ("601.mp4", "700.mp4"):
         with pytest.raises(UserError, match="longer than 600 seconds"):
-            convert_video(folder / name)
+            convert(folder / name)
     Image.new("1", (10_000, 5_001)).save(folder / "huge.png")
     with pytest.raises(UserError, match="over 50,000,000 pixels"):
-        convert_image(folder / "huge.png")
+        convert(folder / "huge.png")
 
 
 def test_the_commands(cli, folder):

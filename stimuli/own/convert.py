@@ -1,0 +1,68 @@
+"""Converting one file by what it holds, whatever its ending."""
+
+import io
+import re
+import struct
+from pathlib import Path
+
+from PIL import Image, UnidentifiedImageError
+
+from rightreason.stimuli.own.animations import convert_animation
+from rightreason.stimuli.own.depths import deep_png, deep_tiff
+from rightreason.stimuli.own.formats import VIDEOS, Say, check_pixels, too_many_pixels
+from rightreason.stimuli.own.gif import gif_frames
+from rightreason.stimuli.own.made import Made, thumbnail
+from rightreason.stimuli.own.pixels import as_shown
+from rightreason.stimuli.own.videos import convert_video
+from rightreason.study.errors import UserError
+
+VERSION = 2
+"""Part of a clip's recipe. Raise it when the same file would give another clip."""
+ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
+STILL = ("JPEG", "BMP", "DIB", "TIFF")
+# Sites hand these out under the name of a GIF.
+MP4_OR_WEBM = re.compile(rb"....ftyp(iso|mp4)|\x1a\x45\xdf\xa3", re.DOTALL)
+DAMAGE = OSError, ValueError, SyntaxError, EOFError, IndexError, RuntimeError, struct.error
+
+
+def convert(source: Path) -> tuple[Made, list[str]]:
+    """The clip, and each change that was needed, as a sentence that follows the file's name."""
+    changes: dict[str, None] = {}
+    try:
+        made = _picture(source, changes.setdefault)
+    except Image.DecompressionBombError:
+        raise too_many_pixels(source) from None
+    except DAMAGE:
+        raise UserError(f"{source} is cut short, or is no image. Export it again.") from None
+    return made or convert_video(source, changes.setdefault), list(changes)
+
+
+def _picture(source: Path, say: Say) -> Made | None:
+    """None for a video."""
+    if image := deep_tiff(source, say):
+        return _still(as_shown(image, say), photograph=False)
+    try:
+        opened = Image.open(source, formats=ANIMATED + STILL)
+    except UnidentifiedImageError:
+        with source.open("rb") as file:
+            start = file.read(12)
+        if source.suffix.lower() in VIDEOS or MP4_OR_WEBM.match(start):
+            return None
+        raise
+    with opened:
+        check_pixels(source, opened.width * opened.height)
+        several = getattr(opened, "is_animated", False)
+        if several and opened.format in ANIMATED:
+            return convert_animation(source, opened, say)
+        if several and opened.format == "TIFF":
+            say("has several pages. Only the first is shown.")
+        image = next(gif_frames(source)) if opened.format == "GIF" else opened
+        image = deep_png(source, opened, say) or image
+        return _still(as_shown(image, say), photograph=opened.format in ("JPEG", "MPO"))
+
+
+def _still(image: Image.Image, photograph: bool) -> Made:
+    content = io.BytesIO()
+    image.save(content, "JPEG" if photograph else "PNG", quality=95)
+    suffix = ".jpg" if photograph else ".png"
+    return Made(content.getvalue(), suffix, image.width, image.height, 0, thumbnail(image))
