@@ -52,12 +52,12 @@ def test_an_audit_writes_its_report(tmp_path):
 
 
 def test_a_clip_repeats_the_hints_as_the_verdict_does(monkeypatch):
-    footers, draw = set(), clips._with_footer
-    monkeypatch.setattr(clips, "_with_footer", lambda p, text: footers.add(text) or draw(p, text))
+    headers, draw = set(), clips._with_header
+    monkeypatch.setattr(clips, "_with_header", lambda p, text: headers.add(text) or draw(p, text))
     agent = load_agent("breakout-overfit-1")
     subject = Subject(agent, 0, {"edges": find_method("edges")})
     clips.side_by_side(subject, find_edit("move-ball", agent.card), 1)
-    assert re.findall(r"(\d+)%", " ".join(footers)) == ["0"] * 8
+    assert re.findall(r"(\d+)%", " ".join(headers)) == ["0"] * 8
 
 
 def test_an_amidar_audit_runs_both_case_studies(tmp_path):

@@ -191,7 +191,7 @@ def test_an_animation_lasts_and_moves_as_in_a_browser(tmp_path, tab, kind, frame
     made, changes = convert(path)
     lasts, shown = tab.evaluate(VIDEO, [uri(made.content), times])
     assert len(times) > 1 and [made.seconds, lasts] == pytest.approx([seconds] * 2, abs=0.01)
-    if kind == "avif":  # Chromium's ImageDecoder, unlike its <img>, stretches these colours.
+    if kind == "avif":  # Chromium shows these up to 13 levels from the colours written.
         colours = [[COLOURS[n] if n == k else (255,) * 3 for n in range(3)] for k in range(3)]
     assert np.abs(np.subtract(shown, colours)).max() <= 6
     assert any("plays once" in change for change in changes)

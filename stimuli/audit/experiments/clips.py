@@ -22,7 +22,7 @@ from rightreason.stimuli.video.panels import GROUND, INK, Panels
 from rightreason.stimuli.video.writer import at_game_speed, write_video
 
 LONGEST_SECONDS = 4
-FOOTER_HEIGHT, FOOTER_TYPE = 40, 22
+HEADER_HEIGHT, HEADER_TYPE = 40, 22
 
 
 def filmed_method(methods: Iterable[str]) -> str:
@@ -50,23 +50,23 @@ def side_by_side(subject: Subject, edit: NamedEdit, seconds: float) -> Tables:
         still = list(show_edit(episode, edit, subject.seed, FRAMES_PER_SECOND))
         # It opens on the outlined edit, which a paused player then shows.
         for screen in still[len(still) // 4 :]:
-            yield _with_footer(panels.compose([still[0], screen]), "The edit, outlined")
+            yield _with_header(panels.compose([still[0], screen]), "The edit, outlined")
         for number, (pair, scores) in enumerate(zip(pairs[1:], maps, strict=True), 1):
             screens = [
                 lit(step.screen, glow({"actor": own}, scale, subject.agent.card))
                 for step, own in zip(pair, scores, strict=True)
             ]
             moved = subject.action_change(*zip(*pairs[number - 1 : number + 1], strict=True))
-            footer = f"Decision {number}: {moved:.0%} of the action probability moved"
-            yield from repeat(_with_footer(panels.compose(screens), footer), hold)
+            header = f"Decision {number}: {moved:.0%} of the action probability moved"
+            yield from repeat(_with_header(panels.compose(screens), header), hold)
 
     with tempfile.TemporaryDirectory() as scratch:
         write_video(path := Path(scratch) / "clip.mp4", at_game_speed(frames()))
         return {"clip": np.frombuffer(path.read_bytes(), np.uint8)}
 
 
-def _with_footer(picture: Screen, text: str) -> Screen:
-    footer = Image.new("RGB", (picture.shape[1], FOOTER_HEIGHT), GROUND)
-    middle = footer.width / 2, FOOTER_HEIGHT / 2
-    ImageDraw.Draw(footer).text(middle, text, INK, ImageFont.load_default(FOOTER_TYPE), "mm")
-    return np.vstack([picture, footer])
+def _with_header(picture: Screen, text: str) -> Screen:
+    header = Image.new("RGB", (picture.shape[1], HEADER_HEIGHT), GROUND)
+    middle = header.width / 2, HEADER_HEIGHT / 2
+    ImageDraw.Draw(header).text(middle, text, INK, ImageFont.load_default(HEADER_TYPE), "mm")
+    return np.vstack([header, picture])  # A player's controls cover the bottom.
