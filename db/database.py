@@ -178,9 +178,7 @@ class Database:
                 raise missing
             if not self.file.parent.is_dir():
                 raise UserError(f"The folder {self.file.parent} does not exist. Create it first.")
-            # Not `touch`: closing a file drops every lock that this process has on it.
-            with self._explaining():
-                sqlite3.connect(self.file).close()
+            engines.create_file(self.file)
         with self.snapshot() as connection:
             found = schema.revision_of(connection, self.where)
         if found is None and not create:

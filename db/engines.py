@@ -1,6 +1,7 @@
 """Connecting to SQLite and PostgreSQL with the settings that make a commit last."""
 
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
@@ -32,6 +33,13 @@ def locate(folder: Path, database: str | None) -> URL:
     if not url.database or url.database == ":memory:":
         raise UserError(f"A database in memory would lose every answer. {examples}")
     return sqlite_url(Path(url.database))
+
+
+def create_file(path: Path) -> None:
+    """Make an empty database, unless there is one."""
+    # An existing one is never opened: closing a file drops this process's every lock on it.
+    with suppress(FileExistsError):
+        path.touch(exist_ok=False)
 
 
 def sqlite_file(url: URL) -> Path | None:

@@ -36,10 +36,14 @@ def everyone(connection: Connection) -> list[Identity]:
         *people.c["simulated", "number", "started_at", "token"], tables.recruits.c.folded_id
     )
     return [
-        Identity(simulated, number, at, token_digest(token), recruit and token_digest(recruit))
-        for simulated, number, at, token, recruit in connection.execute(
-            query.outerjoin_from(people, tables.recruits)
+        Identity(
+            row.simulated,
+            row.number,
+            row.started_at,
+            token_digest(row.token),
+            row.folded_id and token_digest(row.folded_id),
         )
+        for row in connection.execute(query.outerjoin_from(people, tables.recruits))
     ]
 
 

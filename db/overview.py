@@ -58,7 +58,8 @@ class Status:
             f"The withdrawal of {name} is unfinished. Run `rightreason withdraw` for them again."
             for name in self.erasing
         )
-        return [*filter(None, (self.trouble, self.traffic and self.traffic.warning, *erasing))]
+        busy = self.traffic.warning if self.traffic else None
+        return [*filter(None, (self.trouble, busy)), *erasing]
 
 
 def status(

@@ -43,6 +43,19 @@ def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
 
 
+def progress_lines() -> Progress:
+    """A line at each tenth of a task. Unlike a bar, it leaves room for a question."""
+    tenths: dict[str, int] = {}
+
+    def report(task: str, done: int, total: int) -> None:
+        tenth = 10 * done // max(total, 1)
+        if tenths.get(task) != tenth:
+            tenths[task] = tenth
+            err.print(f"{task}: {done}/{total}")
+
+    return report
+
+
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """One bar per task on a terminal; in a log, a line at each tenth."""
@@ -53,17 +66,15 @@ def progress_bars() -> Iterator[Progress]:
         bars.TimeRemainingColumn(),
     )
     ids: dict[str, bars.TaskID] = {}
-    tenths: dict[str, int] = {}
+    log = progress_lines()
     with bars.Progress(*columns, console=err, disable=not err.is_terminal) as display:
 
         def report(task: str, done: int, total: int) -> None:
             if task not in ids:
                 ids[task] = display.add_task(task)
             display.update(ids[task], completed=done, total=total)
-            tenth = 10 * done // max(total, 1)
-            if not err.is_terminal and tenths.get(task) != tenth:
-                tenths[task] = tenth
-                err.print(f"{task}: {done}/{total}")
+            if not err.is_terminal:
+                log(task, done, total)
 
         yield report
 

@@ -204,7 +204,7 @@ def payments(
     id_column: Annotated[str, typer.Option(help="The export's column of ids.")] = "Participant id",
     database: Database = None,
 ) -> None:
-    """Write approval and bonus lists, and list whoever appears on one side only.
+    """List whom to approve, pay a bonus and ask for a return, and who is on one side only.
 
     Example: rightreason payments my-study prolific_export.csv --out to-pay
     """
@@ -221,5 +221,9 @@ def payments(
         out.print(f"Rows left out ({reason}): {count}")
     if owed.bonus_total:
         out.print(f"Bonuses: {owed.bonus_total} {owed.currency}, including any you paid before.")
+    if owed.bonuses_sent:
+        out.print(f"Bonuses left out, as `prolific settle` has sent them: {owed.bonuses_sent}")
     out.print(f"Wrote {', '.join(path.name for path in owed.files)} in {into}.")
     out.print("Next: settle the rows marked review in payments.csv, then approve approve.txt.")
+    if any(line.decision == "ask to return" for line in owed.lines):
+        out.print("Ask those in returns.txt for a return: Prolific pays whatever waits 21 days.")

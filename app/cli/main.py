@@ -14,6 +14,7 @@ from rightreason.app.cli import (
     design,
     explain,
     field,
+    prolific,
     serve,
     statistics,
 )
@@ -29,6 +30,7 @@ cli = typer.Typer(
 )
 for module in (demo, design, serve, field, analyse, statistics, explain, audit, compare):
     cli.add_typer(module.commands)
+cli.add_typer(prolific.commands, name="prolific")
 cli.add_typer(agents.commands, name="agents")
 
 

@@ -24,6 +24,11 @@ s7,declined,RETURNED,,C2,CONSENT_REVOKED
 s8,stranger,AWAITING REVIEW,5,C1,22
 s9,looked,RETURNED,,,22
 s10,CONSENT_REVOKED,RETURNED,,,
+s11,turned-away,AWAITING REVIEW,9,C5,22
+s12,just-came,RESERVED,,,22
+s13,not-yet-back,ACTIVE,,,22
+s14,borrowed,AWAITING REVIEW,9,c1,22
+s15,no-code,AWAITING REVIEW,900,NOCODE,22
 """
 DECISIONS = {
     "good": "approve",
@@ -31,12 +36,16 @@ DECISIONS = {
     "careless": "review",
     "paid": "already approved",
     "timed-out": "review",
-    "claims": "review",
+    "claims": "ask to return",
     "declined": "nothing due",
     "stranger": "review",
     "looked": "nothing due",
     "unlisted": "review",
     "=1+1,99": "review",
+    "turned-away": "ask to return",
+    "not-yet-back": "wait",
+    "borrowed": "review",
+    "no-code": "approve",
 }
 
 
@@ -47,12 +56,13 @@ def folder(tmp_path_factory):
     simulate(folder, 1)
     with Database.open(folder, bulk=True) as database:
         field = field_of(database)
-        for name in ("good", "paid", "timed-out", "unlisted", "=1+1,99"):
+        for name in ("good", "paid", "timed-out", "unlisted", "=1+1,99", "not-yet-back"):
             finished(field, name)
         finished(field, "slipped", answers={"attention-1": 5, "robust": "same"})
         finished(field, "careless", answers={"attention-1": 5, "attention-2": 1})
         finished(field, "declined", answers={"consent": False})
-        randomised(field, "claims")
+        finished(field, "no-code", answers={"robust": "same"})
+        randomised(field, "claims"), randomised(field, "borrowed")
     return folder
 
 
@@ -70,15 +80,19 @@ def test_the_lists_are_as_prolific_takes_them(folder, tmp_path):
     owed = pay(folder, tmp_path, EXPORT)
     out = tmp_path / "out"
     assert {line.recruiter_id: line.decision for line in owed.lines} == DECISIONS
-    assert (out / "approve.txt").read_bytes() == b"good\nslipped\n"
+    assert (out / "approve.txt").read_bytes() == b"good\nno-code\nslipped\n"
+    assert (out / "returns.txt").read_bytes() == b"claims\nturned-away\n"
     # 24 right reach the cap, and "same" is right on the 4 null trials.
-    assert (out / "bonuses.txt").read_bytes() == b"good,0.80\npaid,0.80\nslipped,0.14\n"
-    assert (owed.bonus_total, owed.left_out) == (Decimal("1.74"), {"no participant id": 1})
+    bonuses = b"good,0.80\nno-code,0.14\npaid,0.80\nslipped,0.14\n"
+    assert (out / "bonuses.txt").read_bytes() == bonuses
+    assert owed.bonus_total == Decimal("1.88")
+    assert owed.left_out == {"no participant id": 1, "still under way": 2}
     assert {row["recruiter_id"]: row["found"] for row in rows(out / "one-side-only.csv")} == {
         "'=1+1,99": "database only",
         "unlisted": "database only",
         "looked": "recruiter only",
         "stranger": "recruiter only",
+        "turned-away": "recruiter only",
     }
     assert "P0000" not in (out / "payments.csv").read_text("utf-8")
 
@@ -104,14 +118,15 @@ def test_someone_can_be_paid_and_not_included(folder, tmp_path):
 def test_an_export_as_spreadsheets_save_it(folder, tmp_path, resave):
     owed = pay(folder, tmp_path, resave(EXPORT))
     assert {line.recruiter_id.lower(): line.decision for line in owed.lines} == DECISIONS
-    assert (tmp_path / "out" / "approve.txt").read_text() == "good\nslipped\n"
+    assert (tmp_path / "out" / "approve.txt").read_text() == "good\nno-code\nslipped\n"
 
 
 def test_without_an_export_everyone_who_finished_is_listed_safely(folder, tmp_path):
     payments(folder, tmp_path)
     assert (tmp_path / "approve.txt").read_text().split() == [
-        *("good", "paid", "slipped", "timed-out", "unlisted")
+        *("good", "no-code", "not-yet-back", "paid", "slipped", "timed-out", "unlisted")
     ]
+    assert (tmp_path / "returns.txt").read_text() == "declined\n"
 
 
 def test_a_blank_or_contradictory_status_approves_nobody(folder, tmp_path):

@@ -1,0 +1,174 @@
+"""Commands that recruit and pay through Prolific's API."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rightreason.app.cli.console import Database, StudyFolder, err, out, out_folder, progress_lines
+
+if TYPE_CHECKING:
+    from rightreason.app.prolific.recruiting import Standing
+
+commands = typer.Typer(
+    help="Recruit and pay on Prolific. The API token is read from PROLIFIC_TOKEN.",
+    no_args_is_help=True,
+)
+
+StudyId = Annotated[
+    str | None,
+    typer.Option("--study", metavar="ID", help="Prolific's id, if `draft` did not make the study."),
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Show the sum, and accept it without asking.")]
+
+
+@commands.command()
+def draft(
+    folder: StudyFolder,
+    url: Annotated[str, typer.Option(help="The survey's public address.")],
+    places: Annotated[
+        int | None, typer.Option(min=1, max=1_000_000, help="By default [fielding] target.")
+    ] = None,
+    reward: Annotated[
+        float | None, typer.Option(help="In pounds or dollars. By default [payment] base.")
+    ] = None,
+    minutes: Annotated[
+        int | None, typer.Option(min=1, help="By default, estimated from the study's length.")
+    ] = None,
+    device: Annotated[
+        list[str] | None,
+        typer.Option(help="desktop, tablet or mobile; repeat it. By default, all that fit."),
+    ] = None,
+    description: Annotated[str | None, typer.Option(help="What people read first.")] = None,
+    project: Annotated[str | None, typer.Option(metavar="ID", help="A Prolific project.")] = None,
+) -> None:
+    """Make or update the study's draft, with its link and codes, and show the cost.
+
+    Example: rightreason prolific draft my-study --url https://study.example.org/ --places 100
+    """
+    from rightreason.app.prolific.recruiting import draft
+
+    made = draft(
+        folder,
+        url,
+        places=places,
+        minutes=minutes,
+        reward=reward,
+        devices=device or (),
+        description=description,
+        project=project,
+        announce=out.print,
+    )
+    reward_paid, currency = made.standing.reward, made.standing.currency
+    _show(made.standing)
+    out.print(f"Link: {made.link}\nDevices: {', '.join(made.devices)}")
+    out.print(
+        f"Time: {made.minutes} min, so {reward_paid * 60 / made.minutes:.2f} {currency} an hour"
+    )
+    out.print(
+        f"Cost: {made.cost} {currency} with fees and VAT, before bonuses. Nothing is spent yet."
+    )
+    out.print(f'Next: set any screening on Prolific, then rightreason prolific publish "{folder}"')
+
+
+@commands.command()
+def publish(folder: StudyFolder, study: StudyId = None, yes: Yes = False) -> None:
+    """Publish the draft, or resume a paused study. It shows the cost and asks first.
+
+    Example: rightreason prolific publish my-study
+    """
+    from rightreason.app.prolific.recruiting import publish
+
+    _show(publish(folder, _asking(yes), study_id=study))
+    out.print(f'Next, once people have finished: rightreason prolific settle "{folder}"')
+
+
+@commands.command()
+def pause(folder: StudyFolder, study: StudyId = None) -> None:
+    """Stop Prolific from sending newcomers. People under way can finish.
+
+    Example: rightreason prolific pause my-study
+    """
+    from rightreason.app.prolific.recruiting import pause
+
+    _show(pause(folder, study_id=study))
+    out.print(f'Next, to resume: rightreason prolific publish "{folder}"')
+
+
+@commands.command()
+def places(
+    folder: StudyFolder,
+    total: Annotated[int, typer.Argument(min=1, max=1_000_000, help="The new total of places.")],
+    study: StudyId = None,
+    yes: Yes = False,
+) -> None:
+    """Raise the number of places. It shows the cost and asks first.
+
+    Example: rightreason prolific places my-study 150
+    """
+    from rightreason.app.prolific.recruiting import set_places
+
+    _show(set_places(folder, total, _asking(yes), study_id=study))
+
+
+@commands.command()
+def settle(
+    folder: StudyFolder,
+    into: Annotated[Path | None, out_folder("payments")] = None,
+    study: StudyId = None,
+    yes: Yes = False,
+    database: Database = None,
+) -> None:
+    """Approve finishers, ask for returns and pay bonuses. It shows the sums and asks first.
+
+    Example: rightreason prolific settle my-study
+    """
+    from rightreason.app.prolific.settling import settle
+
+    done = settle(
+        folder, _asking(yes), out=into, study_id=study, database=database, progress=progress_lines()
+    )
+    out.print(f"Approved: {done.approved}\nAsked to return: {done.returns_requested}")
+    out.print(f"Bonuses sent: {done.bonuses_sent}, of {done.bonus_total} {done.currency} in all")
+    reviews = sum(line.decision == "review" for line in done.lines)
+    for what, count in (
+        ("Approvals that Prolific has yet to carry out", done.approvals_pending),
+        ("Bonuses paid before", done.bonuses_paid_before),
+        ("Bonuses sent before, which Prolific does not show yet", done.bonuses_in_transit),
+        (f"For you to review, in {done.file}", reviews),
+    ):
+        if count:
+            out.print(f"{what}: {count}")
+    if done.bonuses_in_doubt:
+        out.print(
+            "These bonuses got no answer, or Prolific shows less. They are never sent "
+            "again. If Prolific still lacks them in an hour, pay what is missing on its site:"
+        )
+        for line in done.bonuses_in_doubt:
+            out.print(f"{line.recruiter_id},{line.bonus}")
+    for failure in done.failures:
+        err.print(f"No return was requested of {failure}")
+    out.print(
+        "Next: run it again later. Prolific approves whatever has awaited review for 21 days."
+    )
+    if done.failures:
+        sys.exit(1)
+
+
+def _asking(yes: bool) -> Callable[[str], bool]:
+    def confirm(sums: str) -> bool:
+        out.print(sums)
+        return yes or typer.confirm("Go on?", err=True)
+
+    return confirm
+
+
+def _show(standing: "Standing") -> None:
+    out.print(
+        f"Study {standing.study_id} is {standing.status.lower()} on Prolific. Places: "
+        f"{standing.places}, at {standing.reward} {standing.currency} each."
+    )
+    for warning in standing.warnings:
+        err.print(f"Warning: {warning}")

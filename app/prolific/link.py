@@ -1,0 +1,64 @@
+"""Which study on Prolific a folder belongs to."""
+
+import json
+import re
+from pathlib import Path
+
+from rightreason.app.prolific.api import Listing, Prolific
+from rightreason.study.errors import UserError
+from rightreason.study.files import write_text
+from rightreason.study.spec.study import Study
+
+LINK_FILE = "prolific.json"
+
+
+def remember(folder: Path, listing: Listing) -> None:
+    write_text(Path(folder) / LINK_FILE, json.dumps({"format": 1, "study_id": listing.id}) + "\n")
+
+
+def linked_id(folder: Path) -> str | None:
+    path = Path(folder) / LINK_FILE
+    try:
+        return _checked(json.loads(path.read_bytes())["study_id"])
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError):
+        raise UserError(f"{path} is damaged. Give the study's id with --study.") from None
+
+
+def find(prolific: Prolific, folder: Path, study_id: str | None) -> Listing:
+    """The study that `--study` names, or else the one that `draft` made for this folder."""
+    if name := study_id or linked_id(folder):
+        return prolific.listing(_checked(name.strip()))
+    raise UserError(
+        f"{folder} has no study on Prolific yet. Run `rightreason prolific draft`, or give the id "
+        "of one that you made on the site with --study."
+    )
+
+
+def check_currency(prolific: Prolific, listing: Listing, study: Study) -> None:
+    """Prolific reads every amount in its workspace's currency."""
+    theirs = prolific.currency(listing)
+    if theirs and theirs.upper() != study.payment.currency.upper():
+        raise UserError(
+            f"The study's workspace on Prolific pays in {theirs}, and [payment] currency is "
+            f"{study.payment.currency}. Change the currency and the amounts in study.toml."
+        )
+
+
+def check_codes(listing: Listing, study: Study) -> None:
+    """Codes that Prolific lacks show that it is another study, or would leave people unpaid."""
+    theirs = {each.code for each in listing.completion_codes}
+    if study.recruiter.kind != "prolific":
+        raise UserError('Set kind = "prolific" under [recruiter] in study.toml.')
+    if theirs and study.recruiter.codes["completed"] not in theirs:
+        raise UserError(
+            f"'{listing.name}' on Prolific does not have this study's code for finishing. Check "
+            "that it is the right study, and [recruiter] codes in study.toml."
+        )
+
+
+def _checked(study_id: str) -> str:
+    if not re.fullmatch(r"[\w-]+", study_id):
+        raise UserError("A study's id is the letters and digits in its address on Prolific.")
+    return study_id

@@ -1,0 +1,183 @@
+"""Drafting, publishing, pausing and enlarging a study on Prolific."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+
+from rightreason.analysis.wording import counted
+from rightreason.app.prolific import link, settings
+from rightreason.app.prolific.api import Listing, Prolific, from_hundredths
+from rightreason.app.prolific.transport import ProlificError
+from rightreason.study.codes import prepare_for_prolific
+from rightreason.study.duration import estimated_minutes
+from rightreason.study.errors import UserError
+from rightreason.study.load import load_study
+from rightreason.study.manifest import load_manifest, manifest_path
+from rightreason.study.spec.study import Study
+
+Confirm = Callable[[str], bool]
+"""Is told what will be spent, and says whether to go on."""
+
+_DRAFT = "UNPUBLISHED"
+_WAYS_TO_START = {_DRAFT: "PUBLISH", "PAUSED": "START", "AWAITING REVIEW": "START"}
+
+
+class DeclinedError(UserError):
+    def __init__(self) -> None:
+        super().__init__("Not confirmed, so nothing was changed or spent on Prolific.")
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """The study as it now is on Prolific."""
+
+    study_id: str
+    status: str
+    places: int
+    reward: Decimal
+    currency: str
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    standing: Standing
+    cost: Decimal
+    """With fees and VAT, and without bonuses."""
+    link: str
+    minutes: int
+    devices: tuple[str, ...]
+
+
+def draft(
+    folder: Path,
+    url: str,
+    *,
+    places: int | None = None,
+    minutes: int | None = None,
+    reward: float | None = None,
+    devices: Sequence[str] = (),
+    description: str | None = None,
+    project: str | None = None,
+    announce: Callable[[str], None] = print,
+) -> Draft:
+    """Make the study's draft on Prolific, or bring it up to date. It spends nothing.
+
+    Endings that have no code get a random one in study.toml, and `announce` is told.
+    """
+    settings.check_address(url)
+    with Prolific() as prolific:
+        earlier = _earlier_draft(prolific, folder)
+        if prepare_for_prolific(folder):
+            announce(
+                "[recruiter] in study.toml now names Prolific and has a code for each ending. If "
+                "the survey is running or deployed, restart it or deploy it again."
+            )
+        study = load_study(folder)
+        places = study.fielding.target if places is None else places
+        reward = study.payment.base if reward is None else reward
+        if places is None or places < 1:
+            raise UserError("Say how many people you want, with --places or [fielding] target.")
+        if not 0.01 <= reward < math.inf:
+            raise UserError("Say what finishing pays, with --reward or [payment] base.")
+        if minutes is None:
+            manifest = load_manifest(folder) if manifest_path(folder).exists() else None
+            minutes = math.ceil(estimated_minutes(study, manifest))
+        wanted = settings.settings(study, url, places, minutes, reward, devices, description)
+        if earlier:
+            # Screening, and a description that was written on Prolific's site, stay as they are.
+            changes = {k: v for k, v in wanted.items() if k != "description" or description}
+            listing = prolific.change(earlier.id, changes)
+        else:
+            extras = {"filters": [], **({"project": project} if project else {})}
+            listing = prolific.create(wanted | extras)
+            link.remember(folder, listing)
+        link.check_currency(prolific, listing, study)
+        cost, shown = prolific.cost(listing, places), tuple(wanted["device_compatibility"])
+        return Draft(_standing(listing, study), cost, wanted["external_study_url"], minutes, shown)
+
+
+def publish(folder: Path, confirm: Confirm, *, study_id: str | None = None) -> Standing:
+    """Publish the draft, or start a paused study again, if `confirm` accepts the cost."""
+    study = load_study(folder)
+    with Prolific() as prolific:
+        listing = link.find(prolific, folder, study_id)
+        if listing.status not in _WAYS_TO_START:
+            return _standing(listing, study)
+        link.check_codes(listing, study)
+        verb = "Publishing" if listing.status == _DRAFT else "Counting those taken, resuming"
+        _ask(prolific, listing, study, listing.total_available_places, verb, confirm)
+        return _standing(prolific.transition(listing.id, _WAYS_TO_START[listing.status]), study)
+
+
+def pause(folder: Path, *, study_id: str | None = None) -> Standing:
+    """Stop Prolific from sending newcomers. The survey stays open for those on their way."""
+    study = load_study(folder)
+    with Prolific() as prolific:
+        listing = link.find(prolific, folder, study_id)
+        if listing.status != "PAUSED":
+            listing = prolific.transition(listing.id, "PAUSE")
+        return _standing(listing, study)
+
+
+def set_places(
+    folder: Path, total: int, confirm: Confirm, *, study_id: str | None = None
+) -> Standing:
+    """Set the total of places. Once published it can only rise, if `confirm` accepts the cost."""
+    study = load_study(folder)
+    with Prolific() as prolific:
+        listing = link.find(prolific, folder, study_id)
+        more = total - listing.total_available_places
+        if more and listing.status != _DRAFT:
+            if more < 0:
+                raise UserError(
+                    f"The study has {listing.total_available_places} places, and a published "
+                    "study's can only rise. Give the new total, or use `prolific pause`."
+                )
+            _ask(prolific, listing, study, more, "Adding to", confirm)
+        if more:
+            listing = prolific.change(listing.id, {"total_available_places": total})
+        return _standing(listing, study)
+
+
+def _earlier_draft(prolific: Prolific, folder: Path) -> Listing | None:
+    try:
+        listing = prolific.listing(name) if (name := link.linked_id(folder)) else None
+    except ProlificError as error:
+        if error.status == 404:
+            return None
+        raise
+    if listing and listing.status != _DRAFT:
+        raise UserError(
+            f"The study is {listing.status.lower()} on Prolific, so its link and reward are fixed. "
+            f"Use `prolific places` for more people, or delete {link.LINK_FILE} for a new study."
+        )
+    return listing
+
+
+def _ask(
+    prolific: Prolific, listing: Listing, study: Study, places: int, verb: str, confirm: Confirm
+) -> None:
+    link.check_currency(prolific, listing, study)
+    currency = study.payment.currency
+    bonuses = " Bonuses come on top." if study.payment.bonus_per_correct else ""
+    if not confirm(
+        f"{verb} '{listing.name}' costs {prolific.cost(listing, places)} {currency} with fees and "
+        f"VAT, for {counted(places, 'place')} at {from_hundredths(listing.reward)} {currency}."
+        f"{bonuses}"
+    ):
+        raise DeclinedError
+
+
+def _standing(listing: Listing, study: Study) -> Standing:
+    places, target, warnings = listing.total_available_places, study.fielding.target, []
+    if target and target <= places:
+        warnings.append(
+            f"[fielding] target is {target}, and Prolific has {counted(places, 'place')}. It "
+            "replaces dropouts before their places here expire, so some people would find the "
+            "study full. Raise the target or remove it."
+        )
+    reward, currency = from_hundredths(listing.reward), study.payment.currency
+    return Standing(listing.id, listing.status, places, reward, currency, tuple(warnings))
