@@ -86,6 +86,6 @@ def _fill(source: Connection, target: Connection, revision: str) -> None:
 
 def _tables(connection: Connection) -> list[Table]:
     # Reflected, because the copy made before a migration has the old tables.
-    found = MetaData()
-    found.reflect(connection)
-    return [table for table in found.sorted_tables if table.name != "alembic_version"]
+    reflected = MetaData()
+    reflected.reflect(connection)
+    return [table for table in reflected.sorted_tables if table.name != "alembic_version"]

@@ -119,6 +119,14 @@ class Database:
                 update(cohorts).where(~cohorts.c.simulated).values(checked_at=time.time())
             )
 
+    def copy_to(self, path: Path) -> tuple[str, dict[str, int]]:
+        """Write one moment of it to a SQLite file. Returns its revision, and its rows by table."""
+        with self.snapshot() as connection:
+            revision = schema.revision_of(connection, self.where)
+            if revision is None:
+                raise UserError(f"{self.where} is empty: it holds no study.")
+            return revision, copies.write_copy(connection, revision, path)
+
     def check_placement(self) -> None:
         if self.file:
             # Under its new name, a moved database would open without its latest answers.
@@ -180,15 +188,15 @@ class Database:
                 raise UserError(f"The folder {self.file.parent} does not exist. Create it first.")
             engines.create_file(self.file)
         with self.snapshot() as connection:
-            found = schema.revision_of(connection, self.where)
-        if found is None and not create:
+            revision = schema.revision_of(connection, self.where)
+        if revision is None and not create:
             raise missing
         # A reader leaves the file's mode alone: it may be a backup.
         if self.file and create:
             self._use_write_ahead_log()
         if self.file:
             self._opened = self.file.stat()
-        if migrate and found != schema.REVISIONS[-1]:
+        if migrate and revision != schema.REVISIONS[-1]:
             self._migrate()
 
     def _use_write_ahead_log(self) -> None:
@@ -212,15 +220,14 @@ class Database:
             if not self.file:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
             # Another process may have done it while we waited for the lock.
-            found = schema.revision_of(connection, self.where)
-            if found == schema.REVISIONS[-1]:
+            revision = schema.revision_of(connection, self.where)
+            if revision == schema.REVISIONS[-1]:
                 return
-            if found is None:
+            if revision is None:
                 schema.upgrade(connection, schema.REVISIONS[-1])
                 return
-            path = copies.unused_path(self.folder, f"before-upgrade-from-{found}")
-            with self.snapshot() as source:
-                copies.write_copy(source, found, path)
+            path = copies.unused_path(self.folder, f"before-upgrade-from-{revision}")
+            self.copy_to(path)
             schema.upgrade(connection, schema.REVISIONS[-1])
             events.record_copy(connection, "backup", path)
             _logger.warning("Upgraded %s. The old version is in %s.", self.where, path)

@@ -25,13 +25,13 @@ def revision_of(connection: Connection, where: str) -> str | None:
         raise UserError(
             f"{where} holds another program's tables. Give the study a database of its own."
         )
-    found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-    if found not in REVISIONS:
+    revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    if revision not in REVISIONS:
         raise UserError(
-            f"{where} was written by a newer version of rightreason (its format is {found}, and "
+            f"{where} was written by a newer version of rightreason (its format is {revision}, and "
             f"this version reads up to {REVISIONS[-1]}). Upgrade rightreason. Nothing was changed."
         )
-    return str(found)
+    return str(revision)
 
 
 def upgrade(connection: Connection, revision: str) -> None:

@@ -56,7 +56,12 @@ def run(folder: Path, database: str | None) -> None:
         watch = st.fragment(_watch, run_every=WATCH_SECONDS if few else None)
         watch(folder, database, _frame(real))
         section = st.radio(
-            "Section", [*_SECTIONS, *_STIMULI], horizontal=True, label_visibility="collapsed"
+            "Section",
+            [*_SECTIONS, *_STIMULI],
+            horizontal=True,
+            label_visibility="collapsed",
+            key="section",
+            bind="query-params",
         )
         if section in _STIMULI:
             _STIMULI[section](folder)

@@ -55,6 +55,7 @@ class Scope:
 def progress(scope: Scope) -> None:
     people = scope.people()
     target = None if scope.records.simulated else scope.study.fielding.target
+    elsewhere = sum(each.completed for each in scope.editions if each is not scope.edition)
     draw(
         "progress",
         arrived=len(people),
@@ -63,7 +64,7 @@ def progress(scope: Scope) -> None:
         target=target,
         edition=scope.edition,
         editions=scope.editions,
-        arms=summaries.arms(scope.version, people, target),
+        arms=summaries.arms(scope.version, people, target and target - elsewhere),
         funnel=summaries.funnel(scope.version, people),
         durations=summaries.durations(people),
     )

@@ -15,7 +15,7 @@ from rightreason.study.errors import UserError
 from support.browser import browser, new_page  # noqa: F401
 from support.fieldwork import field_of, finished, randomised, walk
 from support.servers import Server, fetch
-from support.studies import own_videos_study
+from support.studies import edit_study, own_videos_study
 
 PASSWORD = "correct horse battery"
 MARKUP = "<img src=x onerror=alert(1)> ![a](/leak.png) **bold** :red[x] $1$"
@@ -73,6 +73,8 @@ def test_a_researcher_watches_pauses_and_unblinds(folder, browser):  # noqa: F81
 
         expect(page.get_by_role("heading", level=1)).to_have_text("<i>*A*")
         expect(page.locator(".card").first).to_have_text("2completed")
+        edit_study(folder, append="[fielding]\ntarget = 3")
+        expect(body).to_contain_text("Monitor · full")
         page.get_by_role("button", name="Pause").click()
         expect(body).to_contain_text("Monitor · paused")
         assert field_of(database).arrive() == "paused"
