@@ -84,7 +84,7 @@ def choose(used: Sequence[Edition], wanted: str | None = None) -> Edition:
     text = wanted.strip().lower()
     matching = [each for each in used if text == each.name or each.id.startswith(text)]
     if len(matching) != 1:
-        known = "; ".join(each.label for each in used)
+        known = ", ".join(f"{each.name} ({each.id})" for each in used)
         raise UserError(f"'{wanted}' does not name one version. Give 'all', or one of: {known}.")
     return matching[0]
 

@@ -84,7 +84,7 @@ def test_a_researcher_watches_pauses_and_unblinds(folder, browser):  # noqa: F81
         section("Clips")
         expect(page.locator("img[src*='/media/']")).to_be_visible()
         section("Explorer")
-        expect(page.locator("[data-testid=stForm]")).to_contain_text("Agents")
+        expect(page.get_by_role("button", name="Explore")).to_be_visible()
         section("Outcomes")
         expect(body).to_contain_text("Outcomes are hidden")
         expect(body).not_to_contain_text("Accuracy")
