@@ -12,6 +12,8 @@ from rightreason.db.participants import Person
 from rightreason.db.places import Seat
 from rightreason.db.versions import Version
 from rightreason.db.visits import Refusal, Submitted, Visit
+from rightreason.study import branching
+from rightreason.study.feedback import feedback_page
 from rightreason.study.manifest import Manifest
 from rightreason.study.pages import COMPREHENSION_TRIES, Page
 from rightreason.study.spec.fielding import Ending
@@ -81,19 +83,32 @@ class Fieldwork:
         step: int,
         answers: Mapping[str, Any],
         telemetry: Mapping[str, Any] | None = None,
+        *,
+        time_up: bool = False,
+        delayed: bool = False,
     ) -> Submitted:
-        """Store the answers to the page shown at `step`, if it is the one awaited, and move on."""
+        """Store the answers to the page shown at `step`, if it is the one awaited, and move on.
+
+        `time_up` sends what had been answered when the page's time ran out. `delayed` says that
+        an outage held these answers up, so that they count as given when they were first sent.
+        """
+        telemetry = telemetry or {}
         with self.database.saving() as connection:
             person = participants.by_token(connection, token, lock=True)
             if person is None:
                 return Submitted(None)
             if person.ended or person.step != step:
                 return Submitted(self._visit(connection, person))
-            version = self._version(connection, person.version)
-            reading = submissions.read(version.study, _page(version, person), answers)
+            version, now = self._version(connection, person.version), self._clock()
+            page, elapsed = _current_page(connection, version, person), now - person.seen_at
+            timed_out = False
+            if limit := page.time_limit:
+                timed_out = time_up and elapsed >= limit - submissions.SLACK_SECONDS
+                if submissions.is_late(limit, elapsed, telemetry, delayed):
+                    answers, timed_out = {}, True
+            reading = submissions.read(version.study, page, answers, telemetry, timed_out)
             if reading.faults:
                 return Submitted(self._visit(connection, person), faults=reading.faults)
-            now = self._clock()
             row = {
                 "participant": person.id,
                 "step": person.step,
@@ -101,7 +116,7 @@ class Fieldwork:
                 "position": person.position,
                 "saved_at": now,
                 **reading.columns,
-                **submissions.measures(telemetry or {}, now - person.seen_at),
+                **submissions.measures(telemetry, elapsed),
             }
             connection.execute(_STORE, row)
             self._advance(connection, version, person, reading, now)
@@ -204,6 +219,8 @@ class Fieldwork:
         if reading.columns["failed_comprehension"]:
             person.tries += 1
             ending = "failed_check" if person.tries >= COMPREHENSION_TRIES else None
+        elif reading.needs_feedback:
+            person.tries = 1
         elif not ending:
             person.position, person.tries = person.position + 1, 0
 
@@ -214,11 +231,22 @@ class Fieldwork:
                 places.lock(connection, person.simulated)
                 places.take(connection, Seat.of(person))
             person.status, person.expires_at = "active", self._expiry(now)
+            self._find_next_page(connection, version, person, now)
+        participants.save(connection, person)
+
+    def _find_next_page(
+        self, connection: Connection, version: Version, person: Person, now: float
+    ) -> None:
+        """Pass by the pages that are not for this person, through randomisation or to the end."""
+        while True:
             if person.arm is None and person.position == version.screening_pages:
                 self._randomise(connection, version, person, now)
             if person.position == version.length(person.arm):
                 person.status, person.expires_at = "completed", None
-        participants.save(connection, person)
+                return
+            if _page(connection, version, person):
+                return
+            person.position += 1
 
     def _randomise(
         self, connection: Connection, version: Version, person: Person, now: float
@@ -247,12 +275,14 @@ class Fieldwork:
 
     def _visit(self, connection: Connection, person: Person) -> Visit:
         version = self._version(connection, person.version)
-        page = ending = way_out = None
+        page = ending = way_out = seconds_left = None
         if person.ended:
             ending = cast(Ending, person.status)
             way_out = self.study.exit(ending, participants.recruiter_id_of(connection, person))
         else:
-            page = _page(version, person)
+            page = _current_page(connection, version, person)
+            if page.time_limit:
+                seconds_left = max(page.time_limit - (self._clock() - person.seen_at), 0)
         return Visit(
             token=person.token,
             participant=person.id,
@@ -266,11 +296,27 @@ class Fieldwork:
             next_clips=_next_clips(version, person),
             ending=ending,
             exit=way_out,
+            seconds_left=seconds_left,
         )
 
 
-def _page(version: Version, person: Person) -> Page:
-    return version.page(person.number, person.arm, person.place, person.position)
+def _page(connection: Connection, version: Version, person: Person) -> Page | None:
+    """The page at this person's position, or None if their answers lead past it."""
+    page = version.page(person.number, person.arm, person.place, person.position)
+    # A trial's second step is its feedback, which is made only from answers that are stored.
+    if page.kind == "trial" and person.tries:
+        answers, timed_out = submissions.stored_at(connection, person.id, person.step - 1)
+        return feedback_page(version.study, page, answers, timed_out)
+    if not branching.is_conditional(page):
+        return page
+    earlier = submissions.latest_values(connection, person.id, branching.depends_on(page))
+    return branching.fitted(page, earlier)
+
+
+def _current_page(connection: Connection, version: Version, person: Person) -> Page:
+    page = _page(connection, version, person)
+    assert page, "nobody is left standing on a page that they pass by"
+    return page
 
 
 def _next_clips(version: Version, person: Person) -> tuple[str, ...]:

@@ -29,6 +29,10 @@ class Preview(Fieldwork):
         self._arms[visit.participant] = arm
         return visit
 
+    def arm_of(self, visit: Visit) -> str | None:
+        """The arm that this walk is in, or is bound for."""
+        return visit.arm or self._arms.get(visit.participant)
+
     def _arm_for(self, person: Person) -> str | None:
         return self._arms.get(person.id)
 

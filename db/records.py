@@ -3,7 +3,7 @@
 import json
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -12,15 +12,19 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, case, func, select
 
-from rightreason.db import events, tables, versions
+from rightreason.db import events, looks, tables, versions
 from rightreason.db.database import Database
+from rightreason.db.errors import DamagedError
 from rightreason.db.exclusions import broken_rules
-from rightreason.db.submissions import TELEMETRY
+from rightreason.db.submissions import EXTRAS, TELEMETRY
 from rightreason.db.versions import Version
+from rightreason.study.answers import Status
+from rightreason.study.positions import sides
 from rightreason.study.spec.fielding import Exclusions
 
 _people, _pages = tables.participants, tables.submissions
 _ROWS_AT_ONCE = 5000
+_UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
 class Participant(NamedTuple):
@@ -52,6 +56,10 @@ class Participant(NamedTuple):
     """The smallest seen."""
     flags: tuple[str, ...]
     """The exclusion rules broken. They say nothing about pay."""
+    credit: float = 0
+    """`right_judgements`, and the partial credit of those that were partly right."""
+    timeouts: int = 0
+    """Trials whose time ran out."""
 
 
 class Response(NamedTuple):
@@ -74,7 +82,7 @@ class Response(NamedTuple):
     null: bool
     key: str | None
     left: str | None
-    """The role of the left, or only, stimulus."""
+    """The role of the left, or only, stimulus. With more than two, see `roles`."""
     right: str | None
     name: str
     question: str
@@ -90,6 +98,19 @@ class Response(NamedTuple):
     viewport_width: int | None
     viewport_height: int | None
     saved_at: float
+    roles: tuple[str, ...] = ()
+    """The role in each position, from the left."""
+    clips: tuple[str, ...] = ()
+    """The file in each position."""
+    timed_out: bool = False
+    """The page's time ran out. What had been answered by then is kept."""
+    use: Mapping[str, int | list[int]] = {}
+    """Those of `submissions.USES` that the page offered. A list goes by position."""
+    status: Status = "answered"
+    score: float | None = None
+    own_key: Any = None
+    chosen_position: int | None = None
+    """Of the stimulus that a pick chose, from 1."""
 
 
 class Records:
@@ -140,11 +161,14 @@ class Records:
         )
         query = query.outerjoin_from(_people, _pages).group_by(_people.c.id)
         medians = self._median_trial_seconds(version)
+        partial_credit, timeouts = self._extras(version)
         people = []
         for row in self._stream(query.order_by(_people.c.number), version).mappings():
             facts = dict(row)
             facts["seconds"] = max(row["seen_at"] - row["started_at"], 0.0)
             facts["median_trial_seconds"] = medians.get(row["id"])
+            facts["credit"] = row["right_judgements"] + partial_credit.get(row["id"], 0.0)
+            facts["timeouts"] = timeouts[row["id"]]
             people.append(Participant(**facts, flags=broken_rules(rules, facts)))
         return people
 
@@ -157,15 +181,20 @@ class Records:
         query = query.join_from(_people, _pages).order_by(_people.c.id, _pages.c.step)
         page_facts, answer_facts = lru_cache(2**16)(_page_facts), lru_cache(2**14)(_answer_facts)
         for row in self._stream(query, version):
-            who, measured = row[:3] + page_facts(row[3], row[4]), row[7:]
-            for answer in answer_facts(row[5], row[6]):
-                yield Response._make(who + answer + measured)
+            try:
+                page, stage = page_facts(row[3], row[4])
+                answers = answer_facts(row[5], row[6], stage[0])
+            except _UNREADABLE:
+                raise DamagedError.in_answer(self.database.where, row[0], row[2]) from None
+            who, measured = row[:3] + page, row[7:] + stage
+            for answer, marks in answers:
+                yield Response._make(who + answer + measured + marks)
 
     def submissions(self, token: str) -> list[tuple[int, dict[str, Any]]]:
         """The (step, answers) stored for whoever has this token, pages without questions too."""
-        query = select(_pages.c.step, _pages.c.answers).join_from(_people, _pages)
+        query = select(*_pages.c["participant", "step", "answers"]).join_from(_people, _pages)
         rows = self._stream(query.where(_people.c.token == token).order_by(_pages.c.step), None)
-        return [(step, json.loads(answers)) for step, answers in rows]
+        return [(step, self._parsed(answers, person, step)) for person, step, answers in rows]
 
     def withdrawals(self, version: str | None = None) -> Counter[str | None]:
         """How many people withdrew from each arm. None is before randomisation."""
@@ -190,8 +219,26 @@ class Records:
 
         Call it before writing the copy. This snapshot's own `log` does not show the new entry.
         """
-        with self.database.writing() as connection:
+        with looks.logbook(self.database, self.connection) as connection:
             events.record_look(connection, kind, self.simulated, out)
+
+    def _extras(self, version: str | None) -> tuple[dict[str, float], Counter[str]]:
+        """Each person's partial credit and time-outs. Few pages have any, so few are parsed."""
+        query = select(*_pages.c["participant", "step", "page"]).join_from(_people, _pages)
+        query = query.where(_pages.c.page.contains(f'"{EXTRAS}":{{'))
+        credit: dict[str, float] = defaultdict(float)
+        timeouts: Counter[str] = Counter()
+        for person, step, stored in self._stream(query, version):
+            extras = self._parsed(stored, person, step).get(EXTRAS, {})
+            credit[person] += extras.get("partial_credit", 0)
+            timeouts[person] += extras.get("timed_out", False)
+        return credit, timeouts
+
+    def _parsed(self, stored: str, person: str, step: int) -> dict[str, Any]:
+        try:
+            return dict(json.loads(stored))
+        except _UNREADABLE:
+            raise DamagedError.in_answer(self.database.where, person, step) from None
 
     def _median_trial_seconds(self, version: str | None) -> dict[str, float]:
         query = select(_people.c.id, _pages.c.seconds).join(_pages).where(_pages.c.kind == "trial")
@@ -207,19 +254,32 @@ class Records:
         return self.connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
 
 
-def _page_facts(kind: str, stored: str) -> tuple[Any, ...]:
+def _page_facts(kind: str, stored: str) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    """The fields of `Response` from `page` to `right`, and from `roles` to `use`."""
     page = json.loads(stored)
-    left, right, *_ = [role for role, *_ in page["shown"]] + [None, None]
+    roles = tuple(role for role, _, _ in page["shown"])
+    left, right = (*roles, None, None)[:2] if len(roles) <= 2 else (None, None)
+    clips = tuple(clip for _, _, clip in page["shown"])
     return (
         *(page["id"], kind, page.get("name"), page.get("block"), page.get("practice", False)),
         *(page.get("trial"), page.get("position"), page.get("view"), page.get("levels", {})),
         *(page.get("pair"), page.get("null", False), page.get("key"), left, right),
-    )
+    ), (roles, clips, page.get(EXTRAS, {}).get("timed_out", False), page.get("use", {}))
 
 
-def _answer_facts(stored: str, meanings: str) -> list[tuple[Any, ...]]:
-    answers = json.loads(stored)
-    return [
-        (name, question, about, answers[name], value[0] if value else answers[name], correct)
-        for name, question, about, correct, *value in json.loads(meanings)
-    ]
+def _answer_facts(
+    stored: str, meanings: str, roles: tuple[str, ...]
+) -> list[tuple[tuple[Any, ...], tuple[Any, ...]]]:
+    """The fields of `Response` from `name` to `correct`, and from `status` on."""
+    answers, facts = json.loads(stored), []
+    shown = list(zip(sides(len(roles)), roles, strict=True))
+    for name, question, about, correct, *rest in json.loads(meanings):
+        marks = rest[1] if len(rest) > 1 else {}
+        answer = None if marks.get("status") == "not_asked" else answers[name]
+        value = rest[0] if rest else answer
+        status = marks.get("status", "skipped" if answer is None else "answered")
+        score = marks.get("score", None if correct is None else float(correct))
+        position = shown.index((answer, value)) + 1 if (answer, value) in shown else None
+        meaning = (name, question, about, answer, value, correct)
+        facts.append((meaning, (status, score, marks.get("key"), position)))
+    return facts

@@ -1,13 +1,16 @@
 """Checking what a participant sends, and saying what a stored answer means."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import JsonValue
 
 from rightreason.study.base import Frozen
+from rightreason.study.branching import is_put
 from rightreason.study.pages import Asked, Page
 from rightreason.study.questions.base import BadAnswer, Role
+
+Status = Literal["answered", "skipped", "timed_out", "not_asked"]
 
 
 def check_answers(
@@ -15,19 +18,26 @@ def check_answers(
 ) -> tuple[dict[str, JsonValue], dict[str, BadAnswer]]:
     """The answers as they are stored, and the faults, both by `Asked.name`.
 
-    Store the page only if there are no faults. Names that the page does not ask are dropped.
+    Store the page only if there are no faults. Names that the page does not ask are dropped, and
+    so are questions that the answers above them do not call for. A reader of forms that cannot
+    make out an answer gives a `BadAnswer` in its place.
     """
-    answers, faults = {}, {}
+    answers: dict[str, JsonValue] = {}
+    faults = {}
     for asked in page.asked:
+        if asked.follows and not is_put(page, asked, answers):
+            continue
         try:
-            answers[asked.name] = asked.question.clean(given.get(asked.name))
+            if isinstance(value := given.get(asked.name), BadAnswer):
+                raise value
+            answers[asked.name] = asked.question.clean(value)
         except BadAnswer as fault:
             faults[asked.name] = fault
     return answers, faults
 
 
 class Meaning(Frozen):
-    """One stored answer, with the sides undone."""
+    """One stored answer, with the positions undone."""
 
     name: str
     question: str
@@ -38,18 +48,34 @@ class Meaning(Frozen):
     answer: JsonValue
     """As stored."""
     value: JsonValue
-    """As stored, except that a pick's "left" or "right" becomes that stimulus's role."""
-    correct: bool | None
-    """None where there is no key or no answer. Mind `Page.null` before averaging."""
+    """As stored, except that a pick's side becomes that stimulus's role."""
+    status: Status
+    score: float | None
+    """From 0 to 1, and 0 if time ran out. None without a key, and if skipped or not asked."""
+    own_key: JsonValue
+    """The trial's key for this question alone."""
+
+    @property
+    def correct(self) -> bool | None:
+        """Mind `Page.null` before averaging."""
+        return None if self.score is None else self.score == 1
 
 
-def decode(page: Page, answers: Mapping[str, JsonValue]) -> tuple[Meaning, ...]:
-    """What each answer on this page means."""
+def decode(
+    page: Page, answers: Mapping[str, JsonValue], timed_out: bool = False
+) -> tuple[Meaning, ...]:
+    """What each answer on this page means. A name that `answers` lacks was not asked."""
     roles: dict[object, str] = {shown.side: shown.role for shown in page.shown}
     meanings = []
-    for asked in page.asked:
-        question, answer = asked.question, answers.get(asked.name)
-        right = right_answer(page, asked)
+    for asked in (*page.asked, *page.unasked):
+        question, answer, key = asked.question, answers.get(asked.name), key_of(page, asked)
+        status: Status = "answered"
+        if answer is None:
+            status = "timed_out" if timed_out else "skipped"
+            status = status if asked.name in answers else "not_asked"
+        score = None
+        if key is not None and status in ("answered", "timed_out"):
+            score = 0.0 if answer is None else question.credit(answer, key)
         meanings.append(
             Meaning(
                 name=asked.name,
@@ -59,25 +85,29 @@ def decode(page: Page, answers: Mapping[str, JsonValue]) -> tuple[Meaning, ...]:
                 about=roles.get(asked.side),
                 answer=answer,
                 value=roles.get(answer, answer) if question.kind == "pick" else answer,
-                correct=None if right is None or answer is None else answer == right,
+                status=status,
+                score=score,
+                own_key=asked.key,
             )
         )
     return tuple(meanings)
 
 
-def right_answer(page: Page, asked: Asked) -> JsonValue:
-    """The stored answer that counts as correct here, or None if there is no key."""
-    question = asked.question
-    if question.correct is not None:
-        return question.clean(question.correct)
-    if question.role != "judgement" or page.key is None:
-        return None
+def key_of(page: Page, asked: Asked) -> JsonValue:
+    """What this question is scored against here, in the terms of its answers. None if nothing."""
+    question, key = asked.question, asked.key
+    if key is None and question.correct is not None:
+        return question.read_key(question.correct)
+    if question.control != "one":
+        return None if key is None else question.read_key(key)
+    if key is None and question.role == "judgement":
+        key = page.key
     if question.kind != "pick":
-        return page.key
-    return next((shown.side for shown in page.shown if shown.role == page.key), page.key)
+        return key
+    return next((shown.side for shown in page.shown if shown.role == key), key)
 
 
-def failed_checks(page: Page, answers: Mapping[str, JsonValue], role: Role) -> tuple[str, ...]:
-    """The names of this page's comprehension or attention checks that were not answered rightly."""
-    meanings = decode(page, answers)
-    return tuple(each.name for each in meanings if each.role == role and not each.correct)
+def right_answer(page: Page, asked: Asked) -> JsonValue:
+    """A stored answer that counts as correct here, or None if there is no key."""
+    key = key_of(page, asked)
+    return None if key is None else asked.question.best_answer(key)

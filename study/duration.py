@@ -1,7 +1,10 @@
 """How long a study takes one participant: an estimate from its length, not a measurement."""
 
+from math import inf
+
 from rightreason.study.manifest import Manifest
 from rightreason.study.spec.study import Study
+from rightreason.study.texts import for_arm
 
 WORDS_PER_SECOND = 200 / 60
 SECONDS_PER_PAGE = 3
@@ -10,14 +13,19 @@ SECONDS_PER_CHOICE = 5
 
 
 def estimated_minutes(study: Study, manifest: Manifest | None = None) -> float:
-    """Reading every text, watching each clip once, and answering every question."""
-    questions = {question.id: question for question in study.questions}
+    """Reading every text, watching each clip once and answering all, in the longest arm."""
+    return max(_seconds(study, manifest, arm) for arm in study.arm_names) / 60
+
+
+def _seconds(study: Study, manifest: Manifest | None, arm: str) -> float:
+    questions = {question.id: question for question in study.questions if question.is_for(arm)}
 
     def page(text: str = "", names: tuple[str, ...] = (), stimuli: int = 1) -> float:
         answering = sum(
             SECONDS_PER_ANSWER.get(questions[name].control, SECONDS_PER_CHOICE)
             * (stimuli if questions[name].each else 1)
             for name in names
+            if name in questions
         )
         return SECONDS_PER_PAGE + len(text.split()) / WORDS_PER_SECOND + answering
 
@@ -28,13 +36,18 @@ def estimated_minutes(study: Study, manifest: Manifest | None = None) -> float:
         return max(manifest.clips[name].seconds for each in stimuli for name in each.clips.values())
 
     seconds = page(study.consent.text) + page(study.debrief.text)
-    seconds += 10 * study.device.check + sum(page(p.text, p.questions) for p in study.pages)
+    seconds += 10 * study.device.check
+    seconds += sum(page(p.text, p.questions) for p in study.pages if p.is_for(arm))
     for block in study.blocks:
-        intros = [block.intro] if isinstance(block.intro, str) else block.intro.values()
-        seconds += max((page(intro) for intro in intros if intro), default=0)
-        seconds += sum(page(names=(check,)) for check in block.checks)
-        seconds += page(names=block.after) if block.after else 0
-        for trial in study.trials_in(block):
-            answering = page(trial.text, block.questions, trial.size)
-            seconds += sum(watching(name) + answering for name in trial.ids)
-    return seconds / 60
+        rounds = []
+        for trial in study.trials_in(block, arm):
+            answering = page(for_arm(trial.text, arm), block.questions, study.size_of(trial))
+            limit = trial.time_limit or block.time_limit or inf
+            feedback = page(trial.feedback) if block.feedback else 0
+            rounds += [min(watching(name) + answering, limit) + feedback for name in trial.ids]
+        if rounds:
+            seconds += sum(rounds) * (block.draw or len(rounds)) / len(rounds)
+            seconds += page(intro) if (intro := for_arm(block.intro, arm)) else 0
+            seconds += sum(page(names=(check,)) for check in block.checks)
+            seconds += page(names=block.after) if block.after else 0
+    return seconds

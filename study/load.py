@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from rightreason.study.checks.analysis import analysis_problems
+from rightreason.study.checks.conditions import condition_problems
 from rightreason.study.checks.fielding import recruiter_problems
 from rightreason.study.checks.flow import flow_problems
 from rightreason.study.checks.problem import MOST_PROBLEMS, Problem, Problems, refuse
+from rightreason.study.checks.scales import scale_problems
 from rightreason.study.checks.shape import check_shape
 from rightreason.study.checks.stimuli import stimulus_problems
 from rightreason.study.checks.trials import trial_problems
@@ -19,6 +21,12 @@ from rightreason.study.spec.study import Study
 STUDY_FILE = "study.toml"
 MOST_BYTES = 1_000_000
 MOST_DEPTH = 12
+# A comment or a string in each of TOML's spellings, closed or not, so that one pass finds them all.
+_QUOTED = re.compile(
+    r'#.*|"""(?:[^"\\]|\\[\s\S]|"(?!""))*+"{0,5}|"(?:[^"\\\n]|\\.)*+"?'
+    r"|'''(?:[^']|'(?!''))*+'{0,5}|'[^'\n]*+'?"
+)
+_LONG_KEY = re.compile(rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{MOST_DEPTH + 1}}}")
 SYNTAX_HINTS = {
     "\N{NO-BREAK SPACE}": "This line holds a no-break space. Type it again.",
     "[“”‘’]": 'Use straight quotes (") around values.',
@@ -49,6 +57,8 @@ def read_study(folder: Path) -> tuple[Study | None, list[Problem]]:
             flow_problems,
             stimulus_problems,
             trial_problems,
+            condition_problems,
+            scale_problems,
             recruiter_problems,
             analysis_problems,
         ):
@@ -106,7 +116,7 @@ def _parse(folder: Path) -> dict[str, Any]:
     text = _read(path)
     too_deep = UserError(f"{path} nests tables or lists more than {MOST_DEPTH} deep.")
     # tomllib's time grows with the square of a dotted key's length.
-    if re.search(r"(?m)^[ \t\[]*(?:[\w-]+\.){100}", text):
+    if _LONG_KEY.search(_QUOTED.sub("_", text)):
         raise too_deep
     try:
         document = tomllib.loads(text)
@@ -134,16 +144,32 @@ def _syntax_hint(text: str, error: Exception) -> str:
     return f"\n  {line}\n{hint}".rstrip()
 
 
+def text_files(folder: Path) -> list[Path]:
+    """The files that `load_study` reads, beside study.toml."""
+    tables = _tables_with_files(_parse(Path(folder)))
+    return list(dict.fromkeys(named_path(folder, table["file"]) for table in tables.values()))
+
+
+def _tables_with_files(document: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    tables = {name: document.get(name) for name in ("consent", "debrief")}
+    for name, most in (("pages", 101), ("questions", 501)):
+        listed = document[name][:most] if isinstance(document.get(name), list) else []
+        tables |= {f"{name}[{each.get('id')}]": each for each in listed if isinstance(each, dict)}
+    return {
+        key: table
+        for key, table in tables.items()
+        if isinstance(table, dict) and isinstance(table.get("file"), str)
+        if not key.startswith("questions") or table.get("kind") == "grid"
+    }
+
+
 def _inline_texts(folder: Path, document: dict[str, Any]) -> Problems:
-    """Replace each `file` by its text, so that the study needs no file from then on."""
-    tables = [(name, document.get(name)) for name in ("consent", "debrief")]
-    if isinstance(pages := document.get("pages"), list):
-        tables += [(f"pages[{p.get('id')}]", p) for p in pages[:101] if isinstance(p, dict)]
-    for key, table in tables:
-        if isinstance(table, dict) and isinstance(table.get("file"), str):
-            if "text" in table:
-                yield Problem(f"{key}.file", "give either `text` or `file`.")
-            try:
-                table["text"] = _read(named_path(folder, table.pop("file"))).strip()
-            except (UserError, OSError, ValueError) as error:
-                yield Problem(f"{key}.file", str(error))
+    """Replace each `file` by its content, so that the study needs no file from then on."""
+    for key, table in _tables_with_files(document).items():
+        content = "rows" if key.startswith("questions") else "text"
+        if content in table:
+            yield Problem(f"{key}.file", f"give either `{content}` or `file`.")
+        try:
+            table[content] = _read(named_path(folder, table.pop("file"))).strip()
+        except (UserError, OSError, ValueError) as error:
+            yield Problem(f"{key}.file", str(error))

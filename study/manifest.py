@@ -1,16 +1,18 @@
 """`Manifest`: the answer key, and where each clip came from. It is never served."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, JsonValue, ValidationError
 
 from rightreason.study.base import Frozen, digest
 from rightreason.study.errors import UserError
 from rightreason.study.files import file_sha256, write_text
 from rightreason.study.provenance import Measurement, Origin, Outcome, Overlay, Play
 from rightreason.study.spec.study import Study
+from rightreason.study.texts import named_files
 
 CLIPS = "clips"
 FORMAT = 1
@@ -18,7 +20,7 @@ FORMAT = 1
 
 class Clip(Frozen):
     sha256: str
-    media: Literal["video", "image"] = "video"
+    media: Literal["video", "image", "document"] = "video"
     seconds: float = 0
     width: int
     height: int
@@ -38,6 +40,8 @@ class Rendered(Frozen):
     agent: str | None = None
     clips: dict[str, str]
     """The file name for each view."""
+    next_clip: str | None = None
+    """The file that shows what happened next. Its name is sent only after the answer."""
 
 
 class TrialKey(Frozen):
@@ -46,6 +50,10 @@ class TrialKey(Frozen):
     null: bool = False
     key: str | None = None
     """A role, "same" on a null trial, an option's value for one stimulus, or None if unkeyed."""
+    keys: dict[str, JsonValue] = Field({})
+    """Keys that `render` found for single questions, by id. They outrank `key`."""
+    declared: bool = False
+    """The researcher gave the key, and nothing measured it."""
     stimuli: tuple[Rendered, ...]
     outcome: Outcome | None = None
 
@@ -59,6 +67,8 @@ class Manifest(Frozen):
     """By file name."""
     device_clip: str
     """A short neutral video for the playback check."""
+    text_files: dict[str, str] = Field({})
+    """The clip for each picture, video and PDF that a text names."""
     measurements: dict[str, Measurement] = Field({})
     """By agent pair."""
     cue_shares: dict[str, dict[str, dict[str, float]]] = Field({})
@@ -86,18 +96,79 @@ def load_manifest(folder: Path) -> Manifest:
         document = json.loads(path.read_text(encoding="utf-8-sig"))
         if document["format"] > FORMAT:
             raise UserError(f"{path} was written by a newer rightreason. Upgrade rightreason.")
-        return Manifest.model_validate(document)
+        manifest = Manifest.model_validate(document)
     except FileNotFoundError:
         raise UserError(f"The study in {folder} has no clips yet. {mend}") from None
     except (ValueError, KeyError, TypeError, RecursionError, ValidationError):
         raise UserError(f"{path} is damaged. {mend}") from None
+    if gap := next(_undescribed_clips(manifest), None):
+        raise UserError(f"{path} is damaged: it does not describe {gap}. {mend}")
+    return manifest
+
+
+def _undescribed_clips(manifest: Manifest) -> Iterator[str]:
+    stimuli = [stimulus for trial in manifest.trials.values() for stimulus in trial.stimuli]
+    names = [manifest.device_clip, *manifest.text_files.values()]
+    names += [name for each in stimuli for name in (*each.clips.values(), each.next_clip) if name]
+    return (name for name in names if name not in manifest.clips)
+
+
+def _gaps(manifest: Manifest, study: Study) -> Iterator[str]:
+    """What the study's pages need and the manifest lacks."""
+    views, scored = study.views_by_trial(), study.scored_trials()
+    practice = {name for block in study.blocks if block.practice for name in block.trials}
+    for trial in (trial for trial in study.trials if trial.id in views):
+        for name in trial.ids:
+            if name not in manifest.trials:
+                yield f"the trial '{name}'"
+                continue
+            entry = manifest.trials[name]
+            if len({stimulus.role for stimulus in entry.stimuli}) != study.size_of(trial):
+                yield f"the stimuli of the trial '{name}'"
+            for view in views[trial.id]:
+                if any(view not in stimulus.clips for stimulus in entry.stimuli):
+                    yield f"the view '{view}' of the trial '{name}'"
+            needs_key = trial.id in scored and trial.id not in practice
+            mistaken = trial.stimuli and trial.key not in (None, entry.key)
+            if mistaken or (needs_key and entry.key is None and not entry.keys):
+                yield f"the key of the trial '{name}'"
+
+
+def _too_little_time(manifest: Manifest, study: Study) -> Iterator[str]:
+    for block in study.blocks:
+        for trial in study.trials_in(block):
+            limit = trial.time_limit or block.time_limit
+            entries = [manifest.trials[n] for n in trial.ids if limit and n in manifest.trials]
+            clips = [clip for e in entries for each in e.stimuli for clip in each.clips.values()]
+            seconds = study.device.watch * max(
+                (manifest.clips[c].seconds for c in clips), default=0
+            )
+            if limit and seconds >= limit:
+                yield (
+                    f"The trial '{trial.id}' must be watched for {seconds:.3g} s, and its time "
+                    f"limit is {limit:g} s. Raise time_limit, or lower device.watch."
+                )
+
+
+def _verify_fit(folder: Path, manifest: Manifest, study: Study, mend: str) -> None:
+    if study.stimulus_version != manifest.stimulus_version:
+        raise UserError(f"The stimuli in study.toml have changed since the last render. {mend}")
+    if gap := next(_gaps(manifest, study), None):
+        raise UserError(f"{manifest_path(folder)} is damaged: it lacks {gap}. {mend}")
+    # A manifest from before texts could name files stays valid, and its texts stay without them.
+    if "text_files" in manifest.model_fields_set:
+        for name, key in named_files(study).items():
+            if name not in manifest.text_files:
+                raise UserError(f"{key} names {name}, which has not been rendered. {mend}")
+    if fault := next(_too_little_time(manifest, study), None):
+        raise UserError(fault)
 
 
 def verify_clips(folder: Path, manifest: Manifest, study: Study | None = None) -> None:
     """Refuse clips that are missing or changed, or that were not rendered for this study."""
     mend = f'Run: rightreason render "{folder}"'
-    if study is not None and study.stimulus_version != manifest.stimulus_version:
-        raise UserError(f"The stimuli in study.toml have changed since the last render. {mend}")
+    if study is not None:
+        _verify_fit(folder, manifest, study, mend)
     faults = []
     for name, clip in manifest.clips.items():
         path = Path(folder) / CLIPS / name
@@ -106,5 +177,5 @@ def verify_clips(folder: Path, manifest: Manifest, study: Study | None = None) -
         elif file_sha256(path) != clip.sha256:
             faults.append(f"{path} has changed since it was rendered")
     if faults:
-        more = f", and {len(faults) - 5} more clips are affected" if len(faults) > 5 else ""
+        more = f", and so on: {len(faults)} clips are affected" if len(faults) > 5 else ""
         raise UserError(f"{'; '.join(faults[:5])}{more}. {mend}")

@@ -1,30 +1,34 @@
 """One page as one participant gets it.
 
-Pages stay on the server. Only `Page.id`, `title`, `text`, `legend`, `Shown.clip`, `Shown.label`,
-`Asked.widget`, `Asked.text` and the options' labels may reach a browser.
+Pages stay on the server. Of a page that awaits answers, only its texts, clips, labels and widgets
+may reach a browser: never a key, a role, an option's value or its `feedback`.
 """
 
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from rightreason.study.base import Frozen, shuffled
 from rightreason.study.manifest import Manifest
+from rightreason.study.positions import Position
 from rightreason.study.questions import AnyQuestion
-from rightreason.study.questions.base import Option
+from rightreason.study.questions.base import Option, Question
+from rightreason.study.spec.conditions import Condition
+from rightreason.study.spec.flow import PlayerControl, StandalonePage
 from rightreason.study.spec.study import Study
 from rightreason.study.words import fill
 
-Side = Literal["left", "right", "only"]
-PageKind = Literal["consent", "device", "text", "questions", "comprehension", "trial", "debrief"]
+PageKind = Literal[
+    "consent", "device", "text", "questions", "comprehension", "trial", "feedback", "debrief"
+]
 COMPREHENSION_TRIES = 2
 
 
 class Shown(Frozen):
     """A stimulus in its place on the page."""
 
-    side: Side
+    position: Position
     label: str
     clip: str
     """The file's name in the clips folder."""
@@ -35,19 +39,35 @@ class Shown(Frozen):
     role: str = ""
     agent: str | None = None
 
+    @property
+    def side(self) -> str:
+        return self.position.side
+
 
 class Asked(Frozen):
     """A question in its place on the page."""
 
     name: str
-    """The key of its stored answer: the question's id, with ".left" or ".right" for `each`."""
+    """The key of its stored answer: the question's id, and for `each` a dot and the side."""
     widget: str
     """A name for its control, unique in the survey, that says nothing about it."""
     question: AnyQuestion
     text: str
-    side: Side | None = None
+    side: str | None = None
     options: tuple[Option, ...] = ()
     rows: tuple[Option, ...] = ()
+    key: JsonValue = None
+    """The trial's key for this question alone."""
+    follows: tuple[str, ...] = ()
+    """The questions in its `show_if` that stand above it on this page."""
+
+
+class Feedback(Frozen):
+    """What a trial shows once its answers are stored."""
+
+    text: str = ""
+    shown: tuple[Shown, ...] = ()
+    """What happened next."""
 
 
 class Page(Frozen):
@@ -59,6 +79,14 @@ class Page(Frozen):
     legend: str = ""
     shown: tuple[Shown, ...] = ()
     asked: tuple[Asked, ...] = ()
+    unasked: tuple[Asked, ...] = ()
+    """The page's questions that are not for this arm, or not for someone with these answers."""
+    show_if: tuple[dict[str, Condition], ...] = ()
+    instructions: tuple[StandalonePage, ...] = ()
+    """The pages that a comprehension check lets people read again."""
+    controls: tuple[PlayerControl, ...] = ()
+    time_limit: float | None = None
+    feedback: Feedback | None = None
 
     name: str | None = None
     """The id of the standalone page that this is."""
@@ -74,71 +102,86 @@ class Page(Frozen):
     key: str | None = None
 
 
-def show(study: Study, manifest: Manifest, clip: str, side: Side, **about: str | None) -> Shown:
-    facts = manifest.clips[clip].model_dump(include={"media", "seconds", "width", "height"})
-    return Shown(side=side, label=study.word(side), clip=clip, **facts, **about)
+def show(manifest: Manifest, clip: str, position: Position, label: str, **about: Any) -> Shown:
+    file = manifest.clips[clip]
+    size = {"seconds": file.seconds, "width": file.width, "height": file.height}
+    return Shown(position=position, label=label, clip=clip, media=file.media, **size, **about)
 
 
-def ask(
-    study: Study, names: Iterable[str], page: str, person: object, shown: tuple[Shown, ...] = ()
-) -> tuple[Asked, ...]:
-    """The questions of one page. `person` seeds the order of options."""
-    asked: list[Asked] = []
-    for name in names:
-        question = study.question(name)
+class PageMaker:
+    """Makes one person's pages. `person` seeds the order of options."""
 
-        def order(size: int, name: str = name) -> list[int]:
-            return shuffled(range(size), study.seed, "options", person, name)
+    def __init__(self, study: Study, person: object, arm: str | None = None) -> None:
+        self.study, self.person, self.arm = study, person, arm
 
-        for about in shown if question.each and shown else (None,):
-            asked.append(
-                Asked(
-                    name=f"{name}.{about.side}" if about and len(shown) > 1 else name,
-                    widget=f"{page}-q{len(asked) + 1}",
-                    question=question,
-                    text=fill(question.text, {"stimulus": about.label} if about else {}),
-                    side=about.side if about else None,
-                    options=question.choices(study.word, order),
-                    rows=question.lines(order),
-                )
-            )
-    return tuple(asked)
-
-
-class PageList:
-    """Pages that are numbered as they are added."""
-
-    def __init__(self, study: Study, prefix: str, person: object) -> None:
-        self.study, self.prefix, self.person = study, prefix, person
-        self.pages: list[Page] = []
-
-    def add(
+    def page(
         self,
+        number: str,
         kind: PageKind,
-        questions: Iterable[str] = (),
+        questions: Iterable[Question] = (),
         shown: tuple[Shown, ...] = (),
+        keys: Mapping[str, JsonValue] | None = None,
         **facts: object,
-    ) -> None:
-        name = f"{self.prefix}{len(self.pages) + 1}"
-        asked = ask(self.study, questions, name, self.person, shown)
-        self.pages.append(Page(id=name, kind=kind, shown=shown, asked=asked, **facts))
+    ) -> Page:
+        asked: list[Asked] = []
+        unasked: list[Asked] = []
+        above: list[str] = []
+        labels = {each.side: each.label for each in shown}
+        for question in questions:
+            key = (keys or {}).get(question.id)
+            for about in shown if question.each and shown else (None,):
+                (asked if question.is_for(self.arm) else unasked).append(
+                    self._ask(
+                        question.about(labels),
+                        about,
+                        widget=f"{number}-q{len(asked) + 1}",
+                        key=key.get(about.role) if about and isinstance(key, dict) else key,
+                        follows=[name for name in question.show_if if name in above],
+                    )
+                )
+            above.append(question.id)
+        return Page(id=number, kind=kind, shown=shown, asked=asked, unasked=unasked, **facts)
 
-    def add_standalone(self, at: str) -> None:
-        for page in self.study.pages:
-            if page.at == at:
-                roles = {self.study.question(name).role for name in page.questions}
-                kind: PageKind = "questions" if page.questions else "text"
-                kind = "comprehension" if "comprehension" in roles else kind
-                self.add(kind, page.questions, name=page.id, title=page.title, text=page.text)
+    def standalone(self, number: str, page: StandalonePage) -> Page:
+        questions = [self.study.question(name) for name in page.questions]
+        roles = {question.role for question in questions if question.is_for(self.arm)}
+        kind: PageKind = "questions" if questions else "text"
+        instructions: Sequence[StandalonePage] = ()
+        if "comprehension" in roles:
+            kind, before = "comprehension", self.study.pages[: self.study.pages.index(page)]
+            instructions = [p for p in before if p.at == "start" and p.text and p.is_for(self.arm)]
+        facts = {"name": page.id, "title": page.title, "text": page.text}
+        conditions = [page.show_if] if page.show_if else []
+        return self.page(
+            number, kind, questions, (), {}, show_if=conditions, instructions=instructions, **facts
+        )
+
+    def _ask(self, question: Question, about: Shown | None, **facts: object) -> Asked:
+        def order(size: int) -> list[int]:
+            return shuffled(range(size), self.study.seed, "options", self.person, question.id)
+
+        one_of_several = about is not None and about.position.among > 1
+        return Asked(
+            name=f"{question.id}.{about.side}" if about and one_of_several else question.id,
+            question=question,
+            text=fill(question.text, {"stimulus": about.label} if about else {}),
+            side=about.side if about else None,
+            options=question.choices(self.study.word, order),
+            rows=question.lines(order),
+            **facts,
+        )
 
 
 def screening(study: Study, manifest: Manifest, arrival: int = 0) -> tuple[Page, ...]:
     """The pages before randomisation: consent, device check, instructions, comprehension."""
-    pages = PageList(study, "s", arrival)
-    pages.add("consent", title=study.word("consent_title"), text=study.consent.text)
+    maker = PageMaker(study, arrival)
+    pages = [
+        maker.page("s1", "consent", title=study.word("consent_title"), text=study.consent.text)
+    ]
     if study.device.check:
-        clip = show(study, manifest, manifest.device_clip, "only").model_copy(update={"label": ""})
+        clip = show(manifest, manifest.device_clip, Position(1, 1), "")
         title, text = study.word("device_title"), study.word("device_text")
-        pages.add("device", shown=(clip,), title=title, text=text)
-    pages.add_standalone("start")
-    return tuple(pages.pages)
+        pages.append(maker.page("s2", "device", shown=(clip,), title=title, text=text))
+    for page in study.start_pages()[0]:
+        pages.append(maker.standalone(f"s{len(pages) + 1}", page))
+    return tuple(pages)

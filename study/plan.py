@@ -1,14 +1,20 @@
-"""`Plan`: every page after randomisation, for one place in one arm."""
+"""Every page after randomisation, for one place in one arm."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from rightreason.study.assignment import Cell, cell_of
-from rightreason.study.base import Frozen, shuffled
+from rightreason.study.assignment import Cell
+from rightreason.study.base import Frozen
+from rightreason.study.dealing import Dealer, Dealt
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.manifest import Manifest, TrialKey
-from rightreason.study.pages import Page, PageList, Shown, show
-from rightreason.study.spec.flow import Block
+from rightreason.study.pages import Feedback, Page, PageKind, PageMaker, show
+from rightreason.study.positions import positions
+from rightreason.study.spec.flow import Block, StandalonePage
 from rightreason.study.spec.study import Study
+from rightreason.study.texts import for_arm
+
+_PAGES_KEPT = 3
 
 
 class Plan(Frozen):
@@ -25,125 +31,136 @@ class Plan(Frozen):
 def make_plan(study: Study, manifest: Manifest, arm: str, place: int) -> Plan:
     """The pages of whoever holds this place, counted from 0 in each arm.
 
-    The same place gets the same sides and trial order in every arm.
+    The same place gets the same positions and trial order in every arm that has the same trials.
     """
-    if arm not in study.arm_names:
-        raise UserError(f"The study has no arm '{arm}'. {did_you_mean(arm, study.arm_names)}")
-    round_, cell = cell_of(study, place)
-    swapped = _swapped(study, manifest, round_, cell)
-    pages = PageList(study, "p", ["place", place])
-    for block in _block_order(study, cell):
-        intro = block.intro if isinstance(block.intro, str) else block.intro.get(arm, "")
-        where: dict[str, Any] = {"block": block.name, "practice": block.practice}
-        if intro:
-            pages.add("text", title=block.title, text=intro, **where)
-        trials = {name: trial for trial in study.trials_in(block) for name in trial.ids}
-        views = _views(study, block, arm, list(trials), round_, cell)
-        order = _trial_order(study, block, list(trials), place, round_, cell)
-        for position, name in enumerate(order, 1):
-            key, view = manifest.trials[name], views[name]
-            heading = "practice_title" if block.practice else "trial_title"
-            pages.add(
-                "trial",
-                block.questions,
-                _shown(study, manifest, key, view, name in swapped),
-                title=study.word(heading, number=position, total=len(order))
-                if len(order) > 1 or not block.title
-                else block.title,
-                text="\n\n".join(filter(None, (trials[name].text, _edit_text(study, key)))),
-                legend=study.view(view).legend,
-                trial=name,
-                position=position,
-                view=view,
-                levels=block.levels | trials[name].levels,
-                pair=key.pair,
-                null=key.null,
-                key=key.key,
-                **where,
-            )
-            for number, check in enumerate(block.checks, 1):
-                if position == max(1, number * len(order) // (len(block.checks) + 1)):
-                    pages.add("questions", (check,), title=block.title, **where)
-        if block.after:
-            pages.add("questions", block.after, title=block.title, **where)
-    pages.add_standalone("end")
-    if study.debrief.text:
-        pages.add("debrief", title=study.word("debrief_title"), text=study.debrief.text)
-    return Plan(arm=arm, place=place, cell=cell, pages=tuple(pages.pages))
+    pages = Itinerary(study, manifest, arm, place)
+    return Plan(arm=arm, place=place, cell=pages.cell, pages=tuple(pages))
+
+
+class _Round(NamedTuple):
+    block: Block
+    dealt: Dealt
+    number: int
+    total: int
+
+
+class _Interlude(NamedTuple):
+    """A page without stimuli, in a block or at the very end."""
+
+    kind: PageKind
+    block: Block | None
+    questions: tuple[str, ...] = ()
+
+
+class Itinerary:
+    """A plan's pages, each built when it is wanted, so that a long study costs little memory."""
+
+    def __init__(self, study: Study, manifest: Manifest, arm: str, place: int) -> None:
+        if arm not in study.arm_names:
+            raise UserError(f"The study has no arm '{arm}'. {did_you_mean(arm, study.arm_names)}")
+        self._study, self._manifest, self._arm = study, manifest, arm
+        self._maker = PageMaker(study, ["place", place], arm)
+        dealer = Dealer(study, manifest, arm, place)
+        self.cell = dealer.cell
+        self._stops = list(self._outline(dealer))
+        self._recent: list[tuple[int, Page]] = []
+
+    def __len__(self) -> int:
+        return len(self._stops)
+
+    def __iter__(self) -> Iterator[Page]:
+        return map(self._build, range(len(self)))
+
+    def __getitem__(self, index: int) -> Page:
+        for at, page in self._recent:
+            if at == index:
+                return page
+        page = self._build(range(len(self))[index])
+        self._recent = [(index, page), *self._recent[: _PAGES_KEPT - 1]]
+        return page
+
+    def _outline(self, dealer: Dealer) -> Iterator[StandalonePage | _Round | _Interlude]:
+        study, arm = self._study, self._arm
+        ours = {question.id for question in study.questions if question.is_for(arm)}
+
+        def is_met(page: StandalonePage) -> bool:
+            return page.is_for(arm) and bool(page.text or ours.intersection(page.questions))
+
+        yield from filter(is_met, study.start_pages()[1])
+        for block, trials in dealer.deal():
+            if for_arm(block.intro, arm):
+                yield _Interlude("text", block)
+            for number, dealt in enumerate(trials, 1):
+                yield _Round(block, dealt, number, len(trials))
+                for at, check in enumerate(block.checks, 1):
+                    due = max(1, at * len(trials) // (len(block.checks) + 1))
+                    if number == due and check in ours:
+                        yield _Interlude("questions", block, (check,))
+            if ours.intersection(block.after):
+                yield _Interlude("questions", block, block.after)
+        yield from filter(is_met, (page for page in study.pages if page.at == "end"))
+        if study.debrief.text:
+            yield _Interlude("debrief", None)
+
+    def _build(self, index: int) -> Page:
+        study, stop, name = self._study, self._stops[index], f"p{index + 1}"
+        if isinstance(stop, StandalonePage):
+            return self._maker.standalone(name, stop)
+        if isinstance(stop, _Round):
+            return self._trial(name, *stop)
+        if stop.block is None:
+            title = study.word("debrief_title")
+            return self._maker.page(name, stop.kind, title=title, text=study.debrief.text)
+        return self._maker.page(
+            name,
+            stop.kind,
+            map(study.question, stop.questions),
+            title=stop.block.title,
+            text="" if stop.questions else for_arm(stop.block.intro, self._arm),
+            block=stop.block.name,
+            practice=stop.block.practice,
+            show_if=[stop.block.show_if] if stop.block.show_if else [],
+        )
+
+    def _trial(self, name: str, block: Block, dealt: Dealt, number: int, total: int) -> Page:
+        study, manifest, trial = self._study, self._manifest, dealt.trial
+        entry, shown, continued = manifest.trials[dealt.name], [], []
+        for position, index in zip(positions(len(dealt.order)), dealt.order, strict=True):
+            stimulus = entry.stimuli[index]
+            label = trial.labels[position.number - 1] if trial.labels else study.label(position)
+            who: dict[str, Any] = {"role": stimulus.role, "agent": stimulus.agent}
+            shown.append(show(manifest, stimulus.clips[dealt.view], position, label, **who))
+            if block.feedback and stimulus.next_clip:
+                continued.append(show(manifest, stimulus.next_clip, position, label, **who))
+        heading = "practice_title" if block.practice else "trial_title"
+        numbered = study.word(heading, number=number, total=total)
+        texts = (for_arm(trial.text, self._arm), _edit_text(study, entry))
+        return self._maker.page(
+            name,
+            "trial",
+            (trial.worded(study.question(question)) for question in block.questions),
+            tuple(shown),
+            entry.keys | trial.keys,
+            title=numbered if total > 1 or not block.title else block.title,
+            text="\n\n".join(filter(None, texts)),
+            legend=study.view(dealt.view).legend,
+            show_if=filter(None, (block.show_if, trial.show_if)),
+            controls=block.controls,
+            time_limit=trial.time_limit or block.time_limit,
+            feedback=Feedback(text=trial.feedback, shown=continued) if block.feedback else None,
+            block=block.name,
+            practice=block.practice,
+            trial=dealt.name,
+            position=number,
+            view=dealt.view,
+            levels=block.levels | trial.levels,
+            pair=entry.pair,
+            null=entry.null,
+            key=entry.key,
+        )
 
 
 def _edit_text(study: Study, key: TrialKey) -> str:
     if key.outcome is None:
         return ""
     return study.words.get(f"edit_{key.outcome.edit}", key.outcome.description)
-
-
-def _block_order(study: Study, cell: Cell) -> list[Block]:
-    moving = [block for block in study.blocks if block.counterbalance]
-    # Williams's square: with an even number of blocks, each also follows each other equally often.
-    first_row = [(at + 1) // 2 if at % 2 else -(at // 2) for at in range(len(moving))]
-    row = (moving[(at + cell.sequence) % len(moving)] for at in first_row)
-    return [next(row) if block.counterbalance else block for block in study.blocks]
-
-
-def _trial_order(
-    study: Study, block: Block, trials: list[str], place: int, round_: int, cell: Cell
-) -> list[str]:
-    if block.order == "fixed":
-        return trials
-    if block.order == "shuffled":
-        return shuffled(trials, study.seed, "shuffled", block.name, place)
-    order = shuffled(trials, study.seed, "balanced", block.name, round_)
-    return order[::-1] if cell.order else order
-
-
-def _views(
-    study: Study, block: Block, arm: str, trials: list[str], round_: int, cell: Cell
-) -> dict[str, str]:
-    views = block.views(arm)
-    dealt = shuffled(trials, study.seed, "views", round_)
-    return {name: views[(at + cell.rotation) % len(views)] for at, name in enumerate(dealt)}
-
-
-def _swapped(study: Study, manifest: Manifest, round_: int, cell: Cell) -> set[str]:
-    """The trials whose stimuli change sides, so that the key is on the left in half of them."""
-    practice = {
-        name
-        for block in study.blocks
-        if block.practice
-        for trial in study.trials_in(block)
-        for name in trial.ids
-    }
-    pairs = [name for name in sorted(manifest.trials) if len(manifest.trials[name].stimuli) == 2]
-    dealt = shuffled(pairs, study.seed, "sides", round_)
-    # Sides alternate along the list, so each group that is kept together is itself balanced.
-    dealt.sort(
-        key=lambda name: (
-            name in practice,
-            manifest.trials[name].null,
-            manifest.trials[name].pair or "",
-        )
-    )
-    swapped = set()
-    for at, name in enumerate(dealt):
-        trial = manifest.trials[name]
-        if (at + cell.side + (trial.stimuli[1].role == trial.key)) % 2:
-            swapped.add(name)
-    return swapped
-
-
-def _shown(
-    study: Study, manifest: Manifest, trial: TrialKey, view: str, swap: bool
-) -> tuple[Shown, ...]:
-    stimuli = trial.stimuli[::-1] if swap else trial.stimuli
-    return tuple(
-        show(
-            study,
-            manifest,
-            stimulus.clips[view],
-            "only" if len(stimuli) == 1 else "right" if at else "left",
-            role=stimulus.role,
-            agent=stimulus.agent,
-        )
-        for at, stimulus in enumerate(stimuli)
-    )

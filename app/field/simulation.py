@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
+from rightreason.analysis.planning.population import Population, World
 from rightreason.app.field import respondents
 from rightreason.db.database import Database
 from rightreason.db.fieldwork import Fieldwork
@@ -36,7 +37,8 @@ def simulate(
 ) -> Simulation:
     """Add this many simulated arrivals to the study's database.
 
-    `effect` is the gain in accuracy under true saliency. `dropout` is each person's chance of
+    `effect` is the gain in accuracy under true saliency, on average: people, trials and agent
+    pairs vary as `power` assumes, anew for each `seed`. `dropout` is each person's chance of
     leaving at some page after randomisation, whereupon their place expires at once.
     """
     if not 1 <= participants <= MAX_PARTICIPANTS:
@@ -51,6 +53,9 @@ def simulate(
     patient = study.fielding.model_copy(update={"expiry_minutes": 24 * 60})
     study = study.model_copy(update={"fielding": patient})
     base = min(max(study.assumed_accuracy, -effect), 1 - effect)
+    population, scored = Population(base + effect, base), study.scored_trials()
+    varied = sum(trial.count for trial in study.trials if trial.id in scored or trial.keys) > 1
+    world = World(population if varied else population.uniform(), seed)
     is_treated, now, completed = respondents.treatment(study), time.time(), 0
 
     with Database.open(folder, database, bulk=True) as opened:
@@ -67,11 +72,14 @@ def simulate(
                 while visit and (page := visit.page):
                     if leaves and visit.position >= first + int(share * (visit.total - first)):
                         break
-                    accuracy = base + effect * is_treated(visit.arm, page)
+                    treated = is_treated(visit.arm, page)
+                    accuracy = world.accuracy(visit.participant, page.trial, page.pair, treated)
                     answers = respondents.answer_page(page, accuracy, random)
                     telemetry = respondents.measure_page(page, random)
                     now += telemetry["seconds"]
-                    result = field.submit(token, visit.step, answers, telemetry)
+                    time_up = telemetry["seconds"] == page.time_limit
+                    answers = {} if time_up else answers
+                    result = field.submit(token, visit.step, answers, telemetry, time_up=time_up)
                     if result.faults:
                         raise UserError(
                             f"No valid answer could be made up for: {', '.join(result.faults)}. "

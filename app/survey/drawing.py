@@ -1,79 +1,84 @@
-"""Pages as HTML. Every text is escaped, and the researcher's Markdown may hold no HTML."""
+"""Pages as HTML. Every text is escaped."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader
-from markdown_it import MarkdownIt
-from markupsafe import Markup
 
-from rightreason.app.survey import assets
+from rightreason.app.survey import assets, layout, prose
+from rightreason.db.references import reference
+from rightreason.db.versions import Version
 from rightreason.db.visits import Refusal, Visit
-from rightreason.study.spec.fielding import Ending, Exit
+from rightreason.study.language import direction
+from rightreason.study.spec.fielding import Ending
 from rightreason.study.spec.study import Study
 
 TEMPLATES = Path(__file__).parent / "templates"
 
-# An image would be fetched from a third party.
-_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
-
-
-def _open_beside(renderer: Any, tokens: Sequence[Any], at: int, options: Any, env: Any) -> str:
-    tokens[at].attrs |= {"target": "_blank", "rel": "noopener"}
-    return renderer.renderToken(tokens, at, options, env)
-
-
-_markdown.add_render_rule("link_open", _open_beside)
-
-
-@lru_cache(4096)
-def _prose(text: str) -> Markup:
-    return Markup(_markdown.render(text))
-
-
 _templates = Environment(
     loader=FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True, auto_reload=False
 )
-_templates.filters["markdown"] = _prose
+_templates.globals["layout"] = layout
 
 
-def _render(name: str, **values: object) -> str:
-    return _templates.get_template(name).render(values)
+class Banner(NamedTuple):
+    """What a preview shows above each page."""
+
+    arm: str | None
+
+
+def _render(name: str, study: Study, version: Version | None = None, **values: object) -> str:
+    return _templates.get_template(name).render(
+        values,
+        study=study,
+        word=study.word,
+        direction=direction(study.language),
+        markdown=partial(prose.markdown, version=version),
+        literal=partial(prose.literal, version=version),
+    )
 
 
 def shell(study: Study) -> str:
     """The document that every visit starts with."""
     return _render(
         "shell.html",
-        study=study,
+        study,
         assets=assets.our_folder(),
         streamlit=assets.streamlit_script(),
         unreachable=unavailable(study),
     )
 
 
-def page(visit: Visit, gate: float, notice: str | None, preview: bool) -> str:
-    study = visit.version.study
-    values = {"gate": gate, "notice": notice, "preview": preview, "word": study.word}
-    return _render("page.html", study=study, visit=visit, page=visit.page, **values)
+def page(visit: Visit, gate: float, notice: str | None, preview: Banner | None) -> str:
+    values = {"visit": visit, "page": visit.page, "gate": gate, "notice": notice}
+    return _render("page.html", visit.version.study, visit.version, preview=preview, **values)
 
 
-def ending(
-    study: Study, kind: Ending, way_out: Exit | None, reference: str = "", preview: bool = False
-) -> str:
-    words = {"title": "ending_title", "text": f"ending_{kind}", "reference": reference}
-    return _render("notice.html", study=study, exit=way_out, preview=preview, **words)
+def ending(visit: Visit, notice: str | None, preview: Banner | None) -> str:
+    return _render(
+        "notice.html",
+        visit.version.study,
+        visit.version,
+        title="ending_title",
+        text=f"ending_{visit.ending}",
+        notice=notice,
+        exit=visit.exit,
+        reference=reference(visit.token),
+        preview=preview,
+    )
 
 
 def unavailable(study: Study) -> str:
-    return _render("notice.html", study=study, title="wait_title", text="wait_unavailable")
+    return _render("notice.html", study, title="wait_title", text="wait_unavailable")
 
 
 def refusal(study: Study, reason: Refusal, recruiter_id: str | None = None) -> str:
     if reason in (Refusal.FULL, Refusal.CLOSED):
         kind: Ending = "full" if reason is Refusal.FULL else "closed"
-        return ending(study, kind, study.exit(kind, recruiter_id))
+        way_out = study.exit(kind, recruiter_id)
+        return _render(
+            "notice.html", study, title="ending_title", text=f"ending_{kind}", exit=way_out
+        )
     family = "wait" if reason in (Refusal.BUSY, Refusal.PAUSED) else "link"
-    return _render("notice.html", study=study, title=f"{family}_title", text=f"{family}_{reason}")
+    return _render("notice.html", study, title=f"{family}_title", text=f"{family}_{reason}")

@@ -8,7 +8,9 @@ from rightreason.app.survey import drawing
 from rightreason.app.survey.forms import read_form
 from rightreason.db.errors import StorageError
 from rightreason.db.fieldwork import Fieldwork
+from rightreason.db.submissions import SLACK_SECONDS, measures
 from rightreason.db.visits import Refusal, Visit
+from rightreason.study.feedback import FeedbackPage
 from rightreason.study.pages import Page
 
 Reply = dict[str, Any]
@@ -24,10 +26,12 @@ LEAST_DEVICE_GATE = 0.5
 
 class Message(BaseModel):
     token: str
-    action: Literal["show", "submit", "give_up", "clip_failed"]
+    action: Literal["show", "submit", "time_up", "give_up", "clip_failed"]
     step: int = 0
     fields: dict[str, list[str]] = {}
-    telemetry: dict[str, float | None] = {}
+    telemetry: dict[str, float | list[float | None] | None] = {}
+    attempt: int = 0
+    """How many copies of this message went before it."""
     clip: str = ""
     reason: str = ""
 
@@ -56,10 +60,8 @@ class Exchange:
         return {"status": "fault", "html": drawing.unavailable(self.field.study)}
 
     def enter(self, query: dict[str, str], token: str, admit_new: bool) -> Visit | Refusal:
-        """Find, or let in, whoever opened the entry link with this query."""
-        # A token that nobody has is not passed on: a newcomer's is always minted here.
-        known = None if admit_new else token
-        return self.field.arrive(self.recruiter_id(query), token=known, admit_new=admit_new)
+        """Find, or let in, whoever opened the link with this query. A newcomer gets `token`."""
+        return self.field.arrive(self.recruiter_id(query), token=token, admit_new=admit_new)
 
     def recruiter_id(self, query: dict[str, str]) -> str | None:
         wanted = (self.field.study.recruiter.parameter or "").casefold()
@@ -68,13 +70,17 @@ class Exchange:
 
     def gate(self, visit: Visit, page: Page) -> float:
         """The share of this page's clips that must be played before it can be sent."""
-        if not page.shown:
+        if not page.shown or (isinstance(page, FeedbackPage) and not page.continues):
             return 0
         watch = visit.version.study.device.watch
         return max(watch, LEAST_DEVICE_GATE) if page.kind == "device" else watch
 
-    def answers(self, page: Page, message: Message) -> dict[str, Any]:
-        return read_form(page, message.fields)
+    def answers(self, visit: Visit, page: Page, message: Message) -> dict[str, Any]:
+        return read_form(page, message.fields, visit.version.study.language)
+
+    def banner(self, visit: Visit) -> drawing.Banner | None:
+        """What a preview says of itself."""
+        return None
 
     def _reply(self, message: Message) -> Reply:
         if message.action == "clip_failed":
@@ -90,13 +96,17 @@ class Exchange:
         return self._submit(visit, visit.page, message)
 
     def _submit(self, visit: Visit, page: Page, message: Message) -> Reply:
-        word, answers = visit.version.study.word, self.answers(page, message)
-        if obstacle := self._obstacle(visit, page, answers, message.telemetry):
-            return {"status": "invalid", "problems": {"page": word(obstacle)}}
-        telemetry = message.telemetry
+        word, answers = visit.version.study.word, self.answers(visit, page, message)
+        time_up, telemetry = message.action == "time_up", message.telemetry
+        if obstacle := self._obstacle(visit, page, answers, telemetry):
+            if visit.seconds_left is None or visit.seconds_left > SLACK_SECONDS:
+                problems = {"page": word(obstacle)}
+                return {"status": "invalid", "problems": problems, "obstacle": obstacle}
+            answers, time_up = {}, True
         if not any(shown.media == "video" for shown in page.shown):
             telemetry = {**telemetry, "coverage": None}
-        result = self.field.submit(message.token, message.step, answers, telemetry)
+        timing = {"time_up": time_up, "delayed": message.attempt > 0}
+        result = self.field.submit(message.token, message.step, answers, telemetry, **timing)
         if result.faults:
             widgets = {asked.name: asked.widget for asked in page.asked}
             problems = {
@@ -107,9 +117,10 @@ class Exchange:
         return self._view(result.visit, "stored" if result.stored else "stale")
 
     def _obstacle(
-        self, visit: Visit, page: Page, answers: dict[str, Any], measured: dict[str, float | None]
+        self, visit: Visit, page: Page, answers: dict[str, Any], telemetry: dict[str, Any]
     ) -> str | None:
         """The word for whatever keeps this page from being sent, its answers apart."""
+        measured = measures(telemetry, 0)
         if not (measured.get("coverage") or 0) >= self.gate(visit, page):
             return "watch_first"
         device = visit.version.study.device
@@ -124,13 +135,15 @@ class Exchange:
         if visit is None:
             return self._unknown()
         study, reply = visit.version.study, {"status": status, "step": visit.step}
-        if visit.page is None:
-            assert visit.ending, "a visit has a page or an ending"
-            html = drawing.ending(study, visit.ending, visit.exit, visit.participant, self.preview)
-            return reply | {"html": html}
         notice = "already_answered" if status == "stale" else None
+        if visit.page is None:
+            return reply | {
+                "html": drawing.ending(visit, notice, self.banner(visit)),
+                "ended": True,
+            }
         return reply | {
-            "html": drawing.page(visit, self.gate(visit, visit.page), notice, self.preview),
+            "html": drawing.page(visit, self.gate(visit, visit.page), notice, self.banner(visit)),
+            "seconds_left": visit.seconds_left,
             "preload": list(visit.next_clips),
             "texts": {key: study.word(key) for key in SCRIPT_WORDS},
         }

@@ -1,27 +1,27 @@
 """Reading a submitted form. Its fields name options by position; the study wants their values."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
+from rightreason.study.language import read_number
 from rightreason.study.pages import Asked, Page
-from rightreason.study.questions.base import Option
+from rightreason.study.questions.base import BadAnswer, Option
 
 Fields = Mapping[str, Sequence[str]]
 
 # No question accepts this, so a forged position is refused in the study's own words.
 _NOT_OFFERED = float("nan")
-# "2,5" is a decimal comma. "2,500" could be thousands, so it is left for the question to refuse.
-_DECIMAL_COMMA = re.compile(r"(-?\d*),(\d{1,2}|\d{4,})")
 
 
-def read_form(page: Page, fields: Fields) -> dict[str, Any]:
+def read_form(page: Page, fields: Fields, language: str = "en") -> dict[str, Any]:
     """The answers by `Asked.name`, not yet checked."""
     if page.kind == "consent":
         return {"consent": {"yes": True, "no": False}.get(_only(fields, "consent"))}
     if page.kind == "device":
         return {"device": True}
-    return {asked.name: _READERS[asked.question.control](asked, fields) for asked in page.asked}
+    readers = {**_READERS, "number": partial(_number, language=language)}
+    return {asked.name: readers[asked.question.control](asked, fields) for asked in page.asked}
 
 
 def _only(fields: Fields, name: str) -> Any:
@@ -57,22 +57,38 @@ def _rank(asked: Asked, fields: Fields) -> Any:
     return [option.value for option in ranked if option] or _NOT_OFFERED
 
 
-def _number(asked: Asked, fields: Fields) -> Any:
+def _number(asked: Asked, fields: Fields, language: str = "en") -> Any:
     typed = _only(fields, asked.widget)
-    comma = isinstance(typed, str) and _DECIMAL_COMMA.fullmatch(typed.strip())
-    return f"{comma[1]}.{comma[2]}" if comma else typed
+    if not isinstance(typed, str) or not typed.strip():
+        return typed
+    match read_number(typed, language):
+        case [number]:
+            return number
+        case [one, other]:
+            return BadAnswer("answer_number_unclear", one=one, other=other)
+    return BadAnswer("answer_number")
+
+
+def _point(asked: Asked, fields: Fields) -> Any:
+    if not (marked := _only(fields, asked.widget)):
+        return None
+    try:
+        x, y = map(float, str(marked).split(","))
+    except ValueError:
+        return _NOT_OFFERED
+    return {"x": x, "y": y}
 
 
 def _text(asked: Asked, fields: Fields) -> Any:
     return _only(fields, asked.widget)
 
 
-_READERS = {
+_READERS: dict[str, Callable[[Asked, Fields], Any]] = {
     "one": _one,
     "scale": _one,
     "many": _many,
     "grid": _grid,
     "rank": _rank,
-    "number": _number,
+    "point": _point,
     "text": _text,
 }

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from rightreason.app.field.respondents import answer_page
 from rightreason.app.survey import hosting, server
 from rightreason.app.survey.admission import CAPACITY
+from rightreason.app.survey.drawing import Banner
 from rightreason.app.survey.exchange import Exchange, Message
 from rightreason.db import preview as scratch
 from rightreason.db.visits import Refusal, Visit
@@ -29,10 +30,13 @@ class PreviewExchange(Exchange):
     def gate(self, visit: Visit, page: Page) -> float:
         return 0
 
-    def answers(self, page: Page, message: Message) -> dict[str, Any]:
+    def banner(self, visit: Visit) -> Banner:
+        return Banner(self.field.arm_of(visit))
+
+    def answers(self, visit: Visit, page: Page, message: Message) -> dict[str, Any]:
         if "skip" in message.fields:
             return answer_page(page, 1, random.Random(0))
-        return super().answers(page, message)
+        return super().answers(visit, page, message)
 
 
 def preview(

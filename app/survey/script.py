@@ -5,6 +5,7 @@ The component holds the browser's latest message as its state, and gets the repl
 
 import json
 import logging
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -23,11 +24,15 @@ def _component() -> Any:
     return st.components.v2.component("survey", js=code, isolate_styles=False)
 
 
-def run(exchange: Exchange) -> None:
+def run(exchange: Exchange, heard: Callable[[str, bool], None] = lambda token, ended: None) -> None:
+    """`heard` is told whose token this socket holds, and whether they have reached an ending."""
     message = st.session_state.get(KEY, {}).get("message")
+    reply = _reply(exchange, message) if isinstance(message, dict) else None
+    if reply and "step" in reply:
+        heard(message["token"], reply.get("ended", False))
     # As bytes, because Streamlit loads pandas to look for tables in anything else.
-    reply = json.dumps(_reply(exchange, message)).encode() if isinstance(message, dict) else None
-    state = _component()(key=KEY, data=reply, on_message_change=lambda: None)
+    data = json.dumps(reply).encode() if reply else None
+    state = _component()(key=KEY, data=data, on_message_change=lambda: None)
     # A session that is new after a restart learns of the message only from the component.
     if message is None and state.get("message") is not None:
         st.rerun()

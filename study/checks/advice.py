@@ -1,9 +1,15 @@
 """What is allowed, but is probably not what a researcher wants to field."""
 
-from rightreason.study.assignment import cells
+import unicodedata
+
+from rightreason.study.assignment import cell_count
+from rightreason.study.checks.analysis import analysis_advice
 from rightreason.study.checks.problem import Problem, Problems
+from rightreason.study.language import direction
+from rightreason.study.markup import own_file
 from rightreason.study.spec.fielding import ENDINGS
 from rightreason.study.spec.study import Study
+from rightreason.study.texts import references
 from rightreason.study.words import default_words
 
 GAP = "[FILL IN"
@@ -20,7 +26,7 @@ def advice(study: Study) -> Problems:
     if study.recruiter.kind == "generic" and "completed" in uncoded:
         message = "is made from the seed and the title, so it can be guessed. Set your own."
         yield Problem("recruiter.codes.completed", message)
-    crossing = len(study.arms) * len(cells(study))
+    crossing = len(study.arms) * cell_count(study)
     if study.fielding.target and study.fielding.target % crossing:
         message = f"is no multiple of {crossing}, so arms, sides and orders cannot balance exactly."
         yield Problem("fielding.target", message)
@@ -32,10 +38,47 @@ def advice(study: Study) -> Problems:
         yield Problem("clips.hints", "random hints flicker more, which gives the control away.")
     yield from _sham_legends(study)
     yield from _unused(study)
+    yield from _texts(study)
+    yield from _feedback(study)
+    yield from analysis_advice(study)
     english = [name for name in default_words() if name not in study.words]
     if english and not study.language.lower().startswith("en"):
-        message = f"{len(english)} are still in English. List them with: rightreason schema --words"
-        yield Problem("words", message)
+        count = "1 is" if len(english) == 1 else f"{len(english)} are"
+        yield Problem("words", f"{count} still in English. List them: rightreason schema --words")
+
+
+def _texts(study: Study) -> Problems:
+    kinds = [unicodedata.bidirectional(character) for character in study.consent.text]
+    leftward = kinds.count("R") + kinds.count("AL") > kinds.count("L")
+    if leftward and direction(study.language) == "ltr":
+        message = f"is '{study.language}', so the pages run from left to right. Set the texts' own."
+        yield Problem("language", message)
+    for reference in references(study):
+        if reference.file:
+            continue
+        if reference.is_picture:
+            message = f"{reference.target:.80} is not shown: pages load nothing from other sites."
+            yield Problem(reference.key, f"{message} Put the file in the study's folder.")
+        elif (path := own_file(reference.target)) is not None:
+            message = "is shown as plain text. Link a PDF, or a whole address with https://."
+            yield Problem(reference.key, f"the link to '{path:.80}' {message}")
+
+
+def _feedback(study: Study) -> Problems:
+    told = study.feedback_trials()
+    for trial in study.trials:
+        key = f"trials[{trial.id}]"
+        if trial.id not in told and (trial.feedback or any(each.next for each in trial.stimuli)):
+            yield Problem(
+                key, "has feedback that is never shown. Set feedback = true on its block."
+            )
+    revealed: dict[tuple[str, str], str] = {}
+    for block in study.blocks:
+        met = [(arm, t.id) for arm in study.arm_names for t in study.trials_in(block, arm)]
+        if not block.practice and (again := next((each for each in met if each in revealed), None)):
+            message = f"repeats the trial '{again[1]}', whose key '{revealed[again]}' has shown."
+            yield Problem(f"blocks[{block.name}]", message)
+        revealed |= dict.fromkeys(met if block.feedback else (), block.name)
 
 
 def _sham_legends(study: Study) -> Problems:

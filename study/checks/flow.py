@@ -3,8 +3,11 @@
 import re
 from math import lcm
 
+from rightreason.study.assignment import cell_count
+from rightreason.study.checks.keys import unreadable_key
 from rightreason.study.checks.problem import Problem, Problems, repeated, unknown
-from rightreason.study.questions.base import BadAnswer, Question
+from rightreason.study.positions import positions
+from rightreason.study.questions.base import Question
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.stimuli import PLAIN
 from rightreason.study.spec.study import Study
@@ -12,6 +15,7 @@ from rightreason.study.words import PLACEHOLDER, default_words
 
 MOST_TRIAL_PAGES = 5_000
 MOST_ROTATIONS = 120
+MOST_CELLS = 24_000
 CHECKS = ("comprehension", "attention")
 
 
@@ -28,7 +32,7 @@ def flow_problems(study: Study) -> Problems:
             yield Problem(f"factors.{name}", "every study has this factor. Choose another name.")
     questions: dict[str, Question] = {question.id: question for question in study.questions}
     for question in study.questions:
-        yield from _question(question)
+        yield from _question(study, question)
     for block in study.blocks:
         yield from _block(study, block, questions)
     for page in study.pages:
@@ -47,26 +51,22 @@ def level_problems(study: Study, key: str, levels: dict[str, str]) -> Problems:
             yield from unknown(f"{key}.{factor}", "level", [level], study.factors[factor])
 
 
-def _question(question: Question) -> Problems:
+def _question(study: Study, question: Question) -> Problems:
     key = f"questions[{question.id}]"
+    by_trial = not getattr(question, "options", True) and study.options_of(question)
     for part, message in question.problems():
-        yield Problem(f"{key}.{part}", message)
+        if not (by_trial and part == "options"):
+            yield Problem(f"{key}.{part}", message)
     if question.role in CHECKS and question.correct is None:
         yield Problem(f"{key}.correct", f"is missing. A check of {question.role} needs its answer.")
     if question.correct is not None:
         if question.role == "judgement":
             yield Problem(f"{key}.correct", "a judgement's key comes from each trial. Remove this.")
-        try:
-            valid = question.clean(question.correct) is not None
-        except BadAnswer:
-            valid = False
-        if not valid:
-            offered = [each.value for each in question.choices(str, lambda n: list(range(n)))]
-            hint = f" The values are: {', '.join(offered)}." if offered else ""
-            yield Problem(f"{key}.correct", f"{question.correct!r} is no possible answer.{hint}")
+        if not by_trial:
+            yield from unreadable_key(f"{key}.correct", question, question.correct)
     if question.role == "judgement":
-        if question.kind not in ("pick", "single") or question.each:
-            yield Problem(f"{key}.role", "a judgement is one `pick` or `single` question a trial.")
+        if question.control in ("text", "grid"):
+            yield Problem(f"{key}.role", f"a `{question.kind}` cannot be scored. Remove this line.")
         if not question.required:
             yield Problem(f"{key}.required", 'a judgement cannot be optional. Offer "can\'t tell".')
     if question.role == "confidence" and question.control not in ("scale", "number"):
@@ -81,7 +81,10 @@ def _asked(key: str, names: tuple[str, ...], questions: dict[str, Question], at:
     yield from unknown(key, "question", names, questions)
     yield from repeated(key, names)
     for question in (questions[name] for name in names if name in questions):
-        needs_stimuli = question.kind == "pick" or question.each or question.role == "judgement"
+        if at != "trial" and question.kind != "pick" and not getattr(question, "options", True):
+            yield Problem(f"questions[{question.id}].options", "needs at least 2. Add some.")
+        needs_stimuli = question.kind in ("pick", "click") or question.each
+        needs_stimuli |= question.role == "judgement"
         if needs_stimuli and at != "trial":
             yield Problem(
                 key, f"'{question.id}' is about stimuli. Put it in a block's `questions`."
@@ -97,9 +100,6 @@ def _block(study: Study, block: Block, questions: dict[str, Question]) -> Proble
     yield from _asked(f"{key}.questions", block.questions, questions, "trial")
     yield from _asked(f"{key}.after", block.after, questions, "after")
     yield from _asked(f"{key}.checks", block.checks, questions, "check")
-    judgements = [q for q in block.questions if q in questions and questions[q].role == "judgement"]
-    if len(set(judgements)) > 1:
-        yield Problem(f"{key}.questions", f"has {len(judgements)} judgements. Only one is scored.")
 
     yield from unknown(f"{key}.trials", "trial", block.trials, [t.id for t in study.trials])
     yield from repeated(f"{key}.trials", block.trials)
@@ -120,7 +120,7 @@ def _block(study: Study, block: Block, questions: dict[str, Question]) -> Proble
     if isinstance(block.view, dict):
         yield from unknown(f"{key}.view", "arm", block.view, study.arm_names)
         for arm in study.arm_names:
-            if arm not in block.view:
+            if arm not in block.view and block.is_for(arm):
                 yield Problem(f"{key}.view", f"gives no view for the arm '{arm}'. Add one.")
     yield from level_problems(study, f"{key}.levels", block.levels)
     for factor in block.levels:
@@ -134,6 +134,7 @@ def _words(study: Study) -> Problems:
     edits = (edit.strip() for trial in study.trials for edit in trial.edits)
     names = (e.rpartition(":")[2] if ":" in e else re.sub(r"[\s_]+", "-", e.lower()) for e in edits)
     defaults = {**default_words(), **{f"edit_{name}": "" for name in names}}
+    defaults["stimulus"] += "{number}"
     for name, text in study.words.items():
         yield from unknown(f"words.{name}", "word", [name], defaults)
         if name in defaults:
@@ -149,6 +150,9 @@ def _words(study: Study) -> Problems:
         yield Problem(
             "words.right", "is the same as `left`. The two stimuli need their own labels."
         )
+    several = any(study.size_of(trial) > 2 for trial in study.trials)
+    if several and len({study.label(position) for position in positions(3)}) == 1:
+        yield Problem("words.stimulus", "needs {letter} or {number}, to tell the stimuli apart.")
 
 
 def _size(study: Study) -> Problems:
@@ -157,3 +161,6 @@ def _size(study: Study) -> Problems:
         yield Problem("blocks", f"hold {pages} trials in all. The limit is {MOST_TRIAL_PAGES}.")
     if lcm(*(len(block.rotate) or 1 for block in study.blocks)) > MOST_ROTATIONS:
         yield Problem("blocks", f"rotate in over {MOST_ROTATIONS} ways. Use lists of equal length.")
+    elif cell_count(study) > MOST_CELLS:
+        message = f"are counterbalanced in over {MOST_CELLS} ways. Use fewer sizes of trial."
+        yield Problem("blocks", message)

@@ -1,13 +1,14 @@
 """Problems with trials that can be seen without any agent."""
 
+from math import inf
+
 from rightreason.study.checks.flow import level_problems
+from rightreason.study.checks.keys import key_problems
 from rightreason.study.checks.problem import Problem, Problems, repeated, unknown
-from rightreason.study.questions.base import Choice
-from rightreason.study.questions.pick import SAME, Pick
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.stimuli import PLAIN
 from rightreason.study.spec.study import Study
-from rightreason.study.spec.trials import OUTCOMES, Trial
+from rightreason.study.spec.trials import Trial
 
 MOST_TRIALS = 2_000
 
@@ -22,12 +23,36 @@ def trial_problems(study: Study) -> Problems:
     for trial in study.trials:
         yield from _trial(study, trial, [v for v in views.get(trial.id, ()) if v in study.views])
     for block in study.blocks:
-        yield from _fit(study, block)
+        yield from _block(study, block)
+    yield from key_problems(study)
+
+
+def _block(study: Study, block: Block) -> Problems:
+    key = f"blocks[{block.name}]"
+    yield from repeated(f"{key}.controls", block.controls)
+    for arm in study.arm_names if block.draw else ():
+        pool = sum(trial.count for trial in study.trials_in(block, arm))
+        if 0 < pool < (block.draw or 0):
+            whose = f" for the arm '{arm}'" if len(study.arms) > 1 else ""
+            yield Problem(
+                f"{key}.draw", f"is more than the block's trials{whose}: {pool}. Lower it."
+            )
+    trials = study.trials_in(block)
+    if "slider" in block.controls and not any(study.size_of(trial) == 2 for trial in trials):
+        yield Problem(f"{key}.controls", "a slider needs trials of two pictures. Remove it.")
+    watching = study.device.watch * study.clips.seconds
+    for trial in trials:
+        if not trial.stimuli and (trial.time_limit or block.time_limit or inf) <= watching:
+            where = f"trials[{trial.id}]" if trial.time_limit else key
+            message = f"leaves no time to answer after {watching:g} s of watching. Raise it."
+            yield Problem(f"{where}.time_limit", message)
 
 
 def _trial(study: Study, trial: Trial, views: list[str]) -> Problems:
     key = f"trials[{trial.id}]"
     yield from level_problems(study, f"{key}.levels", trial.levels)
+    if isinstance(trial.text, dict):
+        yield from unknown(f"{key}.text", "arm", trial.text, study.arm_names)
     if bool(trial.agent) == bool(trial.stimuli or trial.pair):
         yield Problem(key, "give one of `pair`, `agent` and `stimuli`.")
         return
@@ -41,15 +66,22 @@ def _trial(study: Study, trial: Trial, views: list[str]) -> Problems:
     elif trial.agent:
         form, allowed = "one agent", {"key", "count", "moments", "donor"}
     else:
-        form, allowed = "an agent pair, whose key is measured", {"count", "moments", "donor"}
-        yield from unknown(f"{key}.pair", "pair", [trial.pair], [p.name for p in study.pairs])
+        form, allowed = "an agent pair", {"key", "count", "moments", "donor"}
+        pairs = {pair.name: pair for pair in study.pairs}
+        yield from unknown(f"{key}.pair", "pair", [trial.pair], pairs)
+        if trial.pair in pairs:
+            agents = pairs[trial.pair].agents
+            yield from unknown(f"{key}.key", "agent in its pair called", [trial.key], agents)
+    size = study.size_of(trial)
+    if trial.labels and len(set(trial.labels)) != size:
+        yield Problem(f"{key}.labels", f"needs a different label for each stimulus: {size}.")
     optional = {"key", "null", "count", "moments", "edits", "donor"}
     for part in sorted(optional - allowed):
         if getattr(trial, part) != Trial.model_fields[part].default:
             yield Problem(f"{key}.{part}", f"does not apply to a trial with {form}. Remove it.")
     if trial.moments and "moments" in allowed:
-        if len(trial.moments) != trial.size:
-            yield Problem(f"{key}.moments", f"needs one moment for each agent: {trial.size}.")
+        if len(trial.moments) != size:
+            yield Problem(f"{key}.moments", f"needs one moment for each agent: {size}.")
         if trial.count > 1:
             yield Problem(f"{key}.count", "chosen `moments` make one trial. Remove one of the two.")
     if not trial.stimuli:
@@ -61,50 +93,14 @@ def _trial(study: Study, trial: Trial, views: list[str]) -> Problems:
 def _own_files(study: Study, trial: Trial, views: list[str]) -> Problems:
     key, roles = f"trials[{trial.id}]", [stimulus.role for stimulus in trial.stimuli]
     if len(set(roles)) < len(roles):
-        yield Problem(f"{key}.stimuli", "give each of the two its own `role`.")
+        yield Problem(f"{key}.stimuli", "give each stimulus its own `role`.")
     for number, stimulus in enumerate(trial.stimuli, 1):
         where = f"{key}.stimuli[{number}].views"
         yield from unknown(where, "view", stimulus.views, [v for v in study.views if v != PLAIN])
         for name in views:
             if name != PLAIN and name not in stimulus.views:
                 yield Problem(where, f"has no file for the view '{name}', in which it is shown.")
+    if len({stimulus.next is None for stimulus in trial.stimuli}) > 1:
+        yield Problem(f"{key}.stimuli", "give every stimulus a `next`, or none.")
     if trial.null and (trial.key or trial.size == 1):
-        yield Problem(f"{key}.null", "a null trial has two stimuli and no `key`.")
-
-
-def _fit(study: Study, block: Block) -> Problems:
-    """Whether the block's questions can be asked, and scored, in each of its trials."""
-    asked = [question for question in study.questions if question.id in block.questions]
-    null_pairs = {pair.name for pair in study.pairs if pair.null}
-    for trial in study.trials_in(block):
-        key, roles = f"trials[{trial.id}]", [stimulus.role for stimulus in trial.stimuli]
-        for question in asked:
-            if isinstance(question, Pick):
-                if trial.size == 1:
-                    yield Problem(key, f"has one stimulus, but '{question.id}' picks one of two.")
-                for role in set(roles) & {SAME, *(option.value for option in question.options)}:
-                    yield Problem(
-                        f"{key}.stimuli", f"the role '{role}' is an answer too. Rename it."
-                    )
-            if question.role != "judgement" or not isinstance(question, Choice):
-                continue
-            if trial.edits:
-                for value in OUTCOMES:
-                    if value not in question.values:
-                        message = f"needs an option with the value '{value}', for the edits' key."
-                        yield Problem(f"questions[{question.id}].options", message)
-            elif not trial.stimuli and trial.pair:
-                if not isinstance(question, Pick):
-                    yield Problem(key, f"compares two agents, so '{question.id}' must be a `pick`.")
-            elif trial.key is not None:
-                answers = roles if isinstance(question, Pick) else question.values
-                what = "role" if isinstance(question, Pick) else f"option of '{question.id}' called"
-                yield from unknown(f"{key}.key", what, [trial.key], answers)
-            elif not (trial.null or block.practice):
-                yield Problem(
-                    f"{key}.key", f"is missing, and '{question.id}' is scored against it."
-                )
-            null = trial.null or (not trial.stimuli and trial.pair in null_pairs)
-            if null and len(question.values) == 2 and isinstance(question, Pick):
-                message = "null trials need a way not to choose. Add the value 'same'."
-                yield Problem(f"questions[{question.id}].options", message)
+        yield Problem(f"{key}.null", "a null trial has several stimuli and no `key`.")

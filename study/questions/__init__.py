@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from rightreason.study.questions import (
+    click,
     confidence,
     grid,
     likert,
@@ -25,6 +26,7 @@ AnyQuestion = Annotated[
     | confidence.Confidence
     | number.Number
     | ranking.Ranking
+    | click.Click
     | text.FreeText,
     Field(discriminator="kind"),
 ]

@@ -1,13 +1,14 @@
 """What every kind of question has."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, Literal
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator
 
 from rightreason.study.base import Frozen, Line, Name, Prose
+from rightreason.study.spec.conditions import Conditional
 
-Control = Literal["one", "many", "scale", "grid", "number", "rank", "text"]
+Control = Literal["one", "many", "scale", "grid", "number", "rank", "text", "point"]
 Role = Literal["judgement", "confidence", "cues", "comprehension", "attention", "demographic"]
 Word = Callable[[str], str]
 
@@ -38,7 +39,7 @@ def as_options(given: Any) -> Any:
     return [{"value": item, "label": item} if isinstance(item, str) else item for item in given]
 
 
-class Question(Frozen):
+class Question(Conditional):
     control: ClassVar[Control]
     """Which of the survey's controls draws this kind."""
 
@@ -57,6 +58,10 @@ class Question(Frozen):
     """What the analysis and the checks use this question for."""
     correct: JsonValue = None
     """The right answer to a comprehension or attention check."""
+
+    def about(self, labels: Mapping[str, str]) -> Self:
+        """This question on a page whose stimuli have these labels, by side."""
+        return self
 
     def choices(self, word: Word, order: Callable[[int], list[int]]) -> tuple[Option, ...]:
         """The options as one participant sees them. `order(n)` is their permutation of n."""
@@ -82,6 +87,25 @@ class Question(Frozen):
             return None
         return self.parse(value)
 
+    def read_key(self, key: JsonValue) -> JsonValue:
+        """A key as the study file gives it, in the form that `credit` takes. Raises `BadAnswer`."""
+        if (answer := self.clean(key)) is None:
+            raise BadAnswer("answer_required")
+        return answer
+
+    def key_hint(self) -> str:
+        """What to tell a researcher whose key cannot be read."""
+        offered = [option.value for option in self.choices(str, lambda n: list(range(n)))]
+        return f"The values are: {', '.join(offered)}." if offered else ""
+
+    def credit(self, answer: JsonValue, key: JsonValue) -> float:
+        """From 0 to 1. Only 1 counts as correct."""
+        return float(answer == key)
+
+    def best_answer(self, key: JsonValue) -> JsonValue:
+        """An answer that gets full credit."""
+        return key
+
 
 def arrange(options: tuple[Option, ...], order: list[int]) -> tuple[Option, ...]:
     moved = [options[index] for index in order if not options[index].pinned]
@@ -98,8 +122,10 @@ def repeats(key: str, options: tuple[Option, ...]) -> Iterator[tuple[str, str]]:
 class Choice(Question):
     """A question that offers a list."""
 
-    options: tuple[Option, ...] = Field(min_length=2, max_length=300)
-    """Strings, or tables with a `value` and a `label`."""
+    fewest_options: ClassVar[int] = 2
+
+    options: tuple[Option, ...] = Field((), max_length=300)
+    """Strings, or tables with a `value` and a `label`. Each trial may give its own instead."""
     shuffle: bool = False
     """Give each participant their own order of options, the same on every page."""
 
@@ -115,6 +141,8 @@ class Choice(Question):
         return arrange(self.options, order(len(self.options))) if self.shuffle else self.options
 
     def problems(self) -> Iterator[tuple[str, str]]:
+        if len(self.options) < self.fewest_options:
+            yield "options", f"needs at least {self.fewest_options}. Add some."
         yield from repeats("options", self.options)
 
     def one(self, value: Any) -> str:

@@ -22,8 +22,10 @@ class Grid(Question):
 
     control = "grid"
     kind: Literal["grid"]
-    rows: tuple[Option, ...] = Field(min_length=1, max_length=50)
+    rows: tuple[Option, ...] = Field((), max_length=50)
     """The statements: strings, or tables with a `value` and a `label`."""
+    file: Line | None = None
+    """A CSV file of statements, in place of `rows`. A loaded study holds them in `rows`."""
     labels: tuple[Line, ...] = Field(min_length=2, max_length=11)
     """One label for each point, the lowest first."""
     shuffle: bool = False
@@ -53,5 +55,7 @@ class Grid(Question):
         return {row: point(value[row], self.points) for row in given} or None
 
     def problems(self) -> Iterator[tuple[str, str]]:
+        if not (self.rows or self.file):
+            yield "rows", "is missing. Give `rows`, or a CSV `file` of them."
         yield from repeats("rows", self.rows)
         yield from repeats("labels", numbered(self.labels))

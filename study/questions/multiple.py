@@ -28,8 +28,18 @@ class Multiple(Choice):
             raise BadAnswer("answer_too_many", count=self.at_most)
         return [option.value for option in chosen]
 
+    def read_key(self, key: JsonValue) -> JsonValue:
+        return super().read_key([key] if isinstance(key, str) else key)
+
+    def credit(self, answer: JsonValue, key: JsonValue) -> float:
+        """The share of right options chosen, less that of wrong ones: choosing all earns none."""
+        chosen, right = set(self.several(answer)), set(self.several(key))
+        wrong = {o.value for o in self.options if not o.alone or o.value in chosen} - right
+        hits, false_alarms = len(chosen & right), len(chosen & wrong)
+        return max(0.0, hits / len(right) - false_alarms / (len(wrong) or 1))
+
     def problems(self) -> Iterator[tuple[str, str]]:
         yield from super().problems()
         possible = sum(not option.alone for option in self.options)
-        if self.at_least > min(possible, self.at_most or possible):
+        if self.options and self.at_least > min(possible, self.at_most or possible):
             yield "at_least", "is more than anyone could choose. Lower it."

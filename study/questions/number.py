@@ -26,14 +26,14 @@ class Number(Question):
             number = float(value)
         except (TypeError, ValueError, OverflowError):
             raise BadAnswer("answer_number") from None
-        if isinstance(value, bool) or not abs(number) < LARGEST:
+        if isinstance(value, bool) or "_" in str(value) or not abs(number) < LARGEST:
             raise BadAnswer("answer_number")
         if self.whole and not number.is_integer():
             raise BadAnswer("answer_whole_number")
         if self.low is not None and number < self.low:
-            raise BadAnswer("answer_too_small", low=f"{self.low:.15g}")
+            raise BadAnswer("answer_too_small", low=self.low)
         if self.high is not None and number > self.high:
-            raise BadAnswer("answer_too_large", high=f"{self.high:.15g}")
+            raise BadAnswer("answer_too_large", high=self.high)
         return int(number) if self.whole else number
 
     def problems(self) -> Iterator[tuple[str, str]]:

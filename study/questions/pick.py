@@ -1,31 +1,40 @@
-from collections.abc import Callable, Iterator
-from typing import Any, Literal
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, PrivateAttr
 
+from rightreason.study.positions import sides
 from rightreason.study.questions.base import Choice, Option, Word
 
-SIDES = ("left", "right")
+SIDES = sides(2)
 SAME = "same"
 """The option that is right on a null trial."""
 UNSURE = "unsure"
 
 
 class Pick(Choice):
-    """Choose one stimulus of a pair. The answer is "left", "right" or a further option's value."""
+    """Choose one of the stimuli. The answer is its side, or a further option's value."""
 
     control = "one"
+    fewest_options = 0
     kind: Literal["pick"]
     options: tuple[Option, ...] = Field((), max_length=10)
-    """Answers offered after the two stimuli. The value "same" is right on a null trial."""
+    """Answers offered after the stimuli. The value "same" is right on a null trial."""
+
+    _stimuli: tuple[Option, ...] = PrivateAttr(())
+
+    def about(self, labels: Mapping[str, str]) -> Self:
+        asked = self.model_copy()
+        asked._stimuli = tuple(Option(value=side, label=label) for side, label in labels.items())
+        return asked
 
     @property
     def values(self) -> tuple[str, ...]:
-        return (*SIDES, *super().values)
+        return (*([option.value for option in self._stimuli] or SIDES), *super().values)
 
     def choices(self, word: Word, order: Callable[[int], list[int]]) -> tuple[Option, ...]:
-        sides = (Option(value=side, label=word(side)) for side in SIDES)
-        return (*sides, *super().choices(word, order))
+        stimuli = self._stimuli or (Option(value=side, label=word(side)) for side in SIDES)
+        return (*stimuli, *super().choices(word, order))
 
     def parse(self, value: Any) -> JsonValue:
         return self.one(value)
@@ -35,4 +44,4 @@ class Pick(Choice):
         if any(option.value in SIDES for option in self.options):
             yield "options", "'left' and 'right' are always offered. List only further answers."
         if self.each:
-            yield "each", "a pick compares both stimuli, so it is asked once. Remove this line."
+            yield "each", "a pick compares the stimuli, so it is asked once. Remove this line."

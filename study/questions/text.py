@@ -27,7 +27,8 @@ class FreeText(Question):
             raise BadAnswer("answer_invalid")
         text = value.strip()
         if len(text) > self.max_length:
-            raise BadAnswer("answer_too_long", count=self.max_length)
+            word = "answer_one_character" if self.max_length == 1 else "answer_too_long"
+            raise BadAnswer(word, count=self.max_length)
         if len(text) < self.min_length:
             raise BadAnswer("answer_too_short", count=self.min_length)
         return UNSTORABLE.sub("\ufffd", text)

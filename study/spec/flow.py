@@ -5,7 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from rightreason.study.base import Frozen, Line, Name, Prose
+from rightreason.study.spec.conditions import Conditional
 from rightreason.study.spec.stimuli import PLAIN
+
+PlayerControl = Literal["seek", "solo", "enlarge", "slider"]
 
 
 class Text(Frozen):
@@ -41,7 +44,7 @@ class Arm(Frozen):
     """For reports. Participants never see it."""
 
 
-class Block(Frozen):
+class Block(Conditional):
     """A run of trials with the same questions."""
 
     name: Name
@@ -51,6 +54,8 @@ class Block(Frozen):
     """Markdown for a page before the trials: one text, or one for each arm."""
     trials: tuple[Name, ...] = Field((), max_length=1_000)
     """The trials' ids. By default, all that no practice block uses and that the questions fit."""
+    draw: int | None = Field(None, ge=1)
+    """Give each person this many of the trials, so that all are used equally often."""
     view: Name | dict[Name, Name] = PLAIN
     """How the stimuli are shown: one view, or one for each arm."""
     rotate: tuple[Name, ...] = Field((), max_length=12)
@@ -67,21 +72,29 @@ class Block(Frozen):
     """Asked once, on a page after the trials."""
     checks: tuple[Name, ...] = Field((), max_length=10)
     """Attention checks, each on a page of its own, spread among the trials."""
+    feedback: bool = False
+    """Once a trial's answers are stored, show whether they were right, and what happened next."""
+    time_limit: float | None = Field(None, ge=1, le=3_600)
+    """The seconds allowed for each trial."""
+    controls: tuple[PlayerControl, ...] = ()
+    """What a participant may do with the stimuli, beside playing them."""
     levels: dict[Name, Name] = Field({})
     """This block's level of each within-subject factor."""
 
     def views(self, arm: str) -> tuple[str, ...]:
         """The views that this arm meets here."""
+        if not self.is_for(arm):
+            return ()
         return self.rotate or (
             self.view if isinstance(self.view, str) else self.view.get(arm, PLAIN),
         )
 
 
-class StandalonePage(Text):
+class StandalonePage(Text, Conditional):
     """A page without stimuli: instructions, a comprehension check, demographics."""
 
     id: Name
     at: Literal["start", "end"] = "start"
-    """ "start" is before randomisation; "end" is after the last block."""
+    """ "start" is before the first block, and "end" after the last."""
     title: Prose = ""
     questions: tuple[Name, ...] = Field((), max_length=100)

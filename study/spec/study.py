@@ -1,21 +1,23 @@
 """`Study`: the whole study file, with the texts that it names."""
 
 from typing import Literal
-from urllib.parse import quote
 
 from pydantic import Field
 
 from rightreason.study.base import Frozen, Line, Name, Prose, digest
+from rightreason.study.language import write_number
+from rightreason.study.positions import Position
 from rightreason.study.questions import AnyQuestion
-from rightreason.study.questions.base import Question, Role
+from rightreason.study.questions.base import Option, Question, Role
 from rightreason.study.spec.analysis import Analysis
 from rightreason.study.spec.fielding import Ending, Exclusions, Exit, Fielding, Payment, Recruiter
 from rightreason.study.spec.flow import Arm, Block, Consent, Device, StandalonePage, Text
+from rightreason.study.spec.scales import MeanScale
 from rightreason.study.spec.stimuli import Clips, Measure, Pair, View
-from rightreason.study.spec.trials import Trial
+from rightreason.study.spec.trials import SURVEY_KEYS, Trial
 from rightreason.study.words import default_words, fill
 
-UNVERSIONED = {"fielding", "recruiter", "payment", "exclusions", "analysis"}
+UNVERSIONED = {"fielding", "recruiter", "payment", "exclusions", "scales", "analysis"}
 
 
 class Study(Frozen):
@@ -53,6 +55,7 @@ class Study(Frozen):
     recruiter: Recruiter = Recruiter()
     payment: Payment = Payment()
     exclusions: Exclusions = Exclusions()
+    scales: tuple[MeanScale, ...] = Field((), max_length=100)
     analysis: Analysis = Analysis()
 
     @property
@@ -70,7 +73,7 @@ class Study(Frozen):
             "clips": True,
             "measure": True,
             "pairs": True,
-            "trials": {"__all__": set(Trial.model_fields) - {"text", "levels"}},
+            "trials": {"__all__": set(Trial.model_fields) - SURVEY_KEYS},
         }
         settings = self.model_dump(mode="json", include=read, exclude_defaults=True)
         needed = self.views_by_trial()
@@ -78,6 +81,8 @@ class Study(Frozen):
             name: self.view(name).model_dump(mode="json", exclude={"legend"}, exclude_defaults=True)
             for name in {name for names in needed.values() for name in names}
         }
+        if continued := self.feedback_trials():
+            settings["feedback"] = sorted(continued)
         return digest(settings, needed, views)
 
     @property
@@ -86,10 +91,27 @@ class Study(Frozen):
 
     def word(self, key: str, /, **values: object) -> str:
         """One of the survey's own words, in this study's wording."""
+        for name, value in values.items():
+            if isinstance(value, float):
+                values[name] = write_number(value, self.language)
         return fill(self.words[key] if key in self.words else default_words()[key], values)
+
+    def label(self, position: Position) -> str:
+        """What participants read above the stimulus in this position."""
+        if position.among <= 2:
+            return self.word(position.side)
+        return self.word("stimulus", letter=position.letter, number=position.number)
 
     def question(self, name: str) -> Question:
         return {question.id: question for question in self.questions}[name]
+
+    def options_of(self, question: Question) -> tuple[Option, ...]:
+        """A question's own options, and those that any trial gives it: each value once."""
+        options: dict[str, Option] = {}
+        for worded in (question, *(trial.worded(question) for trial in self.trials)):
+            for option in getattr(worded, "options", ()):
+                options.setdefault(option.value, option)
+        return tuple(options.values())
 
     def with_role(self, role: Role) -> tuple[Question, ...]:
         return tuple(question for question in self.questions if question.role == role)
@@ -106,7 +128,23 @@ class Study(Frozen):
     def view(self, name: str) -> View:
         return self.views.get(name, View())
 
-    def trials_in(self, block: Block) -> tuple[Trial, ...]:
+    def size_of(self, trial: Trial) -> int:
+        """How many stimuli a trial shows."""
+        pairs = () if trial.stimuli else self.pairs
+        return next((len(pair.agents) for pair in pairs if pair.name == trial.pair), trial.size)
+
+    def start_pages(self) -> tuple[tuple[StandalonePage, ...], tuple[StandalonePage, ...]]:
+        """Those before randomisation, and those from the first that depends on the arm."""
+        by_arm = {question.id for question in self.questions if question.arms}
+        pages = tuple(page for page in self.pages if page.at == "start")
+        dependent = (at for at, p in enumerate(pages) if p.arms or by_arm & set(p.questions))
+        first = next(dependent, len(pages))
+        return pages[:first], pages[first:]
+
+    def trials_in(self, block: Block, arm: str | None = None) -> tuple[Trial, ...]:
+        """The block's trials, or those of them that one arm can meet."""
+        if arm is not None:
+            return tuple(t for t in self.trials_in(block) if block.is_for(arm) and t.is_for(arm))
         if block.trials:
             by_id = {trial.id: trial for trial in self.trials}
             return tuple(by_id[name] for name in block.trials if name in by_id)
@@ -118,14 +156,34 @@ class Study(Frozen):
         """The views in which anyone meets each of [[trials]]. Unused trials are left out."""
         views: dict[str, set[str]] = {}
         for block in self.blocks:
-            met = {view for arm in self.arm_names for view in block.views(arm)}
+            by_arm = {arm: block.views(arm) for arm in self.arm_names}
+            everyone = {view for names in by_arm.values() for view in names}
             for trial in self.trials_in(block):
-                views.setdefault(trial.id, set()).update(met)
+                own = {view for arm in trial.arms for view in by_arm.get(arm, ())}
+                if met := own if trial.arms else everyone:
+                    views.setdefault(trial.id, set()).update(met)
         return {trial: sorted(names) for trial, names in views.items()}
+
+    def scored_questions(self) -> tuple[Question, ...]:
+        """The judgements, and the questions to which any trial gives a key."""
+        keyed = {name for trial in self.trials for name in trial.keys}
+        return tuple(q for q in self.questions if q.role == "judgement" or q.id in keyed)
+
+    def scored_trials(self) -> set[str]:
+        """Those of [[trials]] in which a judgement is scored against the trial's one `key`."""
+        judgements = {question.id for question in self.with_role("judgement")}
+        return {
+            trial.id
+            for block in self.blocks
+            for trial in self.trials_in(block)
+            if judgements.intersection(block.questions) - trial.keys.keys()
+        }
+
+    def feedback_trials(self) -> set[str]:
+        """Those of [[trials]] after which anyone is shown what happened next."""
+        blocks = (block for block in self.blocks if block.feedback)
+        return {trial.id for block in blocks for trial in self.trials_in(block)}
 
     def exit(self, ending: Ending, recruiter_id: str | None = None) -> Exit:
         """The code and the link for someone who leaves with this ending."""
-        code = self.recruiter.codes.get(ending) or digest(self.seed, self.title, ending)[:8].upper()
-        template = self.recruiter.exit_template(ending)
-        values = {"code": quote(code, safe=""), "id": quote(recruiter_id or "", safe="")}
-        return Exit(code=code, url=fill(template, values) if template else None)
+        return self.recruiter.exit(ending, recruiter_id, self.seed, self.title)

@@ -1,11 +1,19 @@
 """The study file's trials."""
 
-from pydantic import Field
+from pydantic import Field, JsonValue, field_validator
 
 from rightreason.study.base import Frozen, Line, Name, Prose
+from rightreason.study.positions import MOST_STIMULI
+from rightreason.study.questions.base import Option, Question, as_options
+from rightreason.study.spec.conditions import Conditional
 
 OUTCOMES = ("copes", "fails")
 """The keys of a trial that ends on an edit."""
+SURVEY_KEYS = {
+    *("arms", "show_if", "text", "levels", "keys", "questions"),
+    *("feedback", "time_limit", "labels", "balance"),
+}
+"""A trial's keys that `render` does not read."""
 
 
 class Stimulus(Frozen):
@@ -17,6 +25,8 @@ class Stimulus(Frozen):
     """The file for the plain view, relative to the study."""
     views: dict[Name, Line] = Field({})
     """The file for each other view."""
+    next: Line | None = None
+    """The file that shows what happened next, in a block with feedback."""
 
 
 class Moment(Frozen):
@@ -28,36 +38,59 @@ class Moment(Frozen):
     """The decision at which the clip starts."""
 
 
-class Trial(Frozen):
-    """One stimulus or a pair. Give `pair`, or `agent`, or `stimuli`."""
+class Wording(Frozen):
+    """How one trial puts one of its block's questions."""
+
+    text: Line | None = None
+    options: tuple[Option, ...] = Field((), max_length=300)
+
+    _options = field_validator("options", mode="before", json_schema_input_type=list[str | Option])(
+        as_options
+    )
+
+
+class Trial(Conditional):
+    """One to six stimuli. Give `pair`, or `agent`, or `stimuli`."""
 
     id: Name
     pair: Name | None = None
     """One of [[pairs]]. With `stimuli`, any name that groups trials of the same models."""
     agent: Line | None = None
     """A single agent to show."""
-    stimuli: tuple[Stimulus, ...] = Field((), max_length=2)
-    """One or two files of your own."""
+    stimuli: tuple[Stimulus, ...] = Field((), max_length=MOST_STIMULI)
+    """Files of your own."""
     key: Line | None = None
-    """The right answer: a role for a pair of files, an option's value for a single stimulus."""
+    """The judgement's right answer: a role or an agent for a pick, or else an option's value."""
+    keys: dict[Name, JsonValue] = Field({}, max_length=50)
+    """The right answer to each of several questions. With `each`, a table by role."""
+    questions: dict[Name, Wording] = Field({}, max_length=50)
+    """This trial's own text or options for a question."""
     null: bool = False
-    """Neither of your two files is the right answer."""
+    """None of your files is the right answer."""
     count: int = Field(1, ge=1, le=200)
     """Make this many trials from different games, named ID-1, ID-2 and so on."""
-    moments: tuple[Moment, ...] = Field((), max_length=2)
+    moments: tuple[Moment, ...] = Field((), max_length=MOST_STIMULI)
     """One chosen moment for each agent, in place of matched ones."""
     edits: tuple[Line, ...] = Field((), max_length=50)
     """With `agent`: each clip ends on one of these edits, and the key is "copes" or "fails"."""
     donor: Line | None = None
     """The agent whose maps a sham view shows. By default the study's other agents take turns."""
-    text: Prose = ""
-    """Markdown shown above the stimuli."""
+    text: Prose | dict[Name, Prose] = ""
+    """Markdown shown above the stimuli: one text, or one for each arm."""
+    feedback: Prose = ""
+    """Markdown shown after the answer, in a block with feedback."""
+    time_limit: float | None = Field(None, ge=1, le=3_600)
+    """The seconds allowed, in place of the block's."""
+    balance: bool = True
+    """false keeps the stimuli in the order given, for everyone."""
+    labels: tuple[Line, ...] = Field((), max_length=MOST_STIMULI)
+    """What participants read above the stimuli, from the left."""
     levels: dict[Name, Name] = Field({})
     """This trial's level of each within-subject factor."""
 
     @property
     def size(self) -> int:
-        """How many stimuli the trial shows."""
+        """How many stimuli it shows, taking a pair for two. `Study.size_of` counts its agents."""
         return len(self.stimuli) or (1 if self.agent else 2)
 
     @property
@@ -65,3 +98,10 @@ class Trial(Frozen):
         if self.count == 1:
             return (self.id,)
         return tuple(f"{self.id}-{number}" for number in range(1, self.count + 1))
+
+    def worded(self, question: Question) -> Question:
+        """The question as this trial puts it."""
+        if question.id not in self.questions:
+            return question
+        own = {key: value for key, value in self.questions[question.id] if value}
+        return question.model_copy(update=own)

@@ -2,7 +2,7 @@ import json
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import mean
+from statistics import mean, variance
 
 import pytest
 
@@ -42,15 +42,25 @@ def test_the_whole_effect_goes_to_true_saliency_in_every_template(tmp_path, temp
 
 
 def test_without_an_effect_one_stimulus_is_judged_at_even_odds(tmp_path):
-    simulate(template_study(tmp_path, "prediction"), 60, seed=1)
-    assert accuracy_by_view(tmp_path) == pytest.approx({"plain": 0.5, "saliency": 0.5}, abs=0.08)
+    folder = template_study(tmp_path, "prediction")
+    for seed in range(12):
+        simulate(folder, 6, seed=seed)
+    assert accuracy_by_view(tmp_path) == pytest.approx({"plain": 0.5, "saliency": 0.5}, abs=0.1)
 
 
-def test_the_effect_is_a_gain_in_accuracy(tmp_path):
-    simulate(controlled_study(tmp_path), 90, seed=1, effect=0.3)
+def test_the_effect_is_a_gain_in_mean_accuracy_and_people_differ(tmp_path):
+    folder = controlled_study(tmp_path)
+    for seed in range(10):
+        simulate(folder, 9, seed=seed, effect=0.3)
     accuracy = accuracy_by_view(tmp_path)
-    # Three standard errors of 360 answers.
-    assert accuracy == pytest.approx({"plain": 0.355, "sham": 0.355, "saliency": 0.655}, abs=0.075)
+    # Three standard errors, with 30 people an arm.
+    assert accuracy == pytest.approx({"plain": 0.355, "sham": 0.355, "saliency": 0.655}, abs=0.13)
+    with Records.open(folder, simulated=True) as records:
+        right = [
+            person.right_judgements for person in records.participants() if person.arm != "saliency"
+        ]
+    # People who were all alike would vary as a binomial does, and no more.
+    assert variance(right) > 1.7 * 24 * 0.355 * 0.645
 
 
 def test_the_seed_repeats_a_run_and_a_second_run_adds_new_people(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rightreason.study.answers import check_answers, decode, failed_checks, right_answer
+from rightreason.study.answers import check_answers, decode, right_answer
 from rightreason.study.assignment import cells, choose_arm
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
@@ -128,9 +128,8 @@ def test_keys_of_null_trials_own_files_and_checks(controlled, own):
             side = right_answer(page, page.asked[0])
             assert [shown.role for shown in page.shown if shown.side == side] == ["careful"]
     check = screening(*controlled)[-1]
-    assert failed_checks(check, {"meaning": "score", "task": "both"}, "comprehension") == (
-        "meaning",
-    )
+    meanings = decode(check, {"meaning": "score", "task": "both"})
+    assert [meaning.name for meaning in meanings if not meaning.correct] == ["meaning"]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 def step_of(page):
     """Waits for a page or an ending. The page's step, or None at an ending."""
-    page.locator("form, .code").wait_for()
+    page.locator("form, .reference, .code").first.wait_for()
     return page.evaluate("document.querySelector('form')?.dataset.step ?? null")
 
 

@@ -1,14 +1,12 @@
-"""Drawing pages, reading their forms, and the waiting room, without a server."""
+"""Drawing pages and reading their forms, without a server."""
 
 import html
-from contextlib import ExitStack
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as some
 
 from rightreason.app.survey import drawing
-from rightreason.app.survey.admission import ARRIVING_SECONDS, Admission
 from rightreason.app.survey.exchange import Exchange
 from rightreason.app.survey.forms import read_form
 from rightreason.db.preview import preview
@@ -59,7 +57,7 @@ def test_a_ranking_needs_each_place_once(design, places):
         ("１２", 12),
         ("", None),
         ("2,5", "answer_whole_number"),
-        ("1,000", "answer_number"),
+        ("1,000", "answer_too_large"),
         ("nan", "answer_number"),
         ("91", "answer_too_large"),
     ],
@@ -100,30 +98,3 @@ def test_a_recruiters_id_stays_text_in_the_exit_link(design):
     recruiter = Recruiter(kind="generic", exit_url="https://panel.invalid/?who={id}&c={code}")
     study = design[0].model_copy(update={"recruiter": recruiter})
     assert "who=%22%3E%3Cb%3E%26c%3D&amp;c=" in drawing.refusal(study, Refusal.FULL, '"><b>&c=')
-
-
-def test_the_waiting_room_counts_people_who_are_connected_or_loading():
-    now = 0
-    room = Admission(capacity=2, sockets=3, per_minute=100, clock=lambda: now)
-    assert [room.reserve() for _ in range(3)] == [True, True, False]
-    with ExitStack() as sockets:
-        sockets.enter_context(room.connection())
-        assert not room.reserve()
-        now = ARRIVING_SECONDS
-        assert [room.reserve(), room.reserve()] == [True, False]
-        room.release()
-        sockets.enter_context(room.connection())
-        assert not room.reserve() and not room.out_of_sockets()
-        sockets.enter_context(room.connection())
-        assert room.out_of_sockets()
-    assert room.reserve()
-
-
-def test_the_waiting_room_limits_newcomers_in_any_minute():
-    now = 0
-    room = Admission(capacity=100, sockets=100, per_minute=3, clock=lambda: now)
-    assert [room.reserve() for _ in range(4)] == [True, True, True, False]
-    now = 59
-    assert not room.reserve()
-    now = 60
-    assert room.reserve()

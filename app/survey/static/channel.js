@@ -31,9 +31,14 @@ export class Channel {
     return this.#queue;
   }
 
+  // Frees the socket for someone else. Unlike a socket that the server closes, it stays closed.
+  hangUp() {
+    window.postMessage({ stCommVersion: 1, type: "TERMINATE_WEBSOCKET_CONNECTION" }, location.origin);
+  }
+
   async #deliver(message, onSilence) {
     const id = `${Date.now()}-${this.#count++}`;
-    let attempt = 0;
+    let attempt = message.attempt ?? 0;
     let ignored = 0;
     const send = () => this.#transmit?.({ ...message, token: this.#token, id, attempt: attempt++ });
     const reply = new Promise((resolve) => (this.#waiting = { id, resolve, send }));

@@ -1,12 +1,17 @@
 // One page: its form, its telemetry, and the draft that survives a reload.
 
+import { startClock } from "./clock.js";
 import { Player } from "./player.js";
+import { followPointer, showMarks } from "./pointing.js";
+import { fitScales, showFollowers } from "./questions.js";
 import { savedDraft } from "./storage.js";
 
 // The second click of a double click must not land on the next page.
 const SETTLE_MS = 500;
+const RETRY_MS = 5000;
 // Just under what the server accepts in one message.
 const MAX_FIELD_BYTES = 1_000_000;
+const FOCUSABLE = "input:not([type=hidden]), textarea, select";
 
 function readFields(form) {
   const fields = {};
@@ -31,6 +36,7 @@ export class Page {
   #countedUntil = this.#shownAt;
   #hidden = document.hidden;
   #sending = false;
+  #timeIsUp = false;
   #finish;
 
   constructor(sheet, view, channel, token) {
@@ -44,7 +50,7 @@ export class Page {
     this.#on(sheet.querySelector(".copy"), "click", (event) => this.#copyCode(event.target));
 
     this.form = sheet.querySelector("form");
-    if (this.form) this.#startForm(`${token}/${view.step}`);
+    if (this.form) this.#startForm(`${token}/${view.step}`, `${token}/${this.form.dataset.page}`);
     else if (["shown", "stored", "stale"].includes(view.status)) savedDraft.write(null);
   }
 
@@ -62,14 +68,18 @@ export class Page {
     event.stopPropagation();
   }
 
-  #startForm(key) {
+  #startForm(key, page) {
     const draft = savedDraft.read();
     const measures = { seconds: 0, hidden_seconds: 0, replays: 0, stalls: 0, coverage: null };
-    this.draft = draft?.key === key ? draft : { key, fields: {}, measures, unsent: null };
+    // A second try at the same page starts from the answers of the first.
+    const fields = draft?.page === page ? draft.fields : {};
+    this.draft = draft?.key === key ? draft : { key, page, fields, measures, unsent: null };
     writeFields(this.form, this.draft.fields);
-    this.#keepDraft();
+    followPointer(this.form, this.#closing.signal);
+    this.#refresh();
 
-    this.#on(this.form, "input", () => this.#keepDraft());
+    this.#on(this.form, "input", () => this.#refresh());
+    this.#on(window, "resize", () => fitScales(this.form));
     this.#on(this.form, "change", ({ target }) => this.#mark(target.closest(".question"), ""));
     this.#on(document, "visibilitychange", () => this.#keepDraft());
     this.#on(window, "pagehide", () => this.#keepDraft());
@@ -90,7 +100,21 @@ export class Page {
     const stage = this.form.querySelector(".player");
     if (stage) this.#startPlayer(stage);
     else this.#preload();
-    if (this.draft.unsent) this.#send(...this.draft.unsent);
+    if (this.draft.unsent) this.#resend(this.draft.unsent);
+    const clock = this.sheet.querySelector(".clock");
+    if (clock) startClock(clock, this.view.seconds_left, this.#closing.signal, () => this.#runOutOfTime());
+  }
+
+  #refresh() {
+    showFollowers(this.form);
+    showMarks(this.form);
+    fitScales(this.form);
+    this.#keepDraft();
+  }
+
+  #runOutOfTime() {
+    this.#timeIsUp = true;
+    this.#send("time_up", readFields(this.form));
   }
 
   #startPlayer(stage) {
@@ -113,8 +137,8 @@ export class Page {
 
   #clear(question) {
     writeFields(question, {});
-    question.querySelector("input").focus();
-    this.#keepDraft();
+    question.querySelector(FOCUSABLE).focus();
+    this.#refresh();
   }
 
   #keepDraft() {
@@ -128,23 +152,41 @@ export class Page {
     savedDraft.write(this.draft);
   }
 
-  async #send(action, fields) {
+  #send(action, fields) {
     if (this.#sending) return;
     if (new Blob([JSON.stringify(fields)]).size > MAX_FIELD_BYTES) {
       return this.#announce(".alert.outcome", this.view.texts.too_much_text);
     }
-    this.#setSending([action, fields]);
-    this.#announce(".alert.outcome", "");
+    this.#keepDraft();
     const viewport = { viewport_width: window.innerWidth, viewport_height: window.innerHeight };
-    const telemetry = { ...this.draft.measures, ...viewport };
-    const reply = await this.channel.ask({ action, step: this.view.step, fields, telemetry }, () =>
+    const telemetry = { ...structuredClone(this.draft.measures), ...viewport };
+    this.#deliver({ action, step: this.view.step, fields, telemetry });
+  }
+
+  // A draft from before an upgrade holds [action, fields].
+  #resend(unsent) {
+    if (Array.isArray(unsent)) this.#send(...unsent);
+    else this.#deliver(unsent, true);
+  }
+
+  async #deliver(message, again = false) {
+    this.#setSending(message);
+    this.#announce(".alert.outcome", "");
+    const reply = await this.channel.ask({ ...message, attempt: Number(again) }, () =>
       this.#announce(".note.outcome", this.view.texts.offline),
     );
     this.#announce(".note.outcome", "");
-    this.#setSending(null);
     if (reply.status === "fault") this.#announce(".alert.outcome", this.view.texts.not_saved);
-    else if (reply.status === "invalid") this.#showProblems(reply.problems);
-    else this.#finish(reply);
+    // Against the clock, answers stay as they were sent, and so keep the time that they were given in.
+    if (reply.status === "fault" && this.view.seconds_left !== null) {
+      return setTimeout(() => this.#deliver(message, true), RETRY_MS);
+    }
+    this.#setSending(null);
+    if (reply.status === "fault") return;
+    if (reply.status !== "invalid") return this.#finish(reply);
+    if (this.#timeIsUp) return setTimeout(() => this.#runOutOfTime(), SETTLE_MS);
+    if (reply.obstacle === "window_too_small") this.form.querySelector(".give-up").hidden = false;
+    this.#showProblems(reply.problems);
   }
 
   // While answers are on their way they cannot be edited, so what is stored is what is shown.
@@ -175,7 +217,7 @@ export class Page {
     for (const question of questions) this.#mark(question, problemOf(question));
     const first = questions.find(problemOf);
     this.#announce(".alert.outcome", first ? this.view.texts.fix_answers : Object.values(problems)[0]);
-    first?.querySelector("input, textarea, select").focus({ preventScroll: true });
+    first?.querySelector(FOCUSABLE).focus({ preventScroll: true });
     first?.scrollIntoView({ block: "center" });
   }
 

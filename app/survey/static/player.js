@@ -1,7 +1,11 @@
 // Plays a page's clips in step, and says when they have been watched.
 
+import { offerCloserLook } from "./looking.js";
+
 const STUCK_MS = 25000;
-const DRIFT_SECONDS = 0.03;
+const DRIFT_SECONDS = 0.2;
+// A device that cannot keep the clips in step is not made to stumble more often than this.
+const REALIGN_MS = 3000;
 
 function coverage(video) {
   let seconds = 0;
@@ -15,38 +19,73 @@ export class Player {
   #started = false;
   #failed = false;
   #stuck;
+  #alignedAt = -Infinity;
+  // The videos that playing moves: all of them, or one that is alone or enlarged.
+  #playing;
+  #enlarged = null;
+  #droppedBefore;
 
   // `measures` is the page's telemetry, which outlives a reload.
   constructor(root, measures, { texts, signal, onWatched, onFailure, onLoaded }) {
     Object.assign(this, { root, measures, texts, onWatched, onFailure, onLoaded });
-    this.videos = [...root.querySelectorAll("video")];
+    this.media = [...root.querySelectorAll("video, img")];
+    this.videos = this.#playing = [...root.querySelectorAll("video")];
     this.images = [...root.querySelectorAll("img")];
     this.button = root.querySelector(".play");
+    this.timeline = root.querySelector(".seek, progress");
     this.gate = Number(root.dataset.gate);
 
     const on = (target, events, act) =>
       events.split(" ").forEach((event) => target?.addEventListener(event, act, { signal }));
-    on(this.button, "click", () => this.#toggle());
+    on(this.button, "click", () => this.#toggle(this.#inView));
     on(root.querySelector(".retry"), "click", () => this.#reload());
     // What plays in a hidden tab has not been watched.
     on(document, "visibilitychange", () => document.hidden && this.#pause());
-    for (const medium of [...this.videos, ...this.images]) {
+    for (const medium of this.media) {
       on(medium, "error", () => this.#fail(medium, medium.error?.message || "it did not load"));
-      on(medium, "load canplay ended", () => this.#update());
+      on(medium, "load canplay seeked ended", () => this.#update());
     }
     for (const video of this.videos) {
-      on(video, "click", () => this.#toggle());
+      on(video, "click", () => video.closest(".target") || this.#toggle(this.#wanted ? this.#playing : this.#inView));
       on(video, "contextmenu", (event) => event.preventDefault());
       on(video, "timeupdate", () => this.#advance());
       on(video, "waiting", () => this.#stall(video));
       on(video, "progress", () => this.#watchForHang());
     }
+    this.#offerControls(on);
     signal.addEventListener("abort", () => this.#release());
     this.#load();
   }
 
+  #offerControls(on) {
+    for (const button of this.root.querySelectorAll(".solo")) {
+      const video = button.closest("figure").querySelector("video");
+      this.measures.solo_plays ??= this.media.map(() => 0);
+      on(button, "click", () => {
+        this.measures.solo_plays[this.media.indexOf(video)] += 1;
+        this.#choose([video]);
+        this.#toggle([video]);
+      });
+    }
+    if (this.timeline?.matches(".seek")) {
+      this.measures.seeks ??= 0;
+      on(this.timeline, "input", () => this.#seek(this.timeline.valueAsNumber * this.#duration));
+      on(this.timeline, "change", () => (this.measures.seeks += 1));
+    }
+    const onEnlarge = (figure) => {
+      this.#enlarged = figure;
+      this.#pause();
+      this.#playing = this.#inView;
+      // Back among the others, it goes on from where they stand.
+      if (!figure && this.videos.length > 1) this.#seek(Math.min(...this.videos.map((v) => v.currentTime)));
+      this.#update();
+    };
+    offerCloserLook(this.root, this.measures, { on, onEnlarge });
+  }
+
   #load() {
-    for (const medium of [...this.videos, ...this.images]) medium.src = `clips/${medium.dataset.clip}`;
+    this.#droppedBefore = this.measures.dropped_frames ?? this.media.map(() => 0);
+    for (const medium of this.media) medium.src = `clips/${medium.dataset.clip}`;
     this.#watchForHang();
     this.#update();
   }
@@ -59,8 +98,17 @@ export class Player {
     }
   }
 
+  // A clip that is out of sight does not play, or it would count as watched.
+  get #inView() {
+    return this.videos.filter((video) => !this.#enlarged || this.#enlarged.contains(video));
+  }
+
+  get #duration() {
+    return Math.max(0, ...this.#playing.map((video) => video.duration || 0));
+  }
+
   get #unfinished() {
-    return this.videos.filter((video) => !video.ended);
+    return this.#playing.filter((video) => !video.ended);
   }
 
   get #unready() {
@@ -68,17 +116,29 @@ export class Player {
     return [...buffering, ...this.images.filter((image) => !image.complete || !image.naturalWidth)];
   }
 
-  #toggle() {
+  // From now on these videos play, from their start.
+  #choose(videos) {
+    this.#pause();
+    this.#playing = videos;
+    this.#started = false;
+    this.#seek(0);
+  }
+
+  #seek(seconds) {
+    for (const video of this.#playing) video.currentTime = Math.min(seconds, video.duration || 0);
+  }
+
+  #toggle(videos) {
     if (this.#failed) return;
     if (this.#wanted) return this.#pause();
-    if (!this.#unfinished.length) {
+    if (videos.length !== this.#playing.length) this.#choose(videos);
+    else if (!this.#unfinished.length) {
       this.measures.replays += 1;
-      this.#started = false;
-      for (const video of this.videos) video.currentTime = 0;
+      this.#choose(videos);
     }
     this.#wanted = true;
     // Phones load nothing before a tap, and allow only the play() calls made within it.
-    this.videos.filter((video) => !this.#started || !video.ended).forEach((video) => this.#play(video));
+    this.#playing.filter((video) => !this.#started || !video.ended).forEach((video) => this.#play(video));
     this.#watchForHang();
     this.#update();
   }
@@ -101,12 +161,14 @@ export class Player {
   }
 
   #advance() {
-    const [leader, ...followers] = this.#unfinished;
-    if (leader?.currentTime > 0) this.#started = true;
-    for (const video of followers) {
-      // Changing speed, unlike seeking, skips no frame.
-      const lag = leader.currentTime - video.currentTime;
-      video.playbackRate = Math.abs(lag) < DRIFT_SECONDS ? 1 : lag > 0 ? 1.1 : 0.9;
+    const times = this.#unfinished.map((video) => video.currentTime);
+    const earliest = Math.min(...times);
+    if (times.some((time) => time > 0)) this.#started = true;
+    // All go back to the one that lags, so that no agent moves less smoothly than another.
+    const adrift = this.#wanted && Math.max(...times) - earliest > DRIFT_SECONDS;
+    if (adrift && performance.now() - this.#alignedAt > REALIGN_MS) {
+      this.#alignedAt = performance.now();
+      for (const video of this.#unfinished) video.currentTime = earliest;
     }
     this.#watchForHang();
     this.#update();
@@ -134,12 +196,20 @@ export class Player {
     this.button?.focus();
   }
 
-  #update() {
-    const ready = !this.#unready.length;
+  #measure() {
     const seen = this.images.some((image) => this.#unready.includes(image))
       ? 0
       : Math.min(1, ...this.videos.map(coverage));
     this.measures.coverage = Math.max(this.measures.coverage ?? 0, seen);
+    if (!this.videos[0]?.getVideoPlaybackQuality) return;
+    this.measures.dropped_frames = this.media.map(
+      (medium, at) => this.#droppedBefore[at] + (medium.getVideoPlaybackQuality?.().droppedVideoFrames ?? 0),
+    );
+  }
+
+  #update() {
+    const ready = !this.#unready.length;
+    this.#measure();
     const watched = this.measures.coverage >= this.gate && (this.measures.coverage > 0 || !this.gate);
     if (watched) this.onWatched();
     if (ready) this.onLoaded();
@@ -151,12 +221,13 @@ export class Player {
     this.root.querySelector(".trouble").hidden = !this.#failed;
     if (!this.button) return;
     const say = (node, key) => node.textContent !== this.texts[key] && (node.textContent = this.texts[key]);
-    say(this.button, this.#wanted ? "pause" : over ? "replay" : "play");
+    const replay = over && this.#playing.length === this.#inView.length;
+    say(this.button, this.#wanted ? "pause" : replay ? "replay" : "play");
     const waiting = this.#wanted && !ready;
     say(this.root.querySelector(".player-status"), waiting ? "loading" : watched ? "watched" : "watch_first");
     this.button.classList.toggle("quiet", watched);
     this.button.disabled = this.#failed;
-    const shares = this.videos.map((video) => video.currentTime / video.duration || 0);
-    this.root.querySelector("progress").value = Math.min(...shares);
+    const times = this.#playing.map((video) => (video.ended ? this.#duration : video.currentTime));
+    this.timeline.value = Math.min(...times) / this.#duration || 0;
   }
 }

@@ -1,6 +1,7 @@
 // Enters the study, starts Streamlit, and shows each page that the server sends.
 
 import { Channel } from "./channel.js";
+import { dropEntryKey, entryKey } from "./entry-key.js";
 import { Page } from "./page.js";
 import { savedToken, tabToken } from "./storage.js";
 
@@ -11,10 +12,12 @@ const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * s
 
 // Resolves to a token. Until there is one, the server's notice is shown.
 async function enter() {
-  const known = tabToken.read() ?? savedToken.read();
+  // The key first: once another tab has dropped it, that tab's token is there to be read.
+  const headers = { "x-entry-key": await entryKey() };
   let notice;
   for (;;) {
-    const reply = await fetch(`enter${location.search}`, { method: "POST", body: known ?? "" })
+    const body = tabToken.read() ?? savedToken.read() ?? "";
+    const reply = await fetch(`enter${location.search}`, { method: "POST", headers, body })
       .then((response) => response.json())
       .catch(() => ({ html: document.querySelector("#unreachable").innerHTML, retry: true }));
     if (reply.restarted) history.replaceState(null, "", location.pathname);
@@ -42,8 +45,10 @@ async function run(token) {
   await import(document.querySelector("#streamlit").href).catch(console.error);
 
   let view = await channel.ask({ action: "show" });
+  await dropEntryKey();
   for (;;) {
     const page = new Page(sheet, view, channel, token);
+    if (view.ended) channel.hangUp();
     if (view.status === "fault") {
       await sleep(RETRY_SECONDS);
       view = await channel.ask({ action: "show" });

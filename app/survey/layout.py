@@ -1,0 +1,79 @@
+"""What a page's templates need worked out: the stimuli's grid, and each question's trimmings."""
+
+from typing import Any, NamedTuple
+
+from rightreason.study.branching import leaders
+from rightreason.study.pages import Asked, Page
+from rightreason.study.questions.multiple import Multiple
+from rightreason.study.spec.conditions import Limits, meets
+from rightreason.study.spec.study import Study
+
+_LANDSCAPE = 1.2
+# More pictures' heights than this, side by side, outgrow the usual width of a page.
+_USUAL_SPAN = 1.9
+
+
+class Screens(NamedTuple):
+    columns: int
+    phone_columns: int
+    widest: float
+    """The largest ratio of width to height."""
+    height: str
+    """The most that one stimulus takes of the window."""
+    wide: bool
+    wipe: bool
+    """Two pictures lie on each other, with a slider between them."""
+
+
+def screens(page: Page) -> Screens:
+    count, widest = len(page.shown), max(shown.width / shown.height for shown in page.shown)
+    pictures = [shown.media for shown in page.shown] == ["image", "image"]
+    clicked = any(asked.question.control == "point" for asked in page.asked)
+    wipe = "slider" in page.controls and pictures and not clicked
+    if widest > _LANDSCAPE:
+        columns, phone_columns = {4: 2}.get(count, min(count, 3)), 1 if count <= 3 else 2
+    else:
+        columns, phone_columns = count if count <= 4 else 3, count if count <= 3 else 2
+    wide = (1 if wipe else columns) * widest > _USUAL_SPAN
+    height = "52vh" if columns == count else "36vh"
+    return Screens(columns, phone_columns, round(widest, 4), height, wide, wipe)
+
+
+def fits_two_columns(asked: Asked) -> bool:
+    """Not a pick: in a right-to-left study its stimuli would be listed against their order."""
+    short = all(len(option.label) <= 36 for option in asked.options)
+    return short and len(asked.options) > 3 and asked.question.kind != "pick"
+
+
+def hint(study: Study, asked: Asked) -> str:
+    """The line under a question. The limits of a multiple choice are always stated."""
+    question = asked.question
+    limits = []
+    if isinstance(question, Multiple) and question.at_least > 1:
+        limits.append(study.word("answer_too_few", count=question.at_least))
+    if isinstance(question, Multiple) and question.at_most:
+        limits.append(study.word("answer_too_many", count=question.at_most))
+    if question.help or limits:
+        return " ".join(filter(None, (question.help, *limits)))
+    word = {"many": "choose_several", "rank": "rank_help", "point": "click_help"}.get(
+        question.control
+    )
+    return study.word(word) if word else ""
+
+
+def follows(page: Page, asked: Asked) -> list[list[dict[str, Any]]]:
+    """A question's conditions on those above it, by the positions of their options."""
+    conditions = []
+    for name in asked.follows:
+        condition, ways = asked.question.show_if[name], []
+        for leader in leaders(page, asked, name):
+            kind = int if leader.question.control == "scale" else str
+            met = [meets(kind(option.value), condition) for option in leader.options]
+            calling = [at for at, holds in enumerate(met) if holds]
+            barring = [at for at, holds in enumerate(met) if not holds]
+            excludes = isinstance(condition, Limits)
+            ways.append(
+                {"name": leader.widget, "any": calling, "none": barring if excludes else []}
+            )
+        conditions.append(ways)
+    return conditions

@@ -1,0 +1,212 @@
+"""Problems with `arms` and `show_if`, above all a condition that can never hold."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+
+from pydantic import JsonValue
+
+from rightreason.study.checks.problem import Problem, Problems, unknown
+from rightreason.study.positions import MOST_STIMULI, sides
+from rightreason.study.questions.base import BadAnswer, Question, Scale
+from rightreason.study.questions.multiple import Multiple
+from rightreason.study.questions.number import Number
+from rightreason.study.spec.conditions import Condition, Conditional, Limits, meets, named_values
+from rightreason.study.spec.study import Study
+
+Demands = tuple[tuple[str, Condition], ...]
+_MOST_PAIRED = 40
+
+
+def condition_problems(study: Study) -> Problems:
+    parts = dict(_conditional_parts(study))
+    problems = [problem for key, part in parts.items() for problem in _own(study, key, part)]
+    yield from problems
+    if not problems and any(part.arms or part.show_if for part in parts.values()):
+        yield from _followers(study)
+        yield from _unreachable(study, parts)
+
+
+def _conditional_parts(study: Study) -> Iterator[tuple[str, Conditional]]:
+    yield from ((f"pages[{page.id}]", page) for page in study.pages)
+    yield from ((f"blocks[{block.name}]", block) for block in study.blocks)
+    yield from ((f"trials[{trial.id}]", trial) for trial in study.trials)
+    yield from ((f"questions[{question.id}]", question) for question in study.questions)
+
+
+def _own(study: Study, key: str, part: Conditional) -> Problems:
+    yield from unknown(f"{key}.arms", "arm", part.arms, study.arm_names)
+    if not part.show_if:
+        return
+    questions = {question.id: question for question in study.questions}
+    yield from unknown(f"{key}.show_if", "question", part.show_if, questions)
+    for name, condition in part.show_if.items():
+        where, question = f"{key}.show_if.{name}", questions.get(name)
+        if question is None:
+            continue
+        if question.control not in ("one", "many", "scale", "number"):
+            yield Problem(where, f"a `{question.kind}` cannot decide. Use a choice or a number.")
+            continue
+        possible = _possible(study, question, [condition])
+        if question.control == "one" or question.control == "many":
+            offered = [answer for answer in possible if isinstance(answer, str)]
+            named = map(str, named_values(condition))
+            if strangers := list(unknown(where, f"answer to '{name}' called", named, offered)):
+                yield from strangers
+                continue
+        if not any(meets(answer, condition) for answer in possible):
+            yield Problem(where, f"can never hold: no answer to '{name}' meets it. Change it.")
+
+
+def _possible(study: Study, question: Question, conditions: Sequence[Condition]) -> list[JsonValue]:
+    """Enough of a question's answers that, if any can meet all these conditions, one here does."""
+    named = [value for condition in conditions for value in named_values(condition)]
+    if isinstance(question, Scale):
+        return list(question.points)
+    if isinstance(question, Number):
+        ends = [e for c in conditions if isinstance(c, Limits) for e in (c.at_least, c.at_most)]
+        marks = [
+            m for m in (0, question.low, question.high, *ends, *named) if isinstance(m, int | float)
+        ]
+        near = {mark + step for mark in marks for step in (-1, -1e-6, 0, 1e-6, 1)}
+        return list(_valid(question, near | set(map(round, near))))
+    options = study.options_of(question)
+    values: list[JsonValue] = [option.value for option in options]
+    if question.kind == "pick":
+        values += [stimulus.role for trial in study.trials for stimulus in trial.stimuli]
+        if any(not trial.stimuli for trial in study.trials):
+            # Agents get their roles from `render`.
+            positions = {*sides(2), *sides(MOST_STIMULI)}
+            values += [str(value) for value in named if value not in positions]
+    if isinstance(question, Multiple) and question.at_most != 1:
+        together = [o.value for o in options if not o.alone and o.value in named][:_MOST_PAIRED]
+        values += [[*pair] for pair in combinations(together, 2)]
+        values += [[*together]] if len(together) <= (question.at_most or len(together)) else []
+    return values
+
+
+def _valid(question: Question, answers: Iterable[JsonValue]) -> Iterator[JsonValue]:
+    for answer in answers:
+        try:
+            yield question.clean(answer)
+        except BadAnswer:
+            continue
+
+
+def _followers(study: Study) -> Problems:
+    """A browser must be able to follow a condition on its page, and must learn no role from it."""
+    questions = {question.id: question for question in study.questions}
+    pages = [page.questions for page in study.pages]
+    pages += [names for block in study.blocks for names in (block.questions, block.after)]
+    for names in pages:
+        for leader, follower in combinations((questions[n] for n in names if n in questions), 2):
+            if leader.id not in follower.show_if:
+                continue
+            key = f"questions[{follower.id}].show_if.{leader.id}"
+            options = {option.value for option in study.options_of(leader)}
+            if leader.control == "number":
+                yield Problem(key, "a typed number must be asked on an earlier page. Move one.")
+            if leader.kind == "pick" and not options >= {
+                *named_values(follower.show_if[leader.id])
+            }:
+                yield Problem(key, "would give the role away. Ask this question on a later page.")
+
+
+class _Walk:
+    """One arm's way through the study, noting why each part that has conditions is not met."""
+
+    def __init__(self, study: Study, arm: str) -> None:
+        self.study, self.arm = study, arm
+        self.asked: dict[str, list[Demands]] = defaultdict(list)
+        """For each time that a question has been put so far, what had to hold for it."""
+        self.repeated = {name for block in study.blocks for name in block.questions}
+        self.obstacles: dict[str, set[str | None]] = defaultdict(set)
+        """None stands for a place where the part can be met."""
+        self._pages("start")
+        self._blocks()
+        self._pages("end")
+
+    def _pages(self, at: str) -> None:
+        for page in self.study.pages:
+            if page.at == at and (demands := self._enter(f"pages[{page.id}]", page)) is not None:
+                self._ask(page.questions, demands)
+
+    def _blocks(self) -> None:
+        blocks = [block for block in self.study.blocks if block.is_for(self.arm)]
+        for block in blocks:
+            key, own = f"blocks[{block.name}]", {*block.questions, *block.checks, *block.after}
+            if again := own.intersection(block.show_if):
+                self.obstacles[key].add(f"the block itself asks '{min(again)}'")
+                continue
+            for other in blocks if block.counterbalance else ():
+                # For some people the other block comes first.
+                for name in (*other.questions, *other.after) if other.counterbalance else ():
+                    if name not in own:
+                        self.asked[name].append(())
+            if (demands := self._enter(key, block)) is None:
+                continue
+            trials = self.study.trials_in(block, self.arm)
+            if block.order != "fixed" and any(not trial.show_if for trial in trials):
+                trials = tuple(sorted(trials, key=lambda trial: bool(trial.show_if)))
+            ways: list[Demands] = []
+            for trial in trials:
+                way = self._enter(f"trials[{trial.id}]", trial, demands)
+                if way is not None and way not in ways:
+                    ways.append(way)
+                    self._ask(block.questions, way)
+            for questions in (*([check] for check in block.checks), block.after) if ways else ():
+                self._ask(questions, demands)
+
+    def _ask(self, names: Sequence[str], demands: Demands) -> None:
+        questions = {question.id: question for question in self.study.questions}
+        on_page = [questions[name] for name in names if name in questions]
+        for at, question in enumerate(on_page):
+            key = f"questions[{question.id}]"
+            if (
+                way := self._enter(key, question, demands, [q.id for q in on_page[:at]])
+            ) is not None:
+                self.asked[question.id].append(way)
+
+    def _enter(
+        self, key: str, part: Conditional, outer: Demands = (), above: Sequence[str] = ()
+    ) -> Demands | None:
+        """All that must hold for this part to be met here, or None if it cannot."""
+        if not part.is_for(self.arm):
+            return None
+        demands = [*outer, *part.show_if.items()]
+        for name in part.show_if:
+            if not self.asked.get(name):
+                self.obstacles[key].add(f"'{name}' is never asked before it")
+                return None
+            if len(self.asked[name]) == 1:
+                demands += [each for each in self.asked[name][0] if each not in demands]
+        for name in dict(demands) if part.show_if else ():
+            question = self.study.question(name)
+            if question.each or (name in self.repeated and name not in above):
+                continue
+            conditions = [condition for source, condition in demands if source == name]
+            passed = question.role == "comprehension" and name not in above
+            answers = [question.correct] if passed else _possible(self.study, question, conditions)
+            if not any(all(meets(answer, c) for c in conditions) for answer in answers):
+                self.obstacles[key].add(f"nobody who gets this far gave such an answer to '{name}'")
+                return None
+        self.obstacles[key].add(None)
+        return tuple(demands)
+
+
+def _unreachable(study: Study, parts: dict[str, Conditional]) -> Problems:
+    obstacles: dict[str, set[str | None]] = defaultdict(set)
+    for arm in study.arm_names:
+        for key, met in _Walk(study, arm).obstacles.items():
+            obstacles[key] |= met
+    used = {f"trials[{t.id}]" for block in study.blocks for t in study.trials_in(block)}
+    lists = [page.questions for page in study.pages]
+    lists += [(*block.questions, *block.checks, *block.after) for block in study.blocks]
+    used |= {f"questions[{name}]" for names in lists for name in names}
+    blocked = any(None not in met for met in obstacles.values())
+    for key, part in parts.items():
+        reasons = obstacles.get(key, set())
+        if reasons and None not in reasons:
+            yield Problem(f"{key}.show_if", f"can never hold: {min(filter(None, reasons))}.")
+        elif not reasons and part.arms and key in used and not blocked:
+            yield Problem(f"{key}.arms", "can never hold: these arms meet no page that has it.")

@@ -1,0 +1,137 @@
+"""Whether a block's questions can be asked, and scored, in each of its trials."""
+
+from pydantic import JsonValue
+
+from rightreason.study.checks.problem import Problem, Problems, unknown
+from rightreason.study.positions import sides
+from rightreason.study.questions.base import BadAnswer, Choice, Question
+from rightreason.study.questions.pick import SAME, Pick
+from rightreason.study.spec.flow import Block
+from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import OUTCOMES, Trial
+
+
+def key_problems(study: Study) -> Problems:
+    questions = {question.id: question for question in study.questions}
+    put: dict[str, set[str]] = {}
+    for block in study.blocks:
+        asked = [questions[name] for name in block.questions if name in questions]
+        for trial in study.trials_in(block):
+            put.setdefault(trial.id, set()).update(block.questions)
+            yield from _fit(study, block, trial, asked)
+    for trial in study.trials:
+        for part in ("keys", "questions") if trial.id in put else ():
+            where, names = f"trials[{trial.id}].{part}", getattr(trial, part)
+            yield from unknown(where, "question in its block called", names, sorted(put[trial.id]))
+
+
+def unreadable_key(where: str, question: Question, key: JsonValue) -> Problems:
+    try:
+        question.read_key(key)
+    except BadAnswer:
+        yield Problem(where, f"{key!r:.100} is no possible answer. {question.key_hint()}".strip())
+
+
+def _fit(study: Study, block: Block, trial: Trial, asked: list[Question]) -> Problems:
+    key, size = f"trials[{trial.id}]", study.size_of(trial)
+    clicks = [question for question in asked if question.control == "point"]
+    if len(clicks) > 1:
+        yield Problem(f"blocks[{block.name}].questions", "a trial can ask for one click. Drop one.")
+    if clicks and size > 1 and not clicks[0].each:
+        yield Problem(key, f"has {size} stimuli, so '{clicks[0].id}' needs each = true.")
+    for original in asked:
+        question = trial.worded(original)
+        yield from _wording(study, trial, original, question)
+        if isinstance(question, Pick):
+            yield from _pick(trial, question, size)
+        if question.id in trial.keys:
+            yield from _own_key(trial, question)
+        elif question.role == "judgement" and _share_an_arm(study, block, trial, question):
+            yield from _judgement(study, block, trial, question)
+
+
+def _share_an_arm(study: Study, block: Block, trial: Trial, question: Question) -> bool:
+    return any(
+        all(part.is_for(arm) for part in (block, trial, question)) for arm in study.arm_names
+    )
+
+
+def _wording(study: Study, trial: Trial, original: Question, question: Question) -> Problems:
+    key = f"trials[{trial.id}].questions.{question.id}"
+    if question.id not in trial.questions:
+        bare = isinstance(question, Choice) and question.fewest_options and not question.options
+        if bare and study.options_of(original):
+            yield Problem(key, "is missing. Give this trial's `options`, as the others do.")
+        return
+    if trial.questions[question.id].options and not isinstance(original, Choice):
+        yield Problem(f"{key}.options", f"a `{question.kind}` has none. Remove them.")
+        return
+    yield from (Problem(f"{key}.{part}", message) for part, message in question.problems())
+    if question.each != ("{stimulus}" in question.text):
+        yield Problem(f"{key}.text", "needs {stimulus} exactly if the question has each = true.")
+    if question.correct is not None:
+        yield from unreadable_key(f"{key}.options", question, question.correct)
+
+
+def _pick(trial: Trial, question: Pick, size: int) -> Problems:
+    key, further = f"trials[{trial.id}]", {option.value for option in question.options}
+    if size == 1:
+        yield Problem(key, f"has one stimulus, but '{question.id}' picks one of several.")
+    for role in {stimulus.role for stimulus in trial.stimuli} & {SAME, *further}:
+        yield Problem(f"{key}.stimuli", f"the role '{role}' is an answer too. Rename it.")
+    for side in further.intersection(sides(size)) if size > 2 else ():
+        message = f"'{side}' stands for a position. Give the option another value."
+        yield Problem(f"questions[{question.id}].options", message)
+
+
+def _own_key(trial: Trial, question: Question) -> Problems:
+    where, key = f"trials[{trial.id}].keys.{question.id}", trial.keys[question.id]
+    roles = [stimulus.role for stimulus in trial.stimuli]
+    if question.control in ("text", "grid") or question.correct is not None:
+        cause = "has its own `correct`" if question.correct is not None else "cannot be scored"
+        yield Problem(where, f"this `{question.kind}` {cause}. Remove the key.")
+    elif isinstance(question, Pick):
+        if not isinstance(key, str):
+            yield Problem(where, "should be one role, in quotes.")
+        elif roles:
+            answers = [*roles, *(option.value for option in question.options)]
+            yield from unknown(where, "role", [key], answers)
+    elif question.each and trial.size > 1:
+        if not isinstance(key, dict):
+            yield Problem(where, "is asked of each stimulus. Give a table of keys by role.")
+            return
+        yield from unknown(where, "role", key if roles else (), roles)
+        for role, own in key.items():
+            yield from unreadable_key(f"{where}.{role}", question, own)
+    else:
+        yield from unreadable_key(where, question, key)
+
+
+def _judgement(study: Study, block: Block, trial: Trial, question: Question) -> Problems:
+    """A judgement that has no key of its own is scored against the trial's."""
+    key = f"trials[{trial.id}]"
+    missing = f"is missing, and '{question.id}' is scored against it."
+    if not isinstance(question, Choice) or question.control != "one" or question.each:
+        if not (trial.null or block.practice):
+            yield Problem(f"{key}.keys.{question.id}", missing)
+        return
+    if trial.edits:
+        for value in OUTCOMES:
+            if value not in question.values:
+                message = f"needs an option with the value '{value}', for the edits' key."
+                yield Problem(f"questions[{question.id}].options", message)
+    elif not trial.stimuli and trial.pair:
+        if not isinstance(question, Pick):
+            yield Problem(key, f"compares agents, so '{question.id}' must be a `pick`.")
+    elif trial.key is not None:
+        if isinstance(question, Pick):
+            yield from unknown(f"{key}.key", "role", [trial.key], [s.role for s in trial.stimuli])
+        else:
+            what = f"option of '{question.id}' called"
+            yield from unknown(f"{key}.key", what, [trial.key], question.values)
+    elif not (trial.null or block.practice):
+        yield Problem(f"{key}.key", missing)
+    null_pair = not trial.stimuli and any(p.null and p.name == trial.pair for p in study.pairs)
+    if (trial.null or null_pair) and isinstance(question, Pick) and not question.options:
+        message = "null trials need a way not to choose. Add the value 'same'."
+        yield Problem(f"questions[{question.id}].options", message)

@@ -1,0 +1,91 @@
+"""Reading the researcher's Markdown, also as it comes from Word, and in Chinese or Japanese."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+# An indented paragraph is prose here, never code.
+_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("code")
+
+# Nobody who wraps lines by hand leaves one this long, so each break in such a text is meant.
+_UNWRAPPED = 120
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_BULLET = re.compile(r"^([ \t]*)(?:[•·◦▪■●○‣⁃\uf0b7\uf0a7][ \t\u00a0]*|o\t)", re.MULTILINE)
+_TABBED = re.compile(r"^\t+(?![-*+][ \t]|\d+[.)][ \t])", re.MULTILINE)
+_TARGET = re.compile(r"\]\(([^()<>\"\n]{1,300}\.\w{2,4})\)")
+_PICTURE = re.compile(r"!\[([^\[\]]*)\]\(<?([^()<>]+)>?\)")
+_STARS = re.compile(r"(?<=([^*\s]))\*+(?=([^*\s]))")
+_AS_A_LETTER = "\ufdd0"
+_ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//|#")
+
+
+def parse(text: str) -> list[Token]:
+    text = _COMMENT.sub("", text).replace("\v", "\n").replace("\u2028", "\n")
+    text = _TABBED.sub("\n", _BULLET.sub(r"\1- ", text))
+    text = _TARGET.sub(lambda target: "](<{}>)".format(target[1].replace("\\", "/")), text)
+    unwrapped = any(len(line) > _UNWRAPPED for line in text.split("\n"))
+    tokens = _markdown.parse(_STARS.sub(_flanking, text))
+    for token in _walk(tokens):
+        token.content = token.content.replace(_AS_A_LETTER, "")
+        if unwrapped and token.type == "softbreak":
+            token.type = "hardbreak"
+    return tokens
+
+
+def _flanking(stars: re.Match[str]) -> str:
+    """CommonMark sees no emphasis between punctuation and a letter, as in **注意：**视频."""
+
+    def is_punctuation(character: str) -> bool:
+        return unicodedata.category(character)[0] in "PS" and character != "\\"
+
+    def is_unspaced(character: str) -> bool:
+        return unicodedata.east_asian_width(character) in "WF"
+
+    before, after = stars.groups()
+    if (
+        is_punctuation(before)
+        and not is_punctuation(after)
+        and any(map(is_unspaced, stars.groups()))
+    ):
+        return _AS_A_LETTER + stars[0]
+    if (
+        is_punctuation(after)
+        and not is_punctuation(before)
+        and any(map(is_unspaced, stars.groups()))
+    ):
+        return stars[0] + _AS_A_LETTER
+    return stars[0]
+
+
+def _walk(tokens: list[Token]) -> Iterator[Token]:
+    for token in tokens:
+        yield token
+        yield from _walk(token.children or [])
+
+
+def own_file(target: str) -> str | None:
+    """The path that a picture or a link names in the study's folder, unless it leads elsewhere."""
+    return None if _ELSEWHERE.match(target) else unquote(target).replace("\\", "/").strip()
+
+
+def targets(text: str) -> Iterator[tuple[bool, str]]:
+    """Whether each is a picture rather than a link, and what it names."""
+    for token in _walk(parse(text)) if "]" in text else ():
+        if token.type == "image":
+            yield True, str(token.attrs["src"])
+        elif token.type == "link_open":
+            yield False, str(token.attrs["href"])
+
+
+def split_pictures(text: str) -> Iterator[tuple[str, str | None]]:
+    """Cut a literal text at its pictures: (words, None), or (description, the picture's target)."""
+    done = 0
+    for picture in _PICTURE.finditer(text):
+        yield text[done : picture.start()], None
+        yield picture[1], picture[2]
+        done = picture.end()
+    yield text[done:], None

@@ -1,0 +1,75 @@
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import Field, JsonValue, TypeAdapter, ValidationError
+
+from rightreason.study.base import Frozen
+from rightreason.study.questions.base import BadAnswer, Question
+
+DECIMALS = 4
+
+
+class Point(Frozen):
+    """In shares of the picture's width and height, from its top left corner."""
+
+    x: float = Field(ge=0, le=1, strict=True)
+    y: float = Field(ge=0, le=1, strict=True)
+
+
+class Region(Point):
+    """A rectangle, by its top left corner and its size."""
+
+    width: float = Field(gt=0, le=1, strict=True)
+    height: float = Field(gt=0, le=1, strict=True)
+
+    def holds(self, point: Point) -> bool:
+        across = self.x <= point.x <= round(self.x + self.width, DECIMALS)
+        return across and self.y <= point.y <= round(self.y + self.height, DECIMALS)
+
+
+_REGIONS = TypeAdapter(tuple[Region, ...])
+
+
+def regions(key: JsonValue) -> tuple[Region, ...]:
+    """A click's key: one region, or a list of them."""
+    try:
+        return _REGIONS.validate_python(key if isinstance(key, list) else [key])
+    except ValidationError:
+        raise BadAnswer("answer_invalid") from None
+
+
+class Click(Question):
+    """Mark a point on the stimulus. The answer has its `x` and `y`, from 0 to 1."""
+
+    control = "point"
+    kind: Literal["click"]
+
+    def parse(self, value: Any) -> JsonValue:
+        try:
+            point = Point.model_validate(value)
+        except ValidationError:
+            raise BadAnswer("answer_invalid") from None
+        return {"x": round(point.x, DECIMALS), "y": round(point.y, DECIMALS)}
+
+    def read_key(self, key: JsonValue) -> JsonValue:
+        if not (listed := regions(key)):
+            raise BadAnswer("answer_invalid")
+        return [region.model_dump() for region in listed]
+
+    def key_hint(self) -> str:
+        return (
+            "Give a region in shares of the picture, from its top left corner, such as "
+            "{ x = 0.1, y = 0.5, width = 0.2, height = 0.1 }."
+        )
+
+    def credit(self, answer: JsonValue, key: JsonValue) -> float:
+        return float(any(region.holds(Point.model_validate(answer)) for region in regions(key)))
+
+    def best_answer(self, key: JsonValue) -> JsonValue:
+        region = regions(key)[0]
+        x, y = region.x + region.width / 2, region.y + region.height / 2
+        return self.parse({"x": min(x, 1.0), "y": min(y, 1.0)})
+
+    def problems(self) -> Iterator[tuple[str, str]]:
+        if self.role in ("confidence", "cues", "demographic"):
+            yield "role", f"a click cannot have the role '{self.role}'. Remove this line."
