@@ -1,5 +1,7 @@
 """From a study's folder to its report."""
 
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import pandas as pd
@@ -9,9 +11,11 @@ from rightreason.analysis.planning.preregistration import load_preregistration
 from rightreason.analysis.report import save_figure, write_page, write_results
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results import charts
+from rightreason.analysis.results.contrasts import Row
 from rightreason.analysis.results.descriptives import free_text
 from rightreason.analysis.results.display import BEFORE_TRIALS, displayed
 from rightreason.analysis.results.findings import Results, estimate_all
+from rightreason.analysis.results.verdicts import statistic
 from rightreason.analysis.tables import write_csv, write_latex
 from rightreason.study.files import write_text
 from rightreason.study.progress import Progress, silent
@@ -57,7 +61,7 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
             as_csv.unlink(missing_ok=True)
             as_latex.unlink(missing_ok=True)
             continue
-        caption, cells = shown[name] = displayed(name, table)
+        caption, cells = shown[name] = displayed(name, results.tests.get(name, table))
         write_csv(as_csv, table.assign(simulated=data.simulated))
         write_latex(as_latex, cells, caption + " (simulated participants)" * data.simulated)
     for name, figure in charts.draw(results).items():
@@ -67,8 +71,7 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
             for kind in ("svg", "pdf"):
                 (out / "figures" / f"{name}.{kind}").unlink(missing_ok=True)
 
-    tested = results.tables["contrasts"]
-    families = tested.groupby("status", sort=False) if len(tested) else []
+    families = groupby(to_plain(results.tests["contrasts"]), itemgetter("status"))
     texts = free_text(data)
     write_results(out / "results.json", {**summary, **results.tables})
     write_text(
@@ -80,14 +83,16 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
         **to_plain(summary),
         tables=shown,
         reasons=BEFORE_TRIALS,
-        families={
-            status: (displayed("contrasts", rows)[1], to_plain(rows)) for status, rows in families
-        },
+        families={status: _family(list(rows)) for status, rows in families},
         figures=figures,
         published=data.study.analysis.published,
         texts=len(texts),
         quotes=_quotes(texts),
     )
+
+
+def _family(rows: list[Row]) -> tuple[pd.DataFrame, list[Row]]:
+    return displayed("contrasts", rows)[1], [row | {"shown": statistic(row)} for row in rows]
 
 
 def _quotes(texts: pd.DataFrame) -> list[list[str]]:

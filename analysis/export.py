@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from rightreason.analysis.dataset import ALL_VERSIONS, Dataset, load_dataset
+from rightreason.analysis.planning.preregistration import load_preregistration
+from rightreason.analysis.r_script import write_r_script
 from rightreason.analysis.report.page import write_results
 from rightreason.analysis.tables import write_csv
 from rightreason.study.progress import Progress, silent
@@ -20,13 +22,16 @@ def export(
     simulated: bool = False,
     database: str | None = None,
     recruiter_ids: bool = False,
+    excel: bool = False,
     progress: Progress = silent,
 ) -> dict[str, pd.DataFrame]:
     """Write everyone's participants, trials and answers tables into `out`, and return them.
 
-    Recruiter ids are written only if asked for, and then outside `data/`. The look is logged.
+    Beside them go a codebook, and an R script that repeats the planned tests.
+    Recruiter ids are written only if asked for, and then outside `data/`. With `excel`, the
+    tables are also written to `excel/`, in the form that Excel needs. The look is logged.
     """
-    out = Path(out)
+    out, frozen = Path(out), load_preregistration(Path(folder))
     data = load_dataset(
         folder,
         simulated=simulated,
@@ -44,12 +49,17 @@ def export(
         tables[name] = rows.assign(included=rows["participant"].isin(included))
     tables = {name: table.assign(simulated=simulated) for name, table in tables.items()}
     for name, table in tables.items():
-        write_csv(out / "data" / f"study-{name}_data.csv", table)
+        write_csv(out / "data" / f"study-{name}_data.csv", table, spreadsheet=False)
+        # An earlier copy could hold someone who has since withdrawn.
+        (out / "excel" / f"{name}.csv").unlink(missing_ok=True)
+        if excel:
+            write_csv(out / "excel" / f"{name}.csv", table)
 
     codebook = _codebook(tables)
     write_csv(out / "codebook.csv", codebook.assign(simulated=simulated))
     write_csv(out / "questions.csv", _questions(data).assign(simulated=simulated))
     write_results(out / "dataset_description.json", _description(data, codebook))
+    write_r_script(out, data.default_version(), frozen)
     if recruiter_ids:
         ids = pd.DataFrame(data.recruiter_ids.items(), columns=["participant", "recruiter_id"])
         write_csv(out / RECRUITER_IDS, ids)

@@ -1,14 +1,18 @@
 """Which answers a planned contrast compares, and what counts as an item."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from rightreason.analysis.inference.comparison import Comparison
-from rightreason.study.spec.analysis import Contrast, Level, pools
+from rightreason.analysis.inference.term import Detection, Term
+from rightreason.study.spec.analysis import CRITERION, D_PRIME, Contrast, Level, pools
 
 EVERYONE = "all"
 TRIAL, PAIR, AGENT = "trial", "agent pair", "agent"
 THESE_AGENTS, THESE_TRIALS = "for these agents alone", "for these trials alone"
+_DETECTION: dict[str, Detection] = {D_PRIME: "sensitivity", CRITERION: "criterion"}
 
 
 def factor_column(factor: str) -> str:
@@ -82,6 +86,31 @@ def items(rows: pd.DataFrame, over: str) -> tuple[pd.Series, str]:
     return (groups, agents_noun(rows)) if groups.nunique() > 1 else (rows["trial"], TRIAL)
 
 
+def term_of(contrast: Contrast, against: float = 0.0, *, detection: bool = True) -> Term:
+    """What the contrast asks. A question that is called "d_prime" is no measure of `detection`."""
+    second = second_factor(contrast)
+    x: Any = next(
+        (name for name in ("covariate", "moderator", "trend") if getattr(contrast, name)), None
+    )
+    return Term(
+        levels=labels(first_factor(contrast)[1]) or (EVERYONE,),
+        against=against,
+        by=labels(second[1]) if second else (),
+        x=x,
+        detection=_DETECTION.get(contrast.outcome) if detection else None,
+    )
+
+
+def comparison(
+    rows: pd.DataFrame, contrast: Contrast, over: str | None = None, against: float = 0.0
+) -> Comparison:
+    """The test of rows that `select` gave, with any `x` and `signal` that the contrast needs."""
+    item, noun = items(rows, over or contrast.over)
+    term = term_of(contrast, against, detection="signal" in rows)
+    return Comparison.of(rows.assign(item=item), term, noun)
+
+
 def layout(rows: pd.DataFrame, over: str) -> Comparison:
+    """The test of the rows that are `in_a` against the others."""
     item, noun = items(rows, over)
     return Comparison(rows["participant"], item, rows["in_a"], noun)

@@ -3,20 +3,23 @@
 import re
 from collections.abc import Sequence
 
-from rightreason.study.manifest import Manifest
-from rightreason.study.spec.analysis import ACCURACY, Contrast
+from rightreason.analysis.answer_key import key_sources
+from rightreason.analysis.explanations import describe_view
+from rightreason.study.manifest import Manifest, TrialKey
 from rightreason.study.spec.fielding import Exclusions
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.study import Study
 
 _RULES = {
-    "max_failed_attention": "failed more than {:g} attention checks",
     "min_seconds": "finished in under {:g} s",
     "min_trial_seconds": "took under {:g} s on their median trial",
     "min_coverage": "played less than {:.0%} of the videos",
     "max_hidden_seconds": "had the tab hidden for over {:g} s",
-    "max_stalls": "had more than {:g} stalls in playback",
     "late": "finished after their place had expired",
+}
+_COUNTING_RULES = {
+    "max_failed_attention": ("failed", "attention check"),
+    "max_stalls": ("had", "playback stall"),
 }
 
 
@@ -24,8 +27,17 @@ def listed(words: Sequence[str], joiner: str = "and") -> str:
     return f"{', '.join(words[:-1])} {joiner} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: float, noun: str) -> str:
+    plural = "people" if noun == "person" else f"{noun}s"
+    return f"{count:,.0f} {noun if count == 1 else plural}"
+
+
+def quoted(name: str) -> str:
+    return f"“{name}”"
+
+
+def capital(sentence: str) -> str:
+    return sentence[:1].upper() + sentence[1:]
 
 
 def _views(block: Block) -> str:
@@ -56,42 +68,52 @@ def describe_design(study: Study, manifest: Manifest, *, past: bool = False) -> 
     order = ", in counterbalanced order" * any(block.counterbalance for block in blocks)
     judged = listed(steps, "and" if order else "and then")
     sentences.append(f"Each participant <judges/judged> {judged}{order}.")
+    views: dict[str, list[str]] = {}
+    for name in study.views:
+        if what := describe_view(study, manifest, name):
+            views.setdefault(what, []).append(f"'{name}'")
+    sentences += [
+        f"In the view{'s' * (len(names) > 1)} {listed(names)}, people <see/saw> {what}."
+        for what, names in views.items()
+    ]
     keys = [trial for name, trial in manifest.trials.items() if name in shown]
-    paired = any(len(trial.stimuli) == 2 for trial in keys)
-    if paired:
-        sentences.append("A trial <shows/showed> two stimuli, with their sides counterbalanced.")
+    return _tensed(" ".join([*sentences, *_scoring(manifest, keys)]), past)
+
+
+def _scoring(manifest: Manifest, keys: list[TrialKey]) -> list[str]:
+    sentences = []
+    sizes = sorted({len(trial.stimuli) for trial in keys})
+    several = max(sizes, default=1) > 1
+    if several:
+        places = "sides" if sizes[-1] == 2 else "positions"
+        many = "two" if sizes == [2] else listed(list(map(str, sizes)), "or")
+        sentences.append(
+            f"A trial <shows/showed> {many} stimuli, with their {places} counterbalanced."
+        )
     if pairs := {trial.pair for trial in keys if trial.pair and not trial.null}:
-        noun = "agent pair" if paired else "agent"
+        noun = "agent pair" if several else "agent"
         sentences.append(f"The scored trials <draw/drew> on {counted(len(pairs), noun)}.")
     if nulls := sum(trial.null for trial in keys):
         sentences.append(
             f"Null trials ({nulls} of {len(keys)}) <count/counted> towards false alarms only."
         )
-    if any(trial.key for trial in keys):
+    if sources := key_sources(manifest, keys):
+        sentences.append(f"The answer key <is/was> {'; or, in other trials, '.join(sources)}.")
         sentences.append(
-            "Accuracy <is/was> the share of all judgements, undecided ones included, that "
-            "<match/matched> the answer key."
+            "A judgement <is/was> right if it <matches/matched> the key, so an undecided one "
+            "<counts/counted> against accuracy."
         )
-    return _tensed(" ".join(sentences), past)
+    return sentences
+
+
+def _rule(key: str, value: float) -> str:
+    if key in _RULES:
+        return _RULES[key].format(value)
+    verb, noun = _COUNTING_RULES[key]
+    return f"{verb} more than {counted(value, noun)}" if value else f"{verb} any {noun}"
 
 
 def describe_exclusions(rules: Exclusions, *, past: bool = False) -> str:
-    broken = [
-        _RULES[key].format(value).replace("more than 0", "any")
-        for key, value in rules.model_dump(exclude_defaults=True).items()
-    ]
+    broken = [_rule(*each) for each in rules.model_dump(exclude_defaults=True).items()]
     more = f", less those who {listed(broken, 'or')}" if broken else ""
     return _tensed(f"The analysis <takes/took> everyone who completed{more}.", past)
-
-
-def describe_contrast(contrast: Contrast) -> str:
-    outcome = "Accuracy" if contrast.outcome == ACCURACY else f"The answer to '{contrast.outcome}'"
-    a, b = contrast.levels
-    within = [
-        f" in {kind} '{name}'" for kind in ("block", "arm") if (name := getattr(contrast, kind))
-    ]
-    sides = {"less": "one-sided, expecting less", "greater": "one-sided, expecting more"}
-    return (
-        f"{outcome}{''.join(within)}, {contrast.factor} '{a}' against '{b}', "
-        f"{sides.get(contrast.alternative, 'two-sided')}."
-    )

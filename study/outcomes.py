@@ -19,7 +19,7 @@ def numeric_questions(study: Study) -> list[str]:
 
 
 def scale_names(study: Study) -> list[str]:
-    return [scale.name for scale in getattr(study, "scales", ())]
+    return [scale.name for scale in study.scales]
 
 
 def factor_levels(study: Study) -> dict[str, list[str]]:
@@ -46,7 +46,7 @@ def is_binary(study: Study, contrast: Contrast) -> bool:
 def source_question(study: Study, contrast: Contrast) -> Question | None:
     """The question whose answers are the outcome. None for the judgement, and for time."""
     name = contrast.question if built_in(study, contrast) else contrast.outcome
-    for scale in getattr(study, "scales", ()):
+    for scale in study.scales:
         name = scale.question if scale.name == name else name
     return next((question for question in study.questions if question.id == name), None)
 

@@ -1,13 +1,17 @@
 """Writing a preregistration."""
 
+import html
+import re
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from rightreason.analysis.claims import SPENDING, describe_contrast, describe_margin, unit_of
 from rightreason.analysis.planning.design import design_of
 from rightreason.analysis.planning.preregistration import FILE, Preregistration
+from rightreason.analysis.results.interim import boundaries
 from rightreason.analysis.selection import TRIAL, layout
-from rightreason.analysis.wording import describe_contrast, describe_design, describe_exclusions
+from rightreason.analysis.wording import counted, describe_design, describe_exclusions, listed
 from rightreason.db.errors import NoDatabaseError
 from rightreason.db.records import Records
 from rightreason.db.versions import Version
@@ -15,6 +19,7 @@ from rightreason.study.errors import UserError
 from rightreason.study.files import write_text
 from rightreason.study.load import load_study
 from rightreason.study.manifest import Manifest, load_manifest, verify_clips
+from rightreason.study.outcomes import built_in, margin_of
 from rightreason.study.spec.analysis import ACCURACY, Contrast
 from rightreason.study.spec.study import Study
 
@@ -70,12 +75,14 @@ def _so_far(folder: Path, database: str | None, version_id: str) -> tuple[int, i
         return 0, 0
 
 
+def _markdown(text: str) -> str:
+    """A user's words as Markdown that shows them as they are, on one line."""
+    return html.escape(re.sub(r"[\\`*\[\]|#]", r"\\\g<0>", " ".join(text.split())), quote=False)
+
+
 def _test(study: Study, contrast: Contrast) -> str:
-    if contrast.outcome != ACCURACY:
-        return (
-            "The test allows for people and items as random factors where several trials ask the "
-            "question; otherwise it is Mann–Whitney's between people, or Wilcoxon's within."
-        )
+    if contrast.outcome != ACCURACY or len(contrast.levels) != 2 or contrast.baseline:
+        return "The layout of the answers chooses the test."
     design = design_of(study, contrast)
     comparison = layout(design.rows(60), contrast.over)
     items = f", across {comparison.noun}s" if comparison.crossed else ""
@@ -84,34 +91,68 @@ def _test(study: Study, contrast: Contrast) -> str:
     return f"Test: {comparison.test_name(binary=True)}{items}.{scope}"
 
 
+def _rules(study: Study, target: int) -> str:
+    plan = study.analysis
+    sentences = [
+        f"α is {plan.alpha:g}. Secondary contrasts are corrected together by Holm's method.",
+        "Where people answer several items, means and estimates weight the items equally.",
+    ]
+    if plan.looks:
+        *interim, (_, last) = boundaries(plan, target).items()
+        bounds = [f"{bound:.3g} after {counted(size, 'person')}" for size, bound in interim]
+        sentences.append(
+            f"At interim looks, α is spent by {SPENDING[plan.spending]} function: collection stops "
+            f"if the primary contrast's p is below {listed(bounds, 'or')}. At the end, p must be "
+            f"below {last:.3g}."
+        )
+    else:
+        sentences.append("No interim look is planned.")
+    if plan.mixed_model:
+        sentences.append(
+            "A mixed model with people and items crossed is reported beside the primary test, "
+            "where there are several items, and decides nothing."
+        )
+    return " ".join(sentences)
+
+
+def _planned(study: Study, contrast: Contrast) -> str:
+    sentences = [describe_contrast(study, contrast), _test(study, contrast)]
+    if margin := margin_of(study, contrast):
+        size = describe_margin(margin, unit_of(built_in(study, contrast)))
+        sentences.append(
+            f"The effect counts as none if its {100 * (1 - 2 * study.analysis.alpha):g}% interval "
+            f"lies within {size} of none{', which is the hypothesis' * contrast.equivalence}."
+        )
+    role = "Primary" if contrast.primary else "Secondary"
+    return f"- **{role}: {_markdown(contrast.name)}.** {_markdown(' '.join(sentences))}"
+
+
+def _size(frozen: Preregistration, study: Study) -> str:
+    so_far = "nobody had"
+    if frozen.completed_before:
+        so_far = (
+            f"{frozen.completed_before:,} had, and their outcomes had been looked at "
+            f"{counted(frozen.looks_before, 'time')}"
+        )
+    return (
+        f"Collection stops when {frozen.target:,} have completed. When this was frozen, {so_far}."
+    )
+
+
 def _document(frozen: Preregistration, study: Study, manifest: Manifest) -> str:
     plan = study.analysis
     hypotheses = [
         *plan.hypotheses,
         *(each.hypothesis for each in plan.contrasts if each.hypothesis),
     ]
-    tests = [
-        f"- **{'Primary' if each.primary else 'Secondary'}: {each.name}.** "
-        f"{describe_contrast(each)} {_test(study, each)}"
-        for each in sorted(plan.contrasts, key=lambda each: not each.primary)
-    ]
-    rules = f"α is {plan.alpha:g}. Secondary contrasts are corrected together by Holm's method."
-    if plan.margin:
-        rules += (
-            f" A difference in accuracy counts as none if its {1 - 2 * plan.alpha:.0%} interval "
-            f"lies within ±{100 * plan.margin:g} points."
-        )
+    tests = [_planned(study, each) for each in sorted(plan.contrasts, key=lambda c: not c.primary)]
     sections = {
-        "Hypotheses": "\n".join(f"- {each}" for each in hypotheses)
+        "Hypotheses": "\n".join(f"- {_markdown(each)}" for each in hypotheses)
         or "None beyond the tests below.",
-        "Design": describe_design(study, manifest),
-        "Size": (
-            f"Collection stops when {frozen.target} people have completed. When this was frozen, "
-            f"{frozen.completed_before} had, and their outcomes had been looked at "
-            f"{frozen.looks_before} times."
-        ),
+        "Design": _markdown(describe_design(study, manifest)),
+        "Size": _size(frozen, study),
         "Exclusions": describe_exclusions(study.exclusions),
-        "Tests": "\n".join(tests) + f"\n\n{rules}",
+        "Tests": "\n".join(tests) + f"\n\n{_rules(study, frozen.target)}",
         "Hashes": (
             f"- This plan: `{frozen.fingerprint}`\n- Study: `{frozen.study_hash}`\n"
             f"- Answer key and clips: `{frozen.manifest_hash}`\n\n| Clip | SHA-256 |\n|---|---|\n"
@@ -119,7 +160,7 @@ def _document(frozen: Preregistration, study: Study, manifest: Manifest) -> str:
         ),
     }
     head = (
-        f"# Preregistration: {frozen.title}\n\n"
+        f"# Preregistration: {_markdown(frozen.title)}\n\n"
         f"Frozen on {frozen.frozen_at:%Y-%m-%d at %H:%M} UTC with {frozen.software}.\n"
     )
     return head + "".join(f"\n## {title}\n\n{text}\n" for title, text in sections.items())

@@ -8,13 +8,18 @@ from typing import Literal
 from pydantic import ValidationError
 
 from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.wording import counted
+from rightreason.analysis.wording import counted, listed
 from rightreason.study.base import Frozen, digest
 from rightreason.study.errors import UserError
 from rightreason.study.spec.analysis import Analysis, Contrast
 from rightreason.study.spec.fielding import Exclusions
+from rightreason.study.spec.study import Study
 
 FILE = "preregistration.json"
+_RISK = (
+    "The study's size is not one that was fixed beforehand, so it may depend on what was seen, "
+    "which makes a false positive likelier than α says."
+)
 
 
 class Preregistration(Frozen):
@@ -57,62 +62,129 @@ class Standing:
     families: list[tuple[str, list[Contrast]]]
     """The contrasts to run, under their status."""
     deviations: list[str]
+    warnings: list[str]
+    peeking: str = ""
+    """A sentence about any unplanned looks."""
+    rules_changed: bool = False
+    """Whether α, the margin, the looks or an exclusion rule is not as frozen."""
 
 
-def _test_of(contrast: Contrast) -> Contrast:
-    return contrast.model_copy(update={"name": "", "hypothesis": ""})
+def standing(
+    data: Dataset, frozen: Preregistration | None, stopped_at: int | None = None
+) -> Standing:
+    """Frozen contrasts are always run. They are confirmatory if nothing they rest on changed.
 
-
-def standing(data: Dataset, frozen: Preregistration | None) -> Standing:
-    """Frozen contrasts are always run. They are confirmatory if nothing they rest on changed."""
+    `stopped_at` is the size of the planned look that said stop.
+    """
     study = data.study
+    target = frozen.target if frozen else study.fielding.target
+    peeking = _peeking(data, target, stopped_at, frozen.analysis if frozen else study.analysis)
+    # Looks do no harm to a size that they did not choose.
+    chosen = bool(peeking) and not _size_kept(data, target, stopped_at)
+    risk = f"{peeking} {_RISK}"
     if frozen is None:
-        return Standing([("planned", list(study.analysis.contrasts))], [])
+        warnings = [risk] * (chosen and data.looks["completed_here"].nunique() > 1)
+        return Standing(
+            [("planned", list(study.analysis.contrasts))], [], warnings, risk if chosen else peeking
+        )
 
-    used, serious = data.versions[data.versions["used"]], []
-    if (used["study_hash"] != frozen.study_hash).any():
-        serious.append("The study file that participants met differs from the frozen one.")
-    if (used["manifest_hash"] != frozen.manifest_hash).any():
-        serious.append("The clips or the answer key differ from the frozen ones.")
-    settings: list[tuple[str, str, Frozen, Frozen]] = [
-        ("analysis", key, frozen.analysis, study.analysis) for key in ("alpha", "margin")
-    ]
-    settings += [
-        ("exclusions", key, frozen.exclusions, study.exclusions) for key in Exclusions.model_fields
-    ]
-    for table, key, before, now in settings:
-        old, new = ("unset" if (v := getattr(each, key)) is None else v for each in (before, now))
-        if old != new:
-            serious.append(f"{table}.{key} was {old} and is now {new}.")
-    lesser = []
+    rules = _changed_rules(frozen, study)
+    serious, lesser = [*_changed_materials(data, frozen), *rules], []
     if frozen.completed_before and not data.simulated:
-        early = f"The plan was frozen after {frozen.completed_before} people had completed"
+        early = (
+            f"The plan was frozen after {counted(frozen.completed_before, 'person')} had completed"
+        )
         if frozen.looks_before:
             serious.append(f"{early}, and after their outcomes had been seen.")
         else:
             lesser.append(f"{early}; no look at their outcomes is logged before it.")
-
-    then, today = (
-        [_test_of(c) for c in each.contrasts] for each in (frozen.analysis, study.analysis)
-    )
-    added = [each for each in study.analysis.contrasts if _test_of(each) not in then]
-    lesser += [
-        f"The frozen contrast '{each.name}' was changed or removed. It is reported as frozen."
-        for each in frozen.analysis.contrasts
-        if _test_of(each) not in today
-    ]
-    lesser += [
-        f"The contrast '{each.name}' is not in the frozen plan as it stands." for each in added
-    ]
-    if study.analysis.hypotheses != frozen.analysis.hypotheses:
-        lesser.append("The hypotheses were reworded. The frozen ones are shown.")
-    completed = int(used["completed"].sum())
-    if completed != frozen.target:
-        lesser.append(f"{completed} people completed, where the plan was {frozen.target}.")
-    if early_looks := int((data.looks["completed"] < data.versions["completed"].sum()).sum()):
+    added, changed = _changed_contrasts(frozen.analysis, study.analysis)
+    lesser += changed
+    completed = int(data.participants["finish_order"].count())
+    if completed != frozen.target and not (stopped_at and completed < frozen.target):
         lesser.append(
-            f"Outcomes were seen {counted(early_looks, 'time')} before the last person finished."
+            f"{counted(completed, 'person')} completed, where the plan was {frozen.target:,}."
         )
+    if stopped_at and completed >= frozen.target:
+        lesser.append(f"The study went on after the look at {stopped_at:,} people said to stop.")
+    serious += [risk] * chosen
+    lesser += [peeking] * (bool(peeking) and not chosen)
     status = "exploratory" if serious else "confirmatory"
     families = [(status, list(frozen.analysis.contrasts)), ("exploratory", added)]
-    return Standing(families, serious + lesser)
+    warning = f"The results are exploratory, and not as preregistered. {' '.join(serious)}"
+    return Standing(families, serious + lesser, [warning] * bool(serious), peeking, bool(rules))
+
+
+def _peeking(data: Dataset, target: int | None, stopped_at: int | None, plan: Analysis) -> str:
+    """Looks at this version's outcomes that were not planned, while collection could go on."""
+    completed = int(data.participants["finish_order"].count())
+    # A simulated cohort is never closed, so only a look that more people followed counts.
+    end = stopped_at or max(completed, 0 if data.simulated else target or 0)
+    sizes = [
+        size for size in data.looks["completed_here"] if 0 < size < end and size not in plan.looks
+    ]
+    if not sizes:
+        return ""
+    distinct = [f"{size:,}" for size in sorted(set(sizes))]
+    when = listed(distinct) if len(distinct) <= 6 else f"from {distinct[0]} to {distinct[-1]}"
+    return (
+        f"Outcomes were seen in {counted(len(sizes), 'unplanned look')} during collection, when "
+        f"{when} had completed."
+    )
+
+
+def _size_kept(data: Dataset, target: int | None, stopped_at: int | None) -> bool:
+    """Those who withdrew had filled a place, and latecomers finish on top of the target."""
+    if target is None or stopped_at:
+        return bool(stopped_at)
+    finished = data.participants[data.participants["status"] == "completed"]
+    return (~finished["late"]).sum() <= target <= len(finished) + data.withdrawn.total()
+
+
+def _changed_materials(data: Dataset, frozen: Preregistration) -> list[str]:
+    used = data.versions[data.versions["used"]]
+    differences = {
+        "study_hash": "The study file that participants met differs from the frozen one.",
+        "manifest_hash": "The clips or the answer key differ from the frozen ones.",
+    }
+    return [text for key, text in differences.items() if (used[key] != getattr(frozen, key)).any()]
+
+
+def _changed_rules(frozen: Preregistration, study: Study) -> list[str]:
+    def shown(value: object) -> object:
+        return (
+            "unset" if value in (None, ()) else list(value) if isinstance(value, tuple) else value
+        )
+
+    keys = {
+        "analysis": ("alpha", "margin", "looks", "spending"),
+        "exclusions": Exclusions.model_fields,
+    }
+    sentences = []
+    for table, names in keys.items():
+        for key in names:
+            old, new = (getattr(getattr(plan, table), key) for plan in (frozen, study))
+            if old != new:
+                sentences.append(f"{table}.{key} was {shown(old)} and is now {shown(new)}.")
+    return sentences
+
+
+def _test_of(contrast: Contrast) -> Contrast:
+    return contrast.model_copy(update={"name": "", "hypothesis": "", "effect": None})
+
+
+def _changed_contrasts(frozen: Analysis, now: Analysis) -> tuple[list[Contrast], list[str]]:
+    """The contrasts that are new, and the deviations in words."""
+    then, today = ([_test_of(each) for each in plan.contrasts] for plan in (frozen, now))
+    added = [each for each in now.contrasts if _test_of(each) not in then]
+    sentences = [
+        f"The frozen contrast '{each.name}' was changed or removed. It is reported as frozen."
+        for each in frozen.contrasts
+        if _test_of(each) not in today
+    ]
+    sentences += [
+        f"The contrast '{each.name}' is not in the frozen plan as it stands." for each in added
+    ]
+    if now.hypotheses != frozen.hypotheses:
+        sentences.append("The hypotheses were reworded. The frozen ones are shown.")
+    return added, sentences

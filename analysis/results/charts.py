@@ -9,7 +9,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from rightreason.analysis.inference.proportions import DIFFERENCE
 from rightreason.analysis.report import COLOURS, new_figure, styled
 from rightreason.analysis.report.figures import MUTED, RULE
 from rightreason.analysis.results.display import BEFORE_TRIALS, answer
@@ -87,19 +86,19 @@ def _flow(results: Results) -> Figure | None:
 
 def _effects(results: Results) -> Figure | None:
     table = results.tables["contrasts"]
-    if (
-        table.empty
-        or not 0
-        < len(table := table[(table["measure"] == DIFFERENCE) & table["low"].notna()])
-        <= MOST_ROWS
-    ):
+    if table.empty:
+        return None
+    in_points = (table["unit"] == "share") & table["measure"].str.match("difference.* proportions")
+    table = table[in_points & table["low"].notna()]
+    if not 0 < len(table) <= MOST_ROWS:
         return None
     figure, axes = _rows(table["name"])
-    if margin := results.summary["margin"]:
-        axes.axvspan(-100 * margin, 100 * margin, color=RULE, alpha=0.6, linewidth=0)
+    margins = 100 * table["margin"].astype(float).fillna(0)
+    axes.barh(range(len(table)), 2 * margins, 1, -margins, color=RULE, alpha=0.6)
+    axes.use_sticky_edges = False
     axes.axvline(0, color=MUTED, linewidth=1)
     _dots(axes, range(len(table)), 100 * table[["estimate", "low", "high"]])
-    axes.set_xlabel("Difference in accuracy (points)")
+    axes.set_xlabel("Difference (points)")
     return figure
 
 

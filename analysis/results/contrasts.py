@@ -1,108 +1,182 @@
-"""The planned tests, and how far their results depend on who is left out."""
+"""The planned tests. Every number in a sentence about one comes from the row made here."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.inference import Estimate, holm, stuart_maxwell
-from rightreason.analysis.inference.comparison import CROSSED_FEW
-from rightreason.analysis.inference.proportions import DIFFERENCE
+from rightreason.analysis import claims
+from rightreason.analysis.dataset import Dataset, Who
+from rightreason.analysis.inference import holm
+from rightreason.analysis.inference.comparison import Comparison
+from rightreason.analysis.outcomes import observations
 from rightreason.analysis.selection import (
+    EVERYONE,
     THESE_AGENTS,
     THESE_TRIALS,
     TRIAL,
     agents_noun,
-    factor_column,
-    items,
-    layout,
-    select,
+    comparison,
+    first_factor,
+    second_factor,
 )
-from rightreason.study.spec.analysis import ACCURACY, Contrast
+from rightreason.analysis.wording import counted, listed, quoted
+from rightreason.study.outcomes import built_in, margin_of
+from rightreason.study.spec.analysis import DETECTION, SECONDS, YES_OR_NO, Contrast
+from rightreason.study.spec.study import Study
 
-
-def of_people(rows: pd.DataFrame, data: Dataset, who: str = "included") -> pd.DataFrame:
-    """The rows outside practice of the "included", the "completed" or "everyone"."""
-    people = data.participants
-    chosen = {
-        "included": people["included"],
-        "completed": people["status"] == "completed",
-        "everyone": people["arm"].notna(),
-    }[who]
-    return rows[rows["participant"].isin(people.loc[chosen, "participant"]) & ~rows["practice"]]
-
-
-def scored(trials: pd.DataFrame) -> pd.DataFrame:
-    """The trials that count towards accuracy. "Can't tell" is there, and is not correct."""
-    return trials[trials["correct"].notna() & ~trials["null_trial"]]
-
-
-def compared(data: Dataset, contrast: Contrast, who: str = "included") -> pd.DataFrame:
-    """The rows that a contrast compares, with the outcome as `y`."""
-    if contrast.outcome == ACCURACY:
-        rows, column = scored(data.trials), "correct"
-    else:
-        asked = data.answers["question"] == contrast.outcome
-        rows, column = data.answers[asked & data.answers["number"].notna()], "number"
-        # Answers do not say how many stimuli their page showed.
-        rows = rows.assign(right="any" if data.trials["right"].notna().any() else None)
-    wanted = ["participant", "arm", "block", "view", "trial", "pair", "practice", column]
-    wanted += [factor_column(contrast.factor), "choice", "right"]
-    # A preregistered factor may be gone from the study; it then selects nothing.
-    rows = select(of_people(rows.reindex(columns=list(dict.fromkeys(wanted))), data, who), contrast)
-    return rows.assign(y=rows[column].astype(float))
-
-
-def level_means(rows: pd.DataFrame, over: str) -> dict[str, Any]:
-    """Each level's people, and its mean with items weighted equally, as the estimate does."""
-    item = items(rows, over)[0]
-    found = {}
-    for side, chosen in (("a", rows["in_a"]), ("b", ~rows["in_a"])):
-        own = rows[chosen]
-        cells = own["y"].groupby([item[chosen], own["participant"]], dropna=False).mean()
-        found[f"mean_{side}"] = cells.groupby(level=0, dropna=False).mean().mean()
-        found[f"people_{side}"] = own["participant"].nunique()
-    return found
+Row = dict[str, Any]
+RATIO = "ratio"
+_EFFECTS = ("estimate", "low", "high", "equivalence_low", "equivalence_high", "null")
 
 
 def run_contrast(
-    data: Dataset, contrast: Contrast, who: str = "included", over: str | None = None
-) -> dict[str, Any]:
-    plan, rows, over = data.study.analysis, compared(data, contrast, who), over or contrast.over
-    test, binary = layout(rows, over), contrast.outcome == ACCURACY
+    data: Dataset, contrast: Contrast, who: Who = "included", over: str | None = None
+) -> Row:
+    return tested(data.study, contrast, observations(data, contrast, who), over)
+
+
+def tested(
+    study: Study,
+    contrast: Contrast,
+    rows: pd.DataFrame,
+    over: str | None = None,
+    outcome: str | None = None,
+) -> Row:
+    """The contrast's test of these observations, with the means that it compares."""
+    alpha, margin = study.analysis.alpha, margin_of(study, contrast)
+    outcome = outcome or built_in(study, contrast)
+    binary = outcome in (*YES_OR_NO, *DETECTION) and not contrast.gap
+    chance = chance_of(rows, contrast, over) if outcome not in DETECTION else None
+    test = comparison(rows, contrast, over, against=chance or 0)
     result = test.estimate(
-        rows["y"], binary=binary, alternative=contrast.alternative, level=1 - plan.alpha
+        rows["y"], binary=binary, alternative=contrast.alternative, level=1 - alpha
     )
     for reason, count in test.left_out.items():
-        result = result.noting(f"{count} answers are left out: {reason}.")
+        result = result.noting(f"Left out: {counted(count, 'answer')} ({reason}).")
     if result.p is not None and result.low is not None and result.high is not None:
-        neutral = 0.5 if "superiority" in result.measure else 0
-        apart = not result.low <= neutral <= result.high
-        if contrast.alternative == "two-sided" and apart != (result.p < plan.alpha):
+        apart = not result.low <= result.null <= result.high
+        if contrast.alternative == "two-sided" and apart != (result.p < alpha):
             result = result.noting("The interval and p disagree at the margin; p decides.")
-    found = {
+    kept, cells = rows[test.kept], _cells(test, rows, contrast, outcome)
+    row = {
         "name": contrast.name,
         "outcome": contrast.outcome,
-        "a": contrast.levels[0],
-        "b": contrast.levels[1],
+        "kind": contrast.kind,
+        "subject": claims.subject(study, contrast),
         "alternative": contrast.alternative,
-        **level_means(rows[test.kept], over if test.crossed else "people"),
+        **_sides(contrast, cells, kept),
         **result.as_dict(),
+        "chance": chance,
         "items": test.crossed.items if test.crossed else None,
         "item": test.noun if test.crossed else None,
-        "scope": _scope(rows[test.kept], test.noun, test.crossed is not None),
+        "where": _where(study, contrast, kept),
+        "scope": _scope(kept, test.noun, test.crossed is not None),
+        "unit": claims.unit_of(outcome),
+        "derived": bool(
+            second_factor(contrast) or contrast.trend or contrast.moderator or contrast.gap
+        ),
+        "weighted": test.crossed is not None and _weighting_shows(cells, outcome),
+        "alpha": alpha,
+        "margin": margin,
         **dict.fromkeys(("equivalence_low", "equivalence_high", "equivalent")),
+        "cells": cells,
     }
-    if plan.margin and result.measure == DIFFERENCE and result.low is not None:
-        narrow = test.estimate(rows["y"], binary=True, level=1 - 2 * plan.alpha)
-        assert narrow.low is not None and narrow.high is not None
-        found |= {
-            "equivalence_low": narrow.low,
-            "equivalence_high": narrow.high,
-            "equivalent": -plan.margin < narrow.low and narrow.high < plan.margin,
+    if margin and result.low is not None:
+        row |= test.equivalence(rows["y"], margin, alpha, binary=binary)
+    if claims.against_chance(contrast) and outcome not in DETECTION and len(rows) and not chance:
+        row |= {"p": None, "note": "This kind of question has no level of chance."}
+    return _in_seconds(row) if outcome == SECONDS else row
+
+
+def chance_of(rows: pd.DataFrame, contrast: Contrast, over: str | None = None) -> float | None:
+    """What guessing would give, weighted as the answers are, if the contrast is against that."""
+    if not claims.against_chance(contrast) or rows.empty or rows["chance"].isna().any():
+        return None
+    if rows["chance"].nunique() == 1:
+        return float(rows["chance"].iloc[0])
+    return float(comparison(rows, contrast, over).means(rows["chance"])[EVERYONE] or 0)
+
+
+def _cells(
+    test: Comparison, rows: pd.DataFrame, contrast: Contrast, outcome: str | None
+) -> list[Row]:
+    """Each condition's mean as the test weights it, and as a plain share or mean of its answers."""
+    kept, cells = rows[test.kept], []
+    plain = not (contrast.trend or contrast.moderator or contrast.covariate or outcome in DETECTION)
+    for group, mean in test.means(rows["y"]).items():
+        level, by = group if isinstance(group, tuple) else (group, None)
+        own = kept[(kept["level"] == level) & (kept["by"] == by if by else True)]
+        cells.append(
+            {
+                "level": level,
+                "by": by,
+                "people": own["participant"].nunique(),
+                "answers": len(own),
+                "mean": math.nan if mean is None else mean,
+                "unweighted": own["y"].mean() if plain else math.nan,
+            }
+        )
+    return cells
+
+
+def _weighting_shows(cells: list[Row], outcome: str | None) -> bool:
+    digits = 3 if claims.unit_of(outcome) == "share" else 2
+    return any(abs(round(c["mean"], digits) - round(c["unweighted"], digits)) > 0 for c in cells)
+
+
+def _sides(contrast: Contrast, cells: list[Row], kept: pd.DataFrame) -> Row:
+    """The subject's value on each side. With two factors, that is a difference of two cells."""
+    column = "by" if contrast.interaction else "level"
+    names, values = claims.sides(contrast) or (EVERYONE,), []
+    for name in names:
+        means = [cell["mean"] for cell in cells if cell[column] == name]
+        values.append(means[0] - sum(means[1:]))
+    row: Row = {"sides": dict(zip(names, values, strict=True))}
+    for at, side in enumerate("ab"):
+        known = at < len(names) <= 2
+        row |= {
+            side: names[at] if known else None,
+            f"mean_{side}": values[at] if known else None,
+            f"people_{side}": kept.loc[kept[column] == names[at], "participant"].nunique()
+            if known
+            else None,
         }
-    return found
+    return row
+
+
+def _in_seconds(row: Row) -> Row:
+    """Times are tested as logarithms: means come back as geometric ones, and effects as ratios."""
+
+    def undone(values: Row, keys: Sequence[str]) -> Row:
+        return values | {key: math.exp(values[key]) for key in keys if values[key] is not None}
+
+    ranked = "superiority" in row["measure"]
+    row = undone(row, ("mean_a", "mean_b", *(_EFFECTS[3:5] if ranked else _EFFECTS)))
+    return row | {
+        "measure": row["measure"] if ranked else RATIO,
+        "sides": undone(row["sides"], list(row["sides"])),
+        "cells": [undone(cell, ("mean", "unweighted")) for cell in row["cells"]],
+    }
+
+
+def _where(study: Study, contrast: Contrast, rows: pd.DataFrame) -> str:
+    """Which blocks and arm the answers are from, and what was averaged without being compared."""
+    compared = {
+        factor for factor, _ in filter(None, (first_factor(contrast), second_factor(contrast)))
+    }
+    present = set(rows["block"].dropna().unique())
+    blocks = [quoted(block.name) for block in study.blocks if block.name in present]
+    parts = [f"in the arm {quoted(contrast.arm)}"] if contrast.arm else []
+    if "block" not in compared and len(blocks) > 1:
+        parts.append(f"with the blocks {listed(blocks)} pooled")
+    elif "block" not in compared and blocks and sum(not b.practice for b in study.blocks) > 1:
+        parts.append(f"in the block {blocks[0]}")
+    roles = sorted(rows["about"].dropna().unique()) if "about" in rows else []
+    if len(roles) > 1 and rows.duplicated(["participant", "step"]).any():
+        parts.append(f"with the answers about {listed(list(map(quoted, roles)))} averaged")
+    return ", ".join(parts)
 
 
 def _scope(rows: pd.DataFrame, noun: str, crossed: bool) -> str:
@@ -116,9 +190,9 @@ def _scope(rows: pd.DataFrame, noun: str, crossed: bool) -> str:
     return f"for this {agents_noun(rows)} alone" if pairs == 1 else THESE_AGENTS
 
 
-def contrasts(data: Dataset, families: Sequence[tuple[str, Sequence[Contrast]]]) -> pd.DataFrame:
+def contrasts(data: Dataset, families: Sequence[tuple[str, Sequence[Contrast]]]) -> list[Row]:
     """Each family's contrasts under its status. Holm corrects all of a family but its primary."""
-    rows: list[dict[str, Any]] = []
+    rows: list[Row] = []
     for status, family in families:
         family = sorted(family, key=lambda each: not each.primary)
         made = [run_contrast(data, each) for each in family]
@@ -127,55 +201,22 @@ def contrasts(data: Dataset, families: Sequence[tuple[str, Sequence[Contrast]]])
         raw = [None if first else row["p"] for first, row in zip(primary, made, strict=True)]
         for first, row, adjusted in zip(primary, made, holm(raw), strict=True):
             rows.append({**row, "primary": first, "status": status, "p_holm": adjusted})
-    return pd.DataFrame(rows)
+    return rows
 
 
-def sensitivity(data: Dataset, primary: Contrast) -> pd.DataFrame:
-    """The primary contrast with other people, or other items."""
-    ways = {
-        "as planned": (primary, "included"),
-        "without exclusions": (primary, "completed"),
-        "with the answers of those who did not finish": (primary, "everyone"),
-    }
-    rows = [{"analysis": name, **run_contrast(data, *way)} for name, way in ways.items()]
-    if rows[0]["item"] not in (None, TRIAL):
-        narrower = run_contrast(data, primary, over="trials")
-        if narrower["items"] != rows[0]["items"]:
-            rows.append({"analysis": THESE_AGENTS, **narrower})
-    if rows[-1]["test"] == CROSSED_FEW:
-        rows.append({"analysis": THESE_TRIALS, **run_contrast(data, primary, over="people")})
-    return pd.DataFrame(rows)
+def is_significant(row: Row) -> bool:
+    p = row["p"] if row.get("p_holm") is None else row["p_holm"]
+    return p is not None and p < row["alpha"]
 
 
-def dropout_bounds(data: Dataset, primary: Contrast) -> dict[str, float] | None:
-    """The difference in accuracy if those who left had answered in the most extreme ways."""
-    rows = compared(data, primary, "completed")
-    means = level_means(rows, primary.over)
-    if primary.outcome != ACCURACY or not (means["people_a"] and means["people_b"]):
-        return None
-    ranges = []
-    for side in "ab":
-        arms = list(rows.loc[rows["in_a"] == (side == "a"), "arm"].unique())
-        status = data.participants.loc[data.participants["arm"].isin(arms), "status"]
-        gone = (~status.isin(["active", "completed"])).sum() + sum(data.withdrawn[a] for a in arms)
-        lost = gone / (gone + (status == "completed").sum())
-        ranges.append((means[f"mean_{side}"] * (1 - lost), lost))
-    (least_a, lost_a), (least_b, lost_b) = ranges
-    return {"low": least_a - least_b - lost_b, "high": least_a + lost_a - least_b}
+def as_table(rows: Sequence[Row]) -> pd.DataFrame:
+    return pd.DataFrame(rows).drop(columns=["cells", "sides"], errors="ignore")
 
 
-def changes(data: Dataset, primary: Contrast) -> tuple[pd.DataFrame, Estimate] | None:
-    """Where each person judged once under each level: who moved from which answer to which."""
-    if primary.outcome != ACCURACY:
-        return None
-    rows = compared(data, primary)
-    test = layout(rows, primary.over)
-    if not test.paired or test.repeated or rows["trial"].nunique() > 1:
-        return None
-    codes, names = pd.factorize(rows["choice"].astype("str"), sort=True)
-    after, before = (
-        pd.Categorical.from_codes(side.astype(int), names) for side in test.sides(codes)
+def means_table(rows: Sequence[Row]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"contrast": row["name"], **cell, "kind": row["kind"], "unit": row["unit"]}
+        | {"derived": row["derived"] and cell["by"] is None}
+        for row in rows
+        for cell in row["cells"]
     )
-    table = pd.crosstab(before, after, dropna=False)
-    tidy = table.stack().rename_axis(["choice_b", "choice_a"]).reset_index(name="people")
-    return tidy, stuart_maxwell(table.to_numpy())

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.dataset import Dataset, Who
 from rightreason.analysis.inference import fisher, wilson
 from rightreason.analysis.inference.comparison import share_of_answers
-from rightreason.analysis.results.contrasts import compared, of_people, scored
-from rightreason.analysis.selection import factor_column, layout
+from rightreason.analysis.outcomes import observations, scored
+from rightreason.analysis.selection import factor_column, labels, layout
 from rightreason.study.questions.pick import SAME, UNSURE
 from rightreason.study.spec.analysis import ACCURACY, Contrast
 
@@ -145,8 +145,10 @@ def choices(data: Dataset, trials: pd.DataFrame) -> pd.DataFrame:
 def by_trial(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> pd.DataFrame:
     """Each trial's accuracy, at each level of the primary contrast if there is one."""
     if primary and primary.outcome == ACCURACY:
-        both = compared(data, primary)
-        groups = list(zip(primary.levels, (both[both["in_a"]], both[~both["in_a"]]), strict=True))
+        compared = observations(data, primary).rename(columns={"y": "correct"})
+        if primary.baseline and primary.levels:
+            compared = compared[compared["block"] == primary.block]
+        groups = list(compared.groupby("level"))
     else:
         groups = [("all", scored(trials))]
     order = {name: at for at, name in enumerate(data.manifest.trials)}
@@ -207,7 +209,7 @@ def times(data: Dataset, trials: pd.DataFrame) -> pd.DataFrame:
 
 def cues(data: Dataset) -> pd.DataFrame:
     """The share of pages on which each cue was named, for each kind of stimulus."""
-    answers, rows = of_people(data.answers, data), []
+    answers, rows = data.of(data.answers), []
     for question in data.study.with_role("cues"):
         named = (answers["question"] == question.id) & answers["value"].notna()
         for name, in_condition in conditions(answers[named & ~answers["null_trial"]], data):
@@ -231,7 +233,7 @@ def cues(data: Dataset) -> pd.DataFrame:
 
 def other_questions(data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Ratings, numbers and ranks; and counts of the options chosen."""
-    answers, ratings, counts = of_people(data.answers, data), [], []
+    answers, ratings, counts = data.of(data.answers), [], []
     for question in data.study.questions:
         if question.role not in (None, "demographic") or question.control == "text":
             continue
@@ -256,10 +258,10 @@ def other_questions(data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
     return pd.DataFrame(ratings), pd.DataFrame(counts)
 
 
-def free_text(data: Dataset, who: str = "included") -> pd.DataFrame:
+def free_text(data: Dataset, who: Who = "included") -> pd.DataFrame:
     ids = [q.id for study in data.studies.values() for q in study.questions if q.control == "text"]
     written = data.answers["question"].isin(ids) & data.answers["value"].notna()
-    return of_people(data.answers[written], data, who)
+    return data.of(data.answers[written], who)
 
 
 def checks(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> pd.DataFrame:
@@ -284,22 +286,28 @@ def checks(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> pd.
             began > began.groupby(turns["participant"]).transform("min"),
         ),
     }
-    found = {}
+    estimates = {}
     for name, (rows, in_a) in splits.items():
         rows = rows[["participant", "trial", "pair", "correct"]].assign(in_a=in_a[rows.index])
         if rows["in_a"].nunique() == 2:
-            found[name] = layout(rows, "trials").estimate(
+            estimates[name] = layout(rows, "trials").estimate(
                 rows["correct"].astype(float), binary=True
             )
     picks = trials[trials["chosen_side"].notna()]
     if len(picks):
         left = picks["chosen_side"] == "left"
-        found["Share of picks that were on the left"] = share_of_answers(picks["participant"], left)
-    arms = flow(data).set_index("arm")
-    if primary and primary.factor == "arm" and set(primary.levels) <= set(arms.index):
-        lost = arms["left"] + arms["withdrew"]
-        a, b = primary.levels
-        found[f"Dropout in {a}, against {b}"] = fisher(
-            lost[a], lost[a] + arms["completed"][a], lost[b], lost[b] + arms["completed"][b]
+        estimates["Share of picks that were on the left"] = share_of_answers(
+            picks["participant"], left
         )
-    return pd.DataFrame({"check": name, **result.as_dict()} for name, result in found.items())
+    arms = flow(data).set_index("arm")
+    if primary and primary.factor == "arm" and len(primary.levels) == 2:
+        counts = []
+        for pool in primary.groups:
+            own = arms[arms.index.isin(pool)]
+            lost = int(own[["left", "withdrew"]].sum(axis=None))
+            counts += [lost, lost + int(own["completed"].sum())]
+        a, b = labels(primary.levels)
+        estimates[f"Dropout in {a}, against {b}"] = fisher(
+            counts[0], counts[1], counts[2], counts[3]
+        )
+    return pd.DataFrame({"check": name, **result.as_dict()} for name, result in estimates.items())

@@ -8,7 +8,9 @@ import pandas as pd
 from rightreason.analysis.inference.proportions import DIFFERENCE
 from rightreason.analysis.report.numbers import UNKNOWN, interval, number, p_value, percent
 from rightreason.analysis.report.page import to_plain
-from rightreason.study.spec.analysis import ACCURACY
+from rightreason.analysis.results import verdicts
+from rightreason.analysis.wording import capital, counted
+from rightreason.study.spec.analysis import ACCURACY, CHOSEN_ACCURACY, CRITERION, D_PRIME
 
 Row = dict[str, Any]
 Cell = Callable[[Row], object]
@@ -43,25 +45,47 @@ def _share(key: str) -> Cell:
     return cell
 
 
-def _effect(row: Row) -> str:
-    if row["measure"] in (DIFFERENCE, "proportion"):
-        return interval(row, 1, 100, " points" if row["measure"] == DIFFERENCE else "%")
-    return interval(row) + (" (superiority)" if "superiority" in row["measure"] else "")
-
-
-def _means(row: Row) -> str:
-    show = percent if row["outcome"] == ACCURACY else number
-    return f"{show(row['mean_a'])} v {show(row['mean_b'])}"
+def _check(row: Row) -> str:
+    return (
+        interval(row, 1, 100, " points" if row["measure"] == DIFFERENCE else "%")
+        if row["measure"] in (DIFFERENCE, "proportion")
+        else interval(row) + " (superiority)"
+    )
 
 
 def _equivalence(row: Row) -> str | None:
-    return None if row["equivalent"] is None else "yes" if row["equivalent"] else "not shown"
+    if row["equivalence_low"] is None:
+        return None
+    shown = {True: "yes", False: "not shown", None: "cannot be trusted"}[row["equivalent"]]
+    return f"{shown} ({verdicts.equivalence_interval(row)})"
 
 
+def _mean(key: str) -> Cell:
+    return lambda row: verdicts.amount(row, row[key])
+
+
+def _by_condition(caption: str, estimate: Cell) -> tuple[str, dict[str, Cell]]:
+    return caption, {
+        "Condition": _text("condition"),
+        "Measure": lambda row: _MEASURES[row["outcome"]],
+        "Estimate [CI]": estimate,
+        "Chance": _shown("chance", percent),
+        "p": _shown("p", p_value),
+        "Across": lambda row: counted(row["items"], row["item"]) if row["items"] else "people",
+        "Note": lambda row: None if row["trusted"] else "too near the limit to be trusted",
+    }
+
+
+_MEASURES = {
+    ACCURACY: "all judgements",
+    CHOSEN_ACCURACY: "those who chose",
+    D_PRIME: "d′",
+    CRITERION: "criterion",
+}
 _TEST: dict[str, Cell] = {
     "People": _text("n"),
-    "Means": _means,
-    "Effect [CI]": _effect,
+    "Means": lambda row: " v ".join(verdicts.amount(row, each) for each in row["sides"].values()),
+    "Effect [CI]": verdicts.brief_effect,
     "p": _shown("p", p_value),
 }
 _CONDITION: dict[str, Cell] = {"Condition": _text("condition")}
@@ -82,6 +106,49 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         "The primary contrast, analysed in other ways",
         {"Analysis": _text("analysis"), **_TEST},
     ),
+    "willingness": (
+        "The primary contrast taken apart: exploratory, and not corrected",
+        {"Outcome": lambda row: capital(row["subject"].rstrip(",")), **_TEST},
+    ),
+    "levels_against_chance": (
+        "The primary contrast's levels against chance",
+        {
+            "Level": _text("name"),
+            "Outcome": _text("subject"),
+            "Estimate [CI]": verdicts.brief_effect,
+            "Chance": _shown("chance", percent),
+            "p": _shown("p", p_value),
+        },
+    ),
+    "means": (
+        "The means behind each contrast",
+        {
+            "Contrast": _text("contrast"),
+            "Level": _text("level"),
+            "And": _text("by"),
+            "People": _text("people"),
+            "Answers": _text("answers"),
+            "As tested": _mean("mean"),
+            "Every answer weighted equally": _mean("unweighted"),
+        },
+    ),
+    "interim": (
+        "Planned looks",
+        {
+            "Look": _text("look"),
+            "Completed": _text("completed"),
+            "p to beat": lambda row: f"{row['alpha']:.3g}",
+            "p": lambda row: None if row["p"] is None else f"{row['p']:.3g}",
+            "Decision": _text("decision"),
+        },
+    ),
+    "chance": _by_condition(
+        "Accuracy against chance, with items weighted equally: not corrected",
+        lambda row: interval(row, 1, 100, "%"),
+    ),
+    "detection": _by_condition(
+        "Signal detection against zero, with items weighted equally: not corrected", interval
+    ),
     "flow": (
         "Participants by arm",
         {
@@ -95,7 +162,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         {"Rule": _text("rule"), "Arm": _text("arm"), "People": _text("people")},
     ),
     "accuracy": (
-        "Accuracy, with 95% intervals over people",
+        "Accuracy with people weighted equally, and 95% intervals for these trials",
         {
             **_CONDITION,
             "People": _text("people"),
@@ -150,7 +217,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         "Side, order and dropout: exploratory, and not corrected",
         {
             "Check": _text("check"),
-            "Estimate [95% CI]": _effect,
+            "Estimate [95% CI]": _check,
             "p": _shown("p", p_value),
             "Test": _text("test"),
             "Note": lambda row: row["note"] or None,
@@ -187,9 +254,10 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
     "versions": (
         "Versions of the study",
         {
-            "Version": _text("version"),
+            "Version": _text("label"),
             "Study hash": _text("study_hash"),
             "Manifest hash": _text("manifest_hash"),
+            "Arrived": _text("arrived"),
             "Completed": _text("completed"),
             "Analysed here": lambda row: "yes" if row["used"] else "no",
         },
@@ -217,7 +285,7 @@ def _spread(rows: list[Row], labels: dict[str, str], across: str) -> pd.DataFram
     return frame.drop(columns=constant)
 
 
-def displayed(name: str, table: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+def displayed(name: str, table: pd.DataFrame | list[Row]) -> tuple[str, pd.DataFrame]:
     """A caption, and the table as text. A column with nothing in it is dropped."""
     rows = to_plain(table)
     if name == "choices":
@@ -230,7 +298,7 @@ def displayed(name: str, table: pd.DataFrame) -> tuple[str, pd.DataFrame]:
         )
     elif name == "changes":
         caption = "People by their answer at the second level (rows) and the first (columns)"
-        grid = table.pivot(index="choice_b", columns="choice_a", values="people")
+        grid = pd.DataFrame(rows).pivot(index="choice_b", columns="choice_a", values="people")
         frame = grid.rename(index=answer, columns=answer).rename_axis(index=" ").reset_index()
     else:
         caption, columns = _COLUMNS[name]

@@ -1,13 +1,24 @@
 """Everything that the report says, as data frames and sentences."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import pandas as pd
 
+from rightreason.analysis.answer_key import is_declared
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.planning.preregistration import Preregistration, standing
-from rightreason.analysis.results import contrasts, descriptives, prose
+from rightreason.analysis.results import (
+    contrasts,
+    descriptives,
+    guessing,
+    interim,
+    prose,
+    remarks,
+    robustness,
+)
+from rightreason.analysis.results.contrasts import Row
+from rightreason.study.spec.analysis import Contrast
 
 
 @dataclass(frozen=True)
@@ -17,6 +28,8 @@ class Results:
     summary: dict[str, Any]
     tables: dict[str, pd.DataFrame]
     """A table that does not apply to the study is empty."""
+    tests: dict[str, list[Row]] = field(default_factory=dict, repr=False)
+    """The rows of the tables of tests, with the means that each compares."""
 
     @property
     def headline(self) -> str:
@@ -25,20 +38,91 @@ class Results:
 
 def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Results:
     """Run the planned tests and describe the answers. It reads and writes no file."""
-    plan = standing(data, frozen)
-    primary = next((each for each in plan.families[0][1] if each.primary), None)
-    trials = contrasts.of_people(data.trials, data)
-    moved = contrasts.changes(data, primary) if primary else None
+    planned = frozen.analysis if frozen else data.study.analysis
+    primary = planned.primary
+    looks, alpha = interim.planned_looks(data, frozen)
+    stops = [look.completed for look in looks if look.decision == "stop"]
+    plan = standing(data, frozen, stopped_at=stops[0] if stops else None)
+    testing = interim.at_alpha(data, alpha)
+    tested = contrasts.contrasts(testing, plan.families)
+    as_frozen = None
+    if frozen and plan.rules_changed:
+        as_frozen = data.under(frozen.analysis, frozen.exclusions)
+        as_frozen = interim.at_alpha(as_frozen, interim.planned_looks(as_frozen, frozen)[1])
+
+    beside = _beside(testing, primary, tested[0], as_frozen) if primary else {}
+    moved = robustness.changes(data, primary) if primary else None
+    tests = {
+        "contrasts": tested,
+        "sensitivity": [],
+        "willingness": [],
+        "levels_against_chance": [],
+    } | beside
+    tables = {
+        **{name: contrasts.as_table(rows) for name, rows in tests.items()},
+        "means": contrasts.means_table(tested),
+        "interim": pd.DataFrame(looks),
+        "changes": moved[0] if moved else pd.DataFrame(),
+        **_descriptions(data, primary),
+    }
+    completed = [row for row in tests["sensitivity"] if row["analysis"] == robustness.NO_EXCLUSIONS]
+    keys = [trial for trial in data.manifest.trials.values() if trial.key and not trial.null]
+    summary = {
+        "format": 1,
+        "simulated": data.simulated,
+        "title": data.study.title,
+        "state": data.state,
+        "analysed": int(data.participants["included"].sum()),
+        "screening": descriptives.screening(data),
+        "hypotheses": list(planned.hypotheses),
+        "alpha": data.study.analysis.alpha,
+        "margin": data.study.analysis.margin,
+        "declared_key": any(is_declared(data.manifest, trial) for trial in keys),
+        "primary": tested[0] if primary else None,
+        "interim": list(map(asdict, looks)),
+        "mixed_model": robustness.mixed_check(testing, primary, tested[0]) if primary else None,
+        "stuart_maxwell": moved[1].as_dict() if moved else None,
+        "dropout_bounds": robustness.dropout_bounds(data, primary, completed[0])
+        if primary
+        else None,
+        "preregistration": frozen
+        and {"fingerprint": frozen.fingerprint, "frozen_at": frozen.frozen_at},
+        "deviations": plan.deviations,
+    }
+    said = list(remarks.on_primary(data, primary, summary, beside)) if primary else []
+    said += remarks.on_losses(tables["flow"], summary["dropout_bounds"])
+    summary["headline"] = prose.headline(summary)
+    summary["warnings"] = prose.warnings(
+        data, [*plan.warnings, *(each.text for each in said if each.warning)]
+    )
+    summary["methods"] = prose.methods(data, summary, plan, tables["flow"], tested)
+    summary["results"] = prose.results(summary, tested, said)
+    return Results(summary, tables, tests)
+
+
+def _beside(
+    data: Dataset, primary: Contrast, result: Row, as_frozen: Dataset | None
+) -> dict[str, list[Row]]:
+    willingness = guessing.willingness(data, primary)
+    return {
+        "sensitivity": robustness.sensitivity(data, primary, result, as_frozen),
+        "willingness": willingness,
+        "levels_against_chance": guessing.levels_against_chance(data, primary, willingness),
+    }
+
+
+def _descriptions(data: Dataset, primary: Contrast | None) -> dict[str, pd.DataFrame]:
+    trials = data.of(data.trials)
+    chance, detection = guessing.chance_and_detection(data)
     confidence, calibration = descriptives.confidence(data, trials)
     ratings, options = descriptives.other_questions(data)
-    tables = {
-        "contrasts": contrasts.contrasts(data, plan.families),
-        "sensitivity": contrasts.sensitivity(data, primary) if primary else pd.DataFrame(),
+    return {
         "flow": descriptives.flow(data),
         "exclusions": descriptives.exclusions(data),
         "accuracy": descriptives.accuracy(data, trials),
+        "chance": chance,
+        "detection": detection,
         "choices": descriptives.choices(data, trials),
-        "changes": moved[0] if moved else pd.DataFrame(),
         "by_trial": descriptives.by_trial(data, trials, primary),
         "cues": descriptives.cues(data),
         "confidence": confidence,
@@ -50,28 +134,3 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
         "looks": data.looks,
         "versions": data.versions,
     }
-    tests = tables["contrasts"].astype(object)
-    tested = tests.where(tests.notna(), None).to_dict("records")
-    analysis = frozen.analysis if frozen else data.study.analysis
-    summary = {
-        "format": 1,
-        "simulated": data.simulated,
-        "title": data.study.title,
-        "state": data.state,
-        "analysed": int(data.participants["included"].sum()),
-        "screening": descriptives.screening(data),
-        "hypotheses": list(analysis.hypotheses),
-        "alpha": data.study.analysis.alpha,
-        "margin": data.study.analysis.margin,
-        "primary": tested[0] if primary else None,
-        "stuart_maxwell": moved[1].as_dict() if moved else None,
-        "dropout_bounds": contrasts.dropout_bounds(data, primary) if primary else None,
-        "preregistration": frozen
-        and {"fingerprint": frozen.fingerprint, "frozen_at": frozen.frozen_at},
-        "deviations": plan.deviations,
-    }
-    summary["headline"] = prose.headline(summary)
-    summary["warnings"] = prose.warnings(data)
-    summary["methods"] = prose.methods(data, summary, tables["flow"], tested)
-    summary["results"] = prose.results(summary, tested, tables["sensitivity"])
-    return Results(summary, tables)

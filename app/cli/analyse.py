@@ -24,7 +24,7 @@ commands.add_typer(coding, name="coding")
 Version = Annotated[
     str | None,
     typer.Option(
-        metavar="ID", help="A version of the study, or 'all' to pool. By default the newest."
+        metavar="NAME", help="A version, such as v2, or 'all' to pool. By default the folder's own."
     ),
 ]
 
@@ -70,9 +70,12 @@ def export(
     recruiter_ids: Annotated[
         bool, typer.Option("--recruiter-ids", help="Also write the ids that identify people.")
     ] = False,
+    excel: Annotated[
+        bool, typer.Option("--excel", help="Also write copies that Excel opens rightly.")
+    ] = False,
     database: Database = None,
 ) -> None:
-    """Write tidy CSV files and a codebook, laid out as Psych-DS asks.
+    """Write tidy CSV files, a codebook and an R script, laid out as Psych-DS asks.
 
     Example: rightreason export my-study --out my-study/export
     """
@@ -87,10 +90,12 @@ def export(
             simulated=simulated,
             database=database,
             recruiter_ids=recruiter_ids,
+            excel=excel,
             progress=progress,
         )
     sizes = ", ".join(f"{len(table):,} {name}" for name, table in tables.items())
-    out.print(f"Wrote {sizes}{' (simulated)' * simulated} to {into / 'data'}, and codebook.csv.")
+    out.print(f"Wrote {sizes}{' (simulated)' * simulated} to {into / 'data'}.")
+    out.print("Beside it are codebook.csv, and reproduce.R, which repeats the planned tests.")
     if recruiter_ids:
         out.print(f"{into / RECRUITER_IDS} identifies people. Do not share it.")
     err.print("Next: read the free text for anything that identifies someone, before you share it.")
@@ -104,6 +109,7 @@ def freeze(folder: StudyFolder, database: Database = None) -> None:
     """
     from rightreason.analysis.planning.freeze import DOCUMENT
     from rightreason.analysis.planning.freeze import freeze as run
+    from rightreason.analysis.wording import counted
 
     frozen = run(folder, database=database)
     out.print(
@@ -111,7 +117,8 @@ def freeze(folder: StudyFolder, database: Database = None) -> None:
     )
     if frozen.completed_before:
         out.print(
-            f"{frozen.completed_before} people had already completed. The report will say so."
+            f"{counted(frozen.completed_before, 'person')} had already completed. "
+            "The report will say so."
         )
     err.print(f'Next: post {DOCUMENT} to a registry, then rightreason serve "{folder}"')
 

@@ -1,0 +1,47 @@
+"""Where a study's right answers come from, in a sentence."""
+
+from collections.abc import Iterable
+
+from rightreason.study.manifest import Manifest, TrialKey
+from rightreason.study.provenance import Measurement
+
+DECLARED = "declared by the researcher"
+_KEEPS = "the agent that keeps more of its gain over random play"
+
+
+def is_declared(manifest: Manifest, trial: TrialKey) -> bool:
+    """Whether the trial has a key that nothing measured."""
+    clips = (manifest.clips[name] for each in trial.stimuli for name in each.clips.values())
+    own_files = any(clip.source for clip in clips)
+    measured = not own_files and (trial.outcome is not None or trial.pair in manifest.measurements)
+    return trial.key is not None and (trial.declared or not measured)
+
+
+def key_sources(manifest: Manifest, trials: Iterable[TrialKey]) -> list[str]:
+    """Each different way in which these trials' keys were settled."""
+    sources = []
+    for trial in trials:
+        if trial.key is None or trial.null:
+            continue
+        if is_declared(manifest, trial):
+            sources.append(f"{DECLARED}, and not measured")
+        elif trial.outcome:
+            sources.append("measured, as what the agent did after the edit")
+        else:
+            sources.append(f"measured, as {_meaning(manifest.measurements[trial.pair or ''])}")
+    return list(dict.fromkeys(sources))
+
+
+def _meaning(measurement: Measurement) -> str:
+    changes = ", ".join(
+        f"{k} = {v}" for k, v in (getattr(measurement, "changes", {}) or {}).items()
+    )
+    noise = f"noise of standard deviation {measurement.level or 0:g} is added to its"
+    return {
+        "score": "the agent with the higher mean score",
+        "shift": f"{_KEEPS} when the environment is changed ({changes})",
+        "cue": f"{_KEEPS} when the hints are scrambled",
+        "observation-noise": f"{_KEEPS} when {noise} observations",
+        "weight-noise": f"{_KEEPS} when {noise} weights",
+        "intervention": f"{_KEEPS} after the edit “{measurement.edit}”",
+    }[measurement.kind]

@@ -1,0 +1,98 @@
+"""The values that a planned contrast tests. `reproduce.R` makes the same from an export."""
+
+import numpy as np
+import pandas as pd
+
+from rightreason.analysis.dataset import Dataset, Who
+from rightreason.analysis.scales import scale_scores
+from rightreason.analysis.selection import select
+from rightreason.study.outcomes import built_in, numeric_questions, scale_names
+from rightreason.study.questions.pick import UNSURE
+from rightreason.study.spec import analysis as plan
+from rightreason.study.spec.analysis import Contrast
+
+PAGE = ["participant", "step"]
+_PLACE = (*PAGE, "arm", "block", "view", "trial", "pair", "position", "practice", "null_trial")
+_MORE = ("about", "choice", "chance")
+
+
+def scored(trials: pd.DataFrame) -> pd.DataFrame:
+    """The trials that count towards accuracy. "Can't tell" is there, and is not correct."""
+    return trials[trials["correct"].notna() & ~trials["null_trial"]]
+
+
+def observations(
+    data: Dataset, contrast: Contrast, who: Who = "included", outcome: str | None = None
+) -> pd.DataFrame:
+    """A row for each value `y`, with its `level`, and `by`, `x` and `signal` where they apply.
+
+    `outcome` is a built-in one to take in place of the contrast's own.
+    """
+    measured = data.of(_measured(data, contrast, outcome or built_in(data.study, contrast)), who)
+    rows = select(measured, contrast)
+    # Answers do not say how many stimuli their page showed.
+    rows = rows.assign(right="any" if data.trials["right"].notna().any() else None)
+    if contrast.trend:
+        return rows.assign(x=rows["position"].astype(float))
+    if name := contrast.covariate or contrast.moderator:
+        if name in (*numeric_questions(data.study), *scale_names(data.study)):
+            measured = data.of(_answers(data, name), who)
+        else:
+            measured = measured[measured["block"] == name]
+        own = measured.groupby("participant")["y"].mean()
+        return rows.assign(x=rows["participant"].map(own).astype(float))
+    return rows
+
+
+def _measured(data: Dataset, contrast: Contrast, outcome: str | None) -> pd.DataFrame:
+    if outcome is None:
+        rows = _answers(data, contrast.outcome, contrast.row)
+    elif contrast.question:
+        rows = scored(data.answers[data.answers["question"] == contrast.question])
+        rows = rows.drop_duplicates([*PAGE, "about"])
+        rows = _with(rows, rows["credit" if outcome == plan.CREDIT else "correct"])
+    else:
+        rows = _with(data.trials, _of_trials(data.trials, outcome))
+    if outcome in plan.DETECTION:
+        rows = rows.assign(signal=~rows["null_trial"])
+    if contrast.about:
+        return rows[rows["about"] == contrast.about]
+    if contrast.gap:
+        first, second = (rows[rows["about"] == role] for role in contrast.gap)
+        both = first.merge(second[[*PAGE, "y"]], on=PAGE, suffixes=("", "_second"))
+        return both.assign(y=both["y"] - both.pop("y_second"))
+    return rows
+
+
+def _of_trials(trials: pd.DataFrame, outcome: str) -> pd.Series:
+    """Missing on the trials that the outcome does not cover."""
+    if outcome == plan.SECONDS:
+        # Times are skewed, and one page left open would outweigh a person's other trials.
+        return np.log(trials["seconds"].where(trials["seconds"] > 0))
+    null, chose = trials["null_trial"], trials["chose"]
+    keyed = trials["correct"].notna() & ~null
+    values, covered = {
+        plan.ACCURACY: (trials["correct"], keyed),
+        plan.CREDIT: (trials.get("credit", trials["correct"]), keyed),
+        plan.CHOSEN_ACCURACY: (trials["correct"], keyed & chose.fillna(False)),
+        plan.CHOSE: (chose, keyed),
+        plan.CANT_TELL: (trials["choice"] == UNSURE, keyed),
+        plan.FALSE_ALARMS: (chose, null),
+        **dict.fromkeys(plan.DETECTION, (chose, keyed | null)),
+    }[outcome]
+    return values.astype(float).where(covered)
+
+
+def _answers(data: Dataset, name: str, row: str | None = None) -> pd.DataFrame:
+    scales = {scale.name: scale for scale in data.study.scales}
+    if name in scales:
+        rows = scale_scores(data, scales[name])
+    else:
+        rows = data.answers[data.answers["question"] == name]
+        rows = rows[rows["part"] == row] if row else rows
+    return _with(rows, rows["number"])
+
+
+def _with(rows: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
+    wanted = [name for name in rows if name in (*_PLACE, *_MORE) or name.startswith("factor_")]
+    return rows[wanted].assign(y=y.astype(float))[y.notna()]

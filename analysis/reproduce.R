@@ -1,0 +1,146 @@
+# Reproduces the planned results of `rightreason analyze` from the files in this folder, in base R.
+#
+#     Rscript reproduce.R
+#
+# It prints them, and writes them to reproduced.csv. plan.R holds the plan, and tests.R the tests.
+
+script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
+folder <- if (length(script)) dirname(gsub("~+~", " ", script, fixed = TRUE)) else "."
+source(file.path(folder, "plan.R"))
+source(file.path(folder, "tests.R"))
+
+TRUTHS <- c("included", "practice", "null_trial", "correct", "chose")
+NUMBERS <- c("step", "position", "seconds", "number", "chance", "credit")
+PAGE <- c("participant", "step")
+
+# The analysed people's rows, outside practice.
+read_analysed <- function(name) {
+  path <- file.path(folder, "data", paste0("study-", name, "_data.csv"))
+  rows <- read.csv(path, colClasses = "character", na.strings = "", encoding = "UTF-8",
+                   check.names = FALSE)
+  for (column in intersect(TRUTHS, names(rows))) rows[[column]] <- as.logical(rows[[column]])
+  for (column in intersect(NUMBERS, names(rows))) rows[[column]] <- as.numeric(rows[[column]])
+  # The export puts an apostrophe before text that a spreadsheet would run as a formula.
+  if ("part" %in% names(rows)) rows$part <- sub("^'(?=\\s*[-=+@])", "", rows$part, perl = TRUE)
+  rows[rows$included & !rows$practice & rows$version == VERSION, ]
+}
+
+trials <- read_analysed("trials")
+answers <- read_analysed("answers")
+
+with_y <- function(rows, y, covered = TRUE) {
+  rows$y <- as.numeric(y)
+  rows[which(covered & !is.na(rows$y)), ]
+}
+
+sitting <- function(rows) paste(rows$participant, rows$step, rows$about)
+
+# A question's numbers, or each filled-in grid's mean for a scale.
+numbers <- function(name, row = NULL) {
+  scale <- SCALES[[name]]
+  if (is.null(scale)) {
+    rows <- answers[answers$question == name, ]
+    return(with_y(rows, rows$number, if (is.null(row)) TRUE else rows$part == row))
+  }
+  rows <- answers[answers$question == scale$question & answers$part %in% scale$rows, ]
+  reversed <- rows$part %in% scale$reverse
+  rows <- with_y(rows, ifelse(reversed, scale$points + 1 - rows$number, rows$number))
+  rows$y <- ave(rows$y, sitting(rows))
+  rows[!duplicated(sitting(rows)), ]
+}
+
+of_trials <- function(outcome) {
+  keyed <- !is.na(trials$correct) & !trials$null_trial
+  switch(outcome,
+    accuracy = with_y(trials, trials$correct, keyed),
+    credit = with_y(trials, trials$credit, keyed),
+    accuracy_when_chosen = with_y(trials, trials$correct, keyed & trials$chose),
+    chose = with_y(trials, trials$chose, keyed),
+    unsure = with_y(trials, trials$choice %in% "unsure", keyed),
+    false_alarms = with_y(trials, trials$chose, trials$null_trial),
+    d_prime = , criterion = with_y(trials, trials$chose, keyed | trials$null_trial),
+    seconds = with_y(trials, log(trials$seconds), trials$seconds > 0)
+  )
+}
+
+measured <- function(plan) {
+  if (!plan$built_in) {
+    rows <- numbers(plan$outcome, plan[["row"]])
+  } else if (is.null(plan$question)) {
+    rows <- of_trials(plan$outcome)
+  } else {
+    rows <- answers[answers$question == plan$question & !answers$null_trial, ]
+    rows <- rows[!duplicated(sitting(rows)), ]
+    rows <- with_y(rows, if (plan$outcome == "credit") rows$credit else rows$correct)
+  }
+  if (!is.null(plan$about)) rows <- rows[rows$about %in% plan$about, ]
+  if (!is.null(plan$gap)) {
+    second <- rows[rows$about %in% plan$gap[2], ]
+    rows <- rows[rows$about %in% plan$gap[1], ]
+    beside <- match(do.call(paste, rows[PAGE]), do.call(paste, second[PAGE]))
+    rows <- with_y(rows, rows$y - second$y[beside])
+  }
+  rows
+}
+
+# Each row's level, where `pools` lists the names that each level stands for.
+labelled <- function(rows, column, pools) {
+  rep(names(pools), lengths(pools))[match(rows[[column]], unlist(pools))]
+}
+
+observations <- function(plan) {
+  all <- measured(plan)
+  rows <- all
+  if (!is.null(plan$blocks)) rows <- rows[rows$block %in% plan$blocks, ]
+  if (!is.null(plan$arm)) rows <- rows[rows$arm %in% plan$arm, ]
+  rows$level <- rep("all", nrow(rows))
+  for (role in names(plan$factors)) {
+    factor <- plan$factors[[role]]
+    rows[[role]] <- labelled(rows, factor$column, factor$pools)
+    rows <- rows[!is.na(rows[[role]]), ]
+  }
+  if (identical(plan[["x"]], "trend")) {
+    rows$x <- rows$position
+  } else if (!is.null(plan[["x"]])) {
+    own <- if (plan$x_is_block) all[all$block %in% plan$x_from, ] else numbers(plan$x_from)
+    rows$x <- as.numeric(tapply(own$y, own$participant, mean)[rows$participant])
+  }
+  rows$signal <- !rows$null_trial
+  # The item is the agent pair where there are several, and otherwise the trial.
+  rows$trial[is.na(rows$trial)] <- ""
+  pairs <- ifelse(is.na(rows$pair), paste0(" ", rows$trial), rows$pair)
+  rows$item <- if (plan$over == "pairs" && length(unique(pairs)) > 1) pairs else rows$trial
+  rows
+}
+
+run <- function(plan) {
+  rows <- observations(plan)
+  pools <- lapply(plan$factors, function(factor) names(factor$pools))
+  result <- test_term(
+    rows, levels = if (is.null(pools$level)) "all" else pools$level, against = plan$against,
+    by = pools$by, x = plan[["x"]], detection = plan$detection, binary = plan$binary,
+    alternative = plan$alternative, level = 1 - ALPHA
+  )
+  effect <- vapply(c("estimate", "low", "high", "p"), function(key) {
+    if (length(result[[key]])) as.numeric(result[[key]]) else NA_real_
+  }, 0)
+  # Times are tested as logarithms, and a difference between those is a ratio.
+  if (plan$ratio) effect[1:3] <- exp(effect[1:3])
+  data.frame(name = plan$name, status = plan$status, primary = plan$primary, as.list(effect))
+}
+
+if (SIMULATED) cat("These participants are simulated; no person gave these answers.\n")
+if (!length(CONTRASTS)) {
+  cat("The study plans no test.\n")
+} else {
+  results <- do.call(rbind, lapply(CONTRASTS, run))
+  results$p_holm <- NA_real_
+  family <- vapply(CONTRASTS, function(plan) plan$family, 0)
+  for (number in unique(family)) {
+    corrected <- family == number & !results$primary & !is.na(results$p)
+    results$p_holm[corrected] <- p.adjust(results$p[corrected], "holm")
+  }
+  print(results, digits = 4, row.names = FALSE)
+  write.csv(cbind(results, simulated = SIMULATED), file.path(folder, "reproduced.csv"),
+            row.names = FALSE, na = "")
+}

@@ -1,0 +1,88 @@
+"""Accuracy against chance, and being able to tell apart from being willing to choose."""
+
+import pandas as pd
+
+from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.outcomes import observations
+from rightreason.analysis.results.contrasts import Row, chance_of, run_contrast, tested
+from rightreason.analysis.results.descriptives import conditions
+from rightreason.analysis.selection import EVERYONE, comparison
+from rightreason.study.outcomes import built_in
+from rightreason.study.spec.analysis import (
+    ACCURACY,
+    CHOSE,
+    CHOSEN_ACCURACY,
+    CRITERION,
+    D_PRIME,
+    DETECTION,
+    Contrast,
+)
+
+
+def _outcomes(data: Dataset) -> tuple[bool, bool]:
+    """Whether anyone declined to choose on a keyed trial, and whether there are null trials."""
+    trials = data.of(data.trials)
+    judged = trials[trials["correct"].notna()]
+    return not judged.loc[~judged["null_trial"], "chose"].all(), bool(judged["null_trial"].any())
+
+
+def _by_condition(data: Dataset, outcomes: list[str]) -> pd.DataFrame:
+    rows = []
+    for outcome in outcomes:
+        contrast = Contrast(name=outcome, outcome=outcome)
+        for name, own in conditions(observations(data, contrast, outcome=outcome), data):
+            chance = None if outcome in DETECTION else chance_of(own, contrast)
+            if chance or outcome in DETECTION:
+                test = comparison(own, contrast, against=chance or 0)
+                rows.append(
+                    {"condition": name, "outcome": outcome, "chance": chance}
+                    | test.estimate(own["y"], binary=True).as_dict()
+                    | {"items": test.crossed and test.crossed.items, "item": test.noun}
+                )
+    return pd.DataFrame(rows)
+
+
+def chance_and_detection(data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each condition's accuracy against chance; and its d′ and criterion against zero."""
+    declined, nulls = _outcomes(data)
+    return (
+        _by_condition(data, [ACCURACY, *[CHOSEN_ACCURACY] * declined]),
+        _by_condition(data, [D_PRIME, CRITERION] * nulls).drop(columns="chance", errors="ignore"),
+    )
+
+
+def willingness(data: Dataset, primary: Contrast) -> list[Row]:
+    """A primary contrast of accuracy, taken apart into choosing and choosing rightly."""
+    if primary.outcome != ACCURACY or primary.question or primary.kind == "overall":
+        return []
+    declined, nulls = _outcomes(data)
+    plain = not (primary.trend or primary.moderator or primary.covariate)
+    outcomes = [CHOSE, CHOSEN_ACCURACY] * declined + [D_PRIME, CRITERION] * (nulls and plain)
+    parts = (
+        primary.model_copy(
+            update={"name": each, "outcome": each, "alternative": "two-sided", "margin": None}
+        )
+        for each in outcomes
+    )
+    # A question of the study's own may have taken one of these names.
+    return [run_contrast(data, part) for part in parts if built_in(data.study, part)]
+
+
+def levels_against_chance(data: Dataset, primary: Contrast, willing: list[Row]) -> list[Row]:
+    """The primary contrast's levels, among those who chose if anyone did not."""
+    outcome = built_in(data.study, primary)
+    if outcome not in (ACCURACY, CHOSEN_ACCURACY) or primary.kind == "overall":
+        return []
+    if any(row["outcome"] == CHOSEN_ACCURACY for row in willing):
+        outcome = CHOSEN_ACCURACY
+    rows = observations(data, primary, outcome=outcome)
+    if primary.baseline:
+        rows = rows[rows["block"] == primary.block]
+    groups = rows.groupby(["level", "by"] if primary.interaction else ["level"])
+    alone = Contrast(name=outcome, outcome=outcome, over=primary.over)
+    made = [
+        tested(data.study, alone, own.assign(level=EVERYONE), outcome=outcome)
+        | {"name": ", ".join(names)}
+        for names, own in groups
+    ]
+    return [row for row in made if row["chance"] is not None]

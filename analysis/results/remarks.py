@@ -1,0 +1,210 @@
+"""What a reader must know beside the primary result. A paper and a warning share each sentence."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pandas as pd
+from scipy import stats
+
+from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.report.numbers import interval, number, percent
+from rightreason.analysis.results.contrasts import Row, is_significant
+from rightreason.analysis.results.robustness import AS_CHANGED, AS_PLANNED, NO_EXCLUSIONS
+from rightreason.analysis.results.verdicts import amount, effect, evidence, p_is, verdict
+from rightreason.analysis.selection import THESE_AGENTS, THESE_TRIALS
+from rightreason.analysis.wording import capital, listed, quoted
+from rightreason.study.checks.analysis import untreated_blocks
+from rightreason.study.spec.analysis import (
+    ACCURACY,
+    CHOSE,
+    CHOSEN_ACCURACY,
+    D_PRIME,
+    Contrast,
+)
+
+NEAR_CEILING = 0.95
+UNEQUAL_LOSS_P = 0.05
+
+
+class Remark(NamedTuple):
+    text: str
+    warning: bool = False
+
+
+def on_primary(
+    data: Dataset, contrast: Contrast, summary: dict[str, Any], beside: dict[str, list[Row]]
+) -> Iterator[Remark]:
+    """`beside` holds the rows of `sensitivity`, `willingness` and `levels_against_chance`."""
+    primary = summary["primary"]
+    yield from _pooling(data, contrast, primary)
+    yield from _ceiling(primary)
+    if primary["p"] is None:
+        return
+    yield from _weights(primary)
+    parts = {row["outcome"]: row for row in beside["willingness"]}
+    yield from _willingness(primary, parts)
+    yield from _chance(primary, beside["levels_against_chance"])
+    if (detection := parts.get(D_PRIME)) and detection["p"] is not None:
+        yield Remark(
+            f"For telling keyed trials from null ones, {detection['subject']} was "
+            f"{evidence(detection)}."
+        )
+    yield from _other_ways(primary, {row["analysis"]: row for row in beside["sensitivity"]})
+    if mixed := summary["mixed_model"]:
+        yield _mixed(primary, mixed)
+    if (moved := summary["stuart_maxwell"]) and moved["p"] is not None:
+        yield Remark(
+            f"Across all answers, the Stuart–Maxwell test gave χ²({moved['df']:.0f}) = "
+            f"{number(moved['statistic'])}, {p_is(moved['p'])}."
+        )
+
+
+def _pooling(data: Dataset, contrast: Contrast, primary: Row) -> Iterator[Remark]:
+    if alike := untreated_blocks(data.study, contrast):
+        yield Remark(
+            f"The arms saw the same in the block {listed(list(map(quoted, alike)))}, so pooling it "
+            "in dilutes any effect of the other blocks.",
+            warning=True,
+        )
+    if primary["where"].endswith("averaged"):
+        yield Remark(
+            "Averaging the answers about a trial's stimuli hides any effect that raises one and "
+            "lowers another; a contrast with `gap` or `about` would show it.",
+            warning=True,
+        )
+
+
+def _ceiling(primary: Row) -> Iterator[Remark]:
+    shares = [cell["unweighted"] for cell in primary["cells"]]
+    if primary["outcome"] == ACCURACY and all(share >= NEAR_CEILING for share in shares):
+        yield Remark(
+            f"Accuracy was at or near the ceiling throughout ({percent(min(shares))} or more), so "
+            "these trials left little room for a difference.",
+            warning=True,
+        )
+
+
+def _weights(primary: Row) -> Iterator[Remark]:
+    if primary["weighted"] and not primary["derived"]:
+        plain = listed([amount(primary, cell["unweighted"]) for cell in primary["cells"]])
+        yield Remark(
+            f"With every answer weighted equally, in place of every {primary['item']}, that is "
+            f"{plain}."
+        )
+    elif primary["kind"] in ("difference", "interaction") and primary["cells"][0]["by"]:
+        cells = [
+            f"{amount(primary | {'derived': False}, cell['mean'])} with "
+            f"{quoted(cell['level'])} and {quoted(cell['by'])}"
+            for cell in primary["cells"]
+        ]
+        yield Remark(f"The means behind it were {'; '.join(cells)}.")
+
+
+def _willingness(primary: Row, parts: dict[str, Row]) -> Iterator[Remark]:
+    chose, right = parts.get(CHOSE), parts.get(CHOSEN_ACCURACY)
+    if chose and right:
+        yield Remark(
+            f"{capital(chose['subject'])}, as against “can't tell” or another undecided answer, "
+            f"was {evidence(chose)}. {capital(right['subject'])} was {evidence(right)}."
+        )
+        alike = primary["kind"] == "omnibus" or (chose["estimate"] or 0) * primary["estimate"] > 0
+        if (
+            alike
+            and is_significant(primary)
+            and is_significant(chose)
+            and not is_significant(right)
+        ):
+            yield Remark(
+                "The conditions differed in how often people chose at all, and were not shown to "
+                "differ in how often a choice was right, so the result may reflect willingness to "
+                "answer and not skill.",
+                warning=True,
+            )
+
+
+def _chance(primary: Row, levels: list[Row]) -> Iterator[Remark]:
+    if not levels:
+        return
+    parts = []
+    for row in levels:
+        if row["p"] is None:
+            parts.append(f"{amount(row, row['estimate'])} with {quoted(row['name'])} (no test)")
+            continue
+        way = "above" if row["estimate"] > row["null"] else "below"
+        doubt = "" if row["trusted"] else "; the interval is unreliable so near the limit"
+        parts.append(
+            f"{way if is_significant(row) else 'not shown to differ from'} chance with "
+            f"{quoted(row['name'])} ({effect(row)}; chance {percent(row['chance'])}; "
+            f"{p_is(row['p'])}{doubt})"
+        )
+    yield Remark(f"{capital(levels[0]['subject'])} was {listed(parts)}.")
+    if is_significant(primary) and all(row["estimate"] <= row["null"] for row in levels):
+        yield Remark("In no condition were people right more often than by guessing.", warning=True)
+
+
+def _other_ways(primary: Row, ways: dict[str, Row]) -> Iterator[Remark]:
+    if AS_CHANGED in ways:
+        yield Remark(
+            f"Under the rules as they were frozen, {verdict(ways[AS_PLANNED])}", warning=True
+        )
+    for scope in (THESE_AGENTS, THESE_TRIALS):
+        if scope in ways and is_significant(ways[scope]) != is_significant(primary):
+            yield Remark(f"In an exploratory test, {verdict(ways[scope])}")
+    everyone = ways[NO_EXCLUSIONS]
+    if everyone["n"] != primary["n"] and everyone["p"] is not None:
+        yield Remark(f"Without exclusions, the primary contrast was {evidence(everyone)}.")
+
+
+def _mixed(primary: Row, mixed: Row) -> Remark:
+    if mixed["p"] is None:
+        return Remark(mixed["note"])
+    size = ""
+    if mixed["low"] is not None:
+        logs = " of log seconds" * (primary["unit"] == "seconds")
+        size = f"a {mixed['measure']}{logs} of {interval(mixed)}, "
+    differs = mixed["trusted"] and (mixed["p"] < primary["alpha"]) != is_significant(primary)
+    doubt = "It disagrees with the primary test, which decides." if differs else mixed["note"]
+    return Remark(
+        f"As a check, a {mixed['test']} with people and {primary['item']}s crossed gave "
+        f"{size}{p_is(mixed['p'])}. {doubt}".strip()
+    )
+
+
+def on_losses(flow: pd.DataFrame, bounds: dict[str, float] | None) -> Iterator[Remark]:
+    """Who left or was excluded in each arm, and what that could have done to the result."""
+    gone = flow["left"] + flow["withdrew"]
+    losses = {
+        "left or withdrew after starting": (gone, gone + flow["completed"]),
+        "were excluded after completing": (flow["excluded"], flow["completed"]),
+    }
+    for what, (lost, total) in losses.items():
+        if not lost.any() or len(flow) == 1:
+            continue
+        arms = [
+            f"{count:,} of {size:,} in {quoted(arm)}"
+            for arm, count, size in zip(flow["arm"], lost, total, strict=True)
+        ]
+        p = _unequal(lost[total > 0], total[total > 0])
+        doubt = (
+            f" That differs between the arms ({p_is(p)}), so those who remain may differ too, "
+            "whatever they were shown."
+        )
+        unequal = p < UNEQUAL_LOSS_P
+        yield Remark(f"By arm, {listed(arms)} {what}.{doubt * unequal}", warning=unequal)
+    if bounds and bounds["high"] - bounds["low"] >= 0.001:
+        low, high = (number(100 * bounds[end], 1) for end in ("low", "high"))
+        yield Remark(
+            "Whatever those lost to dropout would have answered, "
+            f"the primary difference among all who began is bounded by {low} and {high} points, "
+            "before sampling error."
+        )
+
+
+def _unequal(lost: pd.Series, total: pd.Series) -> float:
+    """Fisher's p for each arm against the rest, with Bonferroni's correction."""
+    kept = total - lost
+    each = [
+        stats.fisher_exact([[out, stay], [lost.sum() - out, kept.sum() - stay]]).pvalue
+        for out, stay in zip(lost, kept, strict=True)
+    ]
+    return min(1.0, float(min(each)) * (len(each) if len(each) > 2 else 1))

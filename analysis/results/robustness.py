@@ -1,0 +1,89 @@
+"""How far the primary result depends on who is left out, on the items, and on the test."""
+
+import pandas as pd
+
+from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.inference import Estimate, stuart_maxwell
+from rightreason.analysis.inference.comparison import CROSSED_FEW
+from rightreason.analysis.inference.mixed import mixed_model
+from rightreason.analysis.outcomes import observations
+from rightreason.analysis.results.contrasts import Row, run_contrast
+from rightreason.analysis.selection import THESE_AGENTS, THESE_TRIALS, TRIAL, comparison, items
+from rightreason.study.outcomes import is_binary
+from rightreason.study.spec.analysis import ACCURACY, Contrast
+
+AS_PLANNED, AS_CHANGED = "as planned", "with the changed rules"
+NO_EXCLUSIONS = "without exclusions"
+
+
+def sensitivity(data: Dataset, primary: Contrast, result: Row, frozen: Dataset | None) -> list[Row]:
+    """The primary contrast with other people or items, and under `frozen` rules that changed."""
+    ways = (
+        {AS_PLANNED: run_contrast(frozen, primary), AS_CHANGED: result}
+        if frozen
+        else {AS_PLANNED: result}
+    )
+    ways[NO_EXCLUSIONS] = run_contrast(data, primary, "completed")
+    ways["with the answers of those who did not finish"] = run_contrast(data, primary, "everyone")
+    narrowest = result
+    if result["item"] not in (None, TRIAL):
+        narrower = run_contrast(data, primary, over="trials")
+        if narrower["items"] != result["items"]:
+            narrowest = ways[THESE_AGENTS] = narrower
+    if narrowest["test"] == CROSSED_FEW:
+        ways[THESE_TRIALS] = run_contrast(data, primary, over="people")
+    return [{"analysis": name, **row} for name, row in ways.items()]
+
+
+def dropout_bounds(data: Dataset, primary: Contrast, completed: Row) -> dict[str, float] | None:
+    """The difference between two shares if those who left had answered in the most extreme ways.
+
+    `completed` is the contrast without exclusions.
+    """
+    plain = primary.kind == "difference" and not (completed["derived"] or primary.covariate)
+    if not (
+        plain and completed["unit"] == "share" and completed["people_a"] * completed["people_b"]
+    ):
+        return None
+    rows, ranges = observations(data, primary, "completed"), []
+    for side in "ab":
+        arms = list(rows.loc[rows["level"] == completed[side], "arm"].unique())
+        status = data.participants.loc[data.participants["arm"].isin(arms), "status"]
+        gone = (~status.isin(["active", "completed"])).sum() + sum(data.withdrawn[a] for a in arms)
+        lost = gone / (gone + (status == "completed").sum())
+        ranges.append((completed[f"mean_{side}"] * (1 - lost), lost))
+    (least_a, lost_a), (least_b, lost_b) = ranges
+    return {"low": least_a - least_b - lost_b, "high": least_a + lost_a - least_b}
+
+
+def changes(data: Dataset, primary: Contrast) -> tuple[pd.DataFrame, Estimate] | None:
+    """Where each person judged once under each level: who moved from which answer to which."""
+    if primary.outcome != ACCURACY or primary.question or primary.kind != "difference":
+        return None
+    rows = observations(data, primary)
+    test = comparison(rows, primary)
+    if not test.paired or test.repeated or rows["trial"].nunique() > 1:
+        return None
+    codes, names = pd.factorize(rows["choice"].astype("str").fillna("no answer"), sort=True)
+    after, before = (
+        pd.Categorical.from_codes(side.astype(int), names) for side in test.sides(codes)
+    )
+    table = pd.crosstab(before, after, dropna=False)
+    tidy = table.stack().rename_axis(["choice_b", "choice_a"]).reset_index(name="people")
+    return tidy, stuart_maxwell(table.to_numpy())
+
+
+def mixed_check(data: Dataset, primary: Contrast, result: Row) -> Row | None:
+    """The primary contrast in a model with people and items crossed, where it has both."""
+    if not (data.study.analysis.mixed_model and result["item"]):
+        return None
+    rows = observations(data, primary)
+    term = comparison(rows, primary, against=result["chance"] or 0).term
+    return mixed_model(
+        rows.assign(item=items(rows, primary.over)[0]),
+        rows["y"],
+        term,
+        binary=is_binary(data.study, primary) or term.detection is not None,
+        alternative=primary.alternative,
+        level=result["level"],
+    ).as_dict()

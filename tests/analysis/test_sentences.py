@@ -1,0 +1,207 @@
+"""Each sentence for a paper, against answers whose truth is known."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from rightreason.analysis.analyze import analyze
+from rightreason.analysis.dataset import load_dataset
+from rightreason.analysis.planning.freeze import freeze
+from rightreason.analysis.report import number
+from rightreason.analysis.results.findings import estimate_all
+from rightreason.analysis.results.interim import interim_decision
+from rightreason.analysis.wording import describe_exclusions
+from rightreason.db.control import set_state
+from rightreason.db.database import Database
+from rightreason.study.checks.analysis import analysis_advice
+from rightreason.study.load import load_study
+from rightreason.study.spec.fielding import Exclusions
+from support.designs import PLAIN, answer_designs, designs_study, planned, write_designs
+from support.studies import edit_study
+
+MARKS = "“marked-long + marked-short”"
+
+
+@pytest.fixture(scope="module")
+def data(answered_designs):
+    return replace(load_dataset(answered_designs, purpose=None), state="closed")
+
+
+def judging(data, right, chose=1.0):
+    """The same study with other judgements. Each chance is a function of the trials."""
+    trials, random = data.trials, np.random.default_rng(0)
+    chosen = random.random(len(trials)) < (chose(trials) if callable(chose) else chose)
+    correct = chosen & (random.random(len(trials)) < right(trials))
+    choice = np.select([correct, chosen], ["good", "bad"], "unsure")
+    changed = trials.assign(correct=correct, chose=chosen, choice=choice)
+    return replace(data, trials=changed.astype({"correct": "boolean", "chose": "boolean"}))
+
+
+def marked(trials):
+    return (trials["view"] == "marked").to_numpy()
+
+
+def close(folder):
+    with Database.open(folder) as database:
+        set_state(database, "closed")
+
+
+def test_means_and_estimate_share_their_weights_and_name_them(data):
+    data = judging(data, lambda t: np.where(marked(t) & (t["pair"] != "p1"), 0.95, 0.4))
+    summary = estimate_all(data).summary
+    keyed = data.trials.query("block == 'second' and not null_trial")
+    treated = keyed[marked(keyed)].astype({"correct": float})
+    by_pair, plain = treated.groupby("pair")["correct"].mean().mean(), treated["correct"].mean()
+    primary = summary["primary"]
+    assert primary["mean_a"] == pytest.approx(by_pair) != pytest.approx(plain, abs=0.05)
+    assert primary["mean_a"] - primary["mean_b"] == pytest.approx(primary["estimate"])
+    assert re.search(
+        rf"\({by_pair:.1%} against \S+, agent pairs weighted equally", summary["headline"]
+    )
+    assert f"in place of every agent pair, that is {plain:.1%} and" in summary["results"]
+    assert "weight each agent pair equally" in summary["methods"]
+    assert "declared by the researcher" in summary["methods"]
+
+
+def test_guessers_who_answer_more_often_are_not_called_better(data):
+    summary = estimate_all(
+        judging(data, lambda t: 0.5, lambda t: np.where(marked(t), 0.97, 0.4))
+    ).summary
+    assert summary["primary"]["p"] < 0.05
+    assert any("willingness to answer" in each for each in summary["warnings"])
+    assert summary["results"].count("not shown to differ from chance") == 2
+
+    skilled = estimate_all(data).summary
+    assert f"was above chance with {MARKS}" in skilled["results"] and not skilled["warnings"]
+
+
+def test_unequal_dropout_is_a_warning_and_is_in_the_paper(data):
+    people = data.participants.copy()
+    leaving = people.index[people["arm"] == "marked-long"][:8]
+    people.loc[leaving, ["status", "included"]] = "expired", False
+    summary = estimate_all(replace(data, participants=people)).summary
+    (warning,) = summary["warnings"]
+    assert "8 of 12 in “marked-long”, 0 of 12 in" in warning and warning in summary["results"]
+    low, high = summary["dropout_bounds"].values()
+    assert high - low == pytest.approx(8 / 24)
+    assert f"and {100 * high:.1f} points" in summary["results"]
+    assert "bounded" not in estimate_all(data).summary["results"]
+
+
+def test_arms_that_do_alike_are_shown_to_be_equivalent(data):
+    plan = data.study.analysis.model_copy(update={"margin": 0.2})
+    results = estimate_all(judging(data, lambda t: 0.75).under(plan))
+    primary = results.summary["primary"]
+    assert primary["low"] < primary["equivalence_low"] < primary["equivalence_high"] < 0.2
+    assert "was within 20 points" in results.headline
+    assert f"90% CI {number(100 * primary['equivalence_low'], 1)} to" in results.headline
+
+
+def test_the_ceiling_is_named(data):
+    summary = estimate_all(judging(data, lambda t: np.where(marked(t), 1, 0.98))).summary
+    assert any("ceiling" in each for each in summary["warnings"])
+    assert "ceiling" in summary["results"] and "was within" not in summary["results"]
+
+
+@pytest.mark.parametrize(
+    ("plan", "says", "warns"),
+    [
+        (planned("c", PLAIN), "Accuracy was lower with “plain-long", None),
+        (planned("c", PLAIN, alternative="less"), "Accuracy was lower", None),
+        (
+            planned("c", PLAIN, alternative="greater"),
+            "was not higher .* but ran the other way",
+            None,
+        ),
+        (planned("c", block="first", margin=0.3), r"within 30 points .* tests, 90% CI", None),
+        (planned("c", block=None), "the blocks “first” and “second” pooled", "dilutes"),
+        (planned("c", outcome="trust"), "answers about .*“good”.* averaged", "hides"),
+    ],
+)
+def test_a_headline_says_what_was_compared_and_which_way_it_went(data, tmp_path, plan, says, warns):
+    study = load_study(write_designs(tmp_path, plan + "primary = true"))
+    summary = estimate_all(data.under(study.analysis)).summary
+    assert re.search(says, summary["headline"])
+    assert not warns or any(warns in each for each in summary["warnings"])
+    assert len(list(analysis_advice(study))) == bool(warns)
+
+
+def test_stopping_after_an_unplanned_look_confirms_nothing(tmp_path):
+    folder = designs_study(tmp_path, planned("marks", primary=True), people=0)
+    freeze(folder)
+    answer_designs(folder, 16)
+    load_dataset(folder)
+    close(folder)
+    stopped = analyze(folder).summary
+    assert stopped["primary"]["status"] == "exploratory" and "exploratory" in stopped["warnings"][0]
+    assert "when 16 had completed" in stopped["methods"] and "plan was 48" in stopped["methods"]
+
+
+def test_a_look_does_no_harm_to_a_study_that_runs_to_its_size(tmp_path):
+    folder = designs_study(tmp_path, planned("marks", primary=True), people=0)
+    edit_study(folder, {"target = 48": "target = 8"})
+    freeze(folder)
+    answer_designs(folder, 4)
+    load_dataset(folder)
+    answer_designs(folder, 4)
+    summary = analyze(folder).summary
+    assert summary["primary"]["status"] == "confirmatory"
+    assert "1 unplanned look during collection" in summary["methods"]
+
+
+def test_a_planned_look_says_only_go_on_or_stop(tmp_path):
+    folder = designs_study(tmp_path, planned("marks", primary=True), people=0)
+    edit_study(folder, {"margin = 0.10": "looks = [12, 32]"})
+    freeze(folder)
+    assert "after 32 people" in (folder / "preregistration.md").read_text("utf-8")
+    decisions = []
+    for people in (4, 9, 20):
+        answer_designs(folder, people)
+        decisions.append((said := interim_decision(folder)) and (said.decision, said.completed))
+    assert decisions == [None, ("go on", 12), ("stop", 32)]
+    close(folder)
+    results = analyze(folder)
+    primary = results.summary["primary"]
+    assert results.tables["looks"].empty and results.summary["deviations"] == []
+    # Lan and DeMets's O'Brien-Fleming function has spent 0.0121 at two thirds.
+    assert (primary["status"], primary["alpha"]) == (
+        "confirmatory",
+        pytest.approx(0.0121, abs=2e-4),
+    )
+    assert "98.79% CI" in results.headline and "said to stop" in results.summary["methods"]
+
+
+def test_as_planned_means_under_the_frozen_rules(designs):
+    freeze(designs)
+    typical = load_dataset(designs, purpose=None).participants["median_trial_seconds"].median()
+    edit_study(
+        designs, {"margin = 0.10": "alpha = 0.1"}, f"[exclusions]\nmin_trial_seconds = {typical}"
+    )
+    results = analyze(designs)
+    ways = results.tables["sensitivity"].set_index("analysis")[["n", "alpha"]]
+    assert ways.loc["as planned"].tolist() == [48, 0.05]
+    assert ways.loc["with the changed rules"].tolist() == [24, 0.1]
+    assert "Under the rules as they were frozen, accuracy was higher" in results.summary["results"]
+
+
+def test_the_methods_count_every_version(designs):
+    edit_study(designs, {"Which is better?": "Which one is better?", "target = 48": "target = 60"})
+    answer_designs(designs, 1)
+    methods = analyze(designs).summary["methods"]
+    assert "49 arrived and 49 completed" in methods and "Of 1 person who arrived at this" in methods
+    edit_study(designs, {"Which one is better?": "Which is better?"})
+    assert analyze(designs).summary["analysed"] == 48
+
+
+def test_a_preregistration_shows_a_title_as_text(designs):
+    edit_study(designs, {'"Designs"': '"<img src=x> [a](b)\\n# c"'})
+    freeze(designs)
+    document = (designs / "preregistration.md").read_text("utf-8")
+    assert document.startswith("# Preregistration: &lt;img src=x&gt; \\[a\\](b) \\# c\n")
+
+
+def test_one_of_a_thing_is_singular():
+    rules = Exclusions(max_failed_attention=1, max_stalls=0)
+    assert "more than 1 attention check or had any playback stall." in describe_exclusions(rules)
