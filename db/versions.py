@@ -1,22 +1,23 @@
 """Versions of a study, kept whole in the database so that people can finish the one they began."""
 
 import time
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from pydantic import ValidationError
 from sqlalchemy import Connection, insert, select
 
 from rightreason.db.errors import DamagedError
 from rightreason.db.tables import versions
-from rightreason.study.base import Frozen, digest
+from rightreason.study.base import digest
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import Manifest
 from rightreason.study.pages import Page, screening
-from rightreason.study.plan import make_plan
+from rightreason.study.plan import Itinerary
 from rightreason.study.spec.study import Study
 
 _PEOPLE_CACHED = 2048
-_PARTS_SHARED = 8192
+_SCREENINGS_CACHED = 256
+_TRIALS_CACHED = 250_000
 
 
 class Version:
@@ -28,13 +29,11 @@ class Version:
         self.study, self.manifest = study, manifest
         self.study_hash, self.manifest_hash = hashes or (study.version, manifest.version)
         self.id = digest(self.study_hash, self.manifest_hash)
-        self._parts: dict[str, Frozen] = {}
-        self._screening = lru_cache(_PEOPLE_CACHED)(
-            lambda number: self._slim(screening(study, manifest, number))
-        )
-        self._plan = lru_cache(_PEOPLE_CACHED)(
-            lambda arm, place: self._slim(make_plan(study, manifest, arm, place).pages)
-        )
+        self._screening = lru_cache(_SCREENINGS_CACHED)(partial(screening, study, manifest))
+        # An itinerary keeps about 200 bytes a trial.
+        trials = sum(b.draw or sum(t.count for t in study.trials_in(b)) for b in study.blocks)
+        people = min(_PEOPLE_CACHED, max(_TRIALS_CACHED // max(trials, 1), 64))
+        self._plan = lru_cache(people)(partial(Itinerary, study, manifest))
         self.screening_pages = len(self._screening(0))
 
     def page(self, number: int, arm: str | None, place: int | None, position: int) -> Page:
@@ -46,19 +45,6 @@ class Version:
     def length(self, arm: str | None) -> int:
         """How many pages someone in this arm gets. Before randomisation, the first arm's."""
         return self.screening_pages + len(self._plan(arm or self.study.arm_names[0], 0))
-
-    def _slim(self, pages: tuple[Page, ...]) -> list[Page]:
-        """Share equal questions and stimuli between people: they are most of a page's memory."""
-        if len(self._parts) > _PARTS_SHARED:
-            self._parts = {}
-
-        def shared(parts: tuple[Frozen, ...]) -> tuple[Frozen, ...]:
-            return tuple(self._parts.setdefault(part.model_dump_json(), part) for part in parts)
-
-        return [
-            page.model_copy(update={"asked": shared(page.asked), "shown": shared(page.shown)})
-            for page in pages
-        ]
 
 
 def store(connection: Connection, version: Version) -> None:

@@ -154,7 +154,7 @@ def _listable(line: Line) -> Line:
 
 
 def _bonus(rules: Payment, person: Participant) -> Decimal:
-    earned = Decimal(str(rules.bonus_per_correct)) * person.right_judgements
+    earned = Decimal(str(rules.bonus_per_correct)) * Decimal(f"{person.credit:.6f}")
     if rules.max_bonus is not None:
         earned = min(earned, Decimal(str(rules.max_bonus)))
     return earned.quantize(NOTHING, ROUND_HALF_UP)
