@@ -1,216 +1,346 @@
-"""Comparing two conditions in any table, long or wide."""
+"""The tests of `analyze`, on any table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rightreason.analysis.inference import Alternative, Estimate, stuart_maxwell
+from rightreason.analysis.contrast_checks import check_columns, check_question, check_settings
+from rightreason.analysis.contrast_rows import (
+    MOST_CATEGORIES,
+    TRIAL,
+    Cells,
+    labels,
+    matching,
+    name_of,
+)
+from rightreason.analysis.inference import Alternative, stuart_maxwell
 from rightreason.analysis.inference.comparison import Comparison
-from rightreason.analysis.tables import fold, is_missing, read_table, to_numbers
-from rightreason.study.errors import UserError, did_you_mean
+from rightreason.analysis.inference.estimate import Effect, Estimate
+from rightreason.analysis.inference.mixed import mixed_model
+from rightreason.analysis.inference.reliability import cronbach
+from rightreason.analysis.inference.spending import Spending, nominal_alphas
+from rightreason.analysis.inference.term import Term
+from rightreason.analysis.tables import is_missing
+from rightreason.study.errors import UserError
 
-MOST_CATEGORIES = 12
-_TRUTH = {
-    **dict.fromkeys(("true", "t", "yes", "y", "correct", "1"), 1.0),
-    **dict.fromkeys(("false", "f", "no", "n", "incorrect", "wrong", "0"), 0.0),
-}
-
-
-@dataclass(frozen=True)
-class _Question:
-    outcomes: list[str]
-    condition: str | None
-    levels: tuple[str, str]
-    participant: str | None
-    item: str | None
+EVERYONE = "all"
+MOST_LOOKS = 11
 
 
 def contrast(
     data: pd.DataFrame | Path | str,
     *,
-    levels: Sequence[object],
+    levels: Sequence[object] = (),
     outcome: str | Sequence[str] = (),
     condition: str | None = None,
     participant: str | None = None,
     item: str | None = None,
+    trial: str | None = None,
     success: str | None = None,
+    undecided: str | None = None,
+    against: float | None = None,
+    by: str | None = None,
+    by_levels: Sequence[object] = (),
+    baseline: str | None = None,
+    covariate: str | None = None,
+    moderator: str | None = None,
+    trend: str | None = None,
+    signal: str | None = None,
+    scale: bool = False,
+    reverse: Sequence[str] = (),
+    ends: tuple[float, float] | None = None,
+    log: bool = False,
+    margin: float | None = None,
+    mixed: bool = False,
+    looks: Sequence[int] = (),
+    spending: Spending = "obrien-fleming",
     alternative: Alternative = "two-sided",
     level: float = 0.95,
     decimal: str | None = None,
     sheet: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> pd.DataFrame:
-    """Compare `levels` A and B, with the test that the table's layout calls for.
+    """Compare `levels`, with the test that the table's layout calls for.
 
     Long tables name an `outcome` and a `condition` column. Wide tables have a row for each person:
-    several `outcome` columns are items, and without a `condition` the `levels` are two columns.
-    The result has one row: the fields of `Estimate`, each level's mean and count of rows, and the
-    rows `left_out`, by reason.
+    several `outcome` columns are items, and without a `condition` the `levels` are columns.
+
+    Args:
+        data: A data frame, or a CSV, TSV, xlsx or Qualtrics file.
+        levels: Two for A minus B, and more for an omnibus test. A list among them is pooled.
+        participant, item, trial: Columns for who answered, about what, and for the trials that
+            an item holds. By default each row is a person, and a column named "trial" is used.
+        success, undecided: The answer that counts as 1, and one that is no choice.
+        against: Chance, or any value against which to test each level's mean.
+        by, by_levels: A second factor's column and levels, for the interaction and main effects.
+        baseline: A column to subtract: an earlier answer, or the rating of another agent.
+        covariate, moderator, trend: A column of numbers to adjust for, or whose slope is tested.
+        signal: A column that is 1 where there is something to detect, for d′ and the criterion.
+        scale, reverse, ends: Average the `outcome` columns, some reversed between these ends.
+        log: Test logarithms, as for times.
+        margin: Also test whether the effect is smaller than this.
+        mixed: Also fit a mixed model with people and items crossed.
+        looks, spending: The planned numbers of people, the final size last, and how α is shared.
+        alternative, level: "less" expects A below B. The interval's level is 1 − α.
+        decimal, sheet, encoding: How to read a file.
+
+    Returns:
+        One row: the fields of `Estimate`, `se`, `trusted`, the `groups` with their means, the
+        tests `beside` this one, and the rows `left_out`, by reason.
+
+    Example:
+        >>> scores = pd.DataFrame({"arm": [*"aaabbbccc"], "score": range(9)})
+        >>> contrast(scores, outcome="score", condition="arm", levels=[*"abc"]).test[0]
+        'Kruskal–Wallis test'
     """
     outcomes = [outcome] if isinstance(outcome, str) else list(outcome)
-    question = _ask(outcomes, condition, [str(label) for label in levels], participant, item)
-    if decimal not in (None, ".", ","):
-        raise UserError(f"The decimal mark is '.' or ',', not '{decimal}'.")
-    if alternative not in get_args(Alternative):
-        offer = did_you_mean(alternative, get_args(Alternative))
-        raise UserError(f"There is no alternative '{alternative}'. {offer}")
-    if not 0.5 <= level < 1:
-        raise UserError(f"The interval's level is {level}. Give a share such as 0.95.")
-    columns = [*question.outcomes, *filter(None, (condition, participant, item))]
-    left_out: dict[str, int]
-    usual: str | None
-    if isinstance(data, pd.DataFrame):
-        cells, left_out, usual = _as_text(data, columns), {}, "."
-    else:
-        table = read_table(Path(data), columns, sheet=sheet, encoding=encoding)
-        cells, left_out, usual = table.frame, dict(table.left_out), table.usual_decimal
+    names = [name_of(each) for each in levels]
+    numbers = {"covariate": covariate, "moderator": moderator, "trend": trend}
+    role: Any = next((role for role, column in numbers.items() if column), None)
+    check_columns(outcomes, condition, names, item, scale, reverse, ends)
+    check_question(names, against, by, by_levels, baseline, numbers, signal, success, undecided)
+    check_settings(alternative, spending, level, margin, against)
 
-    rows = _long(cells, question, left_out)
-    answers = rows["answer"].rename(", ".join(question.outcomes))
-    in_a = rows["in_a"].to_numpy()
-    layout = Comparison(rows["person"], rows["item"], in_a)
-    values = _values(answers, success, decimal, usual)
-    if values is None:
-        result = _categories(layout, answers, alternative)
-        values = np.full(len(rows), np.nan)
+    answered = [*(outcomes or names), *filter(None, [baseline])]
+    others = filter(None, (condition, participant, item, trial, by, signal, numbers.get(role)))
+    unnamed = [TRIAL] if item and not trial else []
+    cells = Cells.read(data, [*answered, *others], unnamed, decimal, sheet, encoding)
+    if condition:
+        cells.keep_levels(condition, names, "condition")
+    second = _second_levels(cells, by, by_levels) if by else ()
+    for noun, column in (("participant", participant), ("item", item), ("trial", trial)):
+        if column:
+            cells.require(column, noun)
+
+    place = pd.DataFrame(index=cells.frame.index)
+    place["participant"] = cells.ids(participant) if participant else cells.frame.index
+    place["item"] = cells.ids(item) if item else 0
+    place["level"] = cells.frame[condition] if condition else EVERYONE
+    if by:
+        place["by"] = cells.frame[by]
+    if role:
+        place["x"] = cells.numbers(cells.frame[numbers[role]])
+    if signal:
+        place["signal"] = _signals(cells, signal)
+        place = cells.without(place, place["signal"].isna(), "no signal")
+    if trials := _trials(cells, place, trial or (TRIAL if unnamed else None), named=bool(trial)):
+        place["trial"] = cells.ids(trials)
+
+    beside: list[tuple[str, Estimate]] = []
+    if scale:
+        rows, reliability = _scale_means(cells, place, outcomes, reverse, ends, level)
+        beside.append(("reliability", reliability))
     else:
-        binary = bool(np.isin(values, (0, 1)).all())
-        result = layout.estimate(values, binary=binary, alternative=alternative, level=level)
-    if layout.scope and (item or len(outcomes) > 1):
-        result = result.noting(f"The result covers {layout.scope} alone.")
-    elif layout.repeated and layout.crossed is None:
+        rows = _answers(cells, place, outcomes, names, baseline)
+    term = Term(
+        levels=tuple(names) or (EVERYONE,),
+        against=against or 0.0,
+        by=(outcomes[0], baseline) if baseline else second,
+        x=role,
+        detection="sensitivity" if signal else None,
+    )
+    if term.omnibus and (margin or alternative != "two-sided"):
+        raise UserError("An omnibus test has no direction and no margin. Name two levels.")
+    if scale and (baseline or success or undecided):
+        raise UserError(
+            "A scale is a mean of numbers. Leave out --baseline, --success, --undecided."
+        )
+    if undecided is not None:
+        chose = ~matching(rows["answer"].rename(", ".join(answered)), undecided)
+        beside.append(("rate of choosing", _test(rows.assign(y=chose), term, level)))
+        rows = cells.without(rows, ~chose, "undecided")
+    if not scale:
+        rows = rows.assign(y=cells.values(rows["answer"].rename(", ".join(answered)), success))
+
+    test = Comparison.of(rows, term)
+    if rows["y"].isna().any():
+        result = _categories(test, rows["answer"].rename(", ".join(answered)), alternative)
+        return _summary(result, test, cells, alternative, beside, None)
+    if log:
+        rows = rows.assign(y=_logarithms(rows["y"]))
+    binary = _is_binary(rows)
+    if signal and not binary:
+        raise UserError("With --signal, the outcome is yes or no. Name the yes with --success.")
+    if binary and against is not None and not 0 < against < 1:
+        raise UserError(f"Chance is a share, such as 0.5, not {against:g}.")
+    alpha = _alpha_now(looks, test.people, 1 - level, spending, alternative, term)
+    result = test.estimate(rows["y"], binary=binary, alternative=alternative, level=1 - alpha)
+    if not looks:
+        result = replace(result, level=level)
+    several = bool(item) or (len(outcomes) > 1 and not scale)
+    result = _with_notes(result, test, rows, several=several, log=log)
+
+    beside += _related(rows, term, against, level, (condition or "the levels", by))
+    if mixed:
+        model = mixed_model(
+            rows, rows["y"], term, binary=binary, alternative=alternative, level=level
+        )
+        beside.append(("mixed model", model))
+    summary = _summary(result, test, cells, alternative, beside, rows["y"])
+    if margin:
+        summary = summary.assign(
+            margin=margin, **test.equivalence(rows["y"], margin, alpha, binary=binary)
+        )
+    if looks:
+        stop = test.people >= looks[-1] or (result.p is not None and result.p < alpha)
+        summary = summary.assign(alpha=alpha, decision="stop" if stop else "go on")
+    return summary
+
+
+def _second_levels(cells: Cells, by: str, named: Sequence[object]) -> tuple[str, ...]:
+    levels = [name_of(each) for each in named] or cells.own_levels(by)
+    if not 2 <= len(levels) <= MOST_CATEGORIES:
+        raise UserError(
+            f"--by needs from 2 to {MOST_CATEGORIES} levels, and '{by}' gives {len(levels)}. Name "
+            "them with --by-levels or, for a number, use --moderator."
+        )
+    cells.keep_levels(by, levels, by)
+    return tuple(levels)
+
+
+def _signals(cells: Cells, column: str) -> pd.Series:
+    signals = cells.numbers(cells.frame[column])
+    if not signals.dropna().isin((0, 1)).all():
+        raise UserError(f"Column '{column}' should say 1 or yes for a signal, and else 0 or no.")
+    return signals
+
+
+def _trials(cells: Cells, place: pd.DataFrame, column: str | None, *, named: bool) -> str | None:
+    """The column of trials, if each of them lies within one item."""
+    if column is None or column not in cells.frame:
+        return None
+    if place["item"].groupby(cells.ids(column)).nunique().max() == 1:
+        return column
+    if named:
+        raise UserError(f"A trial in '{column}' belongs to several items. Leave out --trial.")
+    return None
+
+
+def _answers(
+    cells: Cells, place: pd.DataFrame, outcomes: list[str], levels: list[str], baseline: str | None
+) -> pd.DataFrame:
+    """One row for each answer, indexed by its row in the table."""
+    if baseline and len(outcomes) != 1:
+        raise UserError("--baseline is subtracted from one --outcome column. Name one.")
+    columns = [*outcomes, baseline] if baseline else outcomes or levels
+    role = "by" if baseline else "level" if not outcomes else "item" if columns[1:] else None
+    parts = [
+        place.assign(answer=cells.frame[column], **({role: column} if role else {}))
+        for column in columns
+    ]
+    rows = pd.concat(parts)
+    return cells.without(rows, is_missing(rows["answer"]), "no outcome")
+
+
+def _scale_means(
+    cells: Cells,
+    place: pd.DataFrame,
+    columns: list[str],
+    reverse: Sequence[str],
+    ends: tuple[float, float] | None,
+    level: float,
+) -> tuple[pd.DataFrame, Estimate]:
+    table = pd.DataFrame({name: cells.numbers(cells.frame[name]) for name in columns})
+    table = table.loc[place.index]
+    if ends:
+        if (outside := ((table < min(ends)) | (table > max(ends))).any()).any():
+            raise UserError(f"Column '{outside.idxmax()}' has an answer outside the --ends.")
+        table[list(reverse)] = sum(ends) - table[list(reverse)]
+    rows = place.assign(y=table.mean(axis=1), answer="")
+    # People who filled in the scale several times count once.
+    reliability = cronbach(table.groupby(place["participant"]).mean(), level=level)
+    return cells.without(rows, rows["y"].isna(), "no outcome"), reliability
+
+
+def _logarithms(values: pd.Series) -> pd.Series:
+    if (values <= 0).any():
+        row = values.index[values <= 0][0]
+        raise UserError(f"--log needs values above 0, and row {row} has none. Empty that cell.")
+    return np.log(values)
+
+
+def _is_binary(rows: pd.DataFrame) -> bool:
+    return bool(np.isin(rows["y"], (0, 1)).all())
+
+
+def _test(rows: pd.DataFrame, term: Term, level: float) -> Effect:
+    return Comparison.of(rows, term).estimate(rows["y"], binary=_is_binary(rows), level=level)
+
+
+def _alpha_now(
+    looks: Sequence[int],
+    people: int,
+    alpha: float,
+    spending: Spending,
+    alternative: Alternative,
+    term: Term,
+) -> float:
+    """The p to beat with this many people, after the planned looks at fewer."""
+    if not looks:
+        return alpha
+    if list(looks) != sorted(set(looks)) or looks[0] < 1 or len(looks) > MOST_LOOKS:
+        raise UserError(
+            f"--looks takes up to {MOST_LOOKS} rising numbers of people, the final size last."
+        )
+    now = min(max(people, 1), looks[-1])
+    fractions = [size / looks[-1] for size in (*(n for n in looks if n < now), now)]
+    two_sided = alternative == "two-sided" and not term.omnibus
+    return max(nominal_alphas(fractions, alpha, spending, two_sided)[-1], 1e-12)
+
+
+def _related(
+    rows: pd.DataFrame,
+    term: Term,
+    against: float | None,
+    level: float,
+    factors: tuple[str, str | None],
+) -> list[tuple[str, Estimate]]:
+    """The two-sided, uncorrected tests that go with this one."""
+    related: list[tuple[str, Estimate]] = []
+    if factors[1] and len(term.levels) > 1:
+        swapped = rows.assign(level=rows["by"], by=rows["level"])
+        for factor, table, (levels, by) in zip(
+            factors, (rows, swapped), ((term.levels, term.by), (term.by, term.levels)), strict=True
+        ):
+            main = replace(term, levels=levels, by=by, main=True)
+            name = f"main effect of {factor} ({' against '.join(levels)})"
+            related.append((name, _test(table, main, level)))
+    if term.detection:
+        related.append(("criterion", _test(rows, replace(term, detection="criterion"), level)))
+    if against is not None and not term.single:
+        for group in term.groups:
+            name, *by = (group,) if isinstance(group, str) else group
+            own = rows[rows["by"] == by[0]] if by else rows
+            result = _test(own, Term((name,), against), level)
+            related.append((f"{', '.join([name, *by])} against {against:g}", result))
+    return related
+
+
+def _with_notes(
+    result: Effect, test: Comparison, rows: pd.DataFrame, *, several: bool, log: bool
+) -> Effect:
+    if test.scope and several:
+        result = result.noting(f"The result covers {test.scope} alone.")
+    elif test.crossed is None and (test.repeated or test.term.x == "trend"):
+        averaged = "Each person's rows were averaged, so the" if test.repeated else "The"
         result = result.noting(
-            "Each person's rows were averaged, so the result covers these items alone. "
+            f"{averaged} result covers these items alone. "
             "Name the item column to allow for effects that vary by item."
         )
-    summary = {
-        **result.as_dict(),
-        "alternative": alternative,
-        "a": question.levels[0],
-        "b": question.levels[1],
-        "mean_a": pd.Series(values[in_a]).mean(),
-        "mean_b": pd.Series(values[~in_a]).mean(),
-        "rows_a": int(in_a.sum()),
-        "rows_b": int((~in_a).sum()),
-        "left_out": left_out | layout.left_out,
-    }
-    return pd.DataFrame([summary])
+    if test.crossed and not (test.term.x or test.term.detection):
+        plain = rows["y"][test.kept].groupby(test.cell).mean()
+        if not np.allclose(plain, list(test.means(rows["y"]).values())):
+            result = result.noting("The means weight the items equally, as the estimate does.")
+    return result.noting("Means and differences are of natural logarithms.") if log else result
 
 
-def _ask(
-    outcomes: list[str],
-    condition: str | None,
-    levels: list[str],
-    participant: str | None,
-    item: str | None,
-) -> _Question:
-    if len(levels) != 2 or _label(levels[0]) == _label(levels[1]):
-        raise UserError("Name two different levels, as in --levels saliency plain.")
-    if bool(outcomes) != bool(condition):
-        raise UserError(
-            "Give both --outcome and --condition, or neither if the two levels are columns."
-        )
-    if item and len(outcomes) > 1:
-        raise UserError("Several --outcome columns are already the items. Leave out --item.")
-    named = [*(outcomes or levels), *filter(None, (condition, participant, item))]
-    if len({fold(name) for name in named}) < len(named):
-        raise UserError(f"One column is given two roles, among: {', '.join(named)}.")
-    return _Question(outcomes or levels, condition, (levels[0], levels[1]), participant, item)
-
-
-def _as_text(frame: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    for name in columns:
-        if name not in frame.columns:
-            offer = did_you_mean(name, map(str, frame.columns))
-            raise UserError(f"The table has no column '{name}'. {offer}")
-    return frame[columns].reset_index(drop=True).astype("str").fillna("")
-
-
-def _label(text: str) -> str:
-    """Spreadsheets write the label 1 as 1.0 or 1,0."""
-    label = fold(text)
-    whole, _, decimals = label.replace(",", ".").partition(".")
-    return whole if whole.lstrip("-").isdigit() and decimals in ("0", "00") else label
-
-
-def _labels(cells: pd.Series) -> pd.Series:
-    return cells.map({text: _label(text) for text in cells.unique()})
-
-
-def _ids(cells: pd.Series) -> pd.Series:
-    return cells.map({text: fold(text) for text in cells.unique()})
-
-
-def _long(cells: pd.DataFrame, question: _Question, left_out: dict[str, int]) -> pd.DataFrame:
-    """One row for each answer under either level, indexed by its row in the table."""
-
-    def without(frame: pd.DataFrame, unwanted: pd.Series, reason: str) -> pd.DataFrame:
-        if unwanted.any():
-            left_out[reason] = int(unwanted.sum())
-        return frame[~unwanted.to_numpy(dtype=bool)]
-
-    if cells.empty:
-        raise UserError("The table has a header and no rows.")
-    wanted = [_label(text) for text in question.levels]
-    if question.condition:
-        labels = _labels(cells[question.condition])
-        for given, label in zip(question.levels, wanted, strict=True):
-            if not (labels == label).any():
-                offer = did_you_mean(label, [text[:60] for text in labels.unique()[:30] if text])
-                raise UserError(
-                    f"No row has '{given}' in column '{question.condition}', so nothing can be "
-                    f"concluded. {offer}"
-                )
-        cells = cells.assign(**{question.condition: labels})
-        cells = without(cells, labels == "", "no condition")
-        # Naming them shows a misspelt level for what it is.
-        others = [label for label in labels.unique() if label not in ("", *wanted)]
-        for label in others[:MOST_CATEGORIES]:
-            cells = without(cells, cells[question.condition] == label, f"condition '{label[:60]}'")
-        cells = without(cells, ~cells[question.condition].isin(wanted), "other conditions")
-    for role, column in (("participant", question.participant), ("item", question.item)):
-        if column:
-            cells = without(cells, cells[column] == "", f"no {role}")
-    person = _ids(cells[question.participant]) if question.participant else cells.index
-    parts = []
-    for position, column in enumerate(question.outcomes):
-        if question.condition:
-            in_a, item = cells[question.condition] == wanted[0], position
-        else:
-            in_a, item = position == 0, 0
-        fields = {"person": person, "in_a": in_a, "answer": cells[column]}
-        parts.append(
-            pd.DataFrame({**fields, "item": _ids(cells[question.item]) if question.item else item})
-        )
-    rows = pd.concat(parts)
-    return without(rows, is_missing(rows["answer"]), "no outcome")
-
-
-def _values(
-    answers: pd.Series, success: str | None, decimal: str | None, usual: str | None
-) -> np.ndarray | None:
-    """The answers as numbers, or None if they are categories."""
-    labels = _labels(answers)
-    distinct = list(labels.unique())
-    if success is not None:
-        if _label(success) not in distinct:
-            offer = did_you_mean(success, [label[:60] for label in distinct[:30]])
-            raise UserError(f"No answer in '{answers.name}' is '{success}'. {offer}")
-        return (labels == _label(success)).to_numpy(dtype=float)
-    if all(label in _TRUTH for label in distinct):
-        return labels.map(_TRUTH).to_numpy(dtype=float)
-    if not any(label.lstrip("+-−.,")[:1].isdigit() for label in distinct):
-        return None
-    return to_numbers(answers, decimal=decimal, usual=usual).to_numpy()
-
-
-def _categories(layout: Comparison, answers: pd.Series, alternative: Alternative) -> Estimate:
-    codes, names = pd.factorize(_labels(answers))
-    once_each = layout.paired and not layout.repeated
+def _categories(test: Comparison, answers: pd.Series, alternative: Alternative) -> Effect:
+    codes, names = pd.factorize(labels(answers))
+    once_each = test.paired and not test.repeated and not test.term.omnibus
     if not once_each or not 3 <= len(names) <= MOST_CATEGORIES or alternative != "two-sided":
         shown = ", ".join(f"'{name[:40]}'" for name in names[:MOST_CATEGORIES])
         raise UserError(
@@ -218,5 +348,43 @@ def _categories(layout: Comparison, answers: pd.Series, alternative: Alternative
             "with --success, or export the answers as numbers."
         )
     table = np.zeros((len(names), len(names)), dtype=int)
-    np.add.at(table, tuple(side.astype(int) for side in layout.sides(codes)), 1)
-    return stuart_maxwell(table)
+    np.add.at(table, tuple(side.astype(int) for side in test.sides(codes)), 1)
+    return Effect(**stuart_maxwell(table).as_dict())
+
+
+def _summary(
+    result: Effect,
+    test: Comparison,
+    cells: Cells,
+    alternative: Alternative,
+    beside: list[tuple[str, Estimate]],
+    values: pd.Series | None,
+) -> pd.DataFrame:
+    term = test.term
+    means = dict.fromkeys(term.groups) if values is None else test.means(values)
+    counts = np.bincount(test.cell, minlength=term.weights.shape[1]).reshape(len(means), -1)
+    groups = [
+        {
+            "level": group if isinstance(group, str) else group[0],
+            "by": None if isinstance(group, str) else group[1],
+            "rows": int(count.sum()),
+            "mean": mean,
+        }
+        for (group, mean), count in zip(means.items(), counts, strict=True)
+    ]
+    a, b = groups if len(groups) == 2 and not term.by else [dict.fromkeys(groups[0])] * 2
+    summary = {
+        **result.as_dict(),
+        "alternative": alternative,
+        "a": a["level"],
+        "b": b["level"],
+        "mean_a": np.nan if a["mean"] is None else a["mean"],
+        "mean_b": np.nan if b["mean"] is None else b["mean"],
+        "rows_a": a["rows"],
+        "rows_b": b["rows"],
+        "left_out": cells.left_out | test.left_out,
+        "groups": groups,
+        "group_measure": replace(term, levels=(EVERYONE,), by=()).measure(binary=False),
+        "beside": [{"name": name, **each.as_dict()} for name, each in beside],
+    }
+    return pd.DataFrame([summary])

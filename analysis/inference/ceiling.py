@@ -18,7 +18,7 @@ def near_the_edge(shares: np.ndarray, distance: float = UNTRUSTED) -> np.ndarray
 def ceiling_note(shares: np.ndarray) -> str:
     high = shares.max() > 1 - UNTRUSTED
     where = f"ceiling (over {1 - UNTRUSTED:.0%})" if high else f"floor (under {UNTRUSTED:.0%})"
-    return f"A share is near the {where}, where the interval cannot be trusted."
+    return f"A share is near the {where}, where the interval's exact limits cannot be trusted."
 
 
 def share_interval(

@@ -260,18 +260,27 @@ class Comparison:
     ) -> dict[str, Any]:
         """Two one-sided tests: whether the 1 − 2α interval lies within `margin` of no effect.
 
-        Ratings are compared by their means, since a margin is in the scale's own units.
-        `equivalent` is None where there is no interval, or none that can be trusted.
+        Ratings are compared by their means, since a margin is in the scale's own units. An
+        interval that cannot be trusted shows nothing unless the 1 − α interval lies within too.
+        `equivalent` is None where there is no verdict.
         """
-        level = 1 - 2 * alpha
-        if binary and not self.repeated:
-            narrow = self.estimate(values, binary=True, level=level)
-        else:
-            narrow = self._regress(values, binary, "two-sided", level)
-        shown = None
-        if narrow.low is not None and narrow.high is not None and narrow.trusted:
-            shown = narrow.null - margin < narrow.low and narrow.high < narrow.null + margin
+
+        def interval(level: float) -> tuple[Effect, bool | None]:
+            if binary and not self.repeated:
+                effect = self.estimate(values, binary=True, level=level)
+            else:
+                effect = self._regress(values, binary, "two-sided", level)
+            if effect.low is None or effect.high is None:
+                return effect, None
+            return effect, bool(self._within(effect.low, effect.high, margin))
+
+        narrow, shown = interval(1 - 2 * alpha)
+        if shown and not narrow.trusted:
+            shown = interval(1 - alpha)[1] or None
         return {"equivalence_low": narrow.low, "equivalence_high": narrow.high, "equivalent": shown}
+
+    def _within(self, low: Any, high: Any, margin: float) -> np.ndarray:
+        return (self.term.null - margin < low) & (high < self.term.null + margin)
 
     def p_values(
         self,
@@ -300,14 +309,15 @@ class Comparison:
         """Whether `equivalence` would show it, for each column."""
         single = self._single_answers(values, binary)
         if single and single.binary:
-            low, high, sound = *single.limits(1 - 2 * alpha), np.True_
-        elif self.obstacle:
+            return self._within(*single.limits(1 - 2 * alpha), margin)
+        if self.obstacle:
             return np.zeros(values.shape[1], dtype=bool)
-        else:
-            fit = self.fit(values, x)
-            low, high = self.limits(fit, 1 - 2 * alpha, binary=binary)
-            sound = fit.testable & ~self._untrusted(fit, binary)
-        return sound & (self.term.null - margin < low) & (high < self.term.null + margin)
+        fit = self.fit(values, x)
+        narrow, wide = (
+            self._within(*self.limits(fit, level, binary=binary), margin)
+            for level in (1 - 2 * alpha, 1 - alpha)
+        )
+        return fit.testable & narrow & (wide | ~self._untrusted(fit, binary))
 
 
 _UNVARIED = (

@@ -65,7 +65,7 @@ def mixed_model(
     y = np.asarray(values, dtype=float)[test.kept]
     result = replace(result, trusted=False)
     if not varies(y, test.cell).all():
-        where = "at the ceiling" if (averaging(test.cell) @ y).max() == 1 else "at the floor"
+        where = "at the ceiling" if y[~varies(y, test.cell)].max() == 1 else "at the floor"
         why = f", as happens {where}" * binary
         return result.noting(f"{NOT_CONVERGED}: a condition's answers are all alike{why}.")
 

@@ -2,9 +2,10 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from rightreason.app.cli.console import (
     AsJson,
@@ -30,13 +31,55 @@ def _column(help: str) -> typer.models.OptionInfo:
     return typer.Option(metavar="COLUMN", help=help)
 
 
-@commands.command()
+class Spending(StrEnum):
+    obrien_fleming = "obrien-fleming"
+    pocock = "pocock"
+
+
+class _TakesLists(TyperCommand):
+    """Lets an option take several values in a row, which the parser does only if it is repeated."""
+
+    LISTS = ("--levels", "--by-levels", "--looks")
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        takes = {
+            flag: 0 if getattr(param, "is_flag", False) else param.nargs
+            for param in self.get_params(ctx)
+            for flag in param.opts
+        }
+        # Each argument, with the option that has to be repeated before it.
+        marked: list[tuple[str | None, str]] = []
+        listing, owed, has_file = None, 0, False
+        for arg in args:
+            flag, equals, _ = arg.partition("=")
+            further = listing if not owed and not arg.startswith("--") else None
+            if owed:
+                owed -= 1
+            elif arg.startswith("--"):
+                listing = flag if flag in self.LISTS else None
+                owed = max(takes.get(flag, 0) - len(equals), 0)
+            elif not listing:
+                has_file = True
+            marked.append((further, arg))
+        if not has_file:
+            # The file then ends a list, as in `--levels a b FILE`.
+            listed = [at for at, (option, _) in enumerate(marked) if option]
+            for at in ([at for at in listed if Path(marked[at][1]).is_file()] or listed)[-1:]:
+                marked[at] = (None, marked[at][1])
+        spread = [f"{option}={arg}" if option else arg for option, arg in marked]
+        return super().parse_args(ctx, spread)
+
+
+@commands.command(cls=_TakesLists)
 def contrast(
     file: Annotated[Path, typer.Argument(help="A CSV, TSV or xlsx table, or a Qualtrics export.")],
     levels: Annotated[
-        tuple[str, str],
-        typer.Option(metavar="A B", help="Two values of --condition; without it, two columns."),
-    ],
+        list[str] | None,
+        typer.Option(
+            metavar="A B [C ...]",
+            help="Values of --condition; without it, columns. a+b pools two values.",
+        ),
+    ] = None,
     outcome: Annotated[
         list[str] | None, _column("The answers. Repeat it if each item has a column of its own.")
     ] = None,
@@ -45,9 +88,55 @@ def contrast(
         str | None, _column("Who answered, if people have several rows.")
     ] = None,
     item: Annotated[str | None, _column("The clip or agent pair, if there are several.")] = None,
+    trial: Annotated[str | None, _column("The clip, where an item has several.")] = None,
     success: Annotated[
         str | None, typer.Option(metavar="VALUE", help="The answer that counts as correct.")
     ] = None,
+    undecided: Annotated[
+        str | None,
+        typer.Option(metavar="VALUE", help="An answer such as 'unsure', to be tested apart."),
+    ] = None,
+    against: Annotated[
+        float | None, typer.Option(help="Test each level against chance, or another value.")
+    ] = None,
+    by: Annotated[str | None, _column("A second factor: interaction and main effects.")] = None,
+    by_levels: Annotated[
+        list[str] | None,
+        typer.Option(metavar="U V", help="Its levels. By default all, from A to Z."),
+    ] = None,
+    baseline: Annotated[
+        str | None, _column("Subtract this: an earlier answer, or another agent's rating.")
+    ] = None,
+    covariate: Annotated[str | None, _column("A number to adjust for.")] = None,
+    moderator: Annotated[str | None, _column("A number with which the effect may grow.")] = None,
+    trend: Annotated[str | None, _column("Each trial's position: test the slope over it.")] = None,
+    signal: Annotated[
+        str | None, _column("0 on null trials and else 1: test d′ and the criterion.")
+    ] = None,
+    scale: Annotated[
+        bool, typer.Option("--scale", help="Test the mean of the outcomes, with its reliability.")
+    ] = False,
+    reverse: Annotated[
+        list[str] | None, _column("A reversed item of the scale. Repeat it.")
+    ] = None,
+    ends: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="LOW HIGH", help="The scale's lowest and highest answer."),
+    ] = None,
+    log: Annotated[bool, typer.Option("--log", help="Test logarithms, as for times.")] = False,
+    margin: Annotated[
+        float | None, typer.Option(help="Also test whether the effect is smaller than this.")
+    ] = None,
+    mixed: Annotated[
+        bool, typer.Option("--mixed", help="Also fit a mixed model of people and items.")
+    ] = False,
+    looks: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N ...", help="The people at each planned look, and at the end."),
+    ] = None,
+    spending: Annotated[
+        Spending, typer.Option(help="How α is shared between the looks.")
+    ] = Spending.obrien_fleming,
     alternative: Annotated[
         Alternative, typer.Option(help="'less' expects A below B.")
     ] = Alternative.two_sided,
@@ -58,43 +147,52 @@ def contrast(
     encoding: Annotated[str, typer.Option(help="Such as utf-16 or cp1252.")] = "utf-8-sig",
     as_json: AsJson = False,
 ) -> None:
-    """Compare two conditions in any table, with the test that its layout calls for.
+    """Compare conditions in any table, with the test that its layout calls for.
 
     \b
     Example: rightreason contrast trials.csv --outcome correct --condition arm
              --levels saliency sham --participant participant --item trial
     """
     from rightreason.analysis.contrast import contrast as run
-    from rightreason.analysis.report.numbers import interval, number, p_value
+    from rightreason.analysis.contrast_text import describe
     from rightreason.analysis.report.page import to_plain
 
     frame = run(
         file,
-        levels=levels,
+        levels=levels or (),
         outcome=outcome or (),
         condition=condition,
         participant=participant,
         item=item,
+        trial=trial,
         success=success,
+        undecided=undecided,
+        against=against,
+        by=by,
+        by_levels=by_levels or (),
+        baseline=baseline,
+        covariate=covariate,
+        moderator=moderator,
+        trend=trend,
+        signal=signal,
+        scale=scale,
+        reverse=reverse or (),
+        ends=ends,
+        log=log,
+        margin=margin,
+        mixed=mixed,
+        looks=looks or (),
+        spending=spending.value,
         alternative=alternative.value,
         decimal=decimal,
         sheet=sheet,
         encoding=encoding,
     )
-    (found,) = to_plain(frame)
+    (result,) = to_plain(frame)
     if as_json:
-        print_json(found)
-        return
-    out.print(f"{found['a']} against {found['b']}: {found['test']}, {found['n']} people")
-    for side in "ab":
-        mean = number(found[f"mean_{side}"], 3)
-        out.print(f"  {found[side]}: {found[f'rows_{side}']} answers, mean {mean}")
-    out.print(f"  {found['measure']}, with its 95% interval: {interval(found, 3)}")
-    out.print(f"  p ({alternative}): {p_value(found['p'])}")
-    for reason, count in found["left_out"].items():
-        out.print(f"  Left out, {reason}: {count}")
-    if found["note"]:
-        out.print(found["note"])
+        print_json(result)
+    else:
+        out.print("\n".join(describe(result)))
 
 
 @commands.command()
