@@ -68,8 +68,10 @@ def status(
     from rich.table import Table
 
     from rightreason.analysis.wording import counted
+    from rightreason.app.field.interim import looks_due, verdict
     from rightreason.db.history import choose
     from rightreason.db.overview import status
+    from rightreason.study.load import load_study
 
     now = status(folder, simulated=simulated, database=database)
     for fault in now.faults[-3:]:
@@ -103,6 +105,10 @@ def status(
         marks = ", the study file's" * each.current
         marks += ", analysed by default" * (len(now.editions) > 1 and each is choose(now.editions))
         out.print(f"Version {each.label}: {each.completed} of {each.arrived} completed{marks}.")
+    if looks_due(load_study(folder), now.editions) and (
+        said := verdict(folder, simulated, database)
+    ):
+        out.print(said)
 
 
 @commands.command()

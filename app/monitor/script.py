@@ -1,12 +1,15 @@
 """The researcher's page: a heading, the controls, and one section at a time."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
 import streamlit as st
 
+from rightreason.app.field import interim
 from rightreason.app.field.steering import set_state
 from rightreason.app.monitor import sections
 from rightreason.app.monitor.sections import Scope, draw
@@ -18,6 +21,7 @@ from rightreason.study.load import load_study
 
 REFRESH_SECONDS = 20
 WATCH_SECONDS = 5
+VERDICT_SECONDS = 300
 # Beyond this many people, reading them again and again would compete with the survey.
 MOST_PEOPLE_REFRESHED = 5_000
 
@@ -111,11 +115,21 @@ def _section(
             with Records.open(folder, database, simulated=simulated) as records:
                 study = load_study(folder)
                 if used := history.editions(records, study):
+                    due = interim.looks_due(study, used)
+                    moment = (due, history.choose(used).id, time.time() // VERDICT_SECONDS)
+                    if due and (verdict := _verdict(folder, simulated, database, moment)):
+                        draw("look", verdict=verdict)
                     _SECTIONS[section](Scope(study, records, used, history.choose(used, version)))
                     return
         except NoDatabaseError:
             pass
         draw("nobody", simulated=simulated)
+
+
+@lru_cache(4)
+def _verdict(folder: Path, simulated: bool, database: str | None, moment: object) -> str | None:
+    """A verdict takes a whole analysis, so it is kept until `moment` changes."""
+    return interim.verdict(folder, simulated, database)
 
 
 @contextmanager

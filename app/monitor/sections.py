@@ -15,11 +15,13 @@ import streamlit as st
 
 from rightreason.analysis.wording import counted
 from rightreason.app.monitor import summaries
+from rightreason.app.monitor.funnel import funnels
 from rightreason.db import control, overview, versions
 from rightreason.db.history import Edition
 from rightreason.db.records import Participant, Records
 from rightreason.db.versions import Version
-from rightreason.study.manifest import CLIPS, load_manifest
+from rightreason.study.load import load_study
+from rightreason.study.manifest import CLIPS, Manifest, load_manifest
 from rightreason.study.spec.study import Study
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -58,14 +60,13 @@ def progress(scope: Scope) -> None:
     elsewhere = sum(each.completed for each in scope.editions if each is not scope.edition)
     draw(
         "progress",
-        arrived=len(people),
         statuses=Counter(person.status for person in people),
         withdrawn=scope.records.withdrawals(scope.version.id).total(),
         target=target,
         edition=scope.edition,
         editions=scope.editions,
         arms=summaries.arms(scope.version, people, target and target - elsewhere),
-        funnel=summaries.funnel(scope.version, people),
+        funnels=funnels(scope.version, people),
         durations=summaries.durations(people),
     )
 
@@ -101,14 +102,27 @@ def explorer(folder: Path) -> None:
 
 
 def clips(folder: Path) -> None:
-    manifest = load_manifest(folder)
+    study, manifest = load_study(folder), load_manifest(folder)
     left, right = st.columns(2)
-    trial = manifest.trials[left.selectbox("Trial", list(manifest.trials))]
+    name = left.selectbox("Trial", list(manifest.trials))
+    trial = manifest.trials[name]
     view = right.selectbox("View", list(trial.stimuli[0].clips))
-    for column, stimulus in zip(st.columns(2), trial.stimuli, strict=False):
-        name = stimulus.clips[view]
-        path = folder / CLIPS / name
-        with column:
-            draw("clip", stimulus=stimulus, trial=trial, name=name, missing=not path.is_file())
-            if path.is_file():
-                (st.video if manifest.clips[name].media == "video" else st.image)(str(path))
+    written = next((each.keys for each in study.trials if name in each.ids), {})
+    if keys := trial.keys | written:
+        draw("keys", keys=keys)
+    across = 2 if len(trial.stimuli) in (1, 2, 4) else 3
+    for at, stimulus in enumerate(trial.stimuli):
+        if at % across == 0:
+            columns = st.columns(across)
+        with columns[at % across]:
+            draw("stimulus", stimulus=stimulus, trial=trial)
+            _play(folder, manifest, stimulus.clips[view], "")
+            if stimulus.next_clip:
+                _play(folder, manifest, stimulus.next_clip, "What happened next")
+
+
+def _play(folder: Path, manifest: Manifest, name: str, caption: str) -> None:
+    path = folder / CLIPS / name
+    draw("clip", name=name, caption=caption, missing=not path.is_file())
+    if path.is_file():
+        (st.video if manifest.clips[name].media == "video" else st.image)(str(path))

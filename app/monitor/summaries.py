@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from statistics import median, quantiles
 from typing import Any
 
@@ -11,7 +12,6 @@ from rightreason.db.versions import Version
 
 LATEST_TEXTS = 50
 _BINS = 10
-_KINDS = {"device": "Device check", "comprehension": "Comprehension check", "text": "Instructions"}
 
 
 def arms(version: Version, people: Sequence[Participant], target: int | None) -> list[Any]:
@@ -30,30 +30,6 @@ def arms(version: Version, people: Sequence[Participant], target: int | None) ->
         }
         for arm in names
     ]
-
-
-def funnel(version: Version, people: Sequence[Participant]) -> list[Any]:
-    """For each run of like pages, how many reached it and how many went no further."""
-    arm = max(version.study.arm_names, key=version.length)
-    stages: list[dict[str, Any]] = []
-    for position in range(version.length(arm)):
-        page = version.page(0, arm, 0, position)
-        # Blocks that swap places have no one name at a position.
-        swapped = any(b.name == page.block and b.counterbalance for b in version.study.blocks)
-        block = "a counterbalanced block" if swapped else f"block {page.block}"
-        label = block if page.block else page.name or _KINDS.get(page.kind, page.kind)
-        if not stages or stages[-1]["of"] != (page.block, label):
-            name = label[0].upper() + label[1:]
-            stages.append({"of": (page.block, label), "name": name, "first": position})
-        stages[-1]["last"] = position
-    standing = Counter((person.position, person.status) for person in people)
-    for stage in stages:
-        stage["reached"] = stage["stopped"] = 0
-        for (position, status), count in standing.items():
-            stage["reached"] += count * (position >= stage["first"] or status == "completed")
-            here = stage["first"] <= position <= stage["last"]
-            stage["stopped"] += count * (here and status not in ("active", "completed"))
-    return stages
 
 
 def durations(people: Sequence[Participant]) -> dict[str, Any] | None:
@@ -78,10 +54,21 @@ def checks(people: Sequence[Participant]) -> list[tuple[str, int]]:
         ("Got a comprehension check wrong", sum(p.failed_comprehension > 0 for p in people)),
         ("Screened out after both tries", statuses["failed_check"]),
         ("Failed an attention check", sum(p.failed_attention > 0 for p in people)),
+        ("Ran out of time on a trial", sum(p.timeouts > 0 for p in people)),
         ("Had a video stall", sum(p.stalls > 0 for p in people)),
         ("Came back after their place expired", sum(p.late for p in people)),
         *((f"Flagged by the rule {rule}", count) for rule, count in sorted(flags.items())),
     ]
+
+
+@dataclass(slots=True)
+class Tally:
+    """Scored answers. One that timed out is wrong, and one that was not asked is no answer."""
+
+    answers: int = 0
+    right: int = 0
+    credit: float = 0
+    timed_out: int = 0
 
 
 def outcomes(
@@ -94,21 +81,28 @@ def outcomes(
     }
     judgements = {question.id for question in study.with_role("judgement")}
     free = {question.id for question in study.questions if question.control == "text"}
-    marks: dict[tuple[Any, ...], Counter[bool]] = defaultdict(Counter)
+    cells: dict[tuple[Any, ...], Tally] = defaultdict(Tally)
     texts: list[tuple[float, str, str, str]] = []
     for row in responses:
         if row.question in free and row.answer:
             keep = heapq.heappush if len(texts) < LATEST_TEXTS else heapq.heappushpop
             keep(texts, (row.saved_at, row.participant, row.name, row.answer))
-        scored = row.correct is not None and not row.null and not row.practice
-        if scored and row.question in judgements and row.participant in included:
-            marks[row.block, included[row.participant], row.view][bool(row.correct)] += 1
-    order = [block.name for block in study.blocks]
+        counts = row.question in judgements and row.participant in included
+        if counts and row.score is not None and not row.null and not row.practice:
+            tally = cells[row.block or "", row.question, included[row.participant], row.view or ""]
+            tally.answers += 1
+            tally.right += row.score == 1
+            tally.credit += row.score
+            tally.timed_out += row.status == "timed_out"
+    order = ["", *(block.name for block in study.blocks)]
     return {
         "people": len(included),
         "accuracy": [
-            (*cell, marks[cell][True], marks[cell].total())
-            for cell in sorted(marks, key=lambda cell: (order.index(cell[0]), cell))
+            (*cell, cells[cell])
+            for cell in sorted(cells, key=lambda cell: (order.index(cell[0]), cell))
         ],
+        "several_questions": len({question for _, question, *_ in cells}) > 1,
+        "partial": any(tally.credit != tally.right for tally in cells.values()),
+        "timed": any(tally.timed_out for tally in cells.values()),
         "texts": sorted(texts, reverse=True),
     }

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from rightreason.app.cli.main import cli
 from rightreason.app.field.links import classroom_links
+from rightreason.app.field.simulation import simulate
 from rightreason.db import traffic
 from rightreason.db.database import Database
 from rightreason.db.history import choose, describe_current
@@ -14,7 +15,7 @@ from rightreason.db.overview import status
 from rightreason.db.records import Records
 from rightreason.study.errors import UserError
 from support.fieldwork import field_of, finished
-from support.studies import edit_study, own_videos_study
+from support.studies import controlled_study, edit_study, own_videos_study
 
 
 def run(*arguments, typed=None):
@@ -122,3 +123,17 @@ def test_status_names_versions_and_says_when_the_study_is_full_or_busy(tmp_path)
 def test_output_survives_a_narrow_code_page(tmp_path, cli, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     assert "研究−1" in cli("pause", own_videos_study(tmp_path / "研究−1")).stdout
+
+
+@pytest.mark.parametrize(("effect", "decision"), [(0, "go on"), (0.6, "stop")])
+def test_a_planned_look_says_go_on_or_stop_and_is_no_look(tmp_path, effect, decision):
+    folder = controlled_study(
+        tmp_path, replace={"[analysis]": "[analysis]\nlooks = [36]\nspending = 'pocock'"}
+    )
+    simulate(folder, 3, seed=1, effect=effect)
+    assert "Planned look" not in run("status", folder, "--simulated").stdout
+    simulate(folder, 33, seed=2, effect=effect)
+    said = run("status", folder, "--simulated").stdout
+    assert said.splitlines()[-1] == f"Planned look 1, at 36 completed: {decision}."
+    with Records.open(folder, simulated=True) as records:
+        assert records.log("look") == []

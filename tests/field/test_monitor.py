@@ -6,19 +6,37 @@ from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from rightreason.app.field.payments import payments
 from rightreason.app.field.simulation import simulate
 from rightreason.app.monitor import summaries
+from rightreason.app.monitor.funnel import funnels
 from rightreason.app.monitor.server import monitor
 from rightreason.db.database import Database
 from rightreason.db.records import Records
 from rightreason.study.errors import UserError
 from support.browser import browser, new_page  # noqa: F401
-from support.fieldwork import field_of, finished, randomised, walk
+from support.fieldwork import Clock, field_of, finished, randomised, walk
 from support.servers import Server, fetch
 from support.studies import edit_study, own_videos_study
 
 PASSWORD = "correct horse battery"
 MARKUP = "<img src=x onerror=alert(1)> ![a](/leak.png) **bold** :red[x] $1$"
+VARIED = """
+[payment]
+bonus_per_correct = 0.1
+
+[[pages]]
+id = "legend"
+arms = ["marked"]
+text = "Mind the box."
+
+[[questions]]
+id = "seen"
+kind = "multiple"
+role = "judgement"
+text = "What was there?"
+options = ["a", "b", "c", "d"]
+"""
 
 
 def signed_in(password):
@@ -47,8 +65,8 @@ def folder(tmp_path):
 
 def test_the_funnel_counts_who_reached_each_stage_and_who_stopped(folder):
     with Records.open(folder) as records:
-        stages = summaries.funnel(records.versions()[0], records.participants())
-    assert [(stage["name"], stage["reached"], stage["stopped"]) for stage in stages] == [
+        (stages,) = funnels(records.versions()[0], records.participants()).values()
+    assert [(stage.name, stage.reached, stage.stopped) for stage in stages] == [
         ("Consent", 5, 1),
         ("Device check", 4, 0),
         ("Block practice", 4, 1),
@@ -56,6 +74,48 @@ def test_the_funnel_counts_who_reached_each_stage_and_who_stopped(folder):
         ("About-you", 2, 0),
         ("Debrief", 2, 0),
     ]
+
+
+def varied_study(folder):
+    """One arm has a page more; a second question has keys and partial credit; trials are timed."""
+    changes = {
+        '["safer", "sure", "noticed"]': '["safer", "seen"]\ntime_limit = 60',
+        'key = "careful"': 'key = "careful"\nkeys = { seen = ["a", "b"] }',
+        'questions = ["years", "comments"]': 'questions = ["years", "comments", "sure"]',
+        'role = "cues"\neach = true\ntext = "What does {stimulus} attend to?"': 'text = "What?"',
+        '"trust", "opinions"': '"trust", "noticed", "opinions"',
+    }
+    return own_videos_study(folder, replace=changes, append=VARIED)
+
+
+def test_arms_that_differ_and_answers_that_are_partly_right_or_late(tmp_path):
+    folder = varied_study(tmp_path)
+    with Database.open(folder) as database:
+        clock = Clock()
+        field = field_of(database, clock=clock)
+        partly = finished(field, "partly", answers={"seen": ["a"]})
+        visit = walk(field, field.arrive("slow"), until=lambda visit: visit.page.block == "main")
+        clock.pass_minutes(10)
+        walk(field, visit)
+        for visit in (randomised(field), randomised(field)):
+            field.abandon(visit.token)
+    with Records.open(folder) as records:
+        version, people = records.versions()[0], records.participants()
+        shown = summaries.outcomes(version, people, records.responses())
+    seen = {arm: tally for _, question, arm, _, tally in shown["accuracy"] if question == "seen"}
+    assert seen.pop(partly.arm) == summaries.Tally(answers=2, right=0, credit=1, timed_out=0)
+    assert [*seen.values()] == [summaries.Tally(answers=2, right=1, credit=1, timed_out=1)]
+    assert dict(summaries.checks(people))["Ran out of time on a trial"] == 1
+    assert {
+        heading: (stages[0].name, stages[0].reached, stages[0].stopped)
+        for heading, stages in funnels(version, people).items()
+    } == {
+        "Before joining an arm": ("Consent", 4, 0),
+        "In unmarked": ("Block practice", 2, 1),
+        "In marked": ("Legend", 2, 1),
+    }
+    bonuses = {line.recruiter_id: str(line.bonus) for line in payments(folder, tmp_path).lines}
+    assert bonuses == {"partly": "0.30", "slow": "0.20"}
 
 
 def test_a_researcher_watches_pauses_and_unblinds(folder, browser):  # noqa: F811

@@ -1,0 +1,32 @@
+"""What a study's planned looks say while it runs: "go on" or "stop", and nothing more."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from rightreason.db.history import Edition, choose
+from rightreason.study.errors import UserError
+from rightreason.study.spec.study import Study
+
+
+def looks_due(study: Study, editions: Sequence[Edition]) -> int:
+    completed = choose(editions).completed if editions else 0
+    return sum(size <= completed for size in study.analysis.looks)
+
+
+def verdict(folder: Path, simulated: bool, database: str | None) -> str | None:
+    """Call it once a look is due. It is not itself a look at the outcomes."""
+    if not find_spec("scipy"):
+        return (
+            "A planned look is due, and this server has no statistics. Bring the answers home, and "
+            "run `rightreason status` there."
+        )
+    from rightreason.analysis.results.interim import interim_decision
+
+    try:
+        made = interim_decision(folder, simulated=simulated, database=database)
+    except UserError as error:
+        return f"A planned look is due, but cannot be taken. {error}"
+    if made is None:
+        return None
+    return f"Planned look {made.look}, at {made.completed} completed: {made.decision}."
