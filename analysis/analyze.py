@@ -10,7 +10,7 @@ from rightreason.analysis.dataset import Dataset, load_dataset
 from rightreason.analysis.planning.preregistration import load_preregistration
 from rightreason.analysis.report import save_figure, write_page, write_results
 from rightreason.analysis.report.page import to_plain
-from rightreason.analysis.results import charts
+from rightreason.analysis.results import charts, clicks
 from rightreason.analysis.results.contrasts import Row
 from rightreason.analysis.results.descriptives import free_text
 from rightreason.analysis.results.display import BEFORE_TRIALS, displayed
@@ -64,7 +64,9 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
         caption, cells = shown[name] = displayed(name, results.tests.get(name, table))
         write_csv(as_csv, table.assign(simulated=data.simulated))
         write_latex(as_latex, cells, caption + " (simulated participants)" * data.simulated)
-    for name, figure in charts.draw(results).items():
+    for earlier in out.glob("figures/clicks-*"):
+        earlier.unlink()
+    for name, figure in (charts.draw(results) | clicks.heat_maps(data)).items():
         if figure is not None:
             figures[name] = save_figure(figure, out, name, simulated=data.simulated)
         else:

@@ -4,7 +4,7 @@ import math
 
 from rightreason.analysis.selection import first_factor, labels
 from rightreason.analysis.wording import listed, quoted
-from rightreason.study.outcomes import built_in, scale_names
+from rightreason.study.outcomes import built_in, scale_names, scored_question
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast
 from rightreason.study.spec.study import Study
@@ -38,9 +38,8 @@ def describe_margin(margin: float, unit: str) -> str:
 def outcome_phrase(study: Study, contrast: Contrast) -> str:
     name = quoted(contrast.outcome)
     if outcome := built_in(study, contrast):
-        what = _OUTCOMES[outcome] + (
-            f" on {quoted(contrast.question)}" if contrast.question else ""
-        )
+        question = scored_question(study, contrast)
+        what = _OUTCOMES[outcome] + (f" on {quoted(question)}" if question else "")
     elif contrast.outcome in scale_names(study):
         what = f"the score on the scale {name}"
     else:

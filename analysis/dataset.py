@@ -5,11 +5,12 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
 from rightreason.analysis.responses import read_responses, tidy
+from rightreason.analysis.scales import with_scale_means
 from rightreason.db import history
 from rightreason.db.errors import NoDatabaseError
 from rightreason.db.exclusions import broken_rules
@@ -19,8 +20,6 @@ from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.manifest import Manifest
 from rightreason.study.progress import Progress, silent
-from rightreason.study.spec.analysis import Analysis
-from rightreason.study.spec.fielding import Exclusions
 from rightreason.study.spec.study import UNVERSIONED, Study
 
 ALL_VERSIONS = "all"
@@ -31,6 +30,7 @@ Who = Literal["included", "completed", "everyone"]
 class Dataset:
     """Real or simulated participants, never both. `export`'s codebook describes the frames."""
 
+    folder: Path
     study: Study
     """As the participants met it, with today's analysis plan and exclusion rules."""
     manifest: Manifest
@@ -57,12 +57,12 @@ class Dataset:
         }[who]
         return rows[rows["participant"].isin(people.loc[chosen, "participant"]) & ~rows["practice"]]
 
-    def under(self, analysis: Analysis, exclusions: Exclusions | None = None) -> "Dataset":
-        """The same answers with another plan, and with other rules for who is included."""
-        people, rules = self.participants, exclusions or self.study.exclusions
-        if rules != self.study.exclusions:
-            people = _flagged(people, [broken_rules(rules, f) for f in people.to_dict("records")])
-        study = self.study.model_copy(update={"analysis": analysis, "exclusions": rules})
+    def under(self, **tables: Any) -> "Dataset":
+        """The same answers with another `analysis`, other `exclusions` or other `scales`."""
+        people, study = self.participants, self.study.model_copy(update=tables)
+        if study.exclusions != self.study.exclusions:
+            facts = people.to_dict("records")
+            people = _flagged(people, [broken_rules(study.exclusions, each) for each in facts])
         return replace(self, study=study, participants=people)
 
     def default_version(self) -> "Dataset":
@@ -133,16 +133,18 @@ def load_dataset(
 
     rows["arm"] = rows["participant"].map(people.set_index("participant")["arm"]).astype("category")
     trials, answers = tidy(rows, {each.id: each for each in used}, factors)
+    studies = {each.id: each.study for each in used}
     return Dataset(
+        folder=folder,
         study=_with_todays_plan(used[-1].study, current),
         manifest=used[-1].manifest,
         simulated=simulated,
         state=state,
-        participants=people,
+        participants=with_scale_means(people, answers, studies, current),
         trials=trials,
         answers=answers,
         versions=_versions(stored, editions, ids),
-        studies={each.id: each.study for each in used},
+        studies=studies,
         withdrawn=withdrawn,
         looks=looks,
         recruiter_ids=recruits,

@@ -9,8 +9,10 @@ from rightreason.analysis.dataset import ALL_VERSIONS, Dataset, load_dataset
 from rightreason.analysis.planning.preregistration import load_preregistration
 from rightreason.analysis.r_script import write_r_script
 from rightreason.analysis.report.page import write_results
+from rightreason.analysis.scales import describe_scale
 from rightreason.analysis.tables import write_csv
 from rightreason.study.progress import Progress, silent
+from rightreason.study.spec.study import Study
 
 RECRUITER_IDS = "recruiter-ids.csv"
 
@@ -45,7 +47,7 @@ def export(
     included = data.participants.loc[data.participants["included"], "participant"]
     started = data.participants["started_at"].dt.strftime("%Y-%m-%dT%H:%M:%SZ")
     tables = {"participants": data.participants.assign(started_at=started)}
-    for name, rows in (("trials", data.trials), ("answers", data.answers)):
+    for name, rows in (("trials", data.trials), ("answers", _with_unseen_pages(data))):
         tables[name] = rows.assign(included=rows["participant"].isin(included))
     tables = {name: table.assign(simulated=simulated) for name, table in tables.items()}
     for name, table in tables.items():
@@ -55,7 +57,7 @@ def export(
         if excel:
             write_csv(out / "excel" / f"{name}.csv", table)
 
-    codebook = _codebook(tables)
+    codebook = _codebook(tables, data.study)
     write_csv(out / "codebook.csv", codebook.assign(simulated=simulated))
     write_csv(out / "questions.csv", _questions(data).assign(simulated=simulated))
     write_results(out / "dataset_description.json", _description(data, codebook))
@@ -69,17 +71,55 @@ def export(
     return tables
 
 
-def _codebook(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def _with_unseen_pages(data: Dataset) -> pd.DataFrame:
+    """The answers, and a row for each question outside trials that a finisher was never shown."""
+    finished, key = (
+        data.participants[data.participants["status"] == "completed"],
+        ["participant", "block", "question"],
+    )
+    due = pd.DataFrame(
+        [
+            (version, block, practice, question)
+            for version, study in data.studies.items()
+            for block, practice, questions in (
+                *((None, False, page.questions) for page in study.pages),
+                *((each.name, each.practice, each.after) for each in study.blocks),
+            )
+            for question in questions
+        ],
+        columns=["version", "block", "practice", "question"],
+    ).astype({"version": "str", "block": "str", "question": "str"})
+    due = finished[["participant", "version", "arm"]].merge(due).drop_duplicates(key)
+    seen = data.answers.loc[data.answers["trial"].isna(), key].drop_duplicates().astype("str")
+    unseen = due.merge(seen, how="left", indicator=True).query("_merge == 'left_only'")
+    if unseen.empty:
+        return data.answers
+    unseen = unseen.drop(columns="_merge").assign(status="not_asked", null_trial=False)
+    types = data.answers.dtypes.map(lambda kind: "category" if kind == "category" else kind)
+    return pd.concat([data.answers, unseen], ignore_index=True).astype(types)
+
+
+def _codebook(tables: dict[str, pd.DataFrame], study: Study) -> pd.DataFrame:
     meanings = tomllib.loads(Path(__file__).with_name("codebook.toml").read_text(encoding="utf-8"))
+    scales = {scale.name: describe_scale(study, scale) for scale in study.scales}
+
+    def meaning(table: str, column: str) -> str:
+        if table == "participants" and column in scales:
+            return scales[column]
+        if column.startswith("factor_"):
+            return f"The level of the factor '{column.removeprefix('factor_')}'."
+        if column in meanings:
+            return meanings[column]
+        name, position = column.rsplit("_", 1)
+        return f"{meanings[name]} For the stimulus in position {position}, counted from the left."
+
     kinds = {"b": "boolean", "i": "integer", "f": "number"}
     return pd.DataFrame(
         {
             "table": name,
             "column": column,
             "type": kinds.get(table[column].dtype.kind, "text"),
-            "description": f"The level of the factor '{column.removeprefix('factor_')}'."
-            if column.startswith("factor_")
-            else meanings[column],
+            "description": meaning(name, column),
         }
         for name, table in tables.items()
         for column in table.columns
@@ -87,19 +127,24 @@ def _codebook(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def _questions(data: Dataset) -> pd.DataFrame:
-    """Each question's wording, with a row for each of its options."""
+    """Each question's wording, and any trial's own, with a row for each of its options."""
     rows = []
     for version, study in data.studies.items():
-        for question in study.questions:
+        wordings = [(None, question) for question in study.questions] + [
+            (trial.id, trial.worded(study.question(name)))
+            for trial in study.trials
+            for name in trial.questions
+        ]
+        for trial, question in wordings:
             asked = {"version": version, "question": question.id, "kind": question.kind}
             asked["text"] = question.text
             parts = [("row", each) for each in question.lines(_unshuffled)]
             parts += [("option", each) for each in question.choices(study.word, _unshuffled)]
-            rows += [
-                {**asked, "entry": entry, "value": option.value, "label": option.label}
-                for entry, option in parts
-            ] or [asked]
-    return pd.DataFrame(rows)
+            entries = [{"entry": entry, "value": o.value, "label": o.label} for entry, o in parts]
+            rows += [asked | entry | {"trial": trial} for entry in entries or [{}]]
+    return pd.DataFrame(
+        rows, columns=["version", "question", "kind", "text", "entry", "value", "label", "trial"]
+    )
 
 
 def _unshuffled(size: int) -> list[int]:
@@ -115,6 +160,8 @@ def _description(data: Dataset, codebook: pd.DataFrame) -> dict[str, object]:
         "description": (
             f"Answers from {len(data.participants)} {who} in a study run with rightreason. "
             "Everyone who arrived is here; the column `included` marks those analysed."
+            + " Where `key_declared` is true, the key was declared by the researcher."
+            * bool(data.answers["key_declared"].any())
         ),
         "version": "rightreason export format 1",
         "identifier": list(data.studies),

@@ -6,7 +6,7 @@ import pandas as pd
 from rightreason.analysis.dataset import Dataset, Who
 from rightreason.analysis.scales import scale_scores
 from rightreason.analysis.selection import select
-from rightreason.study.outcomes import built_in, numeric_questions, scale_names
+from rightreason.study.outcomes import built_in, numeric_questions, scale_names, scored_question
 from rightreason.study.questions.pick import UNSURE
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast
@@ -21,6 +21,11 @@ def scored(trials: pd.DataFrame) -> pd.DataFrame:
     return trials[trials["correct"].notna() & ~trials["null_trial"]]
 
 
+def scores(answers: pd.DataFrame, question: str) -> pd.DataFrame:
+    """One row for each time that a question was scored."""
+    return scored(answers[answers["question"] == question]).drop_duplicates([*PAGE, "about"])
+
+
 def observations(
     data: Dataset, contrast: Contrast, who: Who = "included", outcome: str | None = None
 ) -> pd.DataFrame:
@@ -31,7 +36,7 @@ def observations(
     measured = data.of(_measured(data, contrast, outcome or built_in(data.study, contrast)), who)
     rows = select(measured, contrast)
     # Answers do not say how many stimuli their page showed.
-    rows = rows.assign(right="any" if data.trials["right"].notna().any() else None)
+    rows = rows.assign(stimuli=data.trials["stimuli"].max())
     if contrast.trend:
         return rows.assign(x=rows["position"].astype(float))
     if name := contrast.covariate or contrast.moderator:
@@ -47,9 +52,10 @@ def observations(
 def _measured(data: Dataset, contrast: Contrast, outcome: str | None) -> pd.DataFrame:
     if outcome is None:
         rows = _answers(data, contrast.outcome, contrast.row)
-    elif contrast.question:
-        rows = scored(data.answers[data.answers["question"] == contrast.question])
-        rows = rows.drop_duplicates([*PAGE, "about"])
+    elif outcome in (plan.ACCURACY, plan.CREDIT) and (
+        name := scored_question(data.study, contrast)
+    ):
+        rows = scores(data.answers, name)
         rows = _with(rows, rows["credit" if outcome == plan.CREDIT else "correct"])
     else:
         rows = _with(data.trials, _of_trials(data.trials, outcome))
@@ -73,7 +79,7 @@ def _of_trials(trials: pd.DataFrame, outcome: str) -> pd.Series:
     keyed = trials["correct"].notna() & ~null
     values, covered = {
         plan.ACCURACY: (trials["correct"], keyed),
-        plan.CREDIT: (trials.get("credit", trials["correct"]), keyed),
+        plan.CREDIT: (trials["credit"], keyed),
         plan.CHOSEN_ACCURACY: (trials["correct"], keyed & chose.fillna(False)),
         plan.CHOSE: (chose, keyed),
         plan.CANT_TELL: (trials["choice"] == UNSURE, keyed),
@@ -86,7 +92,7 @@ def _of_trials(trials: pd.DataFrame, outcome: str) -> pd.Series:
 def _answers(data: Dataset, name: str, row: str | None = None) -> pd.DataFrame:
     scales = {scale.name: scale for scale in data.study.scales}
     if name in scales:
-        rows = scale_scores(data, scales[name])
+        rows = scale_scores(data.answers, data.studies, scales[name])
     else:
         rows = data.answers[data.answers["question"] == name]
         rows = rows[rows["part"] == row] if row else rows

@@ -17,7 +17,13 @@ from rightreason.analysis.selection import (
     term_of,
 )
 from rightreason.study.files import write_text
-from rightreason.study.outcomes import built_in, is_binary, numeric_questions, scale_names
+from rightreason.study.outcomes import (
+    built_in,
+    is_binary,
+    numeric_questions,
+    scale_names,
+    scored_question,
+)
 from rightreason.study.spec.analysis import Contrast, pools
 from rightreason.study.spec.study import Study
 
@@ -73,7 +79,8 @@ def _plan(study: Study, contrast: Contrast, row: Row) -> dict[str, object]:
     factors = {"level": first_factor(contrast), "by": second_factor(contrast) or ("", ())}
     settings = {
         **{key: row[key] for key in ("name", "status", "primary")},
-        **contrast.model_dump(include={"outcome", "question", "row", "about", "gap", "arm"}),
+        **contrast.model_dump(include={"outcome", "row", "about", "gap", "arm"}),
+        "question": scored_question(study, contrast),
         "built_in": bool(outcome),
         "blocks": contrast.block and tuple(filter(None, (contrast.block, contrast.baseline))),
         "factors": {

@@ -1,6 +1,7 @@
 """Stored answers as two tidy frames: a row for each answer, and one for each trial."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -8,22 +9,24 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
+from rightreason.analysis.answer_key import is_declared
 from rightreason.analysis.selection import factor_column
 from rightreason.db.records import Response
 from rightreason.db.versions import Version
 from rightreason.study.progress import Progress
 from rightreason.study.questions.base import Question, Role
-from rightreason.study.questions.pick import UNSURE
+from rightreason.study.questions.pick import SIDES, UNSURE
 
 _CHUNK = 50_000
 _LABELS = (
     *("participant", "version", "page_kind", "block", "trial", "view", "pair", "key"),
-    *("left", "right", "question", "about"),
+    *("left", "right", "question", "about", "status"),
 )
-_COUNTS = ("step", "position", "replays", "stalls")
+_COUNTS = ("step", "position", "replays", "stalls", "chosen_position")
 _MEASURES = ("seconds", "coverage", "hidden_seconds")
 _WHERE = ("participant", "version", "arm", "step", "block", "practice", "trial", "position")
 _WHAT = ("view", "pair", "null_trial")
+_MARKS = ("key", "key_declared", "correct", "credit", "chance")
 
 
 def _parts(responses: Iterable[Response]) -> Iterator[tuple[Response, str | None, Any]]:
@@ -41,6 +44,20 @@ def _parts(responses: Iterable[Response]) -> Iterator[tuple[Response, str | None
 def _labels(values: Sequence[str | None]) -> pd.Categorical:
     codes, names = pd.factorize(np.array(values, dtype=object))
     return pd.Categorical.from_codes(codes, pd.Index(names, dtype="str"))
+
+
+def _as_json(values: Sequence[Any]) -> pd.Categorical:
+    """Equal values mostly share one object, so each is written out once."""
+    distinct = {id(value): value for value in values}
+    texts = {key: json.dumps(value, ensure_ascii=False) for key, value in distinct.items()}
+    return _labels([texts[id(value)] for value in values])
+
+
+def _unpacked(texts: pd.Series, fields: Callable[[Any], dict[str, Any]]) -> pd.DataFrame:
+    """The columns that `fields` makes of each cell of `_as_json`."""
+    distinct = pd.DataFrame([fields(json.loads(text)) for text in texts.cat.categories])
+    texts_as_labels = dict.fromkeys(distinct.select_dtypes(exclude="number"), "category")
+    return distinct.astype(texts_as_labels).take(texts.cat.codes).set_axis(texts.index)
 
 
 def read_responses(
@@ -61,7 +78,9 @@ def read_responses(
             "part": _labels(part),
             "value": _labels([value if isinstance(value, str) else None for value in values]),
             "number": np.array([None if isinstance(v, str) else v for v in values], dtype=float),
-            "side": _labels([a if a in ("left", "right") else None for a in given["answer"]]),
+            "credit": np.array(given["score"], dtype=float),
+            "timed_out": np.array(given["timed_out"]),
+            **{name: _as_json(given[name]) for name in ("roles", "use", "own_key")},
             "correct": np.array(given["correct"], dtype=float),
         }
         chunks.append(columns)
@@ -86,50 +105,104 @@ def tidy(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The trials and the answers."""
     place = [*_WHERE, *_WHAT, *map(factor_column, factors)]
-    rows = rows.assign(chance=_chances(rows, versions))
-    answers = rows[[*place, "question", "about", "part", "value", "number", "correct", "chance"]]
-    return _trials(rows[rows["page_kind"] == "trial"], versions, place), answers
+    roles = _unpacked(rows["roles"], _roles)
+    rows = rows.assign(key=_keys(rows), stimuli=roles["stimuli"], **_about_keys(rows, versions))
+    given = ["question", "about", "part", "status", "value", "number", "chosen_position"]
+    answers = rows[[*place, *given, *_MARKS]].assign(key=rows["key"].where(rows["correct"].notna()))
+    in_trial = rows["page_kind"] == "trial"
+    return _trials(rows[in_trial], roles, versions, place), answers
 
 
-def _chances(rows: pd.DataFrame, versions: Mapping[str, Version]) -> np.ndarray:
-    """How often someone who always chooses, and guesses, is right."""
-    chances = np.full(len(rows), np.nan)
-    keyed = np.flatnonzero(rows["correct"].notna() & rows["trial"].notna() & ~rows["null_trial"])
-    groups = (
-        rows[["version", "question", "trial"]].iloc[keyed].groupby(["version", "question", "trial"])
-    )
-    for (name, question, trial), at in groups.indices.items():
-        version = versions[name]
-        stimuli = len(version.manifest.trials[trial].stimuli)
-        chances[keyed[at]] = _chance(version.study.question(question), stimuli)
-    return chances
+def _roles(roles: list[str]) -> dict[str, Any]:
+    return {"stimuli": len(roles)} | {f"role_{at}": role for at, role in enumerate(roles, start=1)}
+
+
+def _use(use: dict[str, Any]) -> dict[str, Any]:
+    """Each count, and for one that is kept by position, also each position's."""
+    columns = {}
+    for name, count in use.items():
+        parts = count if isinstance(count, list) else []
+        columns[name] = sum(parts) if parts else count
+        columns |= {f"{name}_{at}": part for at, part in enumerate(parts, start=1)}
+    return columns
+
+
+def _keys(rows: pd.DataFrame) -> pd.Series:
+    """A question's own key, as JSON unless it is one word, or else its trial's."""
+
+    def written(key: Any) -> dict[str, Any]:
+        plain = key is None or isinstance(key, str)
+        return {"key": key if plain else json.dumps(key, ensure_ascii=False)}
+
+    own = _unpacked(rows["own_key"], written)["key"]
+    if own.isna().all():
+        return rows["key"]
+    return own.astype("str").fillna(rows["key"].astype("str")).astype("category")
+
+
+def _about_keys(rows: pd.DataFrame, versions: Mapping[str, Version]) -> dict[str, Any]:
+    """For each scored answer: how often a guess is right, and whether the key is only declared."""
+    chance, declared = np.full((2, len(rows)), np.nan)
+    keyed = np.flatnonzero(rows["correct"].notna() & rows["trial"].notna())
+    specs = {
+        version: {name: trial for trial in each.study.trials for name in trial.ids}
+        for version, each in versions.items()
+    }
+    by = ["version", "question", "trial"]
+    for (version, name, trial), at in rows[by].iloc[keyed].groupby(by).indices.items():
+        study, manifest = versions[version].study, versions[version].manifest
+        spec, rendered = specs[version][trial], manifest.trials[trial]
+        if not rendered.null:
+            chance[keyed[at]] = _chance(spec.worded(study.question(name)), len(rendered.stimuli))
+        own = name in spec.keys or name in rendered.keys
+        declared[keyed[at]] = name in spec.keys if own else is_declared(manifest, rendered)
+    return {"chance": chance, "key_declared": pd.array(declared, dtype="boolean")}
 
 
 def _chance(question: Question, stimuli: int) -> float:
+    """For someone who always chooses. Only a single choice has one."""
     if question.kind == "pick":
         return 1 / stimuli
     options = set(getattr(question, "values", ())) - {UNSURE}
-    return 1 / len(options) if question.control == "one" else np.nan
+    return 1 / len(options) if question.control == "one" and options else np.nan
 
 
-def _trials(rows: pd.DataFrame, versions: Mapping[str, Version], place: list[str]) -> pd.DataFrame:
-    """One row for each trial page, with its judgement and the confidence in it."""
+def _trials(
+    rows: pd.DataFrame, roles: pd.DataFrame, versions: Mapping[str, Version], place: list[str]
+) -> pd.DataFrame:
+    """One row for each trial page, with its first judgement and the confidence in it."""
     page = ["participant", "step"]
 
-    def asking(role: Role, kind: str | None = None) -> pd.Series:
+    def asking(role: Role, wanted: Callable[[Question], bool] = bool) -> pd.Series:
         matching = pd.Series(False, index=rows.index)
         for name, version in versions.items():
-            ids = [q.id for q in version.study.with_role(role) if kind in (None, q.kind)]
+            ids = [question.id for question in version.study.with_role(role) if wanted(question)]
             matching |= (rows["version"] == name) & rows["question"].isin(ids)
-        return matching
+        return matching & (rows["status"] != "not_asked")
 
-    chose = rows["side"].notna().where(asking("judgement", "pick"), rows["value"] != UNSURE)
-    judged = rows[[*page, "value", "side", "correct", "chance"]].assign(
-        chose=chose.astype("boolean").where(rows["value"].notna())
+    picked, answered = rows["chosen_position"], rows["status"] == "answered"
+    is_pick = asking("judgement", lambda question: question.kind == "pick")
+    judged = rows[[*page, "status", "chosen_position", *_MARKS]].assign(
+        choice=rows["value"].where(asking("judgement", lambda q: q.control == "one")),
+        chosen_side=pd.Categorical.from_codes(
+            (picked - 1).where(rows["stimuli"] == 2).fillna(-1).astype(int), SIDES
+        ),
+        chose=picked.notna().where(is_pick, answered & (rows["value"] != UNSURE)).astype("boolean"),
     )
-    frame = rows.drop_duplicates(page)[
-        [*place, "left", "right", "key", *_MEASURES, "replays", "stalls"]
-    ]
-    for part in (judged[asking("judgement")], rows.loc[asking("confidence"), [*page, "number"]]):
+    sure = rows.loc[asking("confidence"), page].assign(confidence=rows["number"])
+    first = rows.drop_duplicates(page)
+    use = _unpacked(first["use"], _use).astype("Int32")
+    frame = pd.concat(
+        [
+            first[[*place, "left", "right"]],
+            roles.loc[first.index],
+            first[[*_MEASURES, "timed_out", "replays", "stalls"]],
+            use[sorted(use)],
+        ],
+        axis=1,
+    )
+    for part in (judged[asking("judgement")], sure):
         frame = frame.merge(part.drop_duplicates(page), on=page, how="left")
-    return frame.rename(columns={"value": "choice", "side": "chosen_side", "number": "confidence"})
+    # A trial without a judgement still has its key.
+    keys = frame["key"].astype("str").fillna(first["key"].astype("str").reset_index(drop=True))
+    return frame.assign(key=keys.astype("category"))

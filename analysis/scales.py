@@ -1,8 +1,10 @@
 """Scales: the mean of a grid's rows, some of them reversed."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
-from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.wording import listed, quoted
 from rightreason.study.spec.scales import MeanScale
 from rightreason.study.spec.study import Study
 
@@ -17,13 +19,20 @@ def rows_of(study: Study, scale: MeanScale) -> tuple[str, ...]:
     return tuple(row for row in rows if row in scale.rows or not scale.rows)
 
 
-def scale_items(data: Dataset, scale: MeanScale) -> pd.DataFrame:
+def describe_scale(study: Study, scale: MeanScale) -> str:
+    rows = listed(list(map(quoted, rows_of(study, scale))))
+    turned = f", with {listed(list(map(quoted, scale.reverse)))} reversed" * bool(scale.reverse)
+    name, grid = quoted(scale.name), quoted(scale.question)
+    return f"The scale {name} is the mean of the rows {rows} of {grid}{turned}."
+
+
+def scale_items(
+    answers: pd.DataFrame, studies: Mapping[str, Study], scale: MeanScale
+) -> pd.DataFrame:
     """The answers to a scale's rows, each turned the right way on its own version's points."""
-    asked = data.answers[
-        (data.answers["question"] == scale.question) & data.answers["number"].notna()
-    ]
+    asked = answers[(answers["question"] == scale.question) & answers["number"].notna()]
     parts = [asked.iloc[:0]]
-    for version, study in data.studies.items():
+    for version, study in studies.items():
         if wanted := rows_of(study, scale):
             rows = asked[(asked["version"] == version) & asked["part"].isin(wanted)]
             ends = len(getattr(study.question(scale.question), "labels", ())) + 1
@@ -32,8 +41,21 @@ def scale_items(data: Dataset, scale: MeanScale) -> pd.DataFrame:
     return pd.concat(parts)
 
 
-def scale_scores(data: Dataset, scale: MeanScale) -> pd.DataFrame:
+def scale_scores(
+    answers: pd.DataFrame, studies: Mapping[str, Study], scale: MeanScale
+) -> pd.DataFrame:
     """A row for each time that the grid was filled in, with the mean of its rows as `number`."""
-    items = scale_items(data, scale)
+    items = scale_items(answers, studies, scale)
     means = items.groupby(SITTING, dropna=False)["number"].transform("mean")
     return items.assign(number=means).drop_duplicates(SITTING)
+
+
+def with_scale_means(
+    people: pd.DataFrame, answers: pd.DataFrame, studies: Mapping[str, Study], today: Study
+) -> pd.DataFrame:
+    """A column for each scale: the person's mean over the times that they filled it in."""
+    for scale in today.scales:
+        scores = scale_scores(answers, studies, scale)
+        means = scores[~scores["practice"]].groupby("participant")["number"].mean()
+        people = people.assign(**{scale.name: people["participant"].map(means).astype(float)})
+    return people

@@ -10,7 +10,7 @@ from rightreason.analysis.inference.term import Detection, Term
 from rightreason.study.spec.analysis import CRITERION, D_PRIME, Contrast, Level, pools
 
 EVERYONE = "all"
-TRIAL, PAIR, AGENT = "trial", "agent pair", "agent"
+TRIAL, PAIR, AGENT, GROUP = "trial", "agent pair", "agent", "agent group"
 THESE_AGENTS, THESE_TRIALS = "for these agents alone", "for these trials alone"
 _DETECTION: dict[str, Detection] = {D_PRIME: "sensitivity", CRITERION: "criterion"}
 
@@ -67,6 +67,8 @@ def select(rows: pd.DataFrame, contrast: Contrast) -> pd.DataFrame:
 
 def agents_noun(rows: pd.DataFrame) -> str:
     """Where trials show one stimulus, `pair` names a single agent."""
+    if "stimuli" in rows and len(rows):
+        return {1: AGENT, 2: PAIR}.get(rows["stimuli"].max(), GROUP)
     return AGENT if "right" in rows and rows["right"].isna().all() else PAIR
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rightreason.analysis.answer_key import key_sources
+from rightreason.analysis.answer_key import DECLARED, key_sources
 from rightreason.analysis.explanations import describe_view
 from rightreason.study.manifest import Manifest, TrialKey
 from rightreason.study.spec.fielding import Exclusions
@@ -46,6 +46,24 @@ def _views(block: Block) -> str:
     return f"in the view '{block.view}'" if isinstance(block.view, str) else "in their arm's view"
 
 
+def _block(study: Study, block: Block) -> str:
+    arms = [arm for arm in study.arm_names if block.is_for(arm)]
+    pools = sorted({sum(trial.count for trial in study.trials_in(block, arm)) for arm in arms})
+    trials = counted(pools[-1], "trial")
+    if len(pools) > 1:
+        trials = f"{pools[0]} to {trials}, by arm,"
+    if block.draw:
+        trials = f"{block.draw} drawn from {trials}"
+    notes = [f"block '{block.name}'"]
+    notes += [f"only in {listed(arms)}"] * (len(arms) < len(study.arms))
+    notes += ["depending on earlier answers"] * any(
+        each.show_if for each in (block, *study.trials_in(block))
+    )
+    notes += ["with feedback"] * block.feedback
+    notes += [f"at most {block.time_limit or 0:g} s each"] * bool(block.time_limit)
+    return f"{trials} {_views(block)} ({', '.join(notes)})"
+
+
 def _tensed(text: str, past: bool) -> str:
     """Each `<present/past>` becomes one of the two. No name in a study can hold these marks."""
     return re.sub(r"<(\w+)/(\w+)>", r"\2" if past else r"\1", text)
@@ -60,11 +78,7 @@ def describe_design(study: Study, manifest: Manifest, *, past: bool = False) -> 
         )
     blocks = [block for block in study.blocks if not block.practice]
     shown = {name for block in blocks for trial in study.trials_in(block) for name in trial.ids}
-    steps = [
-        f"{counted(sum(trial.count for trial in study.trials_in(block)), 'trial')} {_views(block)} "
-        f"(block '{block.name}')"
-        for block in blocks
-    ]
+    steps = [_block(study, block) for block in blocks]
     order = ", in counterbalanced order" * any(block.counterbalance for block in blocks)
     judged = listed(steps, "and" if order else "and then")
     sentences.append(f"Each participant <judges/judged> {judged}{order}.")
@@ -77,7 +91,7 @@ def describe_design(study: Study, manifest: Manifest, *, past: bool = False) -> 
         for what, names in views.items()
     ]
     keys = [trial for name, trial in manifest.trials.items() if name in shown]
-    return _tensed(" ".join([*sentences, *_scoring(manifest, keys)]), past)
+    return _tensed(" ".join([*sentences, *_scoring(manifest, keys), *_own_keys(study, keys)]), past)
 
 
 def _scoring(manifest: Manifest, keys: list[TrialKey]) -> list[str]:
@@ -91,7 +105,7 @@ def _scoring(manifest: Manifest, keys: list[TrialKey]) -> list[str]:
             f"A trial <shows/showed> {many} stimuli, with their {places} counterbalanced."
         )
     if pairs := {trial.pair for trial in keys if trial.pair and not trial.null}:
-        noun = "agent pair" if several else "agent"
+        noun = {1: "agent", 2: "agent pair"}.get(sizes[-1], "agent group")
         sentences.append(f"The scored trials <draw/drew> on {counted(len(pairs), noun)}.")
     if nulls := sum(trial.null for trial in keys):
         sentences.append(
@@ -103,6 +117,27 @@ def _scoring(manifest: Manifest, keys: list[TrialKey]) -> list[str]:
             "A judgement <is/was> right if it <matches/matched> the key, so an undecided one "
             "<counts/counted> against accuracy."
         )
+    return sentences
+
+
+def _own_keys(study: Study, keys: list[TrialKey]) -> list[str]:
+    """The questions that are scored apart from the trial's one key."""
+    sources = {
+        DECLARED: {name for trial in study.trials for name in trial.keys},
+        "taken from what the agent did": {name for trial in keys for name in trial.keys},
+    }
+    sentences = [
+        f"The keys to {listed(list(map(quoted, sorted(names))))} <are/were> {source}."
+        for source, names in sources.items()
+        if names
+    ]
+    if any(question.control == "many" for question in study.scored_questions()):
+        sentences.append(
+            "Partial credit <is/was> the share of right options chosen less the share of wrong "
+            "ones, and at least 0."
+        )
+    if any(each.time_limit for each in (*study.blocks, *study.trials)):
+        sentences.append("An answer for which time ran out <counts/counted> as wrong.")
     return sentences
 
 

@@ -5,6 +5,7 @@ from rightreason.study.spec.analysis import (
     ACCURACY,
     BUILT_IN,
     CHOSEN_ACCURACY,
+    CREDIT,
     SECONDS,
     YES_OR_NO,
     Contrast,
@@ -43,9 +44,32 @@ def is_binary(study: Study, contrast: Contrast) -> bool:
     return built_in(study, contrast) in YES_OR_NO
 
 
+def scored_question(study: Study, contrast: Contrast) -> str | None:
+    """The question that accuracy or credit is of. None where each trial has one judgement.
+
+    Where a trial has several, and the contrast names none, it is the first.
+    """
+    if contrast.question or built_in(study, contrast) not in (ACCURACY, CREDIT):
+        return contrast.question
+    judgements = {question.id: question for question in study.with_role("judgement")}
+    for block in study.blocks:
+        asked = [judgements[name] for name in block.questions if name in judgements]
+        several = any(q.each for q in asked) or any(
+            sum(q.is_for(arm) for q in asked) > 1 for arm in study.arm_names
+        )
+        if several and not block.practice and contrast.block in (None, block.name):
+            return asked[0].id
+    return None
+
+
+def of_the_judgement(study: Study, contrast: Contrast) -> bool:
+    """Whether the outcome is the accuracy of each trial's one judgement."""
+    return contrast.outcome == ACCURACY and scored_question(study, contrast) is None
+
+
 def source_question(study: Study, contrast: Contrast) -> Question | None:
     """The question whose answers are the outcome. None for the judgement, and for time."""
-    name = contrast.question if built_in(study, contrast) else contrast.outcome
+    name = scored_question(study, contrast) if built_in(study, contrast) else contrast.outcome
     for scale in study.scales:
         name = scale.question if scale.name == name else name
     return next((question for question in study.questions if question.id == name), None)

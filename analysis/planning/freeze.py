@@ -10,6 +10,7 @@ from rightreason.analysis.claims import SPENDING, describe_contrast, describe_ma
 from rightreason.analysis.planning.design import design_of
 from rightreason.analysis.planning.preregistration import FILE, Preregistration
 from rightreason.analysis.results.interim import boundaries
+from rightreason.analysis.scales import describe_scale
 from rightreason.analysis.selection import TRIAL, layout
 from rightreason.analysis.wording import counted, describe_design, describe_exclusions, listed
 from rightreason.db.errors import NoDatabaseError
@@ -56,6 +57,7 @@ def freeze(folder: Path | str, *, database: str | None = None) -> Preregistratio
         target=target,
         analysis=study.analysis,
         exclusions=study.exclusions,
+        scales=study.scales,
         completed_before=completed,
         looks_before=looks,
     )
@@ -149,7 +151,14 @@ def _document(frozen: Preregistration, study: Study, manifest: Manifest) -> str:
     sections = {
         "Hypotheses": "\n".join(f"- {_markdown(each)}" for each in hypotheses)
         or "None beyond the tests below.",
-        "Design": _markdown(describe_design(study, manifest)),
+        "Design": _markdown(
+            " ".join(
+                [
+                    describe_design(study, manifest),
+                    *(describe_scale(study, each) for each in study.scales),
+                ]
+            )
+        ),
         "Size": _size(frozen, study),
         "Exclusions": describe_exclusions(study.exclusions),
         "Tests": "\n".join(tests) + f"\n\n{_rules(study, frozen.target)}",

@@ -13,6 +13,7 @@ from rightreason.study.base import Frozen, digest
 from rightreason.study.errors import UserError
 from rightreason.study.spec.analysis import Analysis, Contrast
 from rightreason.study.spec.fielding import Exclusions
+from rightreason.study.spec.scales import MeanScale
 from rightreason.study.spec.study import Study
 
 FILE = "preregistration.json"
@@ -34,10 +35,16 @@ class Preregistration(Frozen):
     target: int
     analysis: Analysis
     exclusions: Exclusions
+    scales: tuple[MeanScale, ...] = ()
     completed_before: int
     """Real participants who had already completed this version."""
     looks_before: int
     """Looks at outcomes since the first of them arrived."""
+
+    @property
+    def rules(self) -> dict[str, object]:
+        """The tables of the study file that say how its answers are analysed."""
+        return {"analysis": self.analysis, "exclusions": self.exclusions, "scales": self.scales}
 
     @property
     def fingerprint(self) -> str:
@@ -66,7 +73,7 @@ class Standing:
     peeking: str = ""
     """A sentence about any unplanned looks."""
     rules_changed: bool = False
-    """Whether α, the margin, the looks or an exclusion rule is not as frozen."""
+    """Whether α, the margin, the looks, a scale or an exclusion rule is not as frozen."""
 
 
 def standing(
@@ -166,7 +173,8 @@ def _changed_rules(frozen: Preregistration, study: Study) -> list[str]:
             old, new = (getattr(getattr(plan, table), key) for plan in (frozen, study))
             if old != new:
                 sentences.append(f"{table}.{key} was {shown(old)} and is now {shown(new)}.")
-    return sentences
+    changed = [scale.name for scale in frozen.scales if scale not in study.scales]
+    return sentences + [f"The scale '{name}' was changed or removed." for name in changed]
 
 
 def _test_of(contrast: Contrast) -> Contrast:

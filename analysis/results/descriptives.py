@@ -14,6 +14,7 @@ from rightreason.analysis.selection import factor_column, labels, layout
 from rightreason.study.questions.pick import SAME, UNSURE
 from rightreason.study.spec.analysis import ACCURACY, Contrast
 
+TIMED_OUT = "timed_out"
 # Table 1 and the text of Greydanus, Koul, Dodge and Fern (2018), out of 31 people.
 PUBLISHED_PEOPLE = 31
 PUBLISHED_CHOICES = {
@@ -102,26 +103,28 @@ def exclusions(data: Dataset) -> pd.DataFrame:
 
 def accuracy(data: Dataset, trials: pd.DataFrame) -> pd.DataFrame:
     """Right answers, "can't tell" and "about the same" on keyed trials; picks on null trials."""
-    offered = {
-        value for q in data.study.with_role("judgement") for value in getattr(q, "values", ())
-    }
+    judgements = data.study.with_role("judgement")
+    offered = {option.value for each in judgements for option in data.study.options_of(each)}
     rows = []
-    for name, own in conditions(trials[trials["choice"].notna()], data):
+    for name, own in conditions(trials[trials["status"].notna()], data):
         keyed, null = scored(own), own[own["null_trial"]]
         row = {"condition": name, "people": own["participant"].nunique(), "answers": len(keyed)}
         row |= _share(keyed, keyed["correct"], "accuracy")
         for option in (UNSURE, SAME):
             if option in offered:
                 row |= _share(keyed, keyed["choice"] == option, option)
+        if trials["timed_out"].any():
+            row |= _share(keyed, keyed["status"] == TIMED_OUT, TIMED_OUT)
         if trials["null_trial"].any():
-            row |= _share(null, null["chosen_side"].notna(), "false_alarms")
+            row |= _share(null, null["chose"], "false_alarms")
         rows.append(row)
     return pd.DataFrame(rows)
 
 
 def choices(data: Dataset, trials: pd.DataFrame) -> pd.DataFrame:
     """How often each answer was given, for each right answer. Null trials are left out."""
-    judged = trials[trials["choice"].notna() & ~trials["null_trial"]]
+    given = trials["choice"].astype("str").mask(trials["status"] == TIMED_OUT, TIMED_OUT)
+    judged = trials.assign(choice=given)[given.notna() & ~trials["null_trial"]]
     published = list(PUBLISHED_CHOICES["plain"]) if data.study.analysis.published else []
     options = list(dict.fromkeys([*published, *sorted(judged["choice"].unique())]))
     rows = []
@@ -226,7 +229,7 @@ def cues(data: Dataset) -> pd.DataFrame:
                         "share": counts.get(cue, 0) / pages,
                         "published": _published(data, own, PUBLISHED_CUES, (about, cue)),
                     }
-                    for cue in getattr(question, "values", ())
+                    for cue in (option.value for option in data.study.options_of(question))
                 ]
     return pd.DataFrame(rows)
 
@@ -234,8 +237,15 @@ def cues(data: Dataset) -> pd.DataFrame:
 def other_questions(data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Ratings, numbers and ranks; and counts of the options chosen."""
     answers, ratings, counts = data.of(data.answers), [], []
+    judgements = data.study.with_role("judgement")
     for question in data.study.questions:
-        if question.role not in (None, "demographic") or question.control == "text":
+        # The table of judgements holds only each trial's first, if that is a single choice.
+        further = question.role == "judgement" and (
+            question.control != "one" or len(judgements) > 1
+        )
+        if question.control in ("text", "point") or not (
+            further or question.role in (None, "demographic")
+        ):
             continue
         asked = answers[answers["question"] == question.id]
         if question.control == "rank":
@@ -299,6 +309,12 @@ def checks(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> pd.
         estimates["Share of picks that were on the left"] = share_of_answers(
             picks["participant"], left
         )
+    for among, picks in trials[(trials["stimuli"] > 2) & trials["chosen_position"].notna()].groupby(
+        "stimuli"
+    ):
+        for at in range(1, among + 1):
+            name = f"Share of picks in position {at} of {among}"
+            estimates[name] = share_of_answers(picks["participant"], picks["chosen_position"] == at)
     arms = flow(data).set_index("arm")
     if primary and primary.factor == "arm" and len(primary.levels) == 2:
         counts = []

@@ -1,7 +1,7 @@
 """Each table as the report and LaTeX print it."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 
@@ -10,11 +10,13 @@ from rightreason.analysis.report.numbers import UNKNOWN, interval, number, p_val
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results import verdicts
 from rightreason.analysis.wording import capital, counted
+from rightreason.db.submissions import USES
+from rightreason.study.answers import Status
 from rightreason.study.spec.analysis import ACCURACY, CHOSEN_ACCURACY, CRITERION, D_PRIME
 
 Row = dict[str, Any]
 Cell = Callable[[Row], object]
-_ANSWERS = {"unsure": "can't tell", "same": "about the same"}
+_ANSWERS = {"unsure": "can't tell", "same": "about the same", "timed_out": "timed out"}
 BEFORE_TRIALS = {
     "no_consent": "declined",
     "unsuitable_device": "had an unsuitable device",
@@ -169,6 +171,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
             "Accuracy": _share("accuracy"),
             "Can't tell": _share("unsure"),
             "About the same": _share("same"),
+            "Timed out": _share("timed_out"),
             "False alarms": _share("false_alarms"),
         },
     ),
@@ -241,6 +244,65 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
             "Option": _text("option"),
             "Answers": _text("answers"),
             "Share": _shown("share", percent),
+        },
+    ),
+    "scores": (
+        "Each scored question, with items weighted equally: not corrected",
+        {
+            "Question": _text("question"),
+            **_CONDITION,
+            "People": _text("n"),
+            "Wholly right [95% CI]": lambda row: interval(row, 1, 100, "%"),
+            "With partial credit": _shown("credit", percent),
+            "Chance": _shown("chance", percent),
+            "p": _shown("p", p_value),
+        },
+    ),
+    "scales": (
+        "Scales",
+        {
+            "Scale": _text("scale"),
+            "About": _text("about"),
+            **_CONDITION,
+            "People": _text("people"),
+            "Mean": _shown("mean", number),
+            "SD": _shown("sd", number),
+        },
+    ),
+    "reliability": (
+        "Reliability of the scales",
+        {
+            "Scale": _text("scale"),
+            "Items": _text("items"),
+            "Reversed": _text("reversed"),
+            "People": _text("n"),
+            "Cronbach's α [95% CI]": interval,
+            "Note": lambda row: row["note"] or None,
+        },
+    ),
+    "unanswered": (
+        "Questions that not everyone answered, on the pages that they saw",
+        {
+            "Question": _text("question"),
+            **{capital(key.replace("_", " ")): _text(key) for key in get_args(Status)},
+        },
+    ),
+    "use": (
+        "Use of the player, and dropped frames: the mean for a trial",
+        {**_CONDITION, **{capital(key.replace("_", " ")): _shown(key, number) for key in USES}},
+    ),
+    "clicks": (
+        "Clicks, in shares of the picture from its top left corner",
+        {
+            "Question": _text("question"),
+            "Trial": _text("trial"),
+            "About": _text("about"),
+            "View": _text("view"),
+            **_CONDITION,
+            "Clicks": _text("clicks"),
+            "In the region": _shown("hits", percent),
+            "Median x": _shown("x", number),
+            "Median y": _shown("y", number),
         },
     ),
     "looks": (

@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from rightreason.analysis.answer_key import is_declared
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.planning.preregistration import Preregistration, standing
 from rightreason.analysis.results import (
+    clicks,
+    conduct,
     contrasts,
     descriptives,
     guessing,
@@ -16,6 +17,7 @@ from rightreason.analysis.results import (
     prose,
     remarks,
     robustness,
+    scoring,
 )
 from rightreason.analysis.results.contrasts import Row
 from rightreason.study.spec.analysis import Contrast
@@ -47,7 +49,7 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
     tested = contrasts.contrasts(testing, plan.families)
     as_frozen = None
     if frozen and plan.rules_changed:
-        as_frozen = data.under(frozen.analysis, frozen.exclusions)
+        as_frozen = data.under(**frozen.rules)
         as_frozen = interim.at_alpha(as_frozen, interim.planned_looks(as_frozen, frozen)[1])
 
     beside = _beside(testing, primary, tested[0], as_frozen) if primary else {}
@@ -66,7 +68,6 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
         **_descriptions(data, primary),
     }
     completed = [row for row in tests["sensitivity"] if row["analysis"] == robustness.NO_EXCLUSIONS]
-    keys = [trial for trial in data.manifest.trials.values() if trial.key and not trial.null]
     summary = {
         "format": 1,
         "simulated": data.simulated,
@@ -77,7 +78,7 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
         "hypotheses": list(planned.hypotheses),
         "alpha": data.study.analysis.alpha,
         "margin": data.study.analysis.margin,
-        "declared_key": any(is_declared(data.manifest, trial) for trial in keys),
+        "declared_key": bool(data.answers.loc[~data.answers["practice"], "key_declared"].any()),
         "primary": tested[0] if primary else None,
         "interim": list(map(asdict, looks)),
         "mixed_model": robustness.mixed_check(testing, primary, tested[0]) if primary else None,
@@ -90,6 +91,7 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
         "deviations": plan.deviations,
     }
     said = list(remarks.on_primary(data, primary, summary, beside)) if primary else []
+    said += remarks.on_scales(tables["reliability"])
     said += remarks.on_losses(tables["flow"], summary["dropout_bounds"])
     summary["headline"] = prose.headline(summary)
     summary["warnings"] = prose.warnings(
@@ -131,6 +133,12 @@ def _descriptions(data: Dataset, primary: Contrast | None) -> dict[str, pd.DataF
         "checks": descriptives.checks(data, trials, primary),
         "ratings": ratings,
         "options": options,
+        "scores": scoring.question_scores(data),
+        "scales": scoring.scale_means(data),
+        "reliability": scoring.reliability(data),
+        "unanswered": conduct.unanswered(data),
+        "use": conduct.use(data, trials),
+        "clicks": clicks.summary(data),
         "looks": data.looks,
         "versions": data.versions,
     }

@@ -7,7 +7,7 @@ from rightreason.analysis.outcomes import observations
 from rightreason.analysis.results.contrasts import Row, chance_of, run_contrast, tested
 from rightreason.analysis.results.descriptives import conditions
 from rightreason.analysis.selection import EVERYONE, comparison
-from rightreason.study.outcomes import built_in
+from rightreason.study.outcomes import built_in, of_the_judgement
 from rightreason.study.spec.analysis import (
     ACCURACY,
     CHOSE,
@@ -26,20 +26,30 @@ def _outcomes(data: Dataset) -> tuple[bool, bool]:
     return not judged.loc[~judged["null_trial"], "chose"].all(), bool(judged["null_trial"].any())
 
 
+def condition_test(rows: pd.DataFrame, outcome: str) -> Row:
+    """One condition's accuracy against chance, or its d′ or criterion against zero."""
+    contrast, rows = Contrast(name=outcome, outcome=outcome), rows.assign(level=EVERYONE)
+    chance = None if outcome in DETECTION else chance_of(rows, contrast)
+    test = comparison(rows, contrast, against=chance or 0)
+    row = test.estimate(rows["y"], binary=True).as_dict()
+    if not (chance or outcome in DETECTION):
+        row |= dict.fromkeys(("p", "statistic", "df"))
+    return {
+        "chance": chance,
+        **row,
+        "items": test.crossed and test.crossed.items,
+        "item": test.noun,
+    }
+
+
 def _by_condition(data: Dataset, outcomes: list[str]) -> pd.DataFrame:
-    rows = []
-    for outcome in outcomes:
-        contrast = Contrast(name=outcome, outcome=outcome)
-        for name, own in conditions(observations(data, contrast, outcome=outcome), data):
-            chance = None if outcome in DETECTION else chance_of(own, contrast)
-            if chance or outcome in DETECTION:
-                test = comparison(own, contrast, against=chance or 0)
-                rows.append(
-                    {"condition": name, "outcome": outcome, "chance": chance}
-                    | test.estimate(own["y"], binary=True).as_dict()
-                    | {"items": test.crossed and test.crossed.items, "item": test.noun}
-                )
-    return pd.DataFrame(rows)
+    return pd.DataFrame(
+        {"condition": name, "outcome": outcome, **condition_test(own, outcome)}
+        for outcome in outcomes
+        for name, own in conditions(
+            observations(data, Contrast(name=outcome, outcome=outcome), outcome=outcome), data
+        )
+    )
 
 
 def chance_and_detection(data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -53,7 +63,7 @@ def chance_and_detection(data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def willingness(data: Dataset, primary: Contrast) -> list[Row]:
     """A primary contrast of accuracy, taken apart into choosing and choosing rightly."""
-    if primary.outcome != ACCURACY or primary.question or primary.kind == "overall":
+    if not of_the_judgement(data.study, primary) or primary.kind == "overall":
         return []
     declined, nulls = _outcomes(data)
     plain = not (primary.trend or primary.moderator or primary.covariate)

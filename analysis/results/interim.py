@@ -33,7 +33,7 @@ def boundaries(plan: Analysis, target: int) -> dict[int, float]:
 
 
 def at_alpha(data: Dataset, alpha: float) -> Dataset:
-    return data.under(data.study.analysis.model_copy(update={"alpha": alpha}))
+    return data.under(analysis=data.study.analysis.model_copy(update={"alpha": alpha}))
 
 
 def planned_looks(data: Dataset, frozen: Preregistration | None) -> tuple[list[Look], float]:
@@ -83,9 +83,8 @@ def interim_decision(
     None if no look is planned, or none has fallen due. It shows no outcome, so it logs no look.
     """
     study, frozen = load_study(Path(folder)), load_preregistration(Path(folder))
-    plan = frozen or study
-    if not plan.analysis.looks:
+    if not (frozen or study).analysis.looks:
         return None
     data = load_dataset(folder, simulated=simulated, database=database, purpose=None)
-    looks, _ = planned_looks(data.under(plan.analysis, plan.exclusions), frozen)
+    looks, _ = planned_looks(data.under(**frozen.rules) if frozen else data, frozen)
     return Decision(looks[-1].decision, looks[-1].look, looks[-1].completed) if looks else None

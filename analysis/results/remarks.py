@@ -8,11 +8,12 @@ from scipy import stats
 
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.report.numbers import interval, number, percent
+from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results.contrasts import Row, is_significant
 from rightreason.analysis.results.robustness import AS_CHANGED, AS_PLANNED, NO_EXCLUSIONS
 from rightreason.analysis.results.verdicts import amount, effect, evidence, p_is, verdict
 from rightreason.analysis.selection import THESE_AGENTS, THESE_TRIALS
-from rightreason.analysis.wording import capital, listed, quoted
+from rightreason.analysis.wording import capital, counted, listed, quoted
 from rightreason.study.checks.analysis import untreated_blocks
 from rightreason.study.spec.analysis import (
     ACCURACY,
@@ -66,7 +67,7 @@ def _pooling(data: Dataset, contrast: Contrast, primary: Row) -> Iterator[Remark
             "in dilutes any effect of the other blocks.",
             warning=True,
         )
-    if primary["where"].endswith("averaged"):
+    if primary["where"].endswith("averaged") and primary["unit"] != "share":
         yield Remark(
             "Averaging the answers about a trial's stimuli hides any effect that raises one and "
             "lowers another; a contrast with `gap` or `about` would show it.",
@@ -168,6 +169,18 @@ def _mixed(primary: Row, mixed: Row) -> Remark:
         f"As a check, a {mixed['test']} with people and {primary['item']}s crossed gave "
         f"{size}{p_is(mixed['p'])}. {doubt}".strip()
     )
+
+
+def on_scales(reliability: pd.DataFrame) -> Iterator[Remark]:
+    for row in to_plain(reliability):
+        if row["estimate"] is not None:
+            items = f"{counted(row['items'], 'item')}, {row['reversed']} reversed"
+            alpha, low, high = (number(row[key]) for key in ("estimate", "low", "high"))
+            text = (
+                f"The scale {quoted(row['scale'])} ({items}) had a Cronbach's α of {alpha} "
+                f"(95% CI {low} to {high}). {row['note']}"
+            )
+            yield Remark(text.strip(), warning=row["estimate"] < 0)
 
 
 def on_losses(flow: pd.DataFrame, bounds: dict[str, float] | None) -> Iterator[Remark]:

@@ -9,8 +9,8 @@ from rightreason.analysis.inference.mixed import mixed_model
 from rightreason.analysis.outcomes import observations
 from rightreason.analysis.results.contrasts import Row, run_contrast
 from rightreason.analysis.selection import THESE_AGENTS, THESE_TRIALS, TRIAL, comparison, items
-from rightreason.study.outcomes import is_binary
-from rightreason.study.spec.analysis import ACCURACY, Contrast
+from rightreason.study.outcomes import is_binary, of_the_judgement
+from rightreason.study.spec.analysis import Contrast
 
 AS_PLANNED, AS_CHANGED = "as planned", "with the changed rules"
 NO_EXCLUSIONS = "without exclusions"
@@ -58,7 +58,7 @@ def dropout_bounds(data: Dataset, primary: Contrast, completed: Row) -> dict[str
 
 def changes(data: Dataset, primary: Contrast) -> tuple[pd.DataFrame, Estimate] | None:
     """Where each person judged once under each level: who moved from which answer to which."""
-    if primary.outcome != ACCURACY or primary.question or primary.kind != "difference":
+    if not of_the_judgement(data.study, primary) or primary.kind != "difference":
         return None
     rows = observations(data, primary)
     test = comparison(rows, primary)

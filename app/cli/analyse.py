@@ -58,6 +58,8 @@ def analyze(
         print_json(to_plain({**found.summary, **found.tables}))
     else:
         out.print("\n".join([found.headline, *found.summary["warnings"]]))
+        if found.summary["declared_key"]:
+            out.print("The answer key was declared by the researcher, and not measured.")
     err.print(f"Wrote {into / 'report.html'}, with results.json, paper.txt, figures and tables.")
     err.print("Next: open the report in a browser, or share the data with rightreason export.")
 

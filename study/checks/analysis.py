@@ -27,9 +27,17 @@ from rightreason.study.spec.analysis import (
     Level,
     pools,
 )
+from rightreason.study.spec.flow import Block
 from rightreason.study.spec.study import Study
 
 Faults = Iterator[tuple[str, str]]
+PARTICIPANT_COLUMNS = (
+    *("participant", "version", "arm", "place", "status", "late", "pages_done", "started_at"),
+    *("seconds", "right_judgements", "failed_attention", "failed_comprehension", "coverage"),
+    *("median_trial_seconds", "replays", "stalls", "hidden_seconds", "viewport_width", "flags"),
+    *("viewport_height", "credit", "timeouts", "included", "finish_order", "simulated"),
+)
+"""In the export, each scale has a column beside these."""
 DESIGNS = ("interaction", "moderator", "trend", "baseline", "covariate")
 
 
@@ -45,6 +53,10 @@ def analysis_problems(study: Study) -> Problems:
         yield from misnamed
         faults = [] if misnamed else [*_outcome(study, contrast), *_design(study, contrast)]
         yield from (Problem(f"{key}.{setting}", message) for setting, message in faults)
+    for scale in study.scales:
+        if scale.name in (ACCURACY, *PARTICIPANT_COLUMNS):
+            message = "is the name of a column or an outcome already. Choose another."
+            yield Problem(f"scales[{scale.name}].name", message)
     yield from (Problem("analysis.looks", message) for message in _looks(study))
 
 
@@ -59,7 +71,11 @@ def analysis_advice(study: Study) -> Problems:
                 "pooled in and dilutes the effect. Name the block to compare.",
             )
         several = any(trial.size > 1 for trial in study.trials)
-        if question and question.each and several and not (contrast.about or contrast.gap):
+        rated = question and question.each and not built_in(study, contrast)
+        if question and not contrast.question and built_in(study, contrast) and not question.each:
+            message = f"is not set, so of several judgements the first, '{question.id}', is used."
+            yield Problem(f"{key}.question", message)
+        if question and rated and several and not (contrast.about or contrast.gap):
             yield Problem(
                 f"{key}.outcome",
                 f"'{question.id}' is asked about each stimulus, and the answers will be averaged. "
@@ -75,8 +91,17 @@ def untreated_blocks(study: Study, contrast: Contrast) -> list[str]:
         return []
     arms = [arm for group in contrast.groups for arm in group]
     blocks = blocks_asking(study, contrast)
-    alike = [block.name for block in blocks if len({block.views(arm) for arm in arms}) == 1]
+    alike = [block.name for block in blocks if len({_met(study, block, arm) for arm in arms}) == 1]
     return alike if len(alike) < len(blocks) else []
+
+
+def _met(study: Study, block: Block, arm: str) -> tuple[object, ...]:
+    """All that can differ between arms in a block."""
+    trials = study.trials_in(block, arm)
+    texts = (
+        text.get(arm) for text in (block.intro, *(t.text for t in trials)) if isinstance(text, dict)
+    )
+    return block.views(arm), *(trial.id for trial in trials), *texts
 
 
 def _key(contrast: Contrast) -> str:
@@ -96,8 +121,8 @@ def _names(study: Study, contrast: Contrast, key: str) -> Problems:
     yield from unknown(
         f"{key}.outcome", "numeric outcome", [contrast.outcome], [*BUILT_IN, *numbers]
     )
-    in_trials = {name for block in study.blocks for name in block.questions}
-    yield from unknown(f"{key}.question", "question in a trial", [contrast.question], in_trials)
+    keyed = [question.id for question in study.scored_questions()]
+    yield from unknown(f"{key}.question", "scored question", [contrast.question], keyed)
     plain = [name for name in numbers if not _is_grid(study, name)]
     for setting in ("covariate", "moderator"):
         name = [getattr(contrast, setting)]
@@ -134,7 +159,9 @@ def _outcome(study: Study, contrast: Contrast) -> Faults:
     judgements = study.with_role("judgement")
     if outcome not in (None, SECONDS) and not (judgements or contrast.question):
         yield "outcome", f'{outcome} needs a question with role = "judgement".'
-    elif outcome == CANT_TELL and not any(UNSURE in getattr(q, "values", ()) for q in judgements):
+    elif outcome == CANT_TELL and not any(
+        option.value == UNSURE for q in judgements for option in study.options_of(q)
+    ):
         yield "outcome", f"no judgement has an option with the value '{UNSURE}'. Add one."
     elif outcome in (FALSE_ALARMS, *DETECTION) and not any(
         each.null for each in (*study.trials, *study.pairs)

@@ -125,7 +125,7 @@ def test_the_export_gives_the_reports_result_and_descriptions(controlled, tmp_pa
         participant="participant",
         item={"trial": "trial", "agent pair": "pair"}[primary["item"]],
     ).iloc[0]
-    assert again.estimate == pytest.approx(primary["estimate"])
+    assert (again.estimate, again.p) == pytest.approx((primary["estimate"], primary["p"]))
 
     sham, keyed = trials[trials["arm"] == "sham"], keyed[keyed["arm"] == "sham"]
     row = results.tables["accuracy"].set_index("condition").loc["second, sham"]

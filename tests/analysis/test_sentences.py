@@ -92,7 +92,7 @@ def test_unequal_dropout_is_a_warning_and_is_in_the_paper(data):
 
 def test_arms_that_do_alike_are_shown_to_be_equivalent(data):
     plan = data.study.analysis.model_copy(update={"margin": 0.2})
-    results = estimate_all(judging(data, lambda t: 0.75).under(plan))
+    results = estimate_all(judging(data, lambda t: 0.75).under(analysis=plan))
     primary = results.summary["primary"]
     assert primary["low"] < primary["equivalence_low"] < primary["equivalence_high"] < 0.2
     assert "was within 20 points" in results.headline
@@ -102,7 +102,7 @@ def test_arms_that_do_alike_are_shown_to_be_equivalent(data):
 def test_the_ceiling_is_named(data):
     summary = estimate_all(judging(data, lambda t: np.where(marked(t), 1, 0.98))).summary
     assert any("ceiling" in each for each in summary["warnings"])
-    assert "ceiling" in summary["results"] and "was within" not in summary["results"]
+    assert "ceiling" in summary["results"] and "cannot be trusted" in summary["headline"]
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_the_ceiling_is_named(data):
 )
 def test_a_headline_says_what_was_compared_and_which_way_it_went(data, tmp_path, plan, says, warns):
     study = load_study(write_designs(tmp_path, plan + "primary = true"))
-    summary = estimate_all(data.under(study.analysis)).summary
+    summary = estimate_all(data.under(analysis=study.analysis)).summary
     assert re.search(says, summary["headline"])
     assert not warns or any(warns in each for each in summary["warnings"])
     assert len(list(analysis_advice(study))) == bool(warns)

@@ -1,0 +1,121 @@
+"""Where people clicked on a picture: counts, and a heat map on the picture itself."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import imageio_ffmpeg
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.patheffects import withStroke
+from PIL import Image
+from scipy import ndimage
+
+from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.report import new_figure, styled
+from rightreason.analysis.results.descriptives import conditions
+from rightreason.analysis.wording import counted
+from rightreason.study.manifest import CLIPS
+from rightreason.study.questions.click import regions
+
+MOST_PANELS, COLUMNS = 36, 3
+# The longer side of a panel in pixels, and the blur's deviation as a share of it.
+_SIDE, _BLUR = 240, 0.04
+
+
+def _panels(data: Dataset) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    """The clicks on each picture in each condition, with `x` and `y`."""
+    ids = [question.id for question in data.study.questions if question.control == "point"]
+    answers = data.of(data.answers[data.answers["question"].isin(ids)])
+    x, y = (answers[answers["part"] == axis] for axis in "xy")
+    points = x.assign(x=x["number"], y=y["number"].to_numpy())
+    by = ["question", "trial", "about"]
+    for place, on_picture in points.groupby(by, dropna=False):
+        for name, in_condition in conditions(on_picture, data):
+            for view, own in in_condition.groupby("view"):
+                yield dict(zip(by, place, strict=True)) | {"view": view, "condition": name}, own
+
+
+def summary(data: Dataset) -> pd.DataFrame:
+    return pd.DataFrame(
+        place
+        | {"clicks": len(own), "hits": own["correct"].astype(float).mean()}
+        | own[["x", "y"]].median().to_dict()
+        for place, own in _panels(data)
+    )
+
+
+@styled()
+def heat_maps(data: Dataset) -> dict[str, Figure]:
+    """A figure for each question, or several where it has many pictures."""
+    by_question: dict[str, list] = {}
+    for place, own in _panels(data):
+        by_question.setdefault(place["question"], []).append((place, own))
+    figures = {}
+    for question, panels in by_question.items():
+        for start in range(0, len(panels), MOST_PANELS):
+            sheet = f".{start // MOST_PANELS + 1}" * bool(start)
+            figures[f"clicks-{question}{sheet}"] = _sheet(data, panels[start : start + MOST_PANELS])
+    return figures
+
+
+def _sheet(data: Dataset, panels: list[tuple[dict[str, Any], pd.DataFrame]]) -> Figure:
+    columns = min(len(panels), COLUMNS)
+    rows, width = math.ceil(len(panels) / columns), 6.4 / max(columns, 2)
+    pictures = [_picture(data, place) for place, _ in panels]
+    tallest = min(2, max(picture.height / picture.width for picture in pictures))
+    figure, grid = new_figure(
+        width * columns,
+        rows * (width * tallest + 0.5) + 0.2,
+        nrows=rows,
+        ncols=columns,
+        squeeze=False,
+    )
+    for axes in grid.flat:
+        axes.set_axis_off()
+    for axes, picture, (place, own) in zip(grid.flat, pictures, panels, strict=False):
+        _draw(axes, picture, own)
+        names = [place[key] for key in ("trial", "about") if isinstance(place[key], str)]
+        title = f"{', '.join(names)}\n{place['condition']}: {counted(len(own), 'click')}"
+        axes.set_title(title, size=8)
+    return figure
+
+
+def _draw(axes: Any, picture: Image.Image, points: pd.DataFrame) -> None:
+    width, height = picture.size
+    counts = np.histogram2d(points["y"], points["x"], (height, width), [(0, 1), (0, 1)])[0]
+    heat = ndimage.gaussian_filter(counts, _BLUR * max(width, height))
+    heat /= heat.max()
+    look = {"extent": (0, 1, 1, 0), "aspect": height / width}
+    axes.imshow(picture, **look)
+    axes.imshow(heat, cmap="inferno", alpha=0.85 * np.sqrt(heat), vmin=0, vmax=1, **look)
+    for key in points["key"].dropna().unique():
+        for region in regions(json.loads(key)):
+            outline = Rectangle((region.x, region.y), region.width, region.height, fill=False)
+            outline.set(edgecolor="white", path_effects=[withStroke(linewidth=3, foreground="k")])
+            axes.add_patch(outline)
+
+
+def _picture(data: Dataset, place: dict[str, Any]) -> Image.Image:
+    """What was clicked on, or grey where a later render has replaced its file."""
+    trial = data.manifest.trials.get(place["trial"])
+    stimuli = trial.stimuli if trial else ()
+    shown = [each for each in stimuli if each.role == place["about"]] or stimuli
+    if not shown or (name := shown[0].clips.get(place["view"])) is None:
+        return Image.new("RGB", (_SIDE, _SIDE), "grey")
+    clip, path = data.manifest.clips[name], data.folder / CLIPS / name
+    picture = Image.new("RGB", (clip.width, clip.height), "grey")
+    with suppress(OSError):
+        if clip.media == "image":
+            picture = Image.open(path).convert("RGBA")
+        else:
+            frames = imageio_ffmpeg.read_frames(str(path), input_params=["-sseof", "-1"])
+            size = next(frames)["size"]
+            for frame in frames:
+                picture = Image.frombytes("RGB", size, frame)
+    scale = _SIDE / max(picture.size)
+    return picture.resize([max(1, round(scale * side)) for side in picture.size])
