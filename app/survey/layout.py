@@ -9,6 +9,7 @@ from rightreason.study.spec.conditions import Limits, meets
 from rightreason.study.spec.study import Study
 
 _LANDSCAPE = 1.2
+_COARSE_PIXELS = 128
 # More pictures' heights than this, side by side, outgrow the usual width of a page.
 _USUAL_SPAN = 1.9
 
@@ -23,6 +24,8 @@ class Screens(NamedTuple):
     wide: bool
     wipe: bool
     """Two pictures lie on each other, with a slider between them."""
+    coarse: bool
+    """All are so small that smoothing them would only blur them."""
 
 
 def screens(page: Page) -> Screens:
@@ -36,7 +39,8 @@ def screens(page: Page) -> Screens:
         columns, phone_columns = count if count <= 4 else 3, count if count <= 3 else 2
     wide = (1 if wipe else columns) * widest > _USUAL_SPAN
     height = "52vh" if columns == count else "36vh"
-    return Screens(columns, phone_columns, round(widest, 4), height, wide, wipe)
+    coarse = all(shown.width <= _COARSE_PIXELS for shown in page.shown)
+    return Screens(columns, phone_columns, round(widest, 4), height, wide, wipe, coarse)
 
 
 def fits_two_columns(asked: Asked) -> bool:

@@ -18,15 +18,19 @@ def watch(page):
 
 def fill(page, choose=(), text="Because."):
     """Answer every question: with an option whose label is in `choose`, or else the first."""
+    for target in page.locator(".frame.target").all():
+        target.click()
     for group in page.locator(".options:has(input)").all():
+        if not group.is_visible():
+            continue
         labels = group.locator("label").all_inner_texts()
         wanted = next((at for at, label in enumerate(labels) if label.strip() in choose), 0)
         group.locator("input").nth(wanted).check()
     for place, menu in enumerate(page.locator("select").all(), 1):
         menu.select_option(str(place))
-    for box in page.locator("input.number").all():
+    for box in page.locator("input.number:visible").all():
         box.fill("30")
-    for box in page.locator("textarea").all():
+    for box in page.locator("textarea:visible").all():
         box.fill(text)
 
 

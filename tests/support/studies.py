@@ -1,17 +1,21 @@
 """Rendered study folders in a fraction of a second: real H.264 clips, a made-up manifest."""
 
 import hashlib
+import io
+import re
 import subprocess
 import tempfile
 from functools import cache
 from pathlib import Path
 
 import imageio_ffmpeg
+from PIL import Image
 
 from rightreason.study.base import digest
 from rightreason.study.load import load_study
 from rightreason.study.manifest import Clip, Manifest, Rendered, TrialKey, save_manifest
 from rightreason.study.templates import init_study
+from rightreason.study.texts import named_files
 
 WIDTH, HEIGHT = 160, 210
 
@@ -22,15 +26,25 @@ def ffmpeg(*arguments):
 
 
 @cache
-def media_bytes(suffix, seconds):
+def media_bytes(suffix, seconds, size=(WIDTH, HEIGHT)):
+    if suffix == ".pdf":
+        content = io.BytesIO()
+        Image.new("RGB", size, "white").save(content, "PDF")
+        return content.getvalue()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / f"media{suffix}"
-        source = f"testsrc=size={WIDTH}x{HEIGHT}:rate=15:duration={seconds}"
+        source = f"testsrc=size={size[0]}x{size[1]}:rate=15:duration={seconds}"
         video = ["-c:v", "libx264", "-pix_fmt", "yuv420p", "-movflags", "+faststart"]
         ffmpeg(
             "-f", "lavfi", "-i", source, *(video if suffix == ".mp4" else ["-frames:v", 1]), path
         )
         return path.read_bytes()
+
+
+def size_in(name):
+    """A file called "a 640x360.png" has that size."""
+    stated = re.search(r"(\d+)x(\d+)", name)
+    return tuple(map(int, stated.groups())) if stated else (WIDTH, HEIGHT)
 
 
 def edit_study(folder, replace=None, append=""):
@@ -49,15 +63,15 @@ def fake_render(folder, seconds=2):
     study, clips, trials = load_study(folder), {}, {}
     (folder / "clips").mkdir(exist_ok=True)
 
-    def clip(*identity, suffix=".mp4"):
-        name, content = (
-            digest(study.seed, seconds, *identity) + suffix,
-            media_bytes(suffix, seconds),
-        )
+    def clip(*identity, file="clip.mp4"):
+        suffix, (width, height) = Path(file).suffix, size_in(file)
+        name = digest(study.seed, seconds, *identity) + suffix
+        content = media_bytes(suffix, seconds, (width, height))
         (folder / "clips" / name).write_bytes(content)
-        timing = {"seconds": seconds} if suffix == ".mp4" else {"media": "image"}
+        media = {".mp4": "video", ".pdf": "document"}.get(suffix, "image")
+        facts = {"media": media, "seconds": seconds * (media == "video")}
         sha256 = hashlib.sha256(content).hexdigest()
-        clips[name] = Clip(sha256=sha256, width=WIDTH, height=HEIGHT, **timing)
+        clips[name] = Clip(sha256=sha256, width=width, height=height, **facts)
         return name
 
     pairs, views = {pair.name: pair for pair in study.pairs}, study.views_by_trial()
@@ -65,29 +79,40 @@ def fake_render(folder, seconds=2):
         for number, name in enumerate(trial.ids):
             key, null, pair = trial.key, trial.null, trial.pair
             if trial.stimuli:
-                cast = [(own.role, None, Path(own.file).suffix) for own in trial.stimuli]
+                cast = [(own.role, None, own.file) for own in trial.stimuli]
             elif trial.agent:
-                cast, pair = [("agent", trial.agent, ".mp4")], trial.agent
+                cast, pair = [("agent", trial.agent, "clip.mp4")], trial.agent
                 key = ("copes", "fails")[number % 2] if trial.edits else key
             else:
                 agents, null, key = pairs[pair].agents, pairs[pair].null, "control"
                 roles = ["control" if "control" in agent else "overfit" for agent in agents]
                 roles = ["first", "second"] if null else roles
-                cast = [(role, agent, ".mp4") for role, agent in zip(roles, agents, strict=True)]
+                if len(agents) > 2 or len(set(roles)) == 1:
+                    roles = ["control", *(f"other-{at}" for at in range(1, len(agents)))]
+                cast = [
+                    (role, agent, "clip.mp4") for role, agent in zip(roles, agents, strict=True)
+                ]
+            following = {own.role: own.next for own in trial.stimuli if own.next}
             stimuli = [
                 Rendered(
                     role=role,
                     agent=agent,
-                    clips={view: clip(name, role, view, suffix=suffix) for view in views[trial.id]},
+                    clips={view: clip(name, role, view, file=file) for view in views[trial.id]},
+                    next_clip=clip(name, role, file=following[role]) if following else None,
                 )
-                for role, agent, suffix in cast
+                for role, agent, file in cast
             ]
             trials[name] = TrialKey(
                 pair=pair, null=null, key="same" if null else key, stimuli=stimuli
             )
     device_clip = clip("device")
+    text_files = {file: clip("text", file, file=file) for file in named_files(study)}
     manifest = Manifest(
-        stimulus_version=study.stimulus_version, trials=trials, clips=clips, device_clip=device_clip
+        stimulus_version=study.stimulus_version,
+        trials=trials,
+        clips=clips,
+        device_clip=device_clip,
+        text_files=text_files,
     )
     save_manifest(folder, manifest)
     return manifest
@@ -118,6 +143,22 @@ def own_videos_study(folder, replace=None, append="", seconds=2, rendered=True):
         for name in ("1", "2", "1 marked", "2 marked"):
             (folder / "media" / f"{role} {name}.mp4").write_bytes(media_bytes(".mp4", seconds))
     edit_study(folder, replace, append)
+    if rendered:
+        fake_render(folder, seconds)
+    return folder
+
+
+def designs_study(folder, replace=None, append="", seconds=1, rendered=True):
+    """Three stimuli, branching, a pool, feedback, a slider, a click, a time limit and a scale."""
+    folder, text = (
+        Path(folder),
+        Path(__file__).with_name("every_design.toml").read_text(encoding="utf-8"),
+    )
+    (folder / "media").mkdir(parents=True)
+    (folder / "study.toml").write_text(text, encoding="utf-8")
+    edit_study(folder, replace, append)
+    for name in re.findall(r"media/[\w ]+\.\w+", text):
+        (folder / name).write_bytes(media_bytes(Path(name).suffix, seconds, size_in(name)))
     if rendered:
         fake_render(folder, seconds)
     return folder
