@@ -9,15 +9,18 @@ from rightreason.analysis.audit.report import write_report
 from rightreason.analysis.audit.results import estimate
 from rightreason.analysis.report.page import to_plain
 from rightreason.stimuli.agents.agent import Agent, load_agent
-from rightreason.stimuli.audit.catalogue import find_edit
-from rightreason.stimuli.audit.experiments.clips import filmed_method
 from rightreason.stimuli.audit.measure import measure
-from rightreason.stimuli.audit.scene import Edit
-from rightreason.stimuli.saliency.catalogue import find_method, method_name
-from rightreason.stimuli.saliency.custom import OwnFunction
-from rightreason.stimuli.saliency.method import SaliencyMethod
-from rightreason.stimuli.task_cache import TaskCache
-from rightreason.stimuli.workers import workers
+from rightreason.stimuli.explanations.saliency.catalogue import (
+    find_method,
+    method_name,
+    without_baselines,
+)
+from rightreason.stimuli.explanations.saliency.custom import OwnFunction
+from rightreason.stimuli.explanations.saliency.method import SaliencyMethod
+from rightreason.stimuli.games.edits.catalogue import find_edit
+from rightreason.stimuli.games.edits.scene import Edit
+from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.stimuli.tasks.workers import workers
 from rightreason.study.errors import UserError
 from rightreason.study.files import replacing
 from rightreason.study.progress import Progress, silent
@@ -80,7 +83,7 @@ def audit(
         "agent": agent.card.model_dump(include={"name", "game", "role", "sha256"}),
         "settings": settings,
         "clips": clips,
-        "clip_method": filmed_method(found) if clips else None,
+        "clip_method": without_baselines(found)[0] if clips else None,
         "tables": [f"tables/{name}.csv" for name in measured.tables],
     }
     write_report(out, results, measured.tables)

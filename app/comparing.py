@@ -1,7 +1,6 @@
 """`compare`: measure how agents differ, and write the report."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,19 +13,20 @@ from rightreason.analysis.compare.learning import learning_curve
 from rightreason.analysis.compare.leftovers import clearing_leftovers
 from rightreason.analysis.compare.report import FIGURES, FILES, Report
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.compare.comparison import Comparison
-from rightreason.stimuli.compare.history import find_curve
-from rightreason.stimuli.compare.lineup import action_names, line_up
+from rightreason.stimuli.agents.history import find_curve
+from rightreason.stimuli.compare.comparison import AgentComparison
+from rightreason.stimuli.compare.lineup import line_up
 from rightreason.stimuli.compare.recording import Arrays
-from rightreason.stimuli.compare.settings import Settings, parse_parts
-from rightreason.stimuli.task_cache import TaskCache
-from rightreason.stimuli.workers import workers
+from rightreason.stimuli.compare.settings import CompareSettings, parse_parts
+from rightreason.stimuli.play.gain import share_kept
+from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.stimuli.tasks.workers import workers
 from rightreason.study.errors import UserError
 from rightreason.study.progress import Progress, silent
 
 Source = str | Path | Agent
 
-_USUAL = Settings()
+_USUAL = CompareSettings()
 
 
 def compare(
@@ -50,35 +50,48 @@ def compare(
     recorded, and `max_steps` when scored under noise. Finished work in `out` is not done again.
     """
     sources = [agents] if isinstance(agents, Source) else list(agents)
-    noise = tuple(observation_noise), tuple(weight_noise)
-    settings = Settings(parse_parts(parts), episodes, steps, max_steps, *noise, seed)
+    settings = CompareSettings(
+        parts=parse_parts(parts),
+        episodes=episodes,
+        steps=steps,
+        max_steps=max_steps,
+        observation_noise=tuple(observation_noise),
+        weight_noise=tuple(weight_noise),
+        seed=seed,
+    )
     lineup, out = line_up(sources), Path(out)
     if out.is_file():
         raise UserError(f"{out} is a file. Give --out a folder.")
-    game = next(iter(lineup.values())).game
+    first = next(iter(lineup.values()))
     with clearing_leftovers(out, FIGURES, FILES), workers(jobs, scheduler) as run:
-        comparison = Comparison(lineup, settings, out, TaskCache(out / ".cache", run, progress))
-        report = Report(out, {name: comparison.stem(name) for name in lineup}, action_names(game))
+        comparison = AgentComparison(
+            lineup, settings, out, TaskCache(out / ".cache", run, progress)
+        )
+        report = Report(
+            out, {name: comparison.stem(name) for name in lineup}, first.game.action_names
+        )
         # The only files of the user's come first, so that a fault in one costs no waiting.
         if "curves" in settings.parts:
             report.add_curves(_curves(comparison, dict(zip(lineup, sources, strict=True))))
         _measure(comparison, report)
         return report.write(
-            game=game.rom,
+            game=first.card.game,
             actions=report.actions,
             agents=[_about(name, agent) for name, agent in lineup.items()],
-            settings=asdict(settings),
+            settings=settings.model_dump(),
             skipped=comparison.skipped,
         )
 
 
-def _measure(comparison: Comparison, report: Report) -> None:
+def _measure(comparison: AgentComparison, report: Report) -> None:
     parts = comparison.settings.parts
     if "rollouts" in parts:
         report.add_rollouts(comparison.rollouts)
     for kind in ("observation-noise", "weight-noise"):
         if kind in parts:
-            report.add_noise(kind, comparison.noise_scores(kind), comparison.random_scores)
+            report.add_noise(
+                kind, comparison.noise_scores(kind), comparison.random_scores, share_kept
+            )
     if "filters" in parts:
         report.add_filters(comparison.filters())
     if "distinctiveness" in parts:
@@ -93,7 +106,7 @@ def _measure(comparison: Comparison, report: Report) -> None:
         report.add_videos(*comparison.videos())
 
 
-def _curves(comparison: Comparison, sources: Mapping[str, Source]) -> dict[str, pd.DataFrame]:
+def _curves(comparison: AgentComparison, sources: Mapping[str, Source]) -> dict[str, pd.DataFrame]:
     curves = {}
     for name, source in sources.items():
         path = None if isinstance(source, Agent) else find_curve(source)
@@ -106,18 +119,19 @@ def _curves(comparison: Comparison, sources: Mapping[str, Source]) -> dict[str, 
     return curves
 
 
-def _embeddings(comparison: Comparison) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+def _embeddings(comparison: AgentComparison) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
     hidden = comparison.hidden_states()
     groups = [comparison.ram_states(), *({name: states} for name, states in hidden.items())]
     states = (np.concatenate([own["states"] for own in group.values()]) for group in groups)
-    tasks = [partial(_plane, each, comparison.settings.seed) for each in states]
+    tasks = dict(enumerate(partial(_plane, each, comparison.settings.seed) for each in states))
+    planes = comparison.cache.results("Embedding", tasks).values()
     tables = []
-    for group, plane in zip(groups, comparison.cache.results("Embedding", tasks), strict=True):
+    for group, plane in zip(groups, planes, strict=True):
         facts = [
             pd.DataFrame({"agent": name} | {key: own[key] for key in own if key != "states"})
             for name, own in group.items()
         ]
-        tables.append(pd.concat(facts, ignore_index=True).assign(**plane))
+        tables.append(pd.concat(facts, ignore_index=True).assign(**plane.load()))
     return tables[0], dict(zip(hidden, tables[1:], strict=True))
 
 

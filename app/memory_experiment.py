@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rightreason.analysis.saliency.contacts import AroundContacts, around_contacts, draw_contacts
 from rightreason.stimuli.agents.agent import Agent, load_agent
-from rightreason.stimuli.explain.remembering import memory_trace, write_memory_clip
+from rightreason.stimuli.explain.memory import memory_trace, write_memory_clip
 from rightreason.study.errors import UserError
 from rightreason.study.files import write_text
 from rightreason.study.progress import Progress, silent

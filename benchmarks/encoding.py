@@ -18,11 +18,13 @@ import torch
 from moviepy.config import FFMPEG_BINARY
 
 from rightreason.stimuli.agents.agent import load_agent
-from rightreason.stimuli.agents.episode import Episode
-from rightreason.stimuli.games.emulator import Screen
-from rightreason.stimuli.saliency.method import HEADS
-from rightreason.stimuli.saliency.methods.perturbation import perturbation
-from rightreason.stimuli.video.overlay import glow, lit, overlay_scale
+from rightreason.stimuli.explanations.saliency.drawing import Painter
+from rightreason.stimuli.explanations.saliency.method import HEADS
+from rightreason.stimuli.explanations.saliency.methods.perturbation import perturbation
+from rightreason.stimuli.explanations.saliency.strength import overlay_scale
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.play.episode import Episode
+from rightreason.stimuli.video.overlay import blend
 from rightreason.stimuli.video.writer import (
     FPS,
     PRESET,
@@ -48,9 +50,9 @@ def report_encoding(folder: Path) -> None:
     scales = {head: overlay_scale(each[head] for each in scores) for head in HEADS}
 
     def drawn() -> Iterator[Screen]:
-        lights = (glow(each, scales, agent.card) for each in scores)
+        lights = (Painter(agent, scales).heatmap(each) for each in scores)
         film = ((f, light) for step, light in zip(steps, lights, strict=True) for f in step.film)
-        return (lit(*pair) for pair in at_game_speed(film))
+        return (blend(*pair) for pair in at_game_speed(film, agent.game))
 
     raw = folder / "frames.rgb"
     raw.write_bytes(b"".join(frame.tobytes() for frame in drawn()))

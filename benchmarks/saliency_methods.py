@@ -15,9 +15,9 @@ from scipy.stats import mannwhitneyu
 
 from rightreason.stimuli.agents.agent import load_agent
 from rightreason.stimuli.agents.card import list_agents
-from rightreason.stimuli.agents.episode import Episode
-from rightreason.stimuli.saliency.catalogue import METHODS, find_method
-from rightreason.stimuli.saliency.placement import cue_region, share
+from rightreason.stimuli.explanations.saliency.catalogue import METHODS, find_method
+from rightreason.stimuli.explanations.saliency.placement import cue_region, share
+from rightreason.stimuli.play.episode import Episode
 
 ROLES = ("overfit", "control")
 STEPS, EVERY = 200, 25

@@ -19,15 +19,15 @@ from scipy.ndimage import gaussian_filter
 from scipy.stats import spearmanr
 
 from rightreason.stimuli.agents.agent import Agent, load_agent
-from rightreason.stimuli.agents.episode import Episode, Step
 from rightreason.stimuli.agents.networks import ConvNetwork, RecurrentNetwork, build_network
+from rightreason.stimuli.explanations.saliency.methods.perturbation import perturbation
+from rightreason.stimuli.explanations.saliency.placement import sites
+from rightreason.stimuli.explanations.saliency.probe import Probe
+from rightreason.stimuli.explanations.saliency.receptive_fields import site_windows
+from rightreason.stimuli.explanations.saliency.sweep import batched_sweep
+from rightreason.stimuli.explanations.saliency.windowed import layer_shapes
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, Preprocessing
-from rightreason.stimuli.saliency.methods.perturbation import perturbation
-from rightreason.stimuli.saliency.placement import sites
-from rightreason.stimuli.saliency.probe import Probe
-from rightreason.stimuli.saliency.sweep import batched_sweep
-from rightreason.stimuli.saliency.windowed import layer_shapes
-from rightreason.stimuli.saliency.windows import site_windows
+from rightreason.stimuli.play.episode import Episode, Step
 
 ROUNDS = 5
 CAPTUM_BATCHES = (8, 16, 32, 64, 256)

@@ -20,7 +20,7 @@ from stable_baselines3.common.torch_layers import NatureCNN
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
 
 from rightreason.stimuli.training.loop import INPUT_GAIN
-from rightreason.stimuli.training.settings import Settings, settings_for
+from rightreason.stimuli.training.settings import Hyperparameters, settings_for
 from rightreason.stimuli.training.train import train
 
 Curve = list[tuple[float, float]]
@@ -38,7 +38,7 @@ class CentredCNN(NatureCNN):
         return super().forward((observations - self.centre).mul_(INPUT_GAIN))
 
 
-def ours(game: str, settings: Settings) -> tuple[float, Curve]:
+def ours(game: str, settings: Hyperparameters) -> tuple[float, Curve]:
     marks: list[tuple[float, int]] = []
     with tempfile.TemporaryDirectory() as folder:
         train(
@@ -58,7 +58,7 @@ def ours(game: str, settings: Settings) -> tuple[float, Curve]:
     return (last - first) / (ended - started), curve
 
 
-def theirs(game: str, settings: Settings) -> tuple[float, Curve]:
+def theirs(game: str, settings: Hyperparameters) -> tuple[float, Curve]:
     def make() -> AtariWrapper:
         return AtariWrapper(
             Monitor(ale_py.AtariEnv(game, frameskip=1, repeat_action_probability=0))

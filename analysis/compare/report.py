@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rightreason.analysis.compare import mosaics, plots
 from rightreason.analysis.compare.distinctiveness import distinctiveness
-from rightreason.analysis.compare.robustness import Scores, noise_curves
+from rightreason.analysis.compare.robustness import Scores, ShareKept, noise_curves
 from rightreason.analysis.report import embed, save_figure, write_page, write_results
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.tables import write_csv
@@ -54,9 +54,13 @@ class Report:
         }
 
     def add_noise(
-        self, kind: str, scores: Mapping[str, Mapping[float, Scores]], random: Mapping[str, Scores]
+        self,
+        kind: str,
+        scores: Mapping[str, Mapping[float, Scores]],
+        random: Mapping[str, Scores],
+        share_kept: ShareKept,
     ) -> None:
-        curves = noise_curves(scores, random) if scores else {}
+        curves = noise_curves(scores, random, share_kept) if scores else {}
         self.results[kind.replace("-", "_")] = curves
         self.results["random_scores"] = random
         if curves:

@@ -1,6 +1,6 @@
 """Scores under noise, raw and normalised, with intervals over episodes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,8 @@ from rightreason.analysis.inference import Estimate, bootstrap
 
 Scores = Sequence[float]
 """One for each episode, with the same seeds in the same order everywhere."""
+ShareKept = Callable[[NDArray[np.float64], NDArray[np.float64]], tuple[float, float, float] | None]
+"""The share of a gain that is kept, with its interval: the rule that answer keys follow."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,9 @@ class NoiseLevel:
 
 
 def noise_curves(
-    scores: Mapping[str, Mapping[float, Scores]], random: Mapping[str, Scores]
+    scores: Mapping[str, Mapping[float, Scores]],
+    random: Mapping[str, Scores],
+    share_kept: ShareKept,
 ) -> dict[str, list[NoiseLevel]]:
     """`scores` is by agent and then by level, 0 included; `random` is by agent."""
     plain = {name: np.subtract(levels[0], random[name]) for name, levels in scores.items()}
@@ -35,8 +39,10 @@ def noise_curves(
                 level=level,
                 scores=games,
                 score=_untested(bootstrap(games), "score"),
-                of_own=share_of_gain(np.subtract(games, random[name]), plain[name]),
-                of_best=share_of_gain(np.subtract(games, random[name]), best),
+                of_own=_share(
+                    share_kept(np.subtract(games, random[name]), plain[name]), len(games)
+                ),
+                of_best=_share(share_kept(np.subtract(games, random[name]), best), len(games)),
             )
             for level, games in sorted(levels.items())
         ]
@@ -44,15 +50,17 @@ def noise_curves(
     }
 
 
-def share_of_gain(gains: NDArray[np.floating], whole: NDArray[np.floating]) -> Estimate:
-    """The ratio of two means over the same episodes, with an interval that allows for both."""
-    measure, total = "share of the gain over random play", bootstrap(whole)
-    if whole.mean() <= 0 or (total.low is not None and total.low <= 0):
+def _share(kept: tuple[float, float, float] | None, games: int) -> Estimate:
+    share = Estimate("t interval", "share of the gain over random play", n=games)
+    if kept is None:
         note = "It does not clearly beat random play in these games, so its scores are left raw."
-        return Estimate(total.test, measure, n=total.n, note=note)
-    ratio = gains.mean() / whole.mean()
-    # The delta method: these values have the ratio's mean and, to first order, its variance.
-    return _untested(bootstrap(ratio + (gains - ratio * whole) / whole.mean()), measure)
+        return replace(share, note=note)
+    mean, low, high = kept
+    return (
+        replace(share, estimate=mean, low=low, high=high)
+        if games > 1
+        else replace(share, estimate=mean)
+    )
 
 
 def _untested(estimate: Estimate, measure: str) -> Estimate:

@@ -73,7 +73,7 @@ def eval_command(
 
     Example: rightreason agents eval breakout-overfit-1 --episodes 5 --cue scrambled
     """
-    from rightreason.stimuli.agents.evaluation import evaluate
+    from rightreason.stimuli.evaluation import evaluate
 
     with progress_bars() as progress:
         result = evaluate(

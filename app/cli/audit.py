@@ -48,7 +48,7 @@ def audit_command(
     Example: rightreason audit breakout-overfit-1 --jobs 2 --out audited
     """
     from rightreason.app.audit import DEFAULT_METHODS, audit
-    from rightreason.stimuli.saliency.catalogue import expand_methods
+    from rightreason.stimuli.explanations.saliency.catalogue import expand_methods
 
     with progress_bars() as progress:
         results = audit(
@@ -85,7 +85,7 @@ def edits_command(agent: AgentName, as_json: AsJson = False) -> None:
     Example: rightreason edits breakout-overfit-1
     """
     from rightreason.stimuli.agents.card import find_agent, read_card
-    from rightreason.stimuli.audit.catalogue import edits_for, find_edit
+    from rightreason.stimuli.games.edits.catalogue import edits_for, find_edit
 
     card = read_card(find_agent(agent))
     described = {name: find_edit(name, card).description for name in edits_for(card)}

@@ -6,11 +6,11 @@ import typer
 
 from rightreason.app.cli import console
 from rightreason.app.cli.console import Jobs, OutFolder, Scheduler, Seed, progress_bars
-from rightreason.stimuli.compare.settings import PARTS, Settings, parse_levels
+from rightreason.stimuli.compare.settings import PARTS, CompareSettings, parse_levels
 
 commands = typer.Typer()
 
-_USUAL = Settings()
+_USUAL = CompareSettings()
 _LEVELS = "Standard deviations, separated by commas, of the noise on {}."
 
 

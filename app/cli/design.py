@@ -44,6 +44,7 @@ def check(folder: StudyFolder, as_json: AsJson = False) -> None:
 
     Example: rightreason check my-study
     """
+    from rightreason.db.history import describe_current
     from rightreason.stimuli.render import check_study
     from rightreason.study.checks.problem import refuse
     from rightreason.study.duration import estimated_minutes
@@ -63,7 +64,7 @@ def check(folder: StudyFolder, as_json: AsJson = False) -> None:
         step = f'The clips match the manifest. Next: rightreason preview "{folder}"'
     except UserError as stale:
         manifest, step = None, str(stale)
-    out.print(f"No problems in {folder / STUDY_FILE} (version {study.version}).")
+    out.print(f"No problems in {folder / STUDY_FILE} ({describe_current(folder)}).")
     out.print(f"It takes a participant about {estimated_minutes(study, manifest):.0f} min.")
     for note in advice:
         out.print(f"Note: {note}")

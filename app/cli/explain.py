@@ -48,7 +48,7 @@ def explain_command(
     Example: rightreason explain breakout-overfit-1 --steps 200 --out explained
     """
     from rightreason.stimuli.explain.rollout import explain
-    from rightreason.stimuli.saliency.catalogue import expand_methods
+    from rightreason.stimuli.explanations.saliency.catalogue import expand_methods
 
     with progress_bars() as progress:
         rollout = explain(
@@ -85,10 +85,10 @@ def strong(
 
     Example: rightreason paper strong --out strong
     """
-    from rightreason.stimuli.explain.attention import Showing, strong_agents
+    from rightreason.stimuli.explain.attention import PaperSettings, strong_agents
 
     with progress_bars() as progress:
-        showing = Showing(steps, seed, palette, device, progress)
+        showing = PaperSettings(steps, seed, palette, device, progress)
         written = strong_agents(agents or [], folder, showing, start)
     _finish(written)
 
@@ -106,10 +106,12 @@ def weak(
 
     Example: rightreason paper weak --out weak
     """
-    from rightreason.stimuli.explain.attention import Showing, weak_agents
+    from rightreason.stimuli.explain.attention import PaperSettings, weak_agents
 
     with progress_bars() as progress:
-        written = weak_agents(agents or [], folder, Showing(steps, seed, palette, device, progress))
+        written = weak_agents(
+            agents or [], folder, PaperSettings(steps, seed, palette, device, progress)
+        )
     _finish(written)
 
 
@@ -132,7 +134,7 @@ def learning(
     from rightreason.stimuli.explain import attention
 
     with progress_bars() as progress:
-        showing = attention.Showing(steps, seed, palette, device, progress)
+        showing = attention.PaperSettings(steps, seed, palette, device, progress)
         written = attention.learning(agents or [], folder, showing, start)
     _finish(written)
 

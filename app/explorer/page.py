@@ -10,9 +10,9 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from rightreason.app.explorer.choice import Choice
+from rightreason.app.explorer.request import SceneRequest
 from rightreason.stimuli.agents.card import AgentCard, bundled_names, list_agents
-from rightreason.stimuli.saliency.catalogue import METHODS
+from rightreason.stimuli.explanations.saliency.catalogue import METHODS
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.spec.study import Study
@@ -24,7 +24,7 @@ _SCENE = "scene"
 
 
 @st.cache_resource
-def _scenes() -> deque[tuple[Choice, dict[str, Any]]]:
+def _scenes() -> deque[tuple[SceneRequest, dict[str, Any]]]:
     """The latest scenes. They outlive a tab's connection, which a reload ends."""
     return deque(maxlen=KEPT_SCENES)
 
@@ -34,12 +34,12 @@ def show(folder: Path | None = None, agents: Sequence[str] = ()) -> None:
     st.html(TEMPLATES / "form.css")
     try:
         study = load_study(folder) if folder else None
-        choice, pressed = _form(study, agents)
+        request, pressed = _form(study, agents)
         place = st.empty()
         if pressed:
             st.query_params.pop(_SCENE, None)
-            scene = _compute(choice, folder, study, place)
-            _scenes().append((choice, scene))
+            scene = _compute(request, folder, study, place)
+            _scenes().append((request, scene))
             st.query_params[_SCENE] = scene["id"]
     except (UserError, OSError) as error:
         # Streamlit's alerts read Markdown, and a message may quote what the user typed.
@@ -47,7 +47,7 @@ def show(folder: Path | None = None, agents: Sequence[str] = ()) -> None:
         return
     wanted = st.query_params.get(_SCENE)
     for its_choice, scene in list(_scenes()):
-        if (its_choice, scene["id"]) == (choice, wanted):
+        if (its_choice, scene["id"]) == (request, wanted):
             html, css, js = (
                 (TEMPLATES / f"viewer.{kind}").read_text(encoding="utf-8")
                 for kind in ("html", "css", "js")
@@ -59,7 +59,7 @@ def show(folder: Path | None = None, agents: Sequence[str] = ()) -> None:
     place.text("Press Explore to see the game with these settings.")
 
 
-def _form(study: Study | None, given: Sequence[str]) -> tuple[Choice, bool]:
+def _form(study: Study | None, given: Sequence[str]) -> tuple[SceneRequest, bool]:
     """The settings, which the address holds too, and whether Explore was pressed."""
     bundled = [card for card in list_agents() if card.architecture != "script"]
     studied = [name for pair in study.pairs for name in pair.agents] if study else []
@@ -93,7 +93,7 @@ def _form(study: Study | None, given: Sequence[str]) -> tuple[Choice, bool]:
             )
     # A study file reads folders from where it lies, which without a study is unknown.
     names = tuple(dict.fromkeys(name if study else portable(name) for name in agents))
-    return Choice(names, int(seed), int(start), int(steps), method, snapshots), pressed
+    return SceneRequest(names, int(seed), int(start), int(steps), method, snapshots), pressed
 
 
 def portable(agent: str) -> str:
@@ -107,9 +107,9 @@ def _a_pair(cards: list[AgentCard]) -> list[str]:
 
 
 def _compute(
-    choice: Choice, folder: Path | None, study: Study | None, place: DeltaGenerator
+    request: SceneRequest, folder: Path | None, study: Study | None, place: DeltaGenerator
 ) -> dict[str, Any]:
-    if not choice.agents:
+    if not request.agents:
         raise UserError("Choose at least one agent.")
 
     def progress(task: str, done: int, total: int) -> None:
@@ -122,6 +122,6 @@ def _compute(
         # Only now does torch load, so that the form and the other pages open at once.
         from rightreason.app.explorer.scene import build_scene
 
-        return build_scene(choice, folder or Path(), study, progress) | {"id": uuid.uuid4().hex}
+        return build_scene(request, folder or Path(), study, progress) | {"id": uuid.uuid4().hex}
     finally:
         place.empty()

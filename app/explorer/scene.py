@@ -13,20 +13,20 @@ import numpy as np
 from PIL import Image
 
 from rightreason.analysis.compare.embedding import embed_states
-from rightreason.app.explorer.choice import Choice
 from rightreason.app.explorer.lines import moment_lines
+from rightreason.app.explorer.request import SceneRequest
 from rightreason.stimuli.agents.agent import Agent, load_agent
-from rightreason.stimuli.agents.episode import Step
-from rightreason.stimuli.compare.history import find_snapshots
-from rightreason.stimuli.compare.lineup import action_names, line_up
+from rightreason.stimuli.agents.history import find_snapshots
+from rightreason.stimuli.compare.lineup import line_up
 from rightreason.stimuli.compare.recording import spread
-from rightreason.stimuli.compare.timeline import Timeline, play_timeline, read_steps, seen_by
-from rightreason.stimuli.compare.videos import decisions_a_second
-from rightreason.stimuli.games.emulator import Screen
-from rightreason.stimuli.render.cast import Player, agent_source
-from rightreason.stimuli.saliency.catalogue import find_method
-from rightreason.stimuli.saliency.method import SaliencyMethod, Scores
-from rightreason.stimuli.workers import run_tasks
+from rightreason.stimuli.compare.timeline import Timeline, play_timeline, read_steps
+from rightreason.stimuli.explanations.saliency.catalogue import find_method
+from rightreason.stimuli.explanations.saliency.method import SaliencyMethod, Scores
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.play.episode import Step
+from rightreason.stimuli.play.stretch import Player
+from rightreason.stimuli.render.cast import agent_source, player_in
+from rightreason.stimuli.tasks.workers import run_tasks
 from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.stimuli import Clips
 from rightreason.study.spec.study import Study
@@ -37,39 +37,41 @@ Json = dict[str, Any]
 
 
 def build_scene(
-    choice: Choice, folder: Path, study: Study | None, progress: Progress = silent
+    request: SceneRequest, folder: Path, study: Study | None, progress: Progress = silent
 ) -> Json:
     # As a task it has one thread, and leaves the other cores to a survey on this machine.
-    ((_, scene),) = run_tasks(partial(_scene, folder, study, progress), [choice])
+    ((_, scene),) = run_tasks(partial(_scene, folder, study, progress), [request])
     return scene
 
 
-def _scene(folder: Path, study: Study | None, progress: Progress, choice: Choice) -> Json:
-    sources = [agent_source(folder, name) for name in choice.agents]
+def _scene(folder: Path, study: Study | None, progress: Progress, request: SceneRequest) -> Json:
+    sources = [agent_source(folder, name) for name in request.agents]
     lineup = line_up(sources)
     seconds = (study.clips if study else Clips()).seconds
-    method = find_method(choice.method, folder=folder)
+    method = find_method(request.method, folder=folder)
     players, timelines = [], {}
     for source, (name, agent) in zip(sources, lineup.items(), strict=True):
         # A study may show its controls random hints, which makes another game of the same seed.
-        cue = Player.of(study, name, agent).cue if study else None
-        clip = math.ceil(seconds * decisions_a_second(agent))
-        timeline = play_timeline(agent, choice.seed, choice.start, choice.steps, clip, cue)
+        cue = player_in(study, name, agent).cue if study else None
+        clip = math.ceil(seconds * agent.decision_rate)
+        timeline = play_timeline(
+            Player.of(agent, cue), request.seed, request.start, request.steps, clip
+        )
         networks = [
-            _network(earlier, seen_by(earlier, agent, timeline.steps, cue), method, progress)
-            for earlier in (_snapshots(source) if choice.snapshots else ())
+            _network(earlier, list(timeline.stretch.seen_by(earlier)), method, progress)
+            for earlier in (_snapshots(source) if request.snapshots else ())
         ]
         networks.append(_network(agent, timeline.steps, method, progress))
         players.append(_player(name, agent, timeline, clip) | {"networks": networks})
         timelines[name] = timeline
-    cards = dict(zip(choice.agents, (agent.card for agent in lineup.values()), strict=True))
+    cards = dict(zip(request.agents, (agent.card for agent in lineup.values()), strict=True))
     return {
-        "start": choice.start,
-        "seed": choice.seed,
+        "start": request.start,
+        "seed": request.seed,
         "clipSeconds": seconds,
         "players": players,
         "embeddings": _embeddings(timelines, progress),
-        "moments": _moments(choice, cards, players, study),
+        "moments": _moments(request, cards, players, study),
     }
 
 
@@ -82,8 +84,8 @@ def _snapshots(source: str | Path) -> list[Agent]:
 def _player(name: str, agent: Agent, timeline: Timeline, clip: int) -> Json:
     return {
         "name": name,
-        "rate": decisions_a_second(agent),
-        "actionNames": action_names(agent.game),
+        "rate": agent.decision_rate,
+        "actionNames": agent.game.action_names,
         "frames": [_image(step.screen, "png") for step in timeline.steps],
         "actions": [step.action for step in timeline.steps],
         "scores": timeline.scores,
@@ -136,16 +138,18 @@ def _embeddings(timelines: dict[str, Timeline], progress: Progress) -> list[Json
     return embeddings
 
 
-def _moments(choice: Choice, cards: Json, players: list[Json], study: Study | None) -> list[Json]:
+def _moments(
+    request: SceneRequest, cards: Json, players: list[Json], study: Study | None
+) -> list[Json]:
     """For each pair and each single agent, the lines for a clip from each decision."""
     moments = []
     for size in (2, 1):
         for members in combinations(range(len(players)), size):
-            agents = {choice.agents[member]: cards[choice.agents[member]] for member in members}
+            agents = {request.agents[member]: cards[request.agents[member]] for member in members}
             length = min(len(players[member]["frames"]) for member in members)
             lines = [
-                moment_lines(agents, choice.seed, start, choice.method, study)
-                for start in range(choice.start, choice.start + length)
+                moment_lines(agents, request.seed, start, request.method, study)
+                for start in range(request.start, request.start + length)
             ]
             moments.append(
                 {

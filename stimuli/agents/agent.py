@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 import torch
 from safetensors import SafetensorError
@@ -16,7 +17,8 @@ from rightreason.stimuli.agents.card import (
 )
 from rightreason.stimuli.agents.networks import ConvNetwork, build_network
 from rightreason.stimuli.agents.policy import Policy
-from rightreason.stimuli.games.catalogue import Game, find_game
+from rightreason.stimuli.games.catalogue import AtariGame, find_game
+from rightreason.stimuli.games.game import Game
 from rightreason.stimuli.games.preprocessing import Preprocessing
 from rightreason.study.errors import UserError
 from rightreason.study.files import file_sha256, replacing, write_text
@@ -50,7 +52,23 @@ class Agent:
 
     @property
     def game(self) -> Game:
+        return self.atari
+
+    @property
+    def atari(self) -> AtariGame:
         return find_game(self.card.game)
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return self.card.preprocessing
+
+    @property
+    def decision_rate(self) -> float:
+        """Decisions in a second of play."""
+        return self.game.frame_rate / fmean(self.preprocessing.frame_skip)
+
+    def decisions(self, seconds: float) -> int:
+        return round(seconds * self.decision_rate)
 
     @property
     def policy(self) -> Policy:

@@ -13,7 +13,7 @@ from rightreason.stimuli.agents.card import CARD_FILE, AgentCard
 from rightreason.stimuli.agents.hub import download_checkpoint
 from rightreason.stimuli.agents.layouts import LAYOUTS, Layout
 from rightreason.stimuli.agents.networks import ConvNetwork, build_network
-from rightreason.stimuli.games.catalogue import GAMES, Game, find_game
+from rightreason.stimuli.games.catalogue import GAMES, AtariGame, find_game
 from rightreason.study.errors import UserError
 from rightreason.study.files import file_sha256
 
@@ -98,7 +98,7 @@ def _recognise(weights: dict[str, Tensor], path: Path) -> Layout:
 
 
 def _fill_network(
-    weights: dict[str, Tensor], layout: Layout, game: Game, path: Path
+    weights: dict[str, Tensor], layout: Layout, game: AtariGame, path: Path
 ) -> ConvNetwork:
     for name, weight in weights.items():
         if name.startswith("vf_") and not torch.equal(weight, weights[name.removeprefix("vf_")]):

@@ -9,16 +9,16 @@ from typing import Any
 import pandas as pd
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.audit.catalogue import MAPS, NamedEdit, find_edit, probes_for
 from rightreason.stimuli.audit.experiments.amidar import enemy_distance, score_schedules
 from rightreason.stimuli.audit.experiments.clips import side_by_side
 from rightreason.stimuli.audit.experiments.common import Subject, Tables
 from rightreason.stimuli.audit.experiments.objects import edit_objects
 from rightreason.stimuli.audit.experiments.sanity import actor_layers, check_methods
 from rightreason.stimuli.audit.experiments.tunnel import tunnel
-from rightreason.stimuli.saliency.catalogue import METHODS
-from rightreason.stimuli.saliency.method import SaliencyMethod
-from rightreason.stimuli.task_cache import TaskCache
+from rightreason.stimuli.explanations.saliency.catalogue import without_baselines
+from rightreason.stimuli.explanations.saliency.method import SaliencyMethod
+from rightreason.stimuli.games.edits.catalogue import MAPS, NamedEdit, find_edit, probes_for
+from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.errors import UserError
 
 CHECKED_FRAMES = 2
@@ -61,9 +61,9 @@ def measure(
     left_out = []
 
     def collect(title: str, experiment: Any, among: list[Subject], *settings: Any) -> None:
-        tasks = [partial(experiment, subject, *settings) for subject in among]
-        for tables in cache.results(title, tasks):
-            for name, records in tables.items():
+        tasks = {subject.seed: partial(experiment, subject, *settings) for subject in among}
+        for tables in cache.results(title, tasks).values():
+            for name, records in tables.load().items():
                 parts[name].append(pd.DataFrame(records))
 
     if edits:
@@ -77,8 +77,8 @@ def measure(
     if not actor_layers(agent):
         left_out.append("The randomisation check: the policy has no torch layers to re-initialise.")
 
-    real = {n: m for n, m in methods.items() if n not in METHODS or not METHODS[n].baseline}
-    explained = [replace(subject, methods=real or methods) for subject in subjects]
+    real = {name: methods[name] for name in without_baselines(methods)}
+    explained = [replace(subject, methods=real) for subject in subjects]
     for title, (its_game, experiment) in CASE_STUDIES.items():
         if its_game == game:
             collect(f"Case study: {title}", experiment, explained)
@@ -86,8 +86,8 @@ def measure(
             left_out.append(f"The {title} case study: it needs an agent for {its_game}.")
 
     filmed = edits if clips else {}
-    tasks = [partial(side_by_side, explained[0], edit, seconds) for edit in filmed.values()]
-    videos = dict(zip(filmed, cache.results("Filming branches", tasks), strict=True))
+    tasks = {name: partial(side_by_side, explained[0], filmed[name], seconds) for name in filmed}
+    videos = {name: each.load() for name, each in cache.results("Filming branches", tasks).items()}
     left_out += [
         f"The clip of {edits[target].name}: the first episode never held that edit."
         for target, video in videos.items()
@@ -97,6 +97,6 @@ def measure(
         tables={name: pd.concat(some, ignore_index=True) for name, some in parts.items()},
         edits=edits,
         objects=list(probes),
-        clips={target: video["clip"].tobytes() for target, video in videos.items() if video},
+        clips={target: video["content"].tobytes() for target, video in videos.items() if video},
         left_out=left_out,
     )

@@ -5,24 +5,30 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.agents.layers import convolutions, open_network
 from rightreason.stimuli.agents.networks import ConvNetwork
-from rightreason.stimuli.compare import tasks
-from rightreason.stimuli.compare.distinctiveness import hint_pixels, sample_frames
+from rightreason.stimuli.compare.distinctiveness import hint_pixels, name_the_agent, sample_frames
 from rightreason.stimuli.compare.filters import first_filters, strongest_patches
-from rightreason.stimuli.compare.layers import open_network
-from rightreason.stimuli.compare.noise import Noise, convolutions
-from rightreason.stimuli.compare.recording import Arrays, spread
-from rightreason.stimuli.compare.settings import Settings
-from rightreason.stimuli.task_cache import TaskCache
+from rightreason.stimuli.compare.recording import Arrays, rollout, spread
+from rightreason.stimuli.compare.settings import CompareSettings
+from rightreason.stimuli.compare.synthesis import synthesise
+from rightreason.stimuli.compare.videos import activation_video, grid_video
+from rightreason.stimuli.play.noise import NoiseKind
+from rightreason.stimuli.play.scoring import (
+    UNDISTURBED,
+    Disturbance,
+    Noise,
+    RandomPlay,
+    score_games,
+)
+from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.files import replacing
-
-Key = TypeVar("Key")
 
 PATCHES = 3
 MOST_CLASSIFIED_EPISODES = 20
@@ -35,9 +41,9 @@ UNKNOWN_LAYERS = "Its network is not of a built-in architecture, so its layers a
 
 
 @dataclass(frozen=True)
-class Comparison:
+class AgentComparison:
     agents: Mapping[str, Agent]
-    settings: Settings
+    settings: CompareSettings
     out: Path
     cache: TaskCache
     skipped: list[dict[str, str]] = field(default_factory=list)
@@ -59,53 +65,50 @@ class Comparison:
             for name in self.agents
         }
         wanted = {
-            path: partial(tasks.rollout_file, agent, seed, steps)
+            path: partial(rollout, agent, seed, steps)
             for name, agent in self.agents.items()
             for path, seed in zip(paths[name], seeds, strict=True)
         }
-        self._write("Recording games", wanted)
+        for path, result in self.cache.results("Recording games", wanted).items():
+            _write(path, result.content)
         return paths
 
-    def noise_scores(self, kind: Noise) -> dict[str, dict[float, list[float]]]:
+    def noise_scores(self, kind: NoiseKind) -> dict[str, dict[float, list[float]]]:
         """By agent and level, a score for each seed."""
         needs = convolutions if kind == "weight-noise" else lambda network: network is not None
         agents = self._able(kind, lambda agent: bool(needs(agent.network)), NO_CONVOLUTIONS)
-        levels, max_steps = self.settings.levels(kind), self.settings.max_steps
         # Both kinds ask for the games without noise in the same words, so they are played once.
-        wanted = {
-            (name, level, seed): partial(
-                tasks.score, agent, kind if level else "observation-noise", level, seed, max_steps
-            )
-            for name, agent in agents.items()
-            for level in levels
-            for seed in self.settings.seeds
-        }
-        scores: dict[str, dict[float, list[float]]] = {name: {} for name in agents}
-        for (name, level, _), result in self._run(f"Playing with {kind}", wanted):
-            scores[name].setdefault(level, []).append(float(result["score"]))
-        return scores
+        noises = {n: Noise(kind, n) if n else UNDISTURBED for n in self.settings.levels(kind)}
+        return self._scores(f"Playing with {kind}", agents, noises)
 
     @cached_property
     def random_scores(self) -> dict[str, list[float]]:
         """Random play, at each agent's pace and for as many decisions as under noise."""
+        agents = {name: agent for name, agent in self.agents.items() if agent.network is not None}
+        scores = self._scores("Playing at random", agents, {0: RandomPlay()})
+        return {name: levels[0] for name, levels in scores.items()}
+
+    def _scores(
+        self, title: str, agents: Mapping[str, Agent], levels: Mapping[float, Disturbance]
+    ) -> dict[str, dict[float, list[float]]]:
         wanted = {
-            (name, seed): partial(tasks.score_at_random, agent, seed, self.settings.max_steps)
-            for name, agent in self.agents.items()
+            (name, level, seed): partial(score_games, agent, [seed], self.settings.max_steps, how)
+            for name, agent in agents.items()
+            for level, how in levels.items()
             for seed in self.settings.seeds
-            if agent.network is not None
         }
-        scores: dict[str, list[float]] = {}
-        for (name, _), result in self._run("Playing at random", wanted):
-            scores.setdefault(name, []).append(float(result["score"]))
+        scores: dict[str, dict[float, list[float]]] = {name: {} for name in agents}
+        for (name, level, _), result in self.cache.results(title, wanted).items():
+            scores[name].setdefault(level, []).extend(result["scores"].tolist())
         return scores
 
     def filters(self) -> dict[str, NDArray[np.float32]]:
         self._able("filters", lambda agent: first_filters(agent) is not None, NO_CONVOLUTIONS)
-        found = {name: first_filters(agent) for name, agent in self.agents.items()}
-        for name, weights in found.items():
+        by_agent = {name: first_filters(agent) for name, agent in self.agents.items()}
+        for name, weights in by_agent.items():
             if weights is not None and weights.shape[1] == 1:
                 self.skip("temporal-bias", name, "It sees one frame at a time.")
-        return {name: weights for name, weights in found.items() if weights is not None}
+        return {name: weights for name, weights in by_agent.items() if weights is not None}
 
     def guesses(self) -> NDArray[np.int64] | None:
         """The agent that a classifier names, [agents, held-out seeds, frames]."""
@@ -118,8 +121,8 @@ class Comparison:
             [sample_frames(_read(path, "frames"), hints) for path in games]
             for games in (paths[:MOST_CLASSIFIED_EPISODES] for paths in self.rollouts.values())
         ]
-        task = partial(tasks.guesses, np.array(frames), self.settings.seed)
-        return next(self.cache.results("Telling the agents apart", [task]))["guesses"]
+        task = partial(_guesses, np.array(frames), self.settings.seed)
+        return self.cache.result("Telling the agents apart", task)["guesses"]
 
     def ram_states(self) -> dict[str, Arrays]:
         count = EMBEDDED_STATES // len(self.agents)
@@ -143,12 +146,12 @@ class Comparison:
 
     def patches(self) -> dict[str, list[Arrays]]:
         """For each layer, as from `strongest_patches`, with `seeds` in place of `episodes`."""
-        found = {}
+        by_agent = {}
         for name, network in self._networks("patches").items():
-            found[name] = strongest_patches(network, self._observations(name), PATCHES)
-            for layer in found[name]:
+            by_agent[name] = strongest_patches(network, self._observations(name), PATCHES)
+            for layer in by_agent[name]:
                 layer["seeds"] = layer.pop("episodes") + self.settings.seed
-        return found
+        return by_agent
 
     def _observations(self, name: str) -> Iterator[NDArray[np.uint8]]:
         for done, path in enumerate(self.rollouts[name], start=1):
@@ -158,28 +161,30 @@ class Comparison:
     def syntheses(self) -> dict[str, list[Arrays]]:
         """For each convolution, and then for the outputs."""
         wanted = {
-            (name, depth): partial(tasks.synthesis, self.agents[name], depth, self.settings.seed)
+            (name, depth): partial(
+                synthesise, self.agents[name], network, depth, self.settings.seed
+            )
             for name, network in self._networks("synthesis").items()
             for depth in range(len(network.convs) + 1)
         }
-        found: dict[str, list[Arrays]] = {}
-        for (name, _), result in self._run("Synthesising inputs", wanted):
-            found.setdefault(name, []).append(result)
-        return found
+        by_agent: dict[str, list[Arrays]] = {}
+        for (name, _), result in self.cache.results("Synthesising inputs", wanted).items():
+            by_agent.setdefault(name, []).append(result.load())
+        return by_agent
 
     def videos(self) -> tuple[Path, dict[str, Path]]:
         """The grid, and each agent's activation video."""
         folder, steps = self.out / "videos", min(self.settings.steps, VIDEO_STEPS)
         seeds = self.settings.seeds[: {1: 3, 2: 3, 3: 3, 4: 2}.get(len(self.agents), 1)]
         grid = folder / "grid.mp4"
-        paths = {
-            name: folder / f"{self.stem(name)}-activations.mp4"
-            for name in self._networks("activation-video")
-        }
-        wanted = {grid: partial(tasks.grid_video, self.agents, seeds, steps)}
+        networks = self._networks("activation-video")
+        paths = {name: folder / f"{self.stem(name)}-activations.mp4" for name in networks}
+        wanted = {grid: partial(grid_video, self.agents, seeds, steps)}
         for name, path in paths.items():
-            wanted[path] = partial(tasks.activation_video, self.agents[name], seeds[0], steps)
-        self._write("Filming", wanted)
+            agent = self.agents[name]
+            wanted[path] = partial(activation_video, agent, networks[name], seeds[0], steps)
+        for path, result in self.cache.results("Filming", wanted).items():
+            _write(path, result["content"].tobytes())
         return grid, paths
 
     def _able(self, part: str, applies: Callable[[Agent], bool], reason: str) -> dict[str, Agent]:
@@ -193,16 +198,14 @@ class Comparison:
         able = self._able(part, lambda agent: open_network(agent) is not None, UNKNOWN_LAYERS)
         return {name: network for name in able if (network := open_network(able[name]))}
 
-    def _run(
-        self, title: str, wanted: Mapping[Key, Callable[[], Arrays]]
-    ) -> Iterator[tuple[Key, Arrays]]:
-        results = self.cache.results(title, list(wanted.values())) if wanted else iter(())
-        return zip(wanted, results, strict=True)
 
-    def _write(self, title: str, wanted: Mapping[Path, Callable[[], Arrays]]) -> None:
-        for path, result in self._run(title, wanted):
-            with replacing(path) as unfinished:
-                unfinished.write_bytes(result["content"].tobytes())
+def _guesses(frames: NDArray[np.uint8], seed: int) -> Arrays:
+    return {"guesses": name_the_agent(frames, seed)}
+
+
+def _write(path: Path, content: bytes) -> None:
+    with replacing(path) as unfinished:
+        unfinished.write_bytes(content)
 
 
 def _read(path: Path, name: str) -> NDArray[Any]:

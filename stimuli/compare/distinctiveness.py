@@ -10,7 +10,7 @@ from torch import nn
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.compare.recording import spread
 from rightreason.stimuli.games.catalogue import SCREEN_SHAPE
-from rightreason.stimuli.games.emulator import Screen
+from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, Grey
 
 FRAMES_PER_EPISODE = 150
@@ -40,20 +40,20 @@ def name_the_agent(frames: Grey, seed: int = 0) -> NDArray[np.int64]:
     """
     agents, episodes = frames.shape[:2]
     taught = episodes - episodes // 2
-    lessons = torch.from_numpy(frames[:, :taught].reshape(-1, 1, *frames.shape[-2:]))
-    labels = torch.arange(agents).repeat_interleave(len(lessons) // agents)
+    examples = torch.from_numpy(frames[:, :taught].reshape(-1, 1, *frames.shape[-2:]))
+    labels = torch.arange(agents).repeat_interleave(len(examples) // agents)
     # The background is most of every frame, and hides the few pixels that move.
-    mean = sum(part.float().sum(0) for part in lessons.split(BATCH)) / len(lessons)
-    squares = sum(float((part - mean).square().sum()) for part in lessons.split(BATCH))
-    deviation = (squares / lessons.numel()) ** 0.5 or 1.0
+    mean = sum(part.float().sum(0) for part in examples.split(BATCH)) / len(examples)
+    squares = sum(float((part - mean).square().sum()) for part in examples.split(BATCH))
+    deviation = (squares / examples.numel()) ** 0.5 or 1.0
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.manual_seed(seed)
         network = _classifier(agents)
         optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE)
         for _ in range(EPOCHS):
-            for batch in torch.randperm(len(lessons)).split(BATCH):
+            for batch in torch.randperm(len(examples)).split(BATCH):
                 optimiser.zero_grad()
-                logits = network((lessons[batch] - mean) / deviation)
+                logits = network((examples[batch] - mean) / deviation)
                 nn.functional.cross_entropy(logits, labels[batch]).backward()
                 optimiser.step()
     with torch.no_grad():

@@ -8,14 +8,13 @@ import torch
 from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.networks import CACHED_BATCH, ConvNetwork
-from rightreason.stimuli.compare.layers import (
-    Field,
-    convolutions_of,
+from rightreason.stimuli.agents.layers import (
+    ReceptiveField,
+    convolutions,
     feature_maps,
     receptive_field,
 )
-from rightreason.stimuli.compare.noise import convolutions
+from rightreason.stimuli.agents.networks import CACHED_BATCH, ConvNetwork
 from rightreason.stimuli.compare.recording import Arrays
 from rightreason.stimuli.games.preprocessing import Grey, as_observation
 
@@ -37,8 +36,12 @@ def strongest_patches(network: ConvNetwork, games: Iterable[Grey], count: int) -
     """
     best: list[Arrays] = []
     for episode, observations in enumerate(games):
-        found = _in_one_game(network, observations, episode)
-        best = [_keep(pair, count) for pair in zip(best, found, strict=True)] if best else found
+        strongest = _in_one_game(network, observations, episode)
+        best = (
+            [_keep(pair, count) for pair in zip(best, strongest, strict=True)]
+            if best
+            else strongest
+        )
     return best
 
 
@@ -50,18 +53,18 @@ def _keep(layers: tuple[Arrays, Arrays], count: int) -> Arrays:
 
 
 def _in_one_game(network: ConvNetwork, observations: Grey, episode: int) -> list[Arrays]:
-    convs = convolutions_of(network)
+    convs = convolutions(network)
     peaks: list[list[Any]] = [[] for _ in convs]
     for start in range(0, len(observations), CACHED_BATCH):
         batch = torch.from_numpy(as_observation(observations[start : start + CACHED_BATCH]))
         maps = feature_maps(network, batch)
-        for found, layer in zip(peaks, maps, strict=True):
-            found.append(layer.flatten(2).max(dim=2))
+        for strongest, layer in zip(peaks, maps, strict=True):
+            strongest.append(layer.flatten(2).max(dim=2))
     layers = []
-    for depth, found in enumerate(peaks):
+    for depth, strongest in enumerate(peaks):
         field, width = receptive_field(convs[: depth + 1]), maps[depth].shape[-1]
-        activations, steps = torch.cat([peak.values for peak in found]).max(dim=0)
-        units = torch.cat([peak.indices for peak in found]).gather(0, steps[None])[0]
+        activations, steps = torch.cat([peak.values for peak in strongest]).max(dim=0)
+        units = torch.cat([peak.indices for peak in strongest]).gather(0, steps[None])[0]
         patches = [
             _cut(observations[step], field, *divmod(unit, width))
             for step, unit in zip(steps.tolist(), units.tolist(), strict=True)
@@ -76,7 +79,7 @@ def _in_one_game(network: ConvNetwork, observations: Grey, episode: int) -> list
     return layers
 
 
-def _cut(observation: Grey, field: Field, row: int, column: int) -> Grey:
+def _cut(observation: Grey, field: ReceptiveField, row: int, column: int) -> Grey:
     """What one unit sees; black beyond the frame's edge."""
     size = field.size
     padded = np.pad(observation, ((0, 0), (size, size), (size, size)))

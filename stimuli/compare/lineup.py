@@ -4,11 +4,7 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-import numpy as np
-
 from rightreason.stimuli.agents.agent import Agent, load_agent
-from rightreason.stimuli.games.catalogue import Game
-from rightreason.stimuli.games.emulator import Emulator
 from rightreason.study.errors import UserError
 
 MOST_AGENTS = 16
@@ -22,13 +18,7 @@ def line_up(agents: Sequence[str | Path | Agent]) -> dict[str, Agent]:
     for agent in map(load_agent, agents):
         names = (f"{agent.card.name} ({n})" if n > 1 else agent.card.name for n in count(1))
         lineup[next(name for name in names if name not in lineup)] = agent
-    if len({agent.game for agent in lineup.values()}) > 1:
-        games = "; ".join(f"{name} plays {agent.game.rom}" for name, agent in lineup.items())
+    if len({agent.card.game for agent in lineup.values()}) > 1:
+        games = "; ".join(f"{name} plays {agent.card.game}" for name, agent in lineup.items())
         raise UserError(f"These agents play different games: {games}. Compare agents of one game.")
     return lineup
-
-
-def action_names(game: Game) -> list[str]:
-    """The joystick's positions, in the order of a network's logits."""
-    emulator = Emulator(game, np.random.default_rng(0))
-    return [action.name.lower() for action in emulator.ale.getMinimalActionSet()]

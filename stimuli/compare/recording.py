@@ -1,7 +1,6 @@
 """One game as arrays, with a row for each decision."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,23 +8,22 @@ import torch
 from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.episode import Step
-from rightreason.stimuli.compare.layers import hidden_layer, open_network
+from rightreason.stimuli.agents.layers import hidden_layer, open_network
+from rightreason.stimuli.play.episode import Episode, Step
+from rightreason.stimuli.play.tape import Tapes
 
 FORMAT_VERSION = 1
 
 Arrays = dict[str, NDArray[Any]]
 
 
-def record(agent: Agent, steps: Iterable[Step]) -> Arrays:
-    """A rollout file's arrays. Only a built-in network has `features` and `hidden`."""
-    rows = defaultdict(list)
-    for step in steps:
-        for name, value in _row(agent, step).items():
-            rows[name].append(value)
-    # A column's rows are let go as soon as they are stacked, which halves the peak.
-    columns = {name: np.stack(rows.pop(name)) for name in list(rows)}
-    return {"format": np.array(FORMAT_VERSION), **columns}
+def record(agent: Agent, steps: Iterable[Step]) -> Tapes:
+    """Only a built-in network has `features` and `hidden`."""
+    return Tapes(agent.card.name, (_row(agent, step) for step in steps))
+
+
+def rollout(agent: Agent, seed: int, steps: int) -> Mapping[str, Any]:
+    return {"format": FORMAT_VERSION, **record(agent, Episode(agent, seed).play(steps))}
 
 
 def _row(agent: Agent, step: Step) -> dict[str, Any]:

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import Annotated
 
+from pydantic import Field
+
+from rightreason.stimuli.settings import Settings
 from rightreason.study.errors import UserError, did_you_mean
 
 PARTS = (
@@ -18,32 +21,20 @@ PARTS = (
     "videos",
     "curves",
 )
-LIMITS = {"episodes": 200, "steps": 5_000, "max_steps": 108_000}
-MOST_LEVELS, HIGHEST_LEVEL = 20, 10
+Levels = Annotated[
+    tuple[Annotated[float, Field(ge=0, le=10)], ...],
+    Field(max_length=20, description="takes at most 20 levels, each from 0 to 10"),
+]
 
 
-@dataclass(frozen=True)
-class Settings:
+class CompareSettings(Settings):
     parts: tuple[str, ...] = PARTS
-    episodes: int = 10
-    steps: int = 400
-    max_steps: int = 500
-    observation_noise: tuple[float, ...] = (0.01, 0.02, 0.05, 0.1)
-    weight_noise: tuple[float, ...] = (0.05, 0.1, 0.2, 0.4)
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        for name, most in LIMITS.items():
-            if not 1 <= getattr(self, name) <= most:
-                raise UserError(f"--{name.replace('_', '-')} must be from 1 to {most:,}.")
-        if not 0 <= self.seed < 2**31:
-            raise UserError(f"--seed must be from 0 to {2**31 - 1}.")
-        for part in ("observation-noise", "weight-noise"):
-            levels = getattr(self, part.replace("-", "_"))
-            if len(levels) > MOST_LEVELS or not all(0 <= x <= HIGHEST_LEVEL for x in levels):
-                raise UserError(
-                    f"--{part} takes at most {MOST_LEVELS} levels, each from 0 to {HIGHEST_LEVEL}."
-                )
+    episodes: int = Field(10, ge=1, le=200)
+    steps: int = Field(400, ge=1, le=5_000)
+    max_steps: int = Field(500, ge=1, le=108_000)
+    observation_noise: Levels = (0.01, 0.02, 0.05, 0.1)
+    weight_noise: Levels = (0.05, 0.1, 0.2, 0.4)
+    seed: int = Field(0, ge=0, le=2**31 - 1)
 
     @property
     def seeds(self) -> range:

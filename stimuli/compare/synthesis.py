@@ -6,9 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import conv2d, one_hot, pad
 
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.agents.layers import convolutions, receptive_field
 from rightreason.stimuli.agents.networks import ConvNetwork
-from rightreason.stimuli.compare.layers import convolutions_of, receptive_field
 from rightreason.stimuli.compare.recording import Arrays
+from rightreason.stimuli.play.episode import Episode
 
 ITERATIONS = 120
 STEP = 0.04
@@ -21,6 +23,8 @@ JITTER = 1
 
 Objective = Callable[[Tensor], Tensor]
 """From a batch of inputs to the quantity that each one should raise."""
+USUAL_STEPS = 100
+"""The mean observation of this many decisions is where the synthesis of an output starts."""
 
 
 def synthesise_filters(network: ConvNetwork, depth: int, seed: int = 0) -> Arrays:
@@ -29,7 +33,7 @@ def synthesise_filters(network: ConvNetwork, depth: int, seed: int = 0) -> Array
     The arrays are `inputs` [filters, frames, size, size] in [0, 1], and the unit's input to its
     activation function `before` and `after`. A single unit has a fixed place, so gets no jitter.
     """
-    convs = convolutions_of(network)[: depth + 1]
+    convs = convolutions(network)[: depth + 1]
     size = receptive_field(convs).size
     corner = (len(network.centre) - size) // 2
     centre = network.centre[corner : corner + size, corner : corner + size]
@@ -92,3 +96,11 @@ def _penalty(change: Tensor) -> Tensor:
 def _slope(function: Objective, at: Tensor) -> Tensor:
     at = at.detach().requires_grad_()
     return torch.autograd.grad(function(at).sum(), at)[0]
+
+
+def synthesise(agent: Agent, network: ConvNetwork, depth: int, seed: int) -> Arrays:
+    """For the convolution at `depth`; past the last one, for the outputs."""
+    if depth < len(network.convs):
+        return synthesise_filters(network, depth, seed)
+    usual = torch.stack([step.observation for step in Episode(agent, seed).play(USUAL_STEPS)])
+    return synthesise_outputs(network, usual.mean(0), seed) | {"start": usual.mean(0).numpy()}

@@ -1,25 +1,26 @@
 """A stretch of one game, with all that the explorer shows of each decision."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.episode import Episode, Step
 from rightreason.stimuli.compare.recording import Arrays, record
-from rightreason.stimuli.games.cues import CueMode
-from rightreason.stimuli.games.emulator import Screen
-from rightreason.stimuli.saliency.memory import memory_saliency
-from rightreason.stimuli.saliency.method import Map, SaliencyMethod
-from rightreason.stimuli.video.overlay import glow, overlay_scale
-from rightreason.study.errors import UserError
+from rightreason.stimuli.explanations.saliency.drawing import Painter
+from rightreason.stimuli.explanations.saliency.memory import memory_saliency
+from rightreason.stimuli.explanations.saliency.method import Map, SaliencyMethod
+from rightreason.stimuli.explanations.saliency.strength import overlay_scale
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.play.episode import Step
+from rightreason.stimuli.play.stretch import Player, Stretch
 
 
 @dataclass(frozen=True)
 class Timeline:
+    stretch: Stretch
     steps: list[Step]
     arrays: Arrays
     """The same decisions, as in a rollout file."""
@@ -29,42 +30,22 @@ class Timeline:
     """How many decisions the game lasts, if it ends in or soon after this stretch."""
 
 
-def play_timeline(
-    agent: Agent, seed: int, start: int, count: int, beyond: int, cue: CueMode | None = None
-) -> Timeline:
+def play_timeline(player: Player, seed: int, start: int, count: int, beyond: int) -> Timeline:
     """`count` decisions from `start`. The game goes on for `beyond` more, to see if it ends."""
-    episode = Episode(agent, seed, cue)
-    wanted = range(start, start + count)
-    steps = [step for step in episode.play(wanted.stop + beyond) if step.index in wanted]
-    if not steps:
-        raise UserError(
-            f"{agent.card.name}'s game with seed {seed} ends after {episode.steps:,} decisions. "
-            "Start earlier, or choose another seed."
-        )
+    game = Stretch.play(player, seed, count + beyond, start)
+    stretch = game.part(0, count)
+    steps = list(stretch.replay())
     return Timeline(
+        stretch=stretch,
         steps=steps,
-        arrays=record(agent, steps),
+        arrays={name: np.stack(list(tape)) for name, tape in record(player.agent, steps).items()},
         scores=[step.score - step.reward for step in steps],
-        end=episode.steps if episode.over else None,
+        end=len(game.actions) if game.steps < count + beyond else None,
     )
 
 
-@torch.no_grad()
-def seen_by(
-    viewer: Agent, player: Agent, steps: Sequence[Step], cue: CueMode | None = None
-) -> list[Step]:
-    """The player's decisions as another network meets them, with its own memory of that game."""
-    memory, seen = viewer.policy.initial_memory(1), []
-    for step in Episode(player, steps[0].seed, cue).play(steps[-1].index + 1):
-        logits, value, after = viewer.policy(step.observation[None], memory)
-        if step.index >= steps[0].index:
-            seen.append(replace(step, memory=memory[0], logits=logits[0], value=float(value)))
-        memory = after
-    return seen
-
-
 @dataclass(frozen=True)
-class Reading:
+class NetworkTrace:
     """What one network makes of some decisions."""
 
     probabilities: NDArray[np.float32]
@@ -75,14 +56,14 @@ class Reading:
     scales: dict[str, float]
 
     def light(self, agent: Agent, head: str, index: int) -> Screen:
-        return glow({head: self.maps[head][index]}, self.scales, agent.card)
+        return Painter(agent, self.scales).heatmap({head: self.maps[head][index]})
 
 
-def read_steps(agent: Agent, steps: Sequence[Step], method: SaliencyMethod) -> Reading:
+def read_steps(agent: Agent, steps: Sequence[Step], method: SaliencyMethod) -> NetworkTrace:
     scores = [method(agent, step) for step in steps]
     maps = {head: [each[head] for each in scores] for head in scores[0]}
     remembers = len(steps[0].memory) > 0
-    return Reading(
+    return NetworkTrace(
         probabilities=torch.stack([step.logits for step in steps]).softmax(1).numpy(),
         values=[step.value for step in steps],
         memory=[memory_saliency(agent, step) for step in steps] if remembers else None,

@@ -1,20 +1,22 @@
-"""The frames of two videos: agents side by side, and one agent's layers as it plays."""
+"""Two videos: agents side by side, and one agent's layers as it plays."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.episode import Episode, Step
+from rightreason.stimuli.agents.layers import feature_maps, hidden_layer
 from rightreason.stimuli.agents.networks import ConvNetwork
-from rightreason.stimuli.compare.layers import feature_maps, hidden_layer
-from rightreason.stimuli.games.catalogue import FRAMES_PER_SECOND, SCREEN_SHAPE
-from rightreason.stimuli.games.emulator import Screen
+from rightreason.stimuli.games.catalogue import SCREEN_SHAPE
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.play.episode import Episode, Step
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.video.clip import encode_clip
 from rightreason.stimuli.video.panels import GROUND, Panels
-from rightreason.stimuli.video.writer import at_game_speed
+from rightreason.stimuli.video.writer import at_game_speed, video_rate
 
 ZOOM = 2
 HEIGHT, WIDTH = (ZOOM * side for side in SCREEN_SHAPE)
@@ -24,27 +26,26 @@ def grid_frames(agents: Mapping[str, Agent], seeds: Sequence[int], steps: int) -
     """A row of games for each agent, at game speed. A game that has ended stands still."""
     games = [(name, seed) for name in agents for seed in seeds]
     labels = [f"{name}, seed {seed}" for name, seed in games]
-    panels = Panels(labels, columns=len(seeds) if len(seeds) > 1 else 4, zoom=ZOOM)
+    game = next(iter(agents.values())).game
+    panels = Panels(labels, game.shape, len(seeds) if len(seeds) > 1 else 4, ZOOM)
     # Agents with a shorter frame skip make more decisions, so that all show the same time.
-    length = round(steps * min(_frames_a_decision(agent) for agent in agents.values()))
-    films = [_film(Episode(agents[name], seed), length) for name, seed in games]
-    shown: list[Screen] = []
-    for screens in zip_longest(*films):
-        shown = [shown[i] if screen is None else screen for i, screen in enumerate(screens)]
-        yield panels.compose(shown)
+    length = round(steps * game.frame_rate / max(agent.decision_rate for agent in agents.values()))
+    return panels.play([_film(Episode(agents[name], seed), length) for name, seed in games])
 
 
 def _film(episode: Episode, length: int) -> Iterator[Screen]:
     frames = chain.from_iterable(step.film for step in episode.play(film=True))
-    return at_game_speed(islice(frames, length))
+    return at_game_speed(islice(frames, length), episode.agent.game)
 
 
-def _frames_a_decision(agent: Agent) -> float:
-    return sum(agent.card.preprocessing.frame_skip) / 2
+def grid_video(agents: Mapping[str, Agent], seeds: Sequence[int], steps: int) -> Arrays:
+    rate = video_rate(next(iter(agents.values())).game)
+    return encode_clip(grid_frames(agents, seeds, steps), 1, rate).arrays()
 
 
-def decisions_a_second(agent: Agent) -> float:
-    return FRAMES_PER_SECOND / _frames_a_decision(agent)
+def activation_video(agent: Agent, network: ConvNetwork, seed: int, steps: int) -> Arrays:
+    played = list(Episode(agent, seed).play(steps))
+    return encode_clip(activation_frames(network, played), 1, agent.decision_rate).arrays()
 
 
 def activation_frames(network: ConvNetwork, steps: Sequence[Step]) -> Iterator[Screen]:
@@ -56,7 +57,7 @@ def activation_frames(network: ConvNetwork, steps: Sequence[Step]) -> Iterator[S
     low = [layer.min((1, 2), keepdims=True) for layer in low]
     high = [layer.max((1, 2), keepdims=True) for layer in high]
     labels = ["Screen", *(f"Convolution {n}" for n in range(1, len(low))), "Hidden layer"]
-    panels = Panels(labels, columns=3, zoom=ZOOM)
+    panels = Panels(labels, SCREEN_SHAPE, columns=3, zoom=ZOOM)
     for step in steps:
         tiles = [
             tiled((layer - least) / np.maximum(most - least, 1e-6))

@@ -2,26 +2,25 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.agents.card import CARD_FILE, list_agents
-from rightreason.stimuli.agents.episode import Episode
+from rightreason.stimuli.agents.history import SNAPSHOT_FOLDER
 from rightreason.stimuli.explain.playback import (
     Panel,
-    Stretch,
     check_panel_count,
     write_clip,
     write_figure,
 )
-from rightreason.stimuli.saliency.methods.perturbation import perturbation
-from rightreason.stimuli.saliency.probe import on_device
-from rightreason.stimuli.training.loop import SNAPSHOT_FOLDER
+from rightreason.stimuli.explanations.saliency.methods.perturbation import perturbation
+from rightreason.stimuli.explanations.saliency.probe import on_device
+from rightreason.stimuli.explanations.saliency.records import SaliencyRecord
+from rightreason.stimuli.play.episode import Episode
+from rightreason.stimuli.play.stretch import Player, Stretch, check_steps
+from rightreason.stimuli.play.tape import Tapes
 from rightreason.stimuli.video.overlay import find_palette
 from rightreason.study.errors import UserError
 from rightreason.study.files import write_text
@@ -37,7 +36,7 @@ SEARCH_STEPS = 5_000
 
 
 @dataclass(frozen=True)
-class Showing:
+class PaperSettings:
     """The settings that the three experiments share."""
 
     steps: int = 150
@@ -48,17 +47,20 @@ class Showing:
 
     def __post_init__(self) -> None:
         find_palette(self.palette)
+        check_steps(self.steps)
 
 
-USUAL = Showing()
+Showing = PaperSettings
+"""Its released name."""
+USUAL = PaperSettings()
 
 
 def strong_agents(
-    agents: Agents, out: str | Path, showing: Showing = USUAL, start: int = 100
+    agents: Agents, out: str | Path, showing: PaperSettings = USUAL, start: int = 100
 ) -> list[Path]:
     """What each agent's actor and critic attend to. With no agents: the bundled experts."""
     stretches = [
-        Stretch(agent, showing.seed, showing.steps, start)
+        Stretch.play(Player.of(agent), showing.seed, showing.steps, start)
         for agent in _load(agents or experts_of(STRONG_GAMES))
     ]
     scored = [_scored(stretch.agent.card.name, stretch, showing) for stretch in stretches]
@@ -66,20 +68,21 @@ def strong_agents(
     return _write(Path(out), panels, showing)
 
 
-def weak_agents(agents: Agents, out: str | Path, showing: Showing = USUAL) -> list[Path]:
+def weak_agents(agents: Agents, out: str | Path, showing: PaperSettings = USUAL) -> list[Path]:
     """The decisions that lead up to each agent's first lost life or point."""
     panels = []
     for agent in _load(agents or experts_of(WEAK_GAMES)):
         failure = first_failure(agent, showing.seed)
         end = showing.steps if failure is None else failure + 1
-        stretch = Stretch(agent, showing.seed, min(showing.steps, end), max(end - showing.steps, 0))
+        steps = min(showing.steps, end)
+        stretch = Stretch.play(Player.of(agent), showing.seed, steps, end - steps)
         label = agent.card.name + (" (no loss)" if failure is None else "")
         panels.append(_scored(label, stretch, showing))
     return _write(Path(out), panels, showing)
 
 
 def learning(
-    agents: Agents, out: str | Path, showing: Showing = USUAL, start: int = 100
+    agents: Agents, out: str | Path, showing: PaperSettings = USUAL, start: int = 100
 ) -> list[Path]:
     """Every snapshot watches the most trained one's game, and keeps a memory of its own.
 
@@ -98,7 +101,7 @@ def learning(
                 f"{agent.card.name} and {player.card.name} differ in game or preprocessing, so "
                 "they cannot be shown the same frames. Give snapshots of one training run."
             )
-    stretch = Stretch(player, showing.seed, showing.steps, start)
+    stretch = Stretch.play(Player.of(player), showing.seed, showing.steps, start)
     panels = [_watched(stretch, agent, showing) for agent in snapshots]
     return _write(Path(out), panels, showing)
 
@@ -107,7 +110,7 @@ def first_failure(agent: Agent, seed: int) -> int | None:
     """The decision during which the agent first loses a life or a point."""
     episode = Episode(agent, seed)
     for step in episode.play(SEARCH_STEPS):
-        if episode.world.lost_life or step.reward < 0 or episode.over:
+        if episode.atari.lost_life or step.reward < 0 or episode.over:
             return step.index
     return None
 
@@ -141,29 +144,24 @@ def _steps_trained(agent: Agent) -> int:
     return agent.card.training.steps if agent.card.training else 0
 
 
-def _scored(label: str, stretch: Stretch, showing: Showing) -> Panel:
-    panel, explained = Panel(label, stretch), on_device(stretch.agent, showing.device)
-    for step in stretch.play():
-        panel.add(perturbation(explained, step))
-        showing.progress(label, len(panel), stretch.steps)
-    return panel
+def _scored(
+    label: str, stretch: Stretch, showing: PaperSettings, viewer: Agent | None = None
+) -> Panel:
+    tapes, explained = Tapes(label), on_device(viewer or stretch.agent, showing.device)
+    for done, step in enumerate(stretch.seen_by(viewer) if viewer else stretch.replay(False), 1):
+        tapes.append({**perturbation(explained, step), "frames": step.frames})
+        showing.progress(label, done, stretch.steps)
+    record = SaliencyRecord(stretch, (tapes,))
+    return Panel(label, record, record.heads)
 
 
-def _watched(stretch: Stretch, watcher: Agent, showing: Showing) -> Panel:
-    card = watcher.card
-    panel = Panel(f"{card.training.steps:,} trained" if card.training else card.name, stretch)
-    explained, memory = on_device(watcher, showing.device), watcher.policy.initial_memory(1)
-    lead_in = Episode(stretch.agent, stretch.seed).play(stretch.start)
-    for step in chain(lead_in, stretch.play()):
-        if step.index >= stretch.start:
-            panel.add(perturbation(explained, replace(step, memory=memory[0])))
-            showing.progress(card.name, len(panel), stretch.steps)
-        with torch.no_grad():
-            memory = watcher.policy(step.observation[None], memory).memory
-    return panel
+def _watched(stretch: Stretch, viewer: Agent, showing: PaperSettings) -> Panel:
+    card = viewer.card
+    label = f"{card.training.steps:,} trained" if card.training else card.name
+    return _scored(label, stretch, showing, viewer)
 
 
-def _write(folder: Path, panels: Sequence[Panel], showing: Showing) -> list[Path]:
+def _write(folder: Path, panels: Sequence[Panel], showing: PaperSettings) -> list[Path]:
     results = folder / "results.json"
     document = {"format_version": FORMAT_VERSION, "panels": [_described(p) for p in panels]}
     write_text(results, json.dumps(document, indent=2) + "\n")
@@ -175,12 +173,12 @@ def _write(folder: Path, panels: Sequence[Panel], showing: Showing) -> list[Path
 
 
 def _described(panel: Panel) -> dict[str, Any]:
-    stretch = panel.stretch
+    stretch = panel.record.stretch
     return {
         "label": panel.label,
         "player": stretch.agent.card.name,
         "seed": stretch.seed,
         "start": stretch.start,
-        "steps": len(panel),
-        "scales": panel.scales(),
+        "steps": stretch.steps,
+        "scales": panel.scales,
     }

@@ -1,6 +1,6 @@
 """`explain`: play a game, and keep what the agent saw beside its saliency."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,20 +10,23 @@ import numpy as np
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.explain.playback import (
     Panel,
-    Stretch,
     check_panel_count,
     write_clip,
     write_figure,
 )
-from rightreason.stimuli.explain.tape import Tape, write_npz
+from rightreason.stimuli.explanations.saliency.catalogue import find_method, method_label
+from rightreason.stimuli.explanations.saliency.custom import OwnFunction
+from rightreason.stimuli.explanations.saliency.method import HEADS
+from rightreason.stimuli.explanations.saliency.probe import on_device
+from rightreason.stimuli.explanations.saliency.records import SaliencyRecord
+from rightreason.stimuli.explanations.saliency.strength import cue_share
 from rightreason.stimuli.games.cues import CueMode
-from rightreason.stimuli.saliency.catalogue import find_method, method_label
-from rightreason.stimuli.saliency.custom import OwnFunction
-from rightreason.stimuli.saliency.method import HEADS
-from rightreason.stimuli.saliency.placement import cue_region, share
-from rightreason.stimuli.saliency.probe import on_device
+from rightreason.stimuli.play.episode import Step
+from rightreason.stimuli.play.stretch import Player, Stretch, check_steps, trace
+from rightreason.stimuli.play.tape import Arrays, Tapes, write_npz
 from rightreason.stimuli.video.overlay import find_palette
 from rightreason.study.errors import UserError, did_you_mean
+from rightreason.study.files import replacing
 from rightreason.study.progress import Progress, silent
 
 FORMAT_VERSION = 1
@@ -77,48 +80,51 @@ def explain(
     given = [methods] if isinstance(methods, str) or callable(methods) else list(methods)
     check_panel_count(len(given), "methods")
     functions = [find_method(method, draft=draft) for method in given]
-    stretch = Stretch(load_agent(agent), seed, steps, cue=cue)
-    card, explained = stretch.agent.card, on_device(stretch.agent, device)
-    folder = Path(out)
+    check_steps(steps)
+    player = Player.of(load_agent(agent), cue)
+    explained, folder = on_device(player.agent, device), Path(out)
     folder.mkdir(parents=True, exist_ok=True)
 
-    panels = [Panel(method_label(method), stretch) for method in given]
-    tapes = {name: Tape() for name in PER_DECISION}
-    for step in stretch.play():
-        for name, tape in tapes.items():
-            tape.append(np.asarray(getattr(step, name)))
-        for panel, function in zip(panels, functions, strict=True):
-            panel.add(function(explained, step))
-        progress("Saliency", step.index + 1, steps)
+    labels = tuple(map(method_label, given))
+    tapes, scores = Tapes(player.name), [Tapes(f"The method {label}") for label in labels]
 
-    labels = tuple(panel.label for panel in panels)
+    def scored() -> Iterator[Step]:
+        for step in player.start(seed).play(steps):
+            tapes.append({name: np.asarray(getattr(step, name)) for name in PER_DECISION})
+            for maps, function in zip(scores, functions, strict=True):
+                maps.append({**function(explained, step), "frames": step.frames})
+            progress("Saliency", step.index + 1, steps)
+            yield step
+
+    stretch = Stretch.of(player, seed, trace(scored()))
+    records = [SaliencyRecord(stretch, (maps,)) for maps in scores]
+    panels = [Panel(name, each, each.heads) for name, each in zip(labels, records, strict=True)]
     path, clip, figure = (folder / name for name in ("rollout.npz", "clip.mp4", "figure.png"))
-    about: dict[str, Any] = {"agent": card.name, "seed": seed, "methods": labels, "draft": draft}
-    write_npz(path, {"format_version": FORMAT_VERSION, **about, **tapes, **_score_tapes(panels)})
-    shares = {}
-    if card.cue and cue != "removed":
-        region = cue_region(card.cue, stretch.agent.game.actions)
-        shares = {
-            panel.label: share(panel.tapes["actor"], region, card.preprocessing)
-            for panel in panels
-            if "actor" in panel.tapes
-        }
+    about = {"agent": player.name, "seed": seed, "methods": labels, "draft": draft}
+    with replacing(path) as unfinished:
+        write_npz(unfinished, {"format_version": FORMAT_VERSION, **about, **tapes, **_maps(scores)})
+    shares = {
+        panel.label: share
+        for panel in panels
+        if cue != "removed" and "actor" in panel.heads
+        if (share := cue_share([panel.record], "actor")) is not None
+    }
     if not video:
-        return Rollout(path, len(panels[0]), labels, shares)
+        return Rollout(path, stretch.steps, labels, shares)
     write_figure(figure, panels, palette)
     write_clip(clip, panels, palette, progress)
-    return Rollout(path, len(panels[0]), labels, shares, clip, figure)
+    return Rollout(path, stretch.steps, labels, shares, clip, figure)
 
 
 def _key(head: str, place: int) -> str:
     return f"{head}_{place + 1}" if place else head
 
 
-def _score_tapes(panels: Sequence[Panel]) -> dict[str, Tape | np.ndarray]:
+def _maps(scores: Sequence[Tapes]) -> Arrays:
     """A head that a method leaves out is stored as zeros, so that every file has both."""
-    arrays: dict[str, Tape | np.ndarray] = {}
-    for place, panel in enumerate(panels):
-        shape = next(iter(panel.tapes.values()))[0].shape
-        zeros = np.broadcast_to(np.float32(0), (len(panel), *shape))
-        arrays |= {_key(head, place): panel.tapes.get(head, zeros) for head in HEADS}
+    arrays: dict[str, Any] = {}
+    for place, tapes in enumerate(scores):
+        given = tapes["actor" if "actor" in tapes else "critic"]
+        zeros = np.broadcast_to(np.float32(0), (len(given), *given.like.shape))
+        arrays |= {_key(head, place): tapes.get(head, zeros) for head in HEADS}
     return arrays

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from rightreason.stimuli.games.catalogue import SCREEN_SHAPE
-from rightreason.stimuli.games.emulator import Screen
+from rightreason.stimuli.games.game import Screen
 from rightreason.study.errors import did_you_mean
 
 CueMode = Literal["intact", "scrambled", "removed"]

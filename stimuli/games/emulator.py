@@ -6,13 +6,11 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from ale_py import ALEInterface, ALEState, AtariEnv, LoggerMode
+from ale_py import ALEInterface, ALEState
 from numpy.typing import NDArray
 
-from rightreason.stimuli.games.catalogue import FRAMES_PER_SECOND, Game
-
-Screen = NDArray[np.uint8]
-"""RGB, [210, 160, 3]."""
+from rightreason.stimuli.games.catalogue import FRAMES_PER_SECOND, AtariGame, console
+from rightreason.stimuli.games.game import Screen
 
 NOOP = 0
 MAX_IDLE_START = 30
@@ -25,21 +23,19 @@ _spare_consoles: dict[str, list[tuple[ALEInterface, ALEState]]] = defaultdict(li
 def _borrow_console(rom: str, borrower: object) -> tuple[ALEInterface, ALEState]:
     """A console for as long as `borrower` lives, and its state at power-on."""
     try:
-        console = _spare_consoles[rom].pop()
+        spare = _spare_consoles[rom].pop()
     except IndexError:
-        ALEInterface.setLoggerMode(LoggerMode.Error)
-        # ALE's own stickiness leaks the last action across a restore, so we apply ours.
-        environment = AtariEnv(rom, frameskip=1, repeat_action_probability=0.0)
+        environment = console(rom)
         environment.reset(seed=0)
-        console = environment.ale, environment.ale.cloneState(include_rng=True)
-    weakref.finalize(borrower, _spare_consoles[rom].append, console)
-    return console
+        spare = environment.ale, environment.ale.cloneState(include_rng=True)
+    weakref.finalize(borrower, _spare_consoles[rom].append, spare)
+    return spare
 
 
 class Emulator:
     """A new game after a random idle start. `copy.deepcopy` forks it."""
 
-    def __init__(self, game: Game, random: np.random.Generator, sticky: float = 0.0) -> None:
+    def __init__(self, game: AtariGame, random: np.random.Generator, sticky: float = 0.0) -> None:
         self.game = game
         self.ale, power_on = _borrow_console(game.rom, self)
         self.ale.restoreState(power_on)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field
 
-from rightreason.stimuli.games.catalogue import PAPER_ROWS, SCREEN_SHAPE, Game
-from rightreason.stimuli.games.emulator import Screen
+from rightreason.stimuli.games.catalogue import PAPER_ROWS, SCREEN_SHAPE, AtariGame
+from rightreason.stimuli.games.game import Screen
 
 Grey = NDArray[np.uint8]
 
@@ -80,7 +80,7 @@ def as_observation(frames: Grey) -> NDArray[np.float32]:
     return frames.astype(np.float32) / np.float32(255)
 
 
-def single_frame(game: Game) -> Preprocessing:
+def single_frame(game: AtariGame) -> Preprocessing:
     """For the recurrent network of Greydanus et al."""
     return Preprocessing(rows=game.rows, max_pool=game.flickers)
 

@@ -11,15 +11,15 @@ from PIL import Image, ImageSequence
 from rightreason.stimuli.own.encoding import FROM_RGB, encode, ffmpeg, reading, steady_rate
 from rightreason.stimuli.own.formats import MOST_SECONDS, Say, check_seconds
 from rightreason.stimuli.own.gif import gif_frames
-from rightreason.stimuli.own.made import Made
 from rightreason.stimuli.own.pixels import as_shown
+from rightreason.stimuli.video.clip import EncodedClip
 
 # Browsers show a frame that asks for less than the first of these for the second.
 SHORTEST_MS, INSTEAD_MS = 11, 100
 WEBP_FLAGS, WEBP_ALPHA = 20, 0x10
 
 
-def convert_animation(source: Path, opened: Image.Image, say: Say) -> Made:
+def convert_animation(source: Path, opened: Image.Image, say: Say) -> EncodedClip:
     delays = _delays(source, opened, say)
     plays = _plays(opened, sum(delays), say)
     times = [0.0, *accumulate(delays * plays)]

@@ -11,13 +11,11 @@ from rightreason.stimuli.own.animations import convert_animation
 from rightreason.stimuli.own.depths import deep_png, deep_tiff
 from rightreason.stimuli.own.formats import VIDEOS, Say, check_pixels, too_many_pixels
 from rightreason.stimuli.own.gif import gif_frames
-from rightreason.stimuli.own.made import Made, thumbnail
 from rightreason.stimuli.own.pixels import as_shown
 from rightreason.stimuli.own.videos import convert_video
+from rightreason.stimuli.video.clip import EncodedClip, thumbnail
 from rightreason.study.errors import UserError
 
-VERSION = 2
-"""Part of a clip's recipe. Raise it when the same file would give another clip."""
 ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
 STILL = ("JPEG", "BMP", "DIB", "TIFF")
 # Sites hand these out under the name of a GIF.
@@ -25,19 +23,19 @@ MP4_OR_WEBM = re.compile(rb"....ftyp(iso|mp4)|\x1a\x45\xdf\xa3", re.DOTALL)
 DAMAGE = OSError, ValueError, SyntaxError, EOFError, IndexError, RuntimeError, struct.error
 
 
-def convert(source: Path) -> tuple[Made, list[str]]:
+def convert(source: Path) -> tuple[EncodedClip, list[str]]:
     """The clip, and each change that was needed, as a sentence that follows the file's name."""
     changes: dict[str, None] = {}
     try:
-        made = _picture(source, changes.setdefault)
+        clip = _picture(source, changes.setdefault)
     except Image.DecompressionBombError:
         raise too_many_pixels(source) from None
     except DAMAGE:
         raise UserError(f"{source} is cut short, or is no image. Export it again.") from None
-    return made or convert_video(source, changes.setdefault), list(changes)
+    return clip or convert_video(source, changes.setdefault), list(changes)
 
 
-def _picture(source: Path, say: Say) -> Made | None:
+def _picture(source: Path, say: Say) -> EncodedClip | None:
     """None for a video."""
     if image := deep_tiff(source, say):
         return _still(as_shown(image, say), photograph=False)
@@ -61,8 +59,8 @@ def _picture(source: Path, say: Say) -> Made | None:
         return _still(as_shown(image, say), photograph=opened.format in ("JPEG", "MPO"))
 
 
-def _still(image: Image.Image, photograph: bool) -> Made:
+def _still(image: Image.Image, photograph: bool) -> EncodedClip:
     content = io.BytesIO()
     image.save(content, "JPEG" if photograph else "PNG", quality=95)
     suffix = ".jpg" if photograph else ".png"
-    return Made(content.getvalue(), suffix, image.width, image.height, 0, thumbnail(image))
+    return EncodedClip(content.getvalue(), suffix, image.width, image.height, 0, thumbnail(image))

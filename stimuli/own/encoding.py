@@ -12,7 +12,7 @@ from moviepy.config import FFMPEG_BINARY
 from PIL import Image
 
 from rightreason.stimuli.own.formats import LONGEST_SIDE, MOST_PIXELS, Say
-from rightreason.stimuli.own.made import Made, thumbnail
+from rightreason.stimuli.video.clip import EncodedClip, thumbnail
 from rightreason.study.errors import UserError
 
 # Never larger than the source, with square pixels, and even, as yuv420p needs.
@@ -55,7 +55,7 @@ def encode(
     rate: Fraction,
     seconds: float,
     piped: Iterable[bytes] = (),
-) -> Made:
+) -> EncodedClip:
     frames = max(round(seconds * rate), 1)
     # The last frame stays up to the end, however long after its start that is.
     steady = f"tpad=stop=-1:stop_mode=clone,fps={rate}:start_time=0,trim=end_frame={frames}"
@@ -72,7 +72,9 @@ def encode(
         ffmpeg(source, "-i", video, "-vf", f"select='eq(n,{frames // 2})'", "-frames:v", 1, still)
         with Image.open(still) as image:
             lasts = round(float(frames / rate), 3)
-            return Made(video.read_bytes(), ".mp4", *image.size, lasts, thumbnail(image))
+            return EncodedClip(
+                video.read_bytes(), ".mp4", image.width, image.height, lasts, thumbnail(image)
+            )
 
 
 def reading(source: Path) -> tuple[object, ...]:

@@ -15,7 +15,7 @@ from rightreason.stimuli.own.encoding import (
     steady_rate,
 )
 from rightreason.stimuli.own.formats import MOST_SECONDS, Say, check_seconds, say_shrunk
-from rightreason.stimuli.own.made import Made
+from rightreason.stimuli.video.clip import EncodedClip
 
 WITH_ALPHA = r", (yuva|ayuv|vuya|uyva|rgba|bgra|argb|abgr|gbrap|ya\d|pal8)"
 IN_RGB = r", (0?rgb|0?bgr|gbr)"
@@ -36,7 +36,7 @@ SOUND_OVERHANG = 0.15
 """Seconds by which encoders pad a sound track."""
 
 
-def convert_video(source: Path, say: Say) -> Made:
+def convert_video(source: Path, say: Say) -> EncodedClip:
     with tempfile.TemporaryDirectory() as scratch:
         # A list of the packets gives every frame's time, without decoding any.
         listing = Path(scratch) / "packets"

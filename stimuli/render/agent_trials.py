@@ -1,15 +1,18 @@
 """The trials that show agents: measure the key, match the play, explain it, and film it."""
 
 from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
 
-from rightreason.stimuli.render.cast import Player, agents_of
+from rightreason.stimuli.play.stretch import Player
+from rightreason.stimuli.render.cast import agents_of
+from rightreason.stimuli.render.clip_folder import ClipFolder
 from rightreason.stimuli.render.edit_trials import EditTrial, edit_trials
-from rightreason.stimuli.render.filming import Filming
-from rightreason.stimuli.render.matching import Pick, chosen, clip_frames, matched
+from rightreason.stimuli.render.filming import film_clip
+from rightreason.stimuli.render.keys import measure_pairs, stimulus_roles
+from rightreason.stimuli.render.matching import Footage, chosen, clip_frames, matched
 from rightreason.stimuli.render.overlays import Slot, plan_overlays
-from rightreason.stimuli.render.robustness import measure_pairs, stimulus_roles
-from rightreason.stimuli.render.shelf import Shelf
-from rightreason.stimuli.render.stages import Stages, call
+from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.manifest import Rendered, TrialKey
 from rightreason.study.provenance import Measurement
 from rightreason.study.spec.study import Study
@@ -18,9 +21,9 @@ from rightreason.study.spec.trials import Trial
 
 class AgentTrials:
     def __init__(
-        self, study: Study, stages: Stages, shelf: Shelf, players: Mapping[str, Player]
+        self, study: Study, folder: Path, cache: TaskCache, players: Mapping[str, Player]
     ) -> None:
-        self.study, self.stages, self.shelf, self.players = study, stages, shelf, players
+        self.study, self.folder, self.cache, self.players = study, folder, cache, players
         self.views = study.views_by_trial()
         self.trials = {
             name: trial
@@ -32,67 +35,61 @@ class AgentTrials:
         self.edited: dict[str, EditTrial] = {}
         self.cue_shares: dict[str, dict[str, dict[str, float]]] = {}
 
-    def render(self, device: str) -> dict[str, TrialKey]:
-        study, stages = self.study, self.stages
+    def render(self, clips: ClipFolder, device: str) -> dict[str, TrialKey]:
+        study, folder, cache = self.study, self.folder, self.cache
         used = {trial.pair for trial in self.trials.values()}
         pairs = [pair for pair in study.pairs if pair.name in used]
-        self.measurements = measure_pairs(study, stages, pairs, self.players)
+        self.measurements = measure_pairs(study, folder, cache, pairs, self.players)
 
-        self.edited = edit_trials(study, stages, self.players)
-        picks = self._pick()
-        shown = {name: tuple(pick.stretch for pick in picks[name]) for name in self.trials}
+        self.edited = edit_trials(study, folder, cache, self.players)
+        footage = self._footage()
+        shown = {name: tuple(each.stretch for each in footage[name]) for name in self.trials}
         layers, self.cue_shares = plan_overlays(
-            study, stages, self.trials, shown, self.players, device
+            study, folder, cache, self.trials, shown, self.players, device
         )
 
-        frames, zoom = clip_frames(study.clips), study.clips.zoom
-        endings = {name: edited.ending for name, edited in self.edited.items()}
-        filmings = {
-            slot: Filming(stretch, frames, zoom, layers.get(slot), endings.get(name))
+        slots = [
+            Slot(name, side, view)
             for name, trial in self.trials.items()
-            for side, stretch in enumerate(shown[name])
-            for slot in (Slot(name, side, view) for view in self.views[trial.id])
-        }
-        self._film(list(filmings.values()))
+            for side in range(len(shown[name]))
+            for view in self.views[trial.id]
+        ]
+        tasks = {}
+        # Overlays take longer to encode. With them first, no worker is left alone at the end.
+        for slot in sorted(slots, key=lambda slot: slot not in layers):
+            stretch, edited = shown[slot.trial][slot.side], self.edited.get(slot.trial)
+            size = clip_frames(study.clips, stretch.agent.game), study.clips.zoom
+            ending = edited.edit if edited else None
+            tasks[slot] = partial(film_clip, stretch, *size, layers.get(slot), ending)
         files = {
-            slot: self.shelf.describe(
-                filming.identity,
-                origin=filming.stretch.origin,
-                play=picks[slot.trial][slot.side].play,
-                overlay=filming.layer and filming.layer.overlay,
+            slot: clips.add(
+                encoded,
+                origin=shown[slot.trial][slot.side].origin,
+                play=footage[slot.trial][slot.side].play,
+                overlay=layers[slot].overlay if slot in layers else None,
             )
-            for slot, filming in filmings.items()
+            for slot, encoded in cache.results("Encoding clips", tasks).items()
         }
         return {name: self._key(name, trial, files) for name, trial in self.trials.items()}
 
     def _cast(self, trial: Trial) -> tuple[Player, ...]:
         return tuple(self.players[name] for name in agents_of(self.study, trial))
 
-    def _pick(self) -> dict[str, tuple[Pick, ...]]:
+    def _footage(self) -> dict[str, tuple[Footage, ...]]:
         free = {
             name: self._cast(trial)
             for name, trial in self.trials.items()
             if not (trial.moments or trial.edits)
         }
-        picks = matched(self.study, self.stages, free)
-        picks |= {name: (edited.pick,) for name, edited in self.edited.items()}
+        footage = matched(self.study, self.cache, free)
+        footage |= {name: (edited.footage,) for name, edited in self.edited.items()}
         for name, trial in self.trials.items():
             if trial.moments:
-                picks[name] = tuple(
-                    chosen(self.study, self.stages, name, player, moment)
+                footage[name] = tuple(
+                    chosen(self.study, self.cache, name, player, moment)
                     for player, moment in zip(self._cast(trial), trial.moments, strict=True)
                 )
-        return picks
-
-    def _film(self, filmings: list[Filming]) -> None:
-        missing = [filming for filming in filmings if not self.shelf.has(filming.identity)]
-        # Overlays take longer to encode. With them first, no worker is left alone at the end.
-        missing.sort(key=lambda filming: filming.layer is None)
-        done = len(filmings) - len(missing)
-        for index, made in self.stages.run(call, missing):
-            self.shelf.add(missing[index].identity, made)
-            done += 1
-            self.stages.progress("Encoding clips", done, len(filmings))
+        return footage
 
     def _key(self, name: str, trial: Trial, files: Mapping[Slot, str]) -> TrialKey:
         cast, roles, key, null = self._cast(trial), ["agent"], trial.key, False

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.agents.card import AgentCard, bundled_names
-from rightreason.stimuli.audit.catalogue import find_edit
-from rightreason.stimuli.render.cast import Player, agent_source, agents_of
-from rightreason.stimuli.render.overlays import possible_donors
-from rightreason.stimuli.saliency.catalogue import METHODS, method_name
+from rightreason.stimuli.explanations.saliency.catalogue import METHODS, method_name
+from rightreason.stimuli.games.edits.catalogue import find_edit
+from rightreason.stimuli.own.formats import why_refused
+from rightreason.stimuli.play.stretch import Player
+from rightreason.stimuli.render.cast import agent_source, agents_of, player_in
+from rightreason.stimuli.render.donors import possible_donors
 from rightreason.stimuli.video.overlay import find_palette
 from rightreason.study.checks.advice import advice
 from rightreason.study.checks.problem import Problem, Problems
@@ -18,10 +20,6 @@ from rightreason.study.load import missing_file, named_path, read_study
 from rightreason.study.manifest import load_manifest
 from rightreason.study.spec.stimuli import View
 from rightreason.study.spec.study import Study
-
-IMAGES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
-VIDEOS = (".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".wmv", ".mpg", ".mpeg", ".ogv", ".gif")
-MOST_FILE_BYTES = 2**31
 
 
 class Checked(NamedTuple):
@@ -80,7 +78,7 @@ def _load_agents(folder: Path, study: Study, players: dict[str, Player]) -> Prob
     for key, name in named:
         try:
             if name not in players:
-                players[name] = Player.of(study, name, _load(folder, name))
+                players[name] = player_in(study, name, _load(folder, name))
         except (UserError, OSError) as error:
             yield Problem(key, str(error))
 
@@ -163,7 +161,5 @@ def _own_files(folder: Path, study: Study) -> Problems:
                 key, path = f"trials[{trial.id}].stimuli[{number}].{part}", named_path(folder, name)
                 if not path.is_file():
                     yield Problem(key, missing_file(path))
-                elif path.suffix.lower() not in IMAGES + VIDEOS:
-                    yield Problem(key, f"{name} is not one of: {' '.join(VIDEOS + IMAGES)}.")
-                elif path.stat().st_size > MOST_FILE_BYTES:
-                    yield Problem(key, f"{name} is over the limit of 2 GiB. Export a smaller copy.")
+                elif reason := why_refused(path):
+                    yield Problem(key, f"{name} {reason}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from rightreason.stimuli.render.shelf import THUMBNAIL
+from rightreason.stimuli.video.clip import THUMBNAIL
 from rightreason.study.files import replacing
 from rightreason.study.manifest import Manifest, TrialKey
 

@@ -4,21 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from rightreason.stimuli.agents.episode import Episode
-from rightreason.stimuli.audit.catalogue import NamedEdit, find_edit
-from rightreason.stimuli.audit.coping import BRANCHES, HORIZON_SECONDS, clear_moment, show_edit
-from rightreason.stimuli.audit.scene import Refused
 from rightreason.stimuli.games.catalogue import FRAMES_PER_SECOND
-from rightreason.stimuli.games.emulator import Screen
-from rightreason.stimuli.render.cast import Player, Stretch
-from rightreason.stimuli.render.matching import Pick, clip_frames
-from rightreason.stimuli.render.stages import Stages, pack, unpack
-from rightreason.stimuli.task_cache import identity
+from rightreason.stimuli.games.edits.catalogue import NamedEdit, find_edit
+from rightreason.stimuli.games.edits.scene import Refused
+from rightreason.stimuli.play.stretch import Player, Stretch, trace
+from rightreason.stimuli.play.survival import BRANCHES, HORIZON_SECONDS, clear_moment
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.render.matching import Footage, clip_frames
+from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.base import seed_from, shuffled
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import TrialKey
@@ -27,33 +25,13 @@ from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import OUTCOMES, Trial
 
 COPES, FAILS = OUTCOMES
-EDIT_SECONDS = 3
 MOST_ROUNDS = 20
 GUESSABLE = 0.75
 
 
-@dataclass(frozen=True)
-class EditShown:
-    """The still that follows a stretch."""
-
-    stretch: Stretch
-    edit: NamedEdit
-
-    @property
-    def identity(self) -> Any:
-        return identity(self.edit), EDIT_SECONDS
-
-    def screens(self) -> Iterator[Screen]:
-        player, seed = self.stretch.player, self.stretch.seed
-        episode = Episode(player.agent, seed, player.cue)
-        for action in self.stretch.actions:
-            episode.step(action)
-        return show_edit(episode, self.edit, seed, EDIT_SECONDS * FRAMES_PER_SECOND)
-
-
 class EditTrial(NamedTuple):
-    pick: Pick
-    ending: EditShown
+    footage: Footage
+    edit: NamedEdit
     key: str
     outcome: Outcome
 
@@ -67,30 +45,23 @@ class Attempt:
     seed: int
     frames: int
 
-    @property
-    def identity(self) -> Any:
-        return self.player.identity, identity(self.edit), self.seed, self.frames
-
-    def __call__(self) -> bytes:
+    def __call__(self) -> Arrays:
         agent, cue = self.player.agent, self.player.cue
-        lead_in = (self.frames + FRAMES_PER_SECOND) // agent.card.preprocessing.frame_skip[0] + 1
+        lead_in = (self.frames + FRAMES_PER_SECOND) // agent.preprocessing.frame_skip[0] + 1
         try:
             moment = clear_moment(agent, self.edit, self.seed, lead_in, cue)
         except Refused as refusal:
-            return pack(lacking=f"refused: {refusal}")
+            return {"key": f"refused: {refusal}"}
         if moment is None:
-            return pack(lacking="unclear")
-        steps = Episode(agent, self.seed, cue).play(moment.step, film=True)
-        return pack(
-            steps=[(len(step.film), step.action, step.score, step.lives) for step in steps],
-            survived=(moment.survived, moment.survived_unedited),
-            key=COPES if moment.copes else FAILS,
-        )
+            return {"key": "unclear"}
+        return trace(self.player.start(self.seed).play(moment.step)) | {
+            "survived": (moment.survived, moment.survived_unedited),
+            "key": COPES if moment.copes else FAILS,
+        }
 
-    def trial(self, result: Mapping[str, Any]) -> EditTrial:
-        frames, actions, scores, lives = result["steps"].T
+    def trial(self, result: Arrays) -> EditTrial:
+        frames, scores, lives = result["frames"], result["score"], result["lives"]
         start = len(frames) - 1 - int(np.searchsorted(frames[::-1].cumsum(), self.frames))
-        stretch = Stretch(self.player, self.seed, start, actions.astype(np.uint8).tobytes())
         play = Play(
             score_start=scores[start - 1],
             score_end=scores[-1],
@@ -104,12 +75,12 @@ class Attempt:
             "survived_unedited": result["survived"][1],
         }
         outcome = Outcome(edit=self.edit.name, description=self.edit.description, measured=measured)
-        ending = EditShown(stretch, self.edit)
-        return EditTrial(Pick(stretch, play), ending, str(result["key"]), outcome)
+        footage = Footage(Stretch.of(self.player, self.seed, result, start), play)
+        return EditTrial(footage, self.edit, str(result["key"]), outcome)
 
 
 def edit_trials(
-    study: Study, stages: Stages, players: Mapping[str, Player]
+    study: Study, folder: Path, cache: TaskCache, players: Mapping[str, Player]
 ) -> dict[str, EditTrial]:
     """By trial id. Of the trials that are shown in the same blocks, half have each key."""
     groups: dict[tuple[str, ...], list[Trial]] = defaultdict(list)
@@ -117,15 +88,15 @@ def edit_trials(
         blocks = tuple(block.name for block in study.blocks if trial in study.trials_in(block))
         if trial.edits and blocks:
             groups[blocks].append(trial)
-    found: dict[str, EditTrial] = {}
+    edited: dict[str, EditTrial] = {}
     for trials in groups.values():
-        found |= _search(study, stages, trials, players)
-    return found
+        edited |= _search(study, folder, cache, trials, players)
+    return edited
 
 
 def _attempts(study: Study, folder: Path, trial: Trial, player: Player, n: int) -> list[Attempt]:
     edits = [find_edit(edit, player.agent.card, folder) for edit in trial.edits]
-    frames = clip_frames(study.clips)
+    frames = clip_frames(study.clips, player.agent.game)
     return [
         Attempt(player, edits[game % len(edits)], seed_from(study.seed, trial.id, game), frames)
         for game in range(n * max(trial.count, len(edits)))
@@ -133,20 +104,20 @@ def _attempts(study: Study, folder: Path, trial: Trial, player: Player, n: int) 
 
 
 def _search(
-    study: Study, stages: Stages, trials: list[Trial], players: Mapping[str, Player]
+    study: Study, folder: Path, cache: TaskCache, trials: list[Trial], players: Mapping[str, Player]
 ) -> dict[str, EditTrial]:
     rounds: Counter[str] = Counter()
     lacking = trials
     for round_ in range(1, MOST_ROUNDS + 1):
         rounds.update(trial.id for trial in lacking)
         attempts = [
-            _attempts(study, stages.folder, trial, players[trial.agent or ""], rounds[trial.id])
+            _attempts(study, folder, trial, players[trial.agent or ""], rounds[trial.id])
             for trial in trials
         ]
-        every = [attempt for some in attempts for attempt in some]
-        stages.results(f"Looking for clear outcomes (round {round_})", every)
-        results = [[(each, unpack(stages.path(each))) for each in some] for some in attempts]
-        pools = [[each.trial(got) for each, got in some if "key" in got] for some in results]
+        every = {id(attempt): attempt for some in attempts for attempt in some}
+        stored = cache.results(f"Looking for clear outcomes (round {round_})", every)
+        results = [[(each, stored[id(each)].load()) for each in some] for some in attempts]
+        pools = [[each.trial(got) for each, got in some if "survived" in got] for some in results]
         if chosen := balanced(pools, [trial.count for trial in trials]):
             return {
                 name: each
@@ -162,9 +133,7 @@ def _search(
         "half. Add edits or agents that give the missing outcome. Games tried:"
     ]
     for trial, tried in zip(trials, results, strict=True):
-        counts = Counter(
-            (each.edit.name, str(got.get("key", got.get("lacking")))) for each, got in tried
-        )
+        counts = Counter((each.edit.name, str(got["key"])) for each, got in tried)
         lines += [f"  {trial.id}, {edit}: {n} {how}" for (edit, how), n in sorted(counts.items())]
     raise UserError("\n".join(lines))
 

@@ -1,94 +1,56 @@
 """Drawing and encoding one clip."""
 
-import tempfile
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain, islice, repeat
-from pathlib import Path
+from collections.abc import Iterator
+from itertools import chain, islice
 from statistics import fmean
-from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from rightreason.stimuli.games.emulator import Screen
-from rightreason.stimuli.render.cast import Stretch
-from rightreason.stimuli.render.edit_trials import EditShown
+from rightreason.stimuli.explanations.saliency.drawing import Painter
+from rightreason.stimuli.explanations.saliency.method import Scores
+from rightreason.stimuli.explanations.saliency.strength import screen_brightness
+from rightreason.stimuli.games.edits.catalogue import NamedEdit
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.play.outline import show_edit
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.render.overlays import Layer
-from rightreason.stimuli.render.shelf import Made, thumbnail
-from rightreason.stimuli.render.strength import brightness
-from rightreason.stimuli.saliency.placement import on_screen
-from rightreason.stimuli.video.overlay import glow, lit
-from rightreason.stimuli.video.writer import FPS, at_game_speed, write_video
+from rightreason.stimuli.video.clip import encode_clip
+from rightreason.stimuli.video.writer import at_game_speed, video_rate
+
+EDIT_SECONDS = 3
+DEVICE_FPS = 30
 
 
-@dataclass(frozen=True)
-class Filming:
-    stretch: Stretch
-    frames: int
-    """Emulator frames."""
-    zoom: int
-    layer: Layer | None
-    ending: EditShown | None = None
-
-    @property
-    def identity(self) -> Any:
-        overlay = self.layer and (
-            self.layer.stored.identity,
-            self.layer.overlay.scales,
-            self.layer.overlay.palette,
-        )
-        return (
-            self.stretch.identity,
-            self.frames,
-            self.zoom,
-            overlay,
-            self.ending and self.ending.identity,
-        )
-
-    def __call__(self) -> Made:
-        strengths: list[float] = []
-        screens = (screen for step in self.stretch.replay() for screen in step.film)
-        lights = _lights(self.layer, strengths) if self.layer else repeat(None)
-        film = at_game_speed(islice(zip(screens, lights, strict=False), self.frames))
-        frames = (screen if light is None else lit(screen, light) for screen, light in film)
-        ending = at_game_speed(self.ending.screens()) if self.ending else ()
-        made = encode(chain(frames, ending), self.zoom, still_at=self.frames // 4)
-        return made._replace(brightness=round(fmean(strengths), 5)) if strengths else made
+def film_clip(
+    stretch: Stretch, frames: int, zoom: int, layer: Layer | None, ending: NamedEdit | None
+) -> Arrays:
+    """`frames` are the game's. A still of the edit `ending` follows them."""
+    game, strengths = stretch.agent.game, list[float]()
+    if layer:
+        painter = Painter(layer.record.stretch.agent, layer.overlay.scales, layer.overlay.palette)
+        film = painter.film(stretch.replay(), _decisions(layer, strengths))
+    else:
+        film = at_game_speed((screen for step in stretch.replay() for screen in step.film), game)
+    film = islice(film, count := frames // game.stride)
+    if ending:
+        episode, length = stretch.episode(len(stretch.actions)), EDIT_SECONDS * game.frame_rate
+        still = show_edit(episode, ending, stretch.seed, round(length))
+        film = chain(film, at_game_speed(still, game))
+    clip = encode_clip(film, zoom, video_rate(game), still_at=count // 2)
+    return clip.arrays() | {"brightness": round(fmean(strengths or [0]), 5)}
 
 
-def _lights(layer: Layer, strengths: list[float]) -> Iterator[Screen]:
-    """The overlay for each emulator frame. `strengths` collects each decision's brightness."""
-    scales, card = layer.overlay.scales, layer.stored.stretch.player.agent.card
+def _decisions(layer: Layer, strengths: list[float]) -> Iterator[tuple[Scores, int]]:
+    """`strengths` collects each decision's brightness."""
+    scales, agent = layer.overlay.scales, layer.record.stretch.agent
     while True:  # A donor's stretch may be the shorter one.
-        for scores, frames in layer.stored.decisions():
-            drawn = {head: scores[head] for head in scales}
-            placed = {head: on_screen(drawn[head], card.preprocessing) for head in scales}
-            strengths.append(fmean(brightness(placed[head], scales[head]) for head in scales))
-            yield from repeat(glow(placed, scales, card, layer.overlay.palette), frames)
+        for scores, frames in layer.record.decisions(list(scales)):
+            strengths.append(fmean(screen_brightness(agent, scores[h], scales[h]) for h in scales))
+            yield scores, frames
 
 
-def encode(frames: Iterable[Screen], zoom: int, still_at: int) -> Made:
-    still: Screen | None = None
-
-    def watched() -> Iterator[Screen]:
-        nonlocal still
-        for number, frame in enumerate(frames):
-            still = frame if number <= still_at else still
-            yield frame
-
-    with tempfile.TemporaryDirectory() as scratch:
-        count = write_video(path := Path(scratch) / "clip.mp4", watched(), zoom)
-        content = path.read_bytes()
-    assert still is not None
-    height, width = still.shape[:2]
-    picture = Image.fromarray(still).resize((2 * width, 2 * height), Image.Resampling.NEAREST)
-    return Made(
-        content, ".mp4", width * zoom, height * zoom, round(count / FPS, 3), thumbnail(picture)
-    )
-
-
-def device_clip() -> Made:
+def film_device_clip() -> Arrays:
     """A bar that fills in two seconds, to show that video plays."""
 
     def frame(number: int) -> Screen:
@@ -97,4 +59,4 @@ def device_clip() -> Made:
         screen[40:50, 20 : 22 + 2 * number] = (143, 176, 255)
         return screen
 
-    return encode(map(frame, range(2 * FPS)), zoom=2, still_at=FPS)
+    return encode_clip(map(frame, range(2 * DEVICE_FPS)), 2, DEVICE_FPS, DEVICE_FPS).arrays()

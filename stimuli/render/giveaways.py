@@ -37,7 +37,7 @@ def giveaways(
         if len(trial.stimuli) == 2 and trial.key in [each.role for each in trial.stimuli]
         for ordered in [sorted(trial.stimuli, key=lambda each: each.role != trial.key)]
     ]
-    found = {}
+    tests = {}
     for name, feature in FEATURES.items():
         values = [(feature(right), feature(wrong)) for right, wrong in sides]
         known = [
@@ -45,18 +45,18 @@ def giveaways(
         ]
         if known:
             higher, lower = sum(a > b for a, b in known), sum(a < b for a, b in known)
-            found[name] = {
+            tests[name] = {
                 "trials": len(known),
                 "right": round(fmean(right for right, _ in known), 4),
                 "wrong": round(fmean(wrong for _, wrong in known), 4),
                 "higher": round(0.5 + (higher - lower) / (2 * len(known)), 4),
                 "p": round(min(1.0, 2 * float(bdtr(min(higher, lower), higher + lower, 0.5))), 6),
             }
-    return found
+    return tests
 
 
-def warnings(found: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
-    for name, test in found.items():
+def warnings(tests: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
+    for name, test in tests.items():
         if test["p"] < 0.05:
             yield (
                 f"Without any overlay, {name} predicts the key: {test['right']:.3g} on the right "

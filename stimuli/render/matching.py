@@ -1,16 +1,20 @@
 """Choosing the stretches of play that trials show, so that neither side looks the better player."""
 
-from dataclasses import dataclass
-from itertools import product
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import groupby, product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rightreason.stimuli.agents.episode import Episode
-from rightreason.stimuli.games.catalogue import FRAMES_PER_SECOND
-from rightreason.stimuli.render.cast import Player, Stretch
-from rightreason.stimuli.render.stages import Stages, pack, unpack
+from rightreason.stimuli.games.game import Game
+from rightreason.stimuli.play.episode import Step
+from rightreason.stimuli.play.stretch import Player, Stretch, trace
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.tasks.cache import Task, TaskCache
+from rightreason.stimuli.video.writer import video_rate
 from rightreason.study.base import seed_from
 from rightreason.study.errors import UserError
 from rightreason.study.provenance import Play
@@ -25,49 +29,39 @@ FLICKER, AGREEMENT = 6, 7
 """The columns of `Candidates.looks`. Each slice holds the value at the start and at the end."""
 
 
-class Pick(NamedTuple):
+class Footage(NamedTuple):
+    """What one clip shows."""
+
     stretch: Stretch
     play: Play
 
 
-@dataclass(frozen=True)
-class Scout:
-    """Play one game, and note for each decision what a viewer could see."""
+def trace_game(player: Player, seed: int, frames: int, start: int = 0) -> Arrays:
+    """Play one game to its end, or until `frames` have passed since decision `start`."""
+    episode = player.start(seed)
+    lives = episode.world.lives
 
-    player: Player
-    seed: int
-    frames: int
+    def steps() -> Iterator[Step]:
+        left = frames
+        for step in episode.play():
+            yield step
+            if step.index >= start and (left := left - step.frames) <= 0:
+                return
 
-    @property
-    def identity(self) -> Any:
-        return self.player.identity, self.seed, self.frames
-
-    def __call__(self) -> bytes:
-        episode = Episode(self.player.agent, self.seed, self.player.cue)
-        rows, frames = [], 0
-        lives = [episode.world.emulator.lives]
-        for step in episode.play(film=True):
-            rows.append(
-                (len(step.film), step.reward, -1 if step.hint is None else step.hint, step.action)
-            )
-            lives.append(step.lives)
-            if (frames := frames + len(step.film)) >= self.frames:
-                break
-        return pack(steps=np.array(rows, dtype=np.float64), lives=lives)
+    return trace(steps()) | {"first_lives": lives}
 
 
 class Candidates(NamedTuple):
     """The stretches of one game that are long enough for a clip."""
 
-    scout: Scout
-    actions: bytes
+    game: Stretch
     starts: NDArray[np.intp]
     ends: NDArray[np.intp]
     looks: NDArray[np.float64]
 
-    def pick(self, row: int) -> Pick:
+    def footage(self, row: int) -> Footage:
         start, looks = int(self.starts[row]), self.looks[row]
-        score, cued = looks[WON] - looks[LOST], self.scout.player.cue is not None
+        score, cued = looks[WON] - looks[LOST], self.game.player.cue is not None
         play = Play(
             score_start=score[0],
             score_end=score[1],
@@ -76,39 +70,39 @@ class Candidates(NamedTuple):
             cue_flicker=round(looks[FLICKER], 4) if cued else None,
             cue_agreement=round(looks[AGREEMENT], 4) if cued else None,
         )
-        actions = self.actions[: self.ends[row]]
-        return Pick(Stretch(self.scout.player, self.scout.seed, start, actions), play)
+        return Footage(self.game.part(start, int(self.ends[row]) - start), play)
 
 
-def clip_frames(clips: Clips) -> int:
-    """Emulator frames in a clip: an even number, because every second one is shown."""
-    return 2 * round(clips.seconds * FRAMES_PER_SECOND / 2)
+def clip_frames(clips: Clips, game: Game) -> int:
+    """The game's frames in a clip, of which a whole number are shown."""
+    return game.stride * max(round(clips.seconds * video_rate(game)), 1)
 
 
-def _candidates(scout: Scout, trace: dict[str, Any], clips: Clips, start: int | None) -> Candidates:
-    frames, rewards, hints, actions = trace["steps"].T
-    hints = actions if scout.player.own_hints else hints
+def _candidates(
+    player: Player, seed: int, traced: Arrays, clips: Clips, start: int | None = None
+) -> Candidates:
+    rewards, actions, rate = traced["reward"], traced["action"], player.agent.game.frame_rate
+    hints = actions if player.own_hints else traced["hint"]
 
     def running(values: NDArray[Any]) -> NDArray[np.float64]:
         return np.concatenate([[0.0], np.cumsum(values)])
 
-    time, latest = running(frames), clips.matching.latest_start * FRAMES_PER_SECOND
+    time, latest = running(traced["frames"]), clips.matching.latest_start * rate
     if start is None:
         # A game's first second is spent drawing the field.
-        starts = np.flatnonzero((time >= min(FRAMES_PER_SECOND, latest / 2)) & (time <= latest))
+        starts = np.flatnonzero((time >= min(rate, latest / 2)) & (time <= latest))
         starts = starts[:: len(starts) // MOST_STARTS + 1]
     else:
         starts = np.array([start] if start < len(time) else [], dtype=np.intp)
-    ends = np.searchsorted(time, time[starts] + clip_frames(clips))
+    ends = np.searchsorted(time, time[starts] + clip_frames(clips, player.agent.game))
     starts, ends = starts[ends < len(time)], ends[ends < len(time)]
     # Pong shows both players' points, so points won and lost are matched apart.
-    counters = (running(rewards.clip(min=0)), running(-rewards.clip(max=0)), trace["lives"])
+    lives = np.r_[traced["first_lives"], traced["lives"]]
+    counters = (running(rewards.clip(min=0)), running(-rewards.clip(max=0)), lives)
     rates = (running(np.diff(hints, prepend=hints[0]) != 0), running(hints == actions))
     columns = [counter[at] for counter in counters for at in (starts, ends)]
     columns += [(rate[ends] - rate[starts]) / (ends - starts) for rate in rates]
-    return Candidates(
-        scout, actions.astype(np.uint8).tobytes(), starts, ends, np.stack(columns, axis=1)
-    )
+    return Candidates(Stretch.of(player, seed, traced), starts, ends, np.stack(columns, axis=1))
 
 
 def _mismatch(a: NDArray[Any], b: NDArray[Any], rule: Matching) -> NDArray[np.float64]:
@@ -126,7 +120,7 @@ def _idle(looks: NDArray[Any]) -> NDArray[np.bool_]:
     return np.diff(looks[:, WON])[:, 0] + np.diff(looks[:, LOST])[:, 0] == 0
 
 
-def _best(sides: list[list[Candidates]], rule: Matching) -> tuple[Pick, ...] | None:
+def _best(sides: list[list[Candidates]], rule: Matching) -> tuple[Footage, ...] | None:
     best, lowest = None, np.inf
     for games in product(*sides):
         if not all(len(game.starts) for game in games):
@@ -138,46 +132,48 @@ def _best(sides: list[list[Candidates]], rule: Matching) -> tuple[Pick, ...] | N
             cost = _idle(games[0].looks) + middle
         if cost.min() < lowest:
             rows = np.unravel_index(cost.argmin(), cost.shape)
-            best = tuple(game.pick(int(row)) for game, row in zip(games, rows, strict=True))
+            best = tuple(game.footage(int(row)) for game, row in zip(games, rows, strict=True))
             lowest = cost.min()
     return best
 
 
 def matched(
-    study: Study, stages: Stages, casts: dict[str, tuple[Player, ...]]
-) -> dict[str, tuple[Pick, ...]]:
+    study: Study, cache: TaskCache, casts: Mapping[str, tuple[Player, ...]]
+) -> dict[str, tuple[Footage, ...]]:
     """A stretch for each player of each trial. More games are played only where none match."""
-    rule, picks = study.clips.matching, dict[str, tuple[Pick, ...]]()
-    frames = round(rule.latest_start * FRAMES_PER_SECOND) + clip_frames(study.clips)
+    clips, rule, footage = study.clips, study.clips.matching, dict[str, tuple[Footage, ...]]()
+
+    def task(player: Player, seed: int) -> Task:
+        game = player.agent.game
+        frames = round(rule.latest_start * game.frame_rate) + clip_frames(clips, game)
+        return partial(trace_game, replace(player, own_hints=False), seed, frames)
+
     games = min(FIRST_GAMES, rule.candidates)
-    while open_ := [name for name in casts if name not in picks]:
-        scouts = {
-            name: [
-                [Scout(player, seed_from(study.seed, name, side, n), frames) for n in range(games)]
-                for side, player in enumerate(casts[name])
-            ]
-            for name in open_
+    while unmatched := [name for name in casts if name not in footage]:
+        tasks = {
+            (name, side, seed): task(player, seed)
+            for name in unmatched
+            for side, player in enumerate(casts[name])
+            for seed in (seed_from(study.seed, name, side, game) for game in range(games))
         }
-        every = [scout for sides in scouts.values() for side in sides for scout in side]
-        stages.results(f"Matching play ({games} games a side)", every)
-        for name, sides in scouts.items():
-            found = [
-                [_candidates(s, unpack(stages.path(s)), study.clips, None) for s in side]
-                for side in sides
-            ]
-            if best := _best(found, rule):
-                picks[name] = best
+        traces = cache.results(f"Matching play ({games} games a side)", tasks)
+        for name, played in groupby(traces.items(), lambda item: item[0][0]):
+            sides: list[list[Candidates]] = [[] for _ in casts[name]]
+            for (_, side, seed), traced in played:
+                sides[side].append(_candidates(casts[name][side], seed, traced.load(), clips))
+            if best := _best(sides, rule):
+                footage[name] = best
             elif games == rule.candidates:
-                raise UserError(_no_match(name, found, study.clips))
+                raise UserError(_no_match(name, sides, clips))
         games = min(2 * games, rule.candidates)
-    return picks
+    return footage
 
 
 def _no_match(trial: str, sides: list[list[Candidates]], clips: Clips) -> str:
     for games in sides:
         if not any(len(game.starts) for game in games):
             return (
-                f"Trial '{trial}': none of {len(games)} games of {games[0].scout.player.name} "
+                f"Trial '{trial}': none of {len(games)} games of {games[0].game.player.name} "
                 f"lasts for a clip of {clips.seconds:g} seconds. Lower clips.seconds."
             )
     return (
@@ -187,17 +183,15 @@ def _no_match(trial: str, sides: list[list[Candidates]], clips: Clips) -> str:
     )
 
 
-def chosen(study: Study, stages: Stages, trial: str, player: Player, moment: Moment) -> Pick:
+def chosen(study: Study, cache: TaskCache, trial: str, player: Player, moment: Moment) -> Footage:
     """The stretch that starts at a moment which the researcher chose."""
-    preprocessing = player.agent.card.preprocessing
-    # Serving a new life adds frames to a decision.
-    longest = preprocessing.frame_skip[1] * (3 if preprocessing.fire_on_reset else 1)
-    scout = Scout(player, moment.seed, moment.start * longest + clip_frames(study.clips))
-    trace = unpack(*stages.results(f"Finding the moment for {trial}", [scout]))
-    found = _candidates(scout, trace, study.clips, moment.start)
-    if not len(found.starts):
+    frames = clip_frames(study.clips, player.agent.game)
+    task = partial(trace_game, player, moment.seed, frames, moment.start)
+    traced = cache.result(f"Finding the moment for {trial}", task).load()
+    candidates = _candidates(player, moment.seed, traced, study.clips, moment.start)
+    if not len(candidates.starts):
         raise UserError(
             f"Trial '{trial}': {player.name}'s game with seed {moment.seed} ends at decision "
-            f"{len(trace['steps'])}, too soon for a clip from {moment.start}. Start earlier."
+            f"{candidates.game.steps}, too soon for a clip from {moment.start}. Start earlier."
         )
-    return found.pick(0)
+    return candidates.footage(0)

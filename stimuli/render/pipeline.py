@@ -1,20 +1,21 @@
 """`render_study`: from study.toml to clips, a manifest and a contact sheet."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from rightreason.stimuli.devices import check_device
 from rightreason.stimuli.render.agent_trials import AgentTrials
 from rightreason.stimuli.render.check import check_study
+from rightreason.stimuli.render.clip_folder import ClipFolder
 from rightreason.stimuli.render.contact_sheet import write_contact_sheet
 from rightreason.stimuli.render.edit_trials import telling_edits
-from rightreason.stimuli.render.filming import device_clip
+from rightreason.stimuli.render.filming import film_device_clip
 from rightreason.stimuli.render.giveaways import giveaways, warnings
 from rightreason.stimuli.render.own_trials import own_trials, unequal_files
-from rightreason.stimuli.render.shelf import Shelf
-from rightreason.stimuli.render.stages import Stages
-from rightreason.stimuli.workers import workers
+from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.stimuli.tasks.workers import workers
 from rightreason.study.checks.problem import refuse
 from rightreason.study.load import STUDY_FILE
 from rightreason.study.manifest import Manifest, save_manifest
@@ -22,6 +23,7 @@ from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.study import Study
 
 CONTACT_SHEET = "contact-sheet.png"
+CACHE = ".render"
 
 
 class RenderResult(NamedTuple):
@@ -53,30 +55,28 @@ def render_study(
     if scheduler is None:  # A cluster may have devices that this machine lacks.
         check_device(device)
 
-    shelf = Shelf(folder)
-    keys = own_trials(study, shelf, progress)
+    clips, here = ClipFolder(folder), TaskCache(folder / CACHE, progress=progress)
+    keys, changes = own_trials(study, folder, here, clips)
     with workers(jobs, scheduler) as run:
-        agents = AgentTrials(study, Stages(folder, run, progress), shelf, players)
-        keys |= agents.render(device)
-    if not shelf.has("device"):
-        shelf.add("device", device_clip())
-    test_clip = shelf.describe("device")
+        agents = AgentTrials(study, folder, replace(here, run=run), players)
+        keys |= agents.render(clips, device)
+    test_clip = clips.add(replace(here, progress=silent).result("", film_device_clip))
 
     trials = {name: keys[name] for trial in study.trials for name in trial.ids if name in keys}
     manifest = Manifest(
         stimulus_version=study.stimulus_version,
         trials=trials,
-        clips=dict(sorted(shelf.clips.items())),
+        clips=dict(sorted(clips.clips.items())),
         device_clip=test_clip,
         measurements=agents.measurements,
         cue_shares=agents.cue_shares,
-        giveaways=giveaways(trials, shelf.clips),
+        giveaways=giveaways(trials, clips.clips),
     )
-    write_contact_sheet(folder / CONTACT_SHEET, manifest, shelf.stills)
+    write_contact_sheet(folder / CONTACT_SHEET, manifest, clips.stills)
     save_manifest(folder, manifest)
-    notes = [*unequal_files(trials, manifest.clips), *warnings(manifest.giveaways)]
+    notes = [*changes, *unequal_files(trials, manifest.clips), *warnings(manifest.giveaways)]
     notes += [*telling_edits(trials), *_too_dim(study, manifest)]
-    made = len(shelf.made)
+    made = len(clips.written)
     return RenderResult(manifest, folder / CONTACT_SHEET, made, len(manifest.clips) - made, notes)
 
 

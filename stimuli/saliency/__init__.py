@@ -1,1 +1,1 @@
-"""What in a frame an agent's decision depends on."""
+"""Released import paths."""

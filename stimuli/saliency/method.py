@@ -1,23 +1,3 @@
-"""What a saliency method is."""
+from rightreason.stimuli.explanations.saliency.method import SaliencyMethod
 
-from typing import TYPE_CHECKING, Protocol
-
-import numpy as np
-from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    from rightreason.stimuli.agents.agent import Agent
-    from rightreason.stimuli.agents.episode import Step
-
-HEADS = ("actor", "critic")
-
-Map = NDArray[np.float32]
-"""Scores of zero or more in two dimensions. `placement` tells from the shape where they lie."""
-Scores = dict[str, Map]
-"""A map for each head that the method explains."""
-
-
-class SaliencyMethod(Protocol):
-    """A pure function, so steps may come in any order, and from another agent's game."""
-
-    def __call__(self, agent: "Agent", step: "Step", /) -> Scores: ...
+__all__ = ["SaliencyMethod"]

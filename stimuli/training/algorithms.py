@@ -8,21 +8,21 @@ from torch.nn import functional
 
 from rightreason.stimuli.agents.networks import ConvNetwork
 from rightreason.stimuli.training.arena import Arena, Batch, features_of
-from rightreason.stimuli.training.settings import Settings
+from rightreason.stimuli.training.settings import Hyperparameters
 
-Losses = Callable[[ConvNetwork, Arena, Settings], Iterator[Tensor]]
+Losses = Callable[[ConvNetwork, Arena, Hyperparameters], Iterator[Tensor]]
 """Plays one batch and yields losses. The caller takes a gradient step after each."""
 
 
-def distil(network: ConvNetwork, arena: Arena, settings: Settings) -> Iterator[Tensor]:
+def distil(network: ConvNetwork, arena: Arena, settings: Hyperparameters) -> Iterator[Tensor]:
     """DAgger: the student plays, and the teacher labels wherever that leads."""
     batch = arena.gather()
     logits, values = network.unroll(batch.features, batch.memories[0], batch.new_game)
-    imitation = functional.cross_entropy(logits.flatten(0, 1), batch.lessons.flatten(0, 1))
+    imitation = functional.cross_entropy(logits.flatten(0, 1), batch.targets.flatten(0, 1))
     yield imitation + settings.value_weight * functional.huber_loss(values, batch.returns)
 
 
-def a2c(network: ConvNetwork, arena: Arena, settings: Settings) -> Iterator[Tensor]:
+def a2c(network: ConvNetwork, arena: Arena, settings: Hyperparameters) -> Iterator[Tensor]:
     # One step per batch, so the convolutions done while playing serve for learning too.
     batch = arena.gather()
     logits, values = network.unroll(batch.features, batch.memories[0], batch.new_game)
@@ -30,7 +30,7 @@ def a2c(network: ConvNetwork, arena: Arena, settings: Settings) -> Iterator[Tens
     yield policy_loss + _value_and_entropy(logits, values, batch.returns, settings)
 
 
-def ppo(network: ConvNetwork, arena: Arena, settings: Settings) -> Iterator[Tensor]:
+def ppo(network: ConvNetwork, arena: Arena, settings: Hyperparameters) -> Iterator[Tensor]:
     with torch.no_grad():
         batch = arena.gather()
     length = settings.sequence if network.memory_size else 1
@@ -65,7 +65,7 @@ def _log_chance(logits: Tensor, actions: Tensor) -> Tensor:
 
 
 def _value_and_entropy(
-    logits: Tensor, values: Tensor, returns: Tensor, settings: Settings
+    logits: Tensor, values: Tensor, returns: Tensor, settings: Hyperparameters
 ) -> Tensor:
     entropy = -(logits.softmax(-1) * logits.log_softmax(-1)).sum(-1).mean()
     value_loss = functional.mse_loss(values, returns)

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.networks import ConvNetwork
-from rightreason.stimuli.agents.world import World
-from rightreason.stimuli.training.settings import Settings
+from rightreason.stimuli.play.world import World
+from rightreason.stimuli.training.settings import Hyperparameters
 
 
 class Batch(NamedTuple):
@@ -23,7 +23,7 @@ class Batch(NamedTuple):
     """The memory was cleared before this decision."""
     logits: Tensor
     actions: Tensor
-    lessons: Tensor
+    targets: Tensor
     """What a student should learn: a probability for each action."""
     advantages: Tensor
     returns: Tensor
@@ -32,7 +32,9 @@ class Batch(NamedTuple):
 class Arena:
     """Restarts each game as it ends. Rewards are clipped, and a lost life ends a return."""
 
-    def __init__(self, agent: Agent, network: ConvNetwork, settings: Settings, step: int) -> None:
+    def __init__(
+        self, agent: Agent, network: ConvNetwork, settings: Hyperparameters, step: int
+    ) -> None:
         self._agent, self._network, self._settings = agent, network, settings
         self._device = network.centre.device
         self._random = np.random.default_rng([settings.seed, step])
@@ -53,9 +55,9 @@ class Arena:
                 logits, value, next_memory = self._network.head(features, memory)
             noise = self._random.gumbel(size=logits.shape)
             actions = (logits.cpu().numpy() + noise).argmax(axis=1)
-            lessons = np.stack([world.lesson() for world in self._worlds])
+            targets = np.stack([world.teacher_probabilities() for world in self._worlds])
             seen = (self._frames, features, memory, self._new_game)
-            steps.append((*seen, logits, self._tensor(actions), self._tensor(lessons)))
+            steps.append((*seen, logits, self._tensor(actions), self._tensor(targets)))
             values.append(value)
             reward, alive = self._act(actions.tolist())
             rewards.append(reward)
@@ -103,7 +105,7 @@ def features_of(network: ConvNetwork, frames: Tensor) -> Tensor:
 
 
 def generalised_advantages(
-    rewards: Tensor, values: Tensor, last_value: Tensor, goes_on: Tensor, settings: Settings
+    rewards: Tensor, values: Tensor, last_value: Tensor, goes_on: Tensor, settings: Hyperparameters
 ) -> Tensor:
     """Schulman et al. 2016."""
     advantages = torch.empty_like(values)

@@ -12,25 +12,24 @@ from torch import nn
 
 from rightreason.stimuli.agents.agent import Agent, save_agent
 from rightreason.stimuli.agents.card import AgentCard
+from rightreason.stimuli.agents.history import CURVE_FILE, SNAPSHOT_FOLDER
 from rightreason.stimuli.agents.networks import ConvNetwork, build_network
-from rightreason.stimuli.agents.world import World
 from rightreason.stimuli.games.preprocessing import as_observation
+from rightreason.stimuli.play.world import World
 from rightreason.stimuli.training.algorithms import ALGORITHMS
 from rightreason.stimuli.training.arena import Arena
 from rightreason.stimuli.training.checkpoint import Checkpoint
 from rightreason.stimuli.training.corners import STARTING_GAIN, corner_part, hold_to_corners
-from rightreason.stimuli.training.settings import Settings
+from rightreason.stimuli.training.settings import Hyperparameters
 from rightreason.study.files import write_text
 from rightreason.study.progress import Progress, silent
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
-CURVE_FILE = "curve.csv"
-SNAPSHOT_FOLDER = "snapshots"
 SECONDS_BETWEEN_SAVES = 20
 INPUT_GAIN = 4.0
 
 
-def new_network(card: AgentCard, teacher: Agent | None, settings: Settings) -> ConvNetwork:
+def new_network(card: AgentCard, teacher: Agent | None, settings: Hyperparameters) -> ConvNetwork:
     """Orthogonal weights, with the input centred on the game's opening frames."""
     seed = settings.seed
     torch.manual_seed(seed)
@@ -53,7 +52,7 @@ def new_network(card: AgentCard, teacher: Agent | None, settings: Settings) -> C
 
 def learn(
     agent: Agent,
-    settings: Settings,
+    settings: Hyperparameters,
     folder: Path,
     snapshots: int = 0,
     device: str = "cpu",

@@ -2,14 +2,14 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from rightreason.stimuli.settings import Settings
 
 Algorithm = Literal["distil", "ppo", "a2c"]
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Hyperparameters(Settings):
     algorithm: Algorithm
     steps: int = Field(ge=1, le=10**10)
     """Decisions, over all games together."""
@@ -48,7 +48,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 
-def settings_for(algorithm: str, **chosen: Any) -> Settings:
+def settings_for(algorithm: str, **chosen: Any) -> Hyperparameters:
     """The algorithm's defaults, under whatever was chosen."""
     given = {key: value for key, value in chosen.items() if value is not None}
-    return Settings.model_validate({"algorithm": algorithm, **DEFAULTS[algorithm], **given})
+    return Hyperparameters(**{"algorithm": algorithm, **DEFAULTS[algorithm], **given})

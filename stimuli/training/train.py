@@ -2,10 +2,8 @@
 
 import shlex
 from pathlib import Path
-from typing import Any
 
 import torch
-from pydantic import ValidationError
 
 from rightreason.stimuli.agents.agent import (
     Agent,
@@ -15,14 +13,14 @@ from rightreason.stimuli.agents.agent import (
     write_card,
 )
 from rightreason.stimuli.agents.card import CARD_FILE, AgentCard, Role, Training, list_agents
-from rightreason.stimuli.agents.evaluation import CARD_EPISODES, measure
 from rightreason.stimuli.agents.networks import ConvNetwork
 from rightreason.stimuli.devices import check_device
-from rightreason.stimuli.games.catalogue import SCREEN_SHAPE, Game, find_game
+from rightreason.stimuli.evaluation import CARD_EPISODES, measure
+from rightreason.stimuli.games.catalogue import SCREEN_SHAPE, AtariGame, find_game
 from rightreason.stimuli.games.cues import Cue
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, single_frame
 from rightreason.stimuli.training.loop import CHECKPOINT_FILE, learn, new_network
-from rightreason.stimuli.training.settings import DEFAULTS, Settings, settings_for
+from rightreason.stimuli.training.settings import DEFAULTS, settings_for
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.progress import Progress, silent
 
@@ -74,7 +72,7 @@ def train(
             "A teacher, advice, a cue and a reliability go only with --algorithm distil."
         )
     check_device(device)
-    settings = _settings(
+    settings = settings_for(
         algorithm,
         steps=steps,
         seed=seed,
@@ -168,15 +166,7 @@ def _finish(agent: Agent, folder: Path, episodes: int, progress: Progress) -> Ag
     return card
 
 
-def _settings(algorithm: str, **chosen: Any) -> Settings:
-    try:
-        return settings_for(algorithm, **chosen)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise UserError(f"{problem['loc'][0]}: {problem['msg']}.") from error
-
-
-def _teacher_for(game: Game, chosen: str | Path | Agent | None) -> Agent:
+def _teacher_for(game: AtariGame, chosen: str | Path | Agent | None) -> Agent:
     if chosen is None:
         able = (c for c in list_agents() if c.game == game.rom and c.role in ("expert", "teacher"))
         chosen = next((card.name for card in able), None)

@@ -1,13 +1,13 @@
 """Screens side by side, each under a label."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from rightreason.stimuli.games.catalogue import SCREEN_SHAPE
-from rightreason.stimuli.games.emulator import Screen
+from rightreason.stimuli.games.game import Screen
 
 GROUND, INK = (17, 21, 29), (232, 236, 244)
 GAP, LABEL_HEIGHT, SMALLEST_TYPE = 4, 14, 8
@@ -20,9 +20,9 @@ class Panels:
     def __init__(
         self,
         labels: Sequence[str],
+        shape: tuple[int, ...],
         columns: int | None = None,
         zoom: int = 2,
-        shape: tuple[int, int] = SCREEN_SHAPE,
     ) -> None:
         columns = min(columns or len(labels), len(labels))
         rows = -(-len(labels) // columns)
@@ -45,6 +45,18 @@ class Panels:
                 screen, (self._width, self._height), interpolation=cv2.INTER_NEAREST_EXACT
             )
         return picture
+
+    def play(self, films: Sequence[Iterable[Screen]]) -> Iterator[Screen]:
+        """The films side by side. One that has ended stands still."""
+        shown: list[Screen] = []
+        for screens in zip_longest(*films):
+            shown = [shown[at] if screen is None else screen for at, screen in enumerate(screens)]
+            yield self.compose(shown)
+
+
+def captioned(picture: Screen, text: str, height: int = 36) -> Screen:
+    """The text goes on top, because a player's controls cover the bottom."""
+    return np.vstack([np.asarray(_label(f" {text}", picture.shape[1], height)), picture])
 
 
 def _label(text: str, width: int, height: int) -> Image.Image:

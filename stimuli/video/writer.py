@@ -7,8 +7,7 @@ from typing import TypeVar
 
 from moviepy.video.io.ffmpeg_writer import FFMPEG_VideoWriter
 
-from rightreason.stimuli.games.catalogue import FRAMES_PER_SECOND
-from rightreason.stimuli.games.emulator import Screen
+from rightreason.stimuli.games.game import Game, Screen
 from rightreason.study.errors import UserError
 from rightreason.study.files import replacing
 
@@ -18,9 +17,13 @@ FPS = 30
 PRESET = "veryfast"
 
 
-def at_game_speed(film: Iterable[Frame], fps: int = FPS) -> Iterator[Frame]:
-    """Of every emulator frame, those that a video of 30 or 60 frames a second shows."""
-    return islice(film, 0, None, FRAMES_PER_SECOND // fps)
+def at_game_speed(film: Iterable[Frame], game: Game) -> Iterator[Frame]:
+    """Of a game's frames, those that its videos show."""
+    return islice(film, 0, None, game.stride)
+
+
+def video_rate(game: Game) -> float:
+    return game.frame_rate / game.stride
 
 
 def encoder_options(zoom: int) -> list[str]:

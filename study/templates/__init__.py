@@ -3,6 +3,7 @@
 from importlib.resources import files
 from pathlib import Path
 
+from rightreason.study.codes import with_secret
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.files import write_text
 
@@ -34,5 +35,6 @@ def init_study(folder: Path, template: str = "replication") -> list[Path]:
     # study.toml comes last, so a folder that has it is complete.
     names = sorted(sources, key=lambda name: (name == "study.toml", name))
     for name in names:
-        write_text(folder / name, sources[name].read_text(encoding="utf-8"))
+        text = sources[name].read_text(encoding="utf-8")
+        write_text(folder / name, with_secret(text) if name == "study.toml" else text)
     return [folder / name for name in names]

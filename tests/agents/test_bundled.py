@@ -10,10 +10,10 @@ from scipy.stats import mannwhitneyu
 
 from rightreason.stimuli.agents.agent import WEIGHTS_FILE, load_agent
 from rightreason.stimuli.agents.card import BUNDLED, CARD_FILE, list_agents, read_card
-from rightreason.stimuli.agents.episode import Episode
-from rightreason.stimuli.agents.evaluation import evaluate
-from rightreason.stimuli.compare.history import find_snapshots
+from rightreason.stimuli.agents.history import find_snapshots
+from rightreason.stimuli.evaluation import evaluate
 from rightreason.stimuli.games.catalogue import GAMES
+from rightreason.stimuli.play.episode import Episode
 from rightreason.study.errors import UserError
 
 CARDS = list_agents()

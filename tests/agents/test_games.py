@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rightreason.stimuli.agents.agent import Agent, load_agent
-from rightreason.stimuli.agents.episode import Episode
 from rightreason.stimuli.agents.networks import build_network
-from rightreason.stimuli.games.catalogue import GAMES, Game, find_game
+from rightreason.stimuli.games.catalogue import GAMES, AtariGame, find_game
 from rightreason.stimuli.games.cues import FORMS, LIT, UNLIT, Box, Cue
 from rightreason.stimuli.games.emulator import Emulator
 from rightreason.stimuli.games.preprocessing import single_frame
+from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.training.train import train
 from rightreason.study.errors import UserError
 
@@ -81,7 +81,7 @@ def test_agent_without_a_cue_cannot_have_it_scrambled():
 
 
 def test_a_new_game_takes_one_line(tmp_path, monkeypatch):
-    monkeypatch.setitem(GAMES, "freeway", Game("freeway", actions=3))
+    monkeypatch.setitem(GAMES, "freeway", AtariGame("freeway", actions=3))
     train("ALE/Freeway-v5", tmp_path, algorithm="a2c", steps=80, episodes=0)
     steps = list(Episode(load_agent(tmp_path), seed=0).play(20))
     assert {step.action for step in steps} == {0, 1, 2}

@@ -14,10 +14,10 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
 from torch import nn
 
 from rightreason.stimuli.agents import importing
-from rightreason.stimuli.agents.episode import Episode
-from rightreason.stimuli.agents.evaluation import evaluate
 from rightreason.stimuli.agents.importing import import_agent
+from rightreason.stimuli.evaluation import evaluate
 from rightreason.stimuli.games import emulator
+from rightreason.stimuli.play.episode import Episode
 from rightreason.study.errors import UserError
 
 

@@ -11,10 +11,10 @@ from stable_baselines3.common.buffers import RolloutBuffer
 
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.agents.card import BUNDLED
-from rightreason.stimuli.agents.episode import Episode
 from rightreason.stimuli.agents.networks import build_network
-from rightreason.stimuli.agents.world import World
 from rightreason.stimuli.games.cues import Cue
+from rightreason.stimuli.play.episode import Episode
+from rightreason.stimuli.play.world import World
 from rightreason.stimuli.training import loop
 from rightreason.stimuli.training.arena import generalised_advantages
 from rightreason.stimuli.training.settings import settings_for
@@ -127,11 +127,11 @@ def test_sampled_advice_follows_the_teachers_policy(tmp_path):
     for _ in range(2_000):
         world.look()
         hints.append(world.hint)
-        assert world.lesson()[world.hint] == 1
+        assert world.teacher_probabilities()[world.hint] == 1
     assert np.bincount(hints) / len(hints) == pytest.approx(chances, abs=0.035)
     world.reliability = 0
     world.look()
-    assert world.lesson() == pytest.approx(chances, abs=0.01)
+    assert world.teacher_probabilities() == pytest.approx(chances, abs=0.01)
 
 
 @pytest.mark.parametrize(

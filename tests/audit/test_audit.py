@@ -10,13 +10,13 @@ import pytest
 
 from rightreason.app.audit import audit
 from rightreason.stimuli.agents.agent import load_agent
-from rightreason.stimuli.audit.catalogue import find_edit
 from rightreason.stimuli.audit.experiments import clips
 from rightreason.stimuli.audit.experiments.amidar import MARGIN, enemy_distance
 from rightreason.stimuli.audit.experiments.common import Subject, distances
 from rightreason.stimuli.audit.experiments.tunnel import tunnel
-from rightreason.stimuli.audit.games import amidar
-from rightreason.stimuli.saliency.catalogue import find_method
+from rightreason.stimuli.explanations.saliency.catalogue import find_method
+from rightreason.stimuli.games.edits import amidar
+from rightreason.stimuli.games.edits.catalogue import find_edit
 from rightreason.study.errors import UserError
 from support.players import untrained
 
@@ -52,8 +52,8 @@ def test_an_audit_writes_its_report(tmp_path):
 
 
 def test_a_clip_repeats_the_hints_as_the_verdict_does(monkeypatch):
-    headers, draw = set(), clips._with_header
-    monkeypatch.setattr(clips, "_with_header", lambda p, text: headers.add(text) or draw(p, text))
+    headers, draw = set(), clips.captioned
+    monkeypatch.setattr(clips, "captioned", lambda p, text: headers.add(text) or draw(p, text))
     agent = load_agent("breakout-overfit-1")
     subject = Subject(agent, 0, {"edges": find_method("edges")})
     clips.side_by_side(subject, find_edit("move-ball", agent.card), 1)

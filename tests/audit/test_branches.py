@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rightreason.stimuli.agents.agent import load_agent
-from rightreason.stimuli.agents.episode import Episode
-from rightreason.stimuli.audit.branches import Branch, intervene
-from rightreason.stimuli.audit.catalogue import MAPS, find_edit
+from rightreason.stimuli.games.edits.catalogue import MAPS, find_edit
+from rightreason.stimuli.play.branches import branch, intervene, shadow
+from rightreason.stimuli.play.episode import Episode
 from support.players import played, untrained
 
 
@@ -41,9 +41,9 @@ def test_an_edit_outside_the_crop_has_exactly_no_effect(game):
 
 def test_a_shadow_sees_the_edit_but_not_the_teachers_reaction():
     episode = played(load_agent("breakout-overfit-1"), 12, until=lambda ram: ram[101] > 100)
-    plain = list(Branch.of(episode).play(8))
-    shadow = list(Branch.of(episode, find_edit("move-ball", episode.agent.card)).shadow(plain))
-    assert [step.advice for step in shadow] != [step.advice for step in plain]
-    assert not np.array_equal(plain[1].screen, shadow[1].screen)
-    for a, b in zip(plain, shadow, strict=True):
+    plain = list(episode.fork().play(8))
+    repeated = list(shadow(branch(episode, find_edit("move-ball", episode.agent.card)), plain))
+    assert [step.advice for step in repeated] != [step.advice for step in plain]
+    assert not np.array_equal(plain[1].screen, repeated[1].screen)
+    for a, b in zip(plain, repeated, strict=True):
         assert a.action == b.action and np.array_equal(a.screen[37:41], b.screen[37:41])

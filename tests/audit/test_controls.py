@@ -11,7 +11,6 @@ import torch
 from rightreason.analysis.audit.results import estimate
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.agents.policy import Output
-from rightreason.stimuli.audit.catalogue import find_edit
 from rightreason.stimuli.audit.experiments.common import Subject
 from rightreason.stimuli.audit.experiments.objects import edit_objects, territories
 from rightreason.stimuli.audit.experiments.sanity import (
@@ -22,9 +21,10 @@ from rightreason.stimuli.audit.experiments.sanity import (
     insertion_curve,
     likeness,
 )
+from rightreason.stimuli.explanations.saliency.catalogue import find_method
 from rightreason.stimuli.games.cues import Box
+from rightreason.stimuli.games.edits.catalogue import find_edit
 from rightreason.stimuli.games.preprocessing import Preprocessing
-from rightreason.stimuli.saliency.catalogue import find_method
 from support.players import played, untrained
 
 PROBES = {"cue": "scramble-cue", "score": "set-score"}

@@ -7,11 +7,11 @@ import pytest
 from scipy import ndimage
 
 from rightreason.stimuli.agents.agent import load_agent
-from rightreason.stimuli.agents.episode import Episode
-from rightreason.stimuli.audit.branches import Branch, intervene
-from rightreason.stimuli.audit.catalogue import MAPS, edits_for, find_edit, locate
-from rightreason.stimuli.audit.games import amidar, breakout, cue, pong, space_invaders
-from rightreason.stimuli.audit.scene import Refused
+from rightreason.stimuli.games.edits import amidar, breakout, cue, pong, space_invaders
+from rightreason.stimuli.games.edits.catalogue import MAPS, edits_for, find_edit, locate
+from rightreason.stimuli.games.edits.scene import Refused
+from rightreason.stimuli.play.branches import branch, intervene, make_edit
+from rightreason.stimuli.play.episode import Episode
 from rightreason.study.errors import UserError
 from support.players import played, untrained
 
@@ -38,11 +38,11 @@ def moment(game):
 
 def drawn(game, *edits, frames=2):
     """The screen some frames after the edits, with the joystick at rest."""
-    branch = Branch.of(moment(game))
-    emulator = branch.episode.world.emulator
+    twin = moment(game).fork()
+    emulator = twin.world.emulator
     emulator.advance(0, 12)
     for edit in edits:
-        branch.edit(edit)
+        make_edit(twin, edit)
     emulator.advance(0, frames)
     return emulator.visible_screen(emulator.game.flickers)
 
@@ -141,8 +141,8 @@ def test_an_enemy_moves_and_walks_on():
     ram = moment("amidar").world.emulator.ram.tobytes()
     slot = amidar.walkers(ram)[0]
     top = amidar.sprite(ram, slot).top
-    branch = Branch.of(moment("amidar"), partial(amidar.move_enemy, slot=slot, x=80))
-    emulator = branch.episode.world.emulator
+    twin = branch(moment("amidar"), partial(amidar.move_enemy, slot=slot, x=80))
+    emulator = twin.world.emulator
     for frames, low, high in ((2, 0, 2), (20, 5, 13)):
         emulator.advance(0, frames)
         seen = patches(emulator.visible_screen(True), ENEMY)
@@ -150,9 +150,9 @@ def test_an_enemy_moves_and_walks_on():
 
 
 def test_the_amidar_player_moves():
-    branch = Branch.of(moment("amidar"), partial(amidar.move_player, x=100))
-    branch.episode.world.emulator.advance(0, 2)
-    ((_, left),) = patches(branch.episode.world.emulator.visible_screen(True), GORILLA, 0, 174)
+    twin = branch(moment("amidar"), partial(amidar.move_player, x=100))
+    twin.world.emulator.advance(0, 2)
+    ((_, left),) = patches(twin.world.emulator.visible_screen(True), GORILLA, 0, 174)
     assert abs(left - 100) <= 2
 
 
@@ -161,7 +161,7 @@ def test_moving_the_amidar_player_at_any_point_of_a_corridor_leaves_the_game_run
     for _ in range(25):
         episode.step(LEFT)
         try:
-            emulator = Branch.of(episode, partial(amidar.move_player, x=130)).episode.world.emulator
+            emulator = branch(episode, partial(amidar.move_player, x=130)).world.emulator
         except Refused as refusal:
             refused += "junction" in str(refusal)
             continue
@@ -179,11 +179,11 @@ def test_a_new_score_shows_in_its_box_alone_and_earns_nothing(game):
     for top, left, height, width in locate(moment(game).agent.game, bytes(128))["score"]:
         changed[top : top + height, left : left + width] = False
     assert not changed.any()
-    branch, plain = Branch.of(moment(game)), Branch.of(moment(game))
+    twin, plain = moment(game).fork(), moment(game).fork()
     for score in (17, 3, 0):
-        branch.edit(partial(set_score, score=score))
+        make_edit(twin, partial(set_score, score=score))
         expected = plain.step()
-        step = branch.step(expected.action)
+        step = twin.step(expected.action)
         assert (step.reward, step.score) == (expected.reward, expected.score)
 
 
@@ -242,10 +242,10 @@ def test_the_cue_is_scrambled_removed_or_moved():
     ],
 )
 def test_a_refusal_gives_its_reason_and_changes_nothing(game, edit, reason):
-    branch = Branch.of(moment(game))
+    twin = moment(game).fork()
     with pytest.raises(Refused, match=reason):
-        branch.edit(edit)
-    states = (e.world.emulator.ale.cloneState().serialize() for e in (branch.episode, moment(game)))
+        make_edit(twin, edit)
+    states = (e.world.emulator.ale.cloneState().serialize() for e in (twin, moment(game)))
     assert next(states) == next(states)
 
 

@@ -7,8 +7,9 @@ import pytest
 
 from rightreason.analysis.analyze import analyze
 from rightreason.stimuli.agents.agent import load_agent
-from rightreason.stimuli.audit.catalogue import find_edit
-from rightreason.stimuli.audit.coping import score_under_edit, show_edit
+from rightreason.stimuli.games.edits.catalogue import find_edit
+from rightreason.stimuli.play.outline import show_edit
+from rightreason.stimuli.play.scoring import RepeatedEdit, score_games
 from rightreason.stimuli.render import edit_trials, render_study
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
@@ -81,6 +82,10 @@ def test_the_still_outlines_the_edit_and_shows_no_play():
 
 def test_an_edit_is_repeated_through_a_measured_game():
     agent = load_agent("breakout-overfit-1")
-    harmless, made = score_under_edit(agent, find_edit("set-score", agent.card), 0, 200)
-    assert (harmless, made > 3) == (score_under_edit(agent, lambda scene: None, 0, 200)[0], True)
-    assert score_under_edit(agent, find_edit("scramble-cue", agent.card), 0, 200)[0] < harmless
+    made = []
+
+    def score(edit):
+        return score_games(agent, [0], 200, RepeatedEdit(find_edit(edit, agent.card)))["scores"]
+
+    assert score("scramble-cue") < score("set-score") == score(made.append)
+    assert len(made) > 3

@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from rightreason.stimuli.task_cache import TaskCache, identity
+from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.stimuli.tasks.identity import identity
 from support.players import untrained
 
 
@@ -32,8 +33,8 @@ def test_only_missing_and_damaged_results_are_made_again(tmp_path):
             yield index, function(lambda task=task: {"square": task.args[0] ** 2})
 
     def squares(*numbers):
-        tasks = [partial(identity, number) for number in numbers]
-        return [result["square"] for result in TaskCache(tmp_path, run).results("", tasks)]
+        tasks = dict(enumerate(partial(identity, number) for number in numbers))
+        return [result["square"] for result in TaskCache(tmp_path, run).results("", tasks).values()]
 
     assert squares(2) == [4]
     (first,) = tmp_path.iterdir()

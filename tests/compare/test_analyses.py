@@ -11,14 +11,14 @@ from rightreason.analysis.compare.embedding import embed_states
 from rightreason.analysis.compare.learning import learning_curve
 from rightreason.analysis.compare.mosaics import COLUMNS, GAP, mosaic
 from rightreason.analysis.compare.report import temporal_bias
-from rightreason.stimuli.agents.episode import Episode
+from rightreason.stimuli.agents.layers import convolutions, feature_maps, receptive_field
 from rightreason.stimuli.compare import distinctiveness as classifier
 from rightreason.stimuli.compare.filters import first_filters, strongest_patches
-from rightreason.stimuli.compare.layers import convolutions_of, feature_maps, receptive_field
 from rightreason.stimuli.compare.recording import record
 from rightreason.stimuli.compare.synthesis import synthesise_filters, synthesise_outputs
 from rightreason.stimuli.compare.videos import activation_frames, grid_frames, tiled
 from rightreason.stimuli.games.cues import Cue
+from rightreason.stimuli.play.episode import Episode
 from rightreason.study.errors import UserError
 from support.networks import always, random_agent
 
@@ -74,7 +74,7 @@ def test_the_synthesis_of_an_action_lights_the_part_of_the_frame_that_it_reads()
 @pytest.mark.parametrize("architecture", ["lstm", "four-frame"])
 def test_a_receptive_field_is_the_pixels_with_a_gradient(architecture):
     agent = random_agent(architecture)
-    convs = convolutions_of(agent.network)
+    convs = convolutions(agent.network)
     layer = frame = torch.zeros(1, *agent.card.preprocessing.shape, requires_grad=True)
     for depth, conv in enumerate(convs, start=1):
         layer = conv(layer)
@@ -96,7 +96,8 @@ def test_temporal_bias_is_the_squared_weight_over_the_newest_frames():
 @pytest.mark.parametrize("architecture", ["lstm", "gru", "four-frame", "four-frame-q"])
 def test_a_rollouts_arrays_belong_to_the_same_decision(architecture):
     agent = random_agent(architecture)
-    arrays, network = record(agent, Episode(agent, 0).play(12)), agent.network
+    tapes, network = record(agent, Episode(agent, 0).play(12)), agent.network
+    arrays = {name: np.stack(list(tape)) for name, tape in tapes.items()}
     assert np.array_equal(
         arrays["observations"][-1, -1], agent.card.preprocessing.shrink(arrays["frames"][-1])
     )

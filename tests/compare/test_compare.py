@@ -12,10 +12,10 @@ from imageio_ffmpeg import count_frames_and_secs
 
 from rightreason.app.comparing import compare
 from rightreason.stimuli.agents.agent import save_agent
-from rightreason.stimuli.agents.episode import Episode
-from rightreason.stimuli.agents.evaluation import evaluate
 from rightreason.stimuli.compare import distinctiveness, synthesis
 from rightreason.stimuli.compare.settings import PARTS, parse_levels, parse_parts
+from rightreason.stimuli.evaluation import evaluate
+from rightreason.stimuli.play.episode import Episode
 from rightreason.study.errors import UserError
 from support.networks import always, random_agent
 

@@ -8,11 +8,12 @@ from playwright.sync_api import expect
 
 from rightreason.stimuli.agents.agent import load_agent, save_agent
 from rightreason.stimuli.agents.card import Training
-from rightreason.stimuli.agents.episode import Episode
-from rightreason.stimuli.compare.timeline import seen_by
-from rightreason.stimuli.saliency.catalogue import find_method
-from rightreason.stimuli.saliency.memory import memory_saliency
-from rightreason.stimuli.video.overlay import glow, overlay_scale
+from rightreason.stimuli.explanations.saliency.catalogue import find_method
+from rightreason.stimuli.explanations.saliency.drawing import Painter
+from rightreason.stimuli.explanations.saliency.memory import memory_saliency
+from rightreason.stimuli.explanations.saliency.strength import overlay_scale
+from rightreason.stimuli.play.episode import Episode
+from rightreason.stimuli.play.stretch import Player, Stretch
 from support.browser import LAPTOP, browser, new_page, serious_violations  # noqa: F401
 from support.networks import random_agent
 from support.pictures import from_data_uri
@@ -70,7 +71,9 @@ def assert_shows(card, agent, steps, index):
     assert value == pytest.approx(step.value, rel=0.05)
     assert memory == pytest.approx(memory_saliency(agent, step), rel=0.05, abs=0)
     maps = [find_method("jacobian")(agent, each)["actor"] for each in steps]
-    lights = [glow({"actor": each}, {"actor": overlay_scale(maps)}, agent.card) for each in maps]
+    lights = [
+        Painter(agent, {"actor": overlay_scale(maps)}).heatmap({"actor": each}) for each in maps
+    ]
     overlay = picture(card.locator(".overlay[data-head=actor]"))
     assert np.argmin([np.square(overlay - light).mean() for light in lights]) == index
 
@@ -93,12 +96,13 @@ def test_the_training_slider_shows_earlier_networks_the_same_game(page, own):
     agent, card = load_agent(own), page.locator(".player").last
     assert card.locator(".name").inner_text() == OWN
     page.locator("#time").fill("0")
+    stretch = Stretch.play(Player.of(agent), played(agent)[0].seed, 1, START)
     for position, steps in enumerate((9, 10)):
         card.get_by_label("Training snapshot").fill(str(position))
         earlier = load_agent(own / "snapshots" / str(steps))
         assert f"After {steps} steps" in card.inner_text()
         value = float(card.locator(".trace b").first.inner_text())
-        assert value == pytest.approx(seen_by(earlier, agent, played(agent))[0].value, rel=0.05)
+        assert value == pytest.approx(next(stretch.seen_by(earlier)).value, rel=0.05)
 
 
 def test_a_click_in_an_embedding_shows_that_points_frame(page, own):

@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rightreason.app.explorer.lines import moment_lines
-from rightreason.app.explorer.scene import Choice, build_scene
+from rightreason.app.explorer.scene import SceneRequest, build_scene
 from rightreason.stimuli.agents.agent import load_agent, save_agent
-from rightreason.stimuli.agents.episode import Episode
-from rightreason.stimuli.compare.timeline import play_timeline, seen_by
+from rightreason.stimuli.compare.timeline import play_timeline
+from rightreason.stimuli.play.episode import Episode
+from rightreason.stimuli.play.stretch import Player, Stretch
 from rightreason.stimuli.render import check_study, render_study
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
@@ -31,8 +32,8 @@ CARD = random_agent().card
 def test_copied_lines_pass_check_and_render_that_very_moment(tmp_path):
     settings = {'hints = "true"': 'hints = "random"', '"perturbation"': '"edges"'}
     folder = quick_study(tmp_path, replace=settings)
-    choice = Choice(PAIR, seed=7, start=50, steps=4, method="edges", snapshots=False)
-    scene = build_scene(choice, folder, load_study(folder))
+    request = SceneRequest(PAIR, seed=7, start=50, steps=4, method="edges", snapshots=False)
+    scene = build_scene(request, folder, load_study(folder))
     moment = scene["moments"][0]
     assert moment["setup"] == ""
     edit_study(
@@ -82,18 +83,19 @@ def test_a_snapshot_sees_the_players_frames_with_its_own_memory():
     memory = viewer.policy.initial_memory(1)
     for step in game:
         logits, _, memory = viewer.policy(step.observation[None], memory)
-    seen = seen_by(viewer, player, game[3:])
+    stretch = Stretch.play(Player.of(player), 2, 3, start=3)
+    seen = list(stretch.seen_by(viewer))
     assert [step.index for step in seen] == [3, 4, 5]
     assert np.array_equal(seen[-1].screen, game[-1].screen)
     assert torch.equal(seen[-1].logits, logits[0])
-    assert torch.equal(seen_by(player, player, game[3:])[0].memory, game[3].memory)
+    assert torch.equal(next(stretch.seen_by(player)).memory, game[3].memory)
 
 
 def test_a_stretch_knows_where_its_game_ends():
     agent = random_agent("gru")
     end = len(list(Episode(agent, 0).play()))
-    timeline = play_timeline(agent, 0, end - 3, 10, beyond=0)
+    timeline = play_timeline(Player.of(agent), 0, end - 3, 10, beyond=0)
     assert (len(timeline.steps), timeline.end) == (3, end)
-    assert play_timeline(agent, 0, 0, 2, beyond=5).end is None
+    assert play_timeline(Player.of(agent), 0, 0, 2, beyond=5).end is None
     with pytest.raises(UserError, match=f"ends after {end} decisions"):
-        play_timeline(agent, 0, end, 10, beyond=0)
+        play_timeline(Player.of(agent), 0, end, 10, beyond=0)

@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 import torch
 
-from rightreason.analysis.compare.robustness import noise_curves, share_of_gain
+from rightreason.analysis.compare.robustness import noise_curves
 from rightreason.stimuli.agents.agent import load_agent
-from rightreason.stimuli.agents.episode import Episode
-from rightreason.stimuli.agents.evaluation import evaluate
-from rightreason.stimuli.compare.noise import noisy, noisy_score
+from rightreason.stimuli.evaluation import evaluate
+from rightreason.stimuli.play.episode import Episode
+from rightreason.stimuli.play.gain import share_kept
+from rightreason.stimuli.play.noise import noisy
+from rightreason.stimuli.play.scoring import Noise, score_games
 from rightreason.study.errors import UserError
 from support.networks import always, random_agent
 
@@ -17,8 +19,8 @@ KINDS = ["observation-noise", "weight-noise"]
 def test_zero_noise_gives_the_plain_score_and_great_noise_ruins_it(kind):
     agent = load_agent("breakout-overfit-1")
     plain = evaluate(agent, 1, seed=3, max_steps=200).scores[0]
-    assert noisy_score(agent, kind, 0, 3, 200) == plain
-    assert noisy_score(agent, kind, 5, 3, 200) < plain
+    assert score_games(agent, [3], 200, Noise(kind, 0))["scores"] == [plain]
+    assert score_games(agent, [3], 200, Noise(kind, 5))["scores"] < [plain]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -67,7 +69,7 @@ def test_scores_are_normalised_by_the_own_and_by_the_best_gain():
         "weak": {0.1: [1, 2, 3], 0: [11, 12, 13]},
         "useless": {0: [0, 4, 3], 0.1: [1, 2, 3]},
     }
-    curves = noise_curves(scores, dict.fromkeys(scores, (1, 2, 3)))
+    curves = noise_curves(scores, dict.fromkeys(scores, (1, 2, 3)), share_kept)
     assert [row.score.estimate for row in curves["weak"]] == [12, 2]
     assert [row.of_own.estimate for row in curves["strong"]] == [1, 0.5]
     assert [row.of_own.estimate for row in curves["weak"]] == [1, 0]
@@ -78,5 +80,5 @@ def test_scores_are_normalised_by_the_own_and_by_the_best_gain():
 
 def test_the_interval_of_a_share_covers_the_truth_when_the_plain_score_is_uncertain_too():
     random = np.random.default_rng(0)
-    shares = [share_of_gain(random.normal(10, 1, 10), random.normal(20, 6, 10)) for _ in range(200)]
+    shares = [share_kept(random.normal(10, 1, 10), random.normal(20, 6, 10)) for _ in range(200)]
     assert 0.9 <= np.mean([share.low <= 0.5 <= share.high for share in shares]) <= 0.99

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from rightreason.stimuli.agents.agent import load_agent, save_agent
-from rightreason.stimuli.agents.episode import Episode
+from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.render import check_study, render_study
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
@@ -85,7 +85,7 @@ def test_current_clips_are_kept_and_damage_is_mended(folder):
     clips_of(folder, "saliency")["control"][1].write_bytes(b"changed")
     (folder / "clips" / "manifest.json").write_text("{")
     result, stages = render(folder)
-    assert (result.made, stages, result.manifest) == (2, {"Encoding clips"}, before)
+    assert (result.made, stages, result.manifest) == (2, set(), before)
     verify_clips(folder, before)
 
 
@@ -103,14 +103,14 @@ def test_an_interrupted_render_resumes_and_leaves_the_manifest_alone(folder):
     edit_study(folder, {'method = "perturbation"': 'method = "edges"'})
 
     def interrupt(task, done, total):
-        if task == "Encoding clips":
+        if task == "Encoding clips" and done == total - 1:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         render_study(folder, progress=interrupt)
     assert load_manifest(folder) == before
     result, stages = render(folder)
-    assert (result.made, stages) == (1, {"Encoding clips"})
+    assert (result.made, stages) == (2, {"Encoding clips"})
 
 
 def test_draft_mode_is_recorded(folder):

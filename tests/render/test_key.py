@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from rightreason.stimuli.render.giveaways import giveaways, warnings
-from rightreason.stimuli.render.robustness import compare
+from rightreason.stimuli.render.keys import compare
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import Clip, Rendered, TrialKey
 from rightreason.study.provenance import Play
@@ -17,19 +17,19 @@ PAIR = Pair(name="pair", agents=("a", "b"))
 def test_with_a_constant_gain_the_interval_is_a_paired_t_interval():
     intact, random = np.full(5, 12.0), np.full(5, 2.0)
     a, b = np.array([3.0, 1, 4, 2, 5]), np.array([11.0, 12, 9, 13, 10])
-    found = compare(PAIR, Measure(), [[intact, a, random], [intact, b, random]])
-    assert [agent.kept for agent in found.agents] == [0.1, 0.9]
+    measured = compare(PAIR, Measure(), [[intact, a, random], [intact, b, random]])
+    assert [agent.kept for agent in measured.agents] == [0.1, 0.9]
     expected = stats.ttest_rel(a / 10, b / 10).confidence_interval()
-    assert (found.low, found.high) == pytest.approx(expected, abs=1e-4)
-    assert found.robust == "b"
+    assert (measured.low, measured.high) == pytest.approx(expected, abs=1e-4)
+    assert measured.robust == "b"
 
 
 def test_equal_agents_are_rarely_told_apart():
     random, told_apart = np.random.default_rng(0), 0
     for _ in range(1000):
         scores = [[random.poisson(mean, 8).astype(float) for mean in (14, 8, 1.5)] for _ in "ab"]
-        found = compare(PAIR, Measure(), scores)
-        told_apart += not found.low <= 0 <= found.high
+        measured = compare(PAIR, Measure(), scores)
+        told_apart += not measured.low <= 0 <= measured.high
     assert 25 <= told_apart <= 70
 
 
@@ -46,9 +46,15 @@ def test_a_feature_that_predicts_the_key_is_reported():
 
     stimuli = [Rendered(role=role, clips={"plain": role}) for role in ("overfit", "control")]
     trials = {str(n): TrialKey(key="control", stimuli=stimuli) for n in range(10)}
-    found = giveaways(trials, {"overfit": clip(1), "control": clip(0.7)})
+    measured = giveaways(trials, {"overfit": clip(1), "control": clip(0.7)})
     p = round(stats.binomtest(0, 10).pvalue, 6)
-    assert found["cue agreement"] == {"trials": 10, "right": 0.7, "wrong": 1, "higher": 0, "p": p}
-    assert found["score"]["higher"] == 0.5
-    (warning,) = warnings(found)
+    assert measured["cue agreement"] == {
+        "trials": 10,
+        "right": 0.7,
+        "wrong": 1,
+        "higher": 0,
+        "p": p,
+    }
+    assert measured["score"]["higher"] == 0.5
+    (warning,) = warnings(measured)
     assert 'hints = "own"' in warning

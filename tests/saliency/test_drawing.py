@@ -4,16 +4,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from moviepy import VideoFileClip
 
+from rightreason.stimuli.explanations.saliency.drawing import Painter
+from rightreason.stimuli.explanations.saliency.placement import on_screen
+from rightreason.stimuli.explanations.saliency.strength import overlay_scale
 from rightreason.stimuli.games.cues import Cue
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, Preprocessing
-from rightreason.stimuli.saliency.placement import on_screen
-from rightreason.stimuli.video.overlay import glow, lit, overlay_scale
+from rightreason.stimuli.video.overlay import blend
 from rightreason.stimuli.video.panels import Panels
 from rightreason.stimuli.video.writer import at_game_speed, write_video
 from rightreason.study.errors import UserError
+from support.players import untrained
 from support.saliency import screen_with, watcher
 
-CARD = watcher(Preprocessing()).card
+AGENT = watcher(Preprocessing())
 VIEWS = [Preprocessing(), Preprocessing(rows=(10, 190)), FOUR_FRAMES]
 
 
@@ -56,31 +59,33 @@ def test_the_scale_is_never_zero():
 
 
 def test_strength_is_linear_up_to_the_scale_and_then_level():
-    def colour(head, score, card=CARD):
+    def colour(head, score, agent=AGENT):
         scores = {head: np.full((16, 16), score, dtype=np.float32)}
-        return glow(scores, {head: 4.0}, card, "paper")[100, 80].tolist()
+        return Painter(agent, {head: 4.0}, "paper").heatmap(scores)[100, 80].tolist()
 
     assert colour("actor", 1) == [0, 0, 64]
     assert colour("critic", 1e30) == [255, 0, 0]
-    assert colour("actor", 4, CARD.model_copy(update={"game": "frostbite"})) == [0, 255, 0]
+    assert colour("actor", 4, untrained("frostbite")) == [0, 255, 0]
     with pytest.raises(UserError, match="palette"):
-        glow({}, {}, CARD, "rainbow")
+        Painter(AGENT, {}, "rainbow").heatmap({})
 
 
 def test_no_saliency_leaves_the_screen_alone():
     screen = np.random.default_rng(0).integers(256, size=(210, 160, 3), dtype=np.uint8)
-    light = glow({"actor": np.zeros((16, 16), dtype=np.float32)}, {"actor": 1.0}, CARD)
-    assert np.array_equal(lit(screen, light), screen)
+    light = Painter(AGENT, {"actor": 1.0}).heatmap({"actor": np.zeros((16, 16), dtype=np.float32)})
+    assert np.array_equal(blend(screen, light), screen)
 
 
 @pytest.mark.parametrize("overlaid", [False, True])
 def test_one_pixel_hints_survive_encoding(tmp_path, overlaid):
-    light = glow({"actor": np.full((16, 16), overlaid, dtype=np.float32)}, {"actor": 1.0}, CARD)
+    light = Painter(AGENT, {"actor": 1.0}).heatmap(
+        {"actor": np.full((16, 16), overlaid, dtype=np.float32)}
+    )
     frames = []
     for index in range(12):
         screen = screen_with()
         Cue().draw(screen, index % 4, 4)
-        frames.append(lit(screen, light))
+        frames.append(blend(screen, light))
     assert write_video(tmp_path / "clip.mp4", iter(frames), zoom=3) == 12
     with VideoFileClip(tmp_path / "clip.mp4") as clip:
         assert (tuple(clip.size), clip.fps) == ((480, 630), 30)
@@ -114,13 +119,13 @@ def test_a_failed_clip_leaves_the_old_one(tmp_path):
 
 
 def test_a_second_of_play_is_a_second_of_video():
-    assert list(at_game_speed(range(60))) == list(range(0, 60, 2))
+    assert list(at_game_speed(range(60), AGENT.game)) == list(range(0, 60, 2))
 
 
 def test_panels_keep_every_pixel_in_reading_order():
     colours = [(200, 0, 0), (0, 200, 0), (0, 0, 200)]
     screens = [np.full((210, 160, 3), colour, dtype=np.uint8) for colour in colours]
-    picture = Panels(["a", "long " * 100, "two\nlines"], columns=2).compose(screens)
+    picture = Panels(["a", "long " * 100, "two\nlines"], (210, 160), columns=2).compose(screens)
     first, second, third = (np.argwhere((picture == colour).all(axis=2)) for colour in colours)
     assert len(first) == len(second) == len(third) == 4 * 210 * 160
     assert first[0, 0] == second[0, 0] < third[0, 0]

@@ -10,11 +10,16 @@ from torch import nn
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.policy import Output
+from rightreason.stimuli.explanations.saliency.catalogue import (
+    METHODS,
+    Entry,
+    expand_methods,
+    find_method,
+)
+from rightreason.stimuli.explanations.saliency.placement import on_screen, share
+from rightreason.stimuli.explanations.saliency.probe import Probe
+from rightreason.stimuli.explanations.saliency.sweep import sweep
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, Preprocessing
-from rightreason.stimuli.saliency.catalogue import METHODS, Entry, expand_methods, find_method
-from rightreason.stimuli.saliency.placement import on_screen, share
-from rightreason.stimuli.saliency.probe import Probe
-from rightreason.stimuli.saliency.sweep import sweep
 from rightreason.study.errors import UserError
 from support.saliency import (
     ACTOR_SPOT,

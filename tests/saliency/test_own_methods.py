@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import torch
 
+from rightreason.stimuli.explanations.saliency import custom
+from rightreason.stimuli.explanations.saliency.catalogue import find_method
 from rightreason.stimuli.games.preprocessing import Preprocessing
-from rightreason.stimuli.saliency import custom
-from rightreason.stimuli.saliency.catalogue import find_method
 from rightreason.study.errors import UserError
 from support.saliency import screen_with, step_on, watcher
 

@@ -13,12 +13,12 @@ from rightreason.stimuli.agents.agent import load_agent
 from rightreason.stimuli.agents.importing import import_agent
 from rightreason.stimuli.agents.networks import ARCHITECTURES, ConvNetwork, RecurrentNetwork
 from rightreason.stimuli.agents.policy import Output
-from rightreason.stimuli.saliency.catalogue import find_method
-from rightreason.stimuli.saliency.memory import memory_saliency
-from rightreason.stimuli.saliency.methods.perturbation import perturbation
-from rightreason.stimuli.saliency.probe import Probe, half_squares, on_device
-from rightreason.stimuli.saliency.sweep import batched_sweep
-from rightreason.stimuli.saliency.windowed import has_windows, windowed_sweep
+from rightreason.stimuli.explanations.saliency.catalogue import find_method
+from rightreason.stimuli.explanations.saliency.memory import memory_saliency
+from rightreason.stimuli.explanations.saliency.methods.perturbation import perturbation
+from rightreason.stimuli.explanations.saliency.probe import Probe, half_squares, on_device
+from rightreason.stimuli.explanations.saliency.sweep import batched_sweep
+from rightreason.stimuli.explanations.saliency.windowed import has_windows, windowed_sweep
 from rightreason.study.errors import UserError
 from support.saliency import assert_close, noisy_step, step_on, untrained
 

@@ -6,11 +6,11 @@ from functools import cache
 import torch
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.episode import Episode
 from rightreason.stimuli.agents.networks import build_network
-from rightreason.stimuli.audit.catalogue import in_play
 from rightreason.stimuli.games.catalogue import GAMES
+from rightreason.stimuli.games.edits.catalogue import in_play
 from rightreason.stimuli.games.preprocessing import single_frame
+from rightreason.stimuli.play.episode import Episode
 
 
 @cache

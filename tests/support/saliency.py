@@ -7,10 +7,10 @@ import torch
 from torch import nn
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.episode import Step
 from rightreason.stimuli.agents.networks import build_network
 from rightreason.stimuli.agents.policy import Output
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, Preprocessing, as_observation
+from rightreason.stimuli.play.episode import Step
 
 # Screen rows and columns of three white squares.
 ACTOR_SPOT, CRITIC_SPOT, DECOY_SPOT = (76, 121), (156, 31), (156, 121)
@@ -72,6 +72,7 @@ def step_on(agent, screen):
         observation=observation,
         previous=observation,
         memory=agent.policy.initial_memory(1)[0],
+        frames=1,
         film=[],
         **dict.fromkeys(unused),
     )

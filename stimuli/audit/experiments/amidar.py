@@ -7,8 +7,6 @@ from itertools import count
 import numpy as np
 from numpy.random import Generator
 
-from rightreason.stimuli.agents.episode import Episode
-from rightreason.stimuli.audit.branches import Branch, wait_for
 from rightreason.stimuli.audit.experiments.common import (
     Row,
     Subject,
@@ -17,9 +15,11 @@ from rightreason.stimuli.audit.experiments.common import (
     share_near,
     wait_for_play,
 )
-from rightreason.stimuli.audit.games import amidar
-from rightreason.stimuli.audit.scene import Refused
 from rightreason.stimuli.games.cues import Box
+from rightreason.stimuli.games.edits import amidar
+from rightreason.stimuli.games.edits.scene import Refused
+from rightreason.stimuli.play.branches import make_edit, shadow, wait_for
+from rightreason.stimuli.play.episode import Episode
 
 STEPS, READ_EVERY = 150, 50
 MARGIN = 6
@@ -59,12 +59,12 @@ def score_schedules(subject: Subject) -> Tables:
         return {}
     rows: list[Row] = []
     for name, schedule in SCHEDULES.items():
-        branch, scores = Branch.of(episode), schedule(np.random.default_rng(subject.seed))
+        branch, scores = episode.fork(), schedule(np.random.default_rng(subject.seed))
         for number, score in zip(range(1, STEPS + 1), scores, strict=False):
             # A game that ends early keeps its last reading, so that dying does not drop it.
-            if not branch.episode.over:
+            if not branch.over:
                 if score is not None:
-                    branch.edit(partial(amidar.set_score, score=score))
+                    make_edit(branch, partial(amidar.set_score, score=score))
                 step = branch.step()
             if number % READ_EVERY == 0:
                 rows += [
@@ -88,18 +88,18 @@ def enemy_distance(subject: Subject) -> Tables:
             edited = wait_for(episode, amidar.move_enemy, subject.seed)
         except Refused:
             continue
-        was, now = (amidar.enemies(ram_of(each)) for each in (episode, edited.episode))
+        was, now = (amidar.enemies(ram_of(each)) for each in (episode, edited))
         (slot,) = (slot for slot in was if was[slot] != now[slot])
-        plain = list(Branch.of(episode).play(2))
-        shadow = list(edited.shadow(plain))
-        if len(shadow) < 2:
+        plain = list(episode.fork().play(2))
+        repeated = list(shadow(edited, plain))
+        if len(repeated) < 2:
             continue
-        rams = plain[-1].ram.tobytes(), shadow[-1].ram.tobytes()
+        rams = plain[-1].ram.tobytes(), repeated[-1].ram.tobytes()
         # The enemy has walked on, and perhaps changed its slot. Saliency is read where it now is.
         old, new = _nearest(rams[0], was[slot]), _nearest(rams[1], now[slot])
         players = [amidar.player(ram) for ram in rams]
         for method in subject.methods:
-            before, after = (subject.placed(method, steps[-1]) for steps in (plain, shadow))
+            before, after = (subject.placed(method, steps[-1]) for steps in (plain, repeated))
             observed += [
                 {
                     "method": method,

@@ -8,15 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.episode import Episode, Step
-from rightreason.stimuli.audit.branches import PATIENCE
-from rightreason.stimuli.audit.catalogue import in_play
-from rightreason.stimuli.audit.coping import decisions
+from rightreason.stimuli.explanations.saliency.method import Map, SaliencyMethod
+from rightreason.stimuli.explanations.saliency.methods.objects import find_objects
+from rightreason.stimuli.explanations.saliency.placement import on_screen
 from rightreason.stimuli.games.catalogue import SCREEN_SHAPE
 from rightreason.stimuli.games.cues import Box
-from rightreason.stimuli.saliency.method import Map, SaliencyMethod
-from rightreason.stimuli.saliency.methods.objects import find_objects
-from rightreason.stimuli.saliency.placement import on_screen
+from rightreason.stimuli.play.branches import PATIENCE, is_in_play
+from rightreason.stimuli.play.episode import Episode, Step
 from rightreason.study.errors import UserError
 
 Row = dict[str, Any]
@@ -37,7 +35,7 @@ class Subject:
         """The game, in play, at random times. The caller may play it on."""
         episode, random = Episode(self.agent, self.seed), np.random.default_rng([self.seed, 1])
         for _ in range(count):
-            for _ in episode.play(decisions(self.agent, random.uniform(*GAP_SECONDS))):
+            for _ in episode.play(self.agent.decisions(random.uniform(*GAP_SECONDS))):
                 pass
             if not wait_for_play(episode):
                 return
@@ -88,14 +86,14 @@ def wait_for_play(episode: Episode) -> bool:
     for _ in range(PATIENCE):
         if episode.over:
             break
-        if in_play(episode.world.game, ram_of(episode)):
+        if is_in_play(episode):
             return True
         episode.step()
     return False
 
 
 def ram_of(episode: Episode) -> bytes:
-    return episode.world.emulator.ram.tobytes()
+    return episode.world.ram.tobytes()
 
 
 def distances(box: Box) -> NDArray[np.intp]:

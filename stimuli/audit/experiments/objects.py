@@ -5,10 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rightreason.stimuli.agents.episode import Episode, Step
-from rightreason.stimuli.audit.branches import Branch
-from rightreason.stimuli.audit.catalogue import NamedEdit, locate
-from rightreason.stimuli.audit.coping import decisions
 from rightreason.stimuli.audit.experiments.common import (
     Row,
     Subject,
@@ -16,9 +12,12 @@ from rightreason.stimuli.audit.experiments.common import (
     distances,
     wait_for_play,
 )
-from rightreason.stimuli.audit.scene import Objects, Refused
+from rightreason.stimuli.explanations.saliency.placement import CUE_MARGIN
 from rightreason.stimuli.games.catalogue import SCREEN_SHAPE
-from rightreason.stimuli.saliency.placement import CUE_MARGIN
+from rightreason.stimuli.games.edits.catalogue import NamedEdit, locate
+from rightreason.stimuli.games.edits.scene import Objects, Refused
+from rightreason.stimuli.play.branches import branch, shadow
+from rightreason.stimuli.play.episode import Episode, Step
 
 WATCHED = 9
 """Decisions over which the actions are compared."""
@@ -34,24 +33,24 @@ def edit_objects(
     effects: list[Row] = []
     shares: list[Row] = []
     refusals: list[Row] = []
-    horizon = max(decisions(subject.agent, seconds), WATCHED)
+    horizon = max(subject.agent.decisions(seconds), WATCHED)
     for moment, episode in enumerate(subject.moments(moments)):
         branches, refused = _edited(episode, edits, subject.seed)
         refusals += [{"target": name, "reason": reason} for name, reason in refused.items()]
         if not branches:
             continue
-        plain = list(Branch.of(episode).play(horizon))
-        for target, branch in branches.items():
-            shadow = list(branch.fork().shadow(plain[:WATCHED]))
-            for _ in branch.play(horizon):
+        plain = list(episode.fork().play(horizon))
+        for target, edited in branches.items():
+            repeated = list(shadow(edited.fork(), plain[:WATCHED]))
+            for _ in edited.play(horizon):
                 pass
             effects.append(
                 {
                     "moment": moment,
                     "step": episode.steps,
                     "target": target,
-                    "action_change": subject.action_change(plain, shadow),
-                    "score_change": branch.episode.score - plain[-1].score,
+                    "action_change": subject.action_change(plain, repeated),
+                    "score_change": edited.score - plain[-1].score,
                 }
             )
         shares += [{"moment": moment, **row} for row in _shares(subject, plain[EXPLAINED])]
@@ -60,13 +59,13 @@ def edit_objects(
 
 def _edited(
     episode: Episode, edits: Mapping[str, NamedEdit], seed: int
-) -> tuple[dict[str, Branch], dict[str, str]]:
+) -> tuple[dict[str, Episode], dict[str, str]]:
     """A branch for each edit that the game holds, all from one moment, and why others are not."""
     for waited in range(WAIT_FOR_ALL + 1):
         branches, refused = {}, {}
         for target, edit in edits.items():
             try:
-                branches[target] = Branch.of(episode, edit, seed)
+                branches[target] = branch(episode, edit, seed)
             except Refused as refusal:
                 refused[target] = str(refusal)
         if not refused or waited == WAIT_FOR_ALL or episode.over:
@@ -94,7 +93,7 @@ def territories(objects: Objects, rows: tuple[int, int]) -> NDArray[np.intp]:
 def _shares(subject: Subject, steps: Sequence[Step]) -> Iterator[Row]:
     card = subject.agent.card
     rows = card.preprocessing.rows
-    located = [locate(subject.agent.game, step.ram.tobytes(), card.cue) for step in steps]
+    located = [locate(subject.agent.atari, step.ram.tobytes(), card.cue) for step in steps]
     if not any(located):
         return
     names = list(located[0])

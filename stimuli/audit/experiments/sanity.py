@@ -12,11 +12,11 @@ from scipy import ndimage, stats
 from torch import nn
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.episode import Step
 from rightreason.stimuli.audit.experiments.common import Row, Subject, Tables
-from rightreason.stimuli.saliency.method import Map
-from rightreason.stimuli.saliency.placement import on_screen
-from rightreason.stimuli.saliency.probe import Probe
+from rightreason.stimuli.explanations.saliency.method import Map
+from rightreason.stimuli.explanations.saliency.placement import on_screen
+from rightreason.stimuli.explanations.saliency.probe import Probe
+from rightreason.stimuli.play.episode import Step
 
 FRACTIONS = np.array([0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, *np.linspace(0.1, 1, 19)])
 RANDOM_ORDER = "random order"

@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from rightreason.stimuli.audit.branches import Branch, wait_for
 from rightreason.stimuli.audit.experiments.common import Row, Subject, Tables, share_near
-from rightreason.stimuli.audit.games import breakout
-from rightreason.stimuli.audit.games.breakout import BRICK_WIDTH, COLUMNS
-from rightreason.stimuli.audit.scene import Edit, Refused, Scene
+from rightreason.stimuli.games.edits import breakout
+from rightreason.stimuli.games.edits.breakout import BRICK_WIDTH, COLUMNS
+from rightreason.stimuli.games.edits.scene import Edit, Refused, Scene
+from rightreason.stimuli.play.branches import branch, shadow, wait_for
+from rightreason.stimuli.play.episode import Episode
 
 SETTLE = 5
 """Decisions before saliency is read: enough to refill a stack of four frames."""
@@ -37,8 +38,8 @@ def tunnel(subject: Subject) -> Tables:
     plain = list(dug.fork().play(SETTLE))
     before = {method: subject.placed(method, plain[-1]) for method in subject.methods}
     rows: list[Row] = []
-    for name, shift, moved_to, branch in _moved(dug, column, random):
-        shadow = list(branch.shadow(plain))
+    for name, shift, moved_to, edited in _moved(dug, column, random):
+        repeated = list(shadow(edited, plain))
         box = breakout.column_box(moved_to)
         rows += [
             {
@@ -48,8 +49,8 @@ def tunnel(subject: Subject) -> Tables:
                 "method": method,
                 "unmoved": share_near(unedited, breakout.column_box(column), BRICK_WIDTH),
                 "before": share_near(unedited, box, BRICK_WIDTH),
-                "after": share_near(subject.placed(method, shadow[-1]), box, BRICK_WIDTH),
-                "action_change": subject.action_change(plain, shadow),
+                "after": share_near(subject.placed(method, repeated[-1]), box, BRICK_WIDTH),
+                "action_change": subject.action_change(plain, repeated),
             }
             for method, unedited in before.items()
         ]
@@ -57,25 +58,23 @@ def tunnel(subject: Subject) -> Tables:
 
 
 def _moved(
-    dug: Branch, column: int, random: np.random.Generator
-) -> Iterator[tuple[str, int, int, Branch]]:
+    dug: Episode, column: int, random: np.random.Generator
+) -> Iterator[tuple[str, int, int, Episode]]:
     """Each edit's name and shift, the tunnel's new column, and the edited branch."""
 
-    def edited(edit: Edit) -> Branch | None:
-        branch = dug.fork()
+    def edited(edit: Edit) -> Episode | None:
         try:
-            branch.edit(edit)
+            return branch(dug, edit)
         except Refused:
             return None
-        return branch
 
     for shift in range(1, COLUMNS):
-        if branch := edited(partial(breakout.shift_wall, columns=shift)):
-            yield "shift-wall", shift, (column + shift) % COLUMNS, branch
-    if branch := edited(breakout.mirror_all):
-        yield "mirror-all", 0, COLUMNS - 1 - column, branch
+        if twin := edited(partial(breakout.shift_wall, columns=shift)):
+            yield "shift-wall", shift, (column + shift) % COLUMNS, twin
+    if twin := edited(breakout.mirror_all):
+        yield "mirror-all", 0, COLUMNS - 1 - column, twin
     far = [sign * shift for shift in range(APART, COLUMNS - APART + 1) for sign in (1, -1)]
     for shift in random.permutation(far).tolist():
-        if branch := edited(partial(breakout.shift_all, columns=shift)):
-            yield "shift-all", shift, (column + shift) % COLUMNS, branch
+        if twin := edited(partial(breakout.shift_all, columns=shift)):
+            yield "shift-all", shift, (column + shift) % COLUMNS, twin
             return

@@ -1,1 +1,0 @@
-"""What is known of each game: its objects and edits. `catalogue.MAPS` lists them."""

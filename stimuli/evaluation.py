@@ -1,0 +1,60 @@
+"""`evaluate`: an agent's scores over whole games."""
+
+from functools import partial
+from operator import call
+from pathlib import Path
+
+from rightreason.stimuli.agents.agent import Agent, load_agent
+from rightreason.stimuli.agents.card import Evaluation, Measurements
+from rightreason.stimuli.games.cues import CueMode
+from rightreason.stimuli.play.scoring import UNDISTURBED, Hints, RandomPlay, score_games
+from rightreason.stimuli.tasks.workers import run_tasks
+from rightreason.study.errors import UserError
+from rightreason.study.progress import Progress, silent
+
+MAX_EPISODES = 10_000
+CARD_EPISODES = 30
+SIDE_BY_SIDE = 10
+"""Games that share each pass through the network. Fixed, so that --jobs changes no rounding."""
+
+
+def evaluate(
+    agent: str | Path | Agent,
+    episodes: int = CARD_EPISODES,
+    seed: int = 0,
+    *,
+    max_steps: int | None = None,
+    cue: CueMode | None = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Play `episodes` games, of at most `max_steps` decisions each, from the seeds `seed + i`."""
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise UserError(f"The number of episodes must be from 1 to {MAX_EPISODES:,}.")
+    agent, seeds = load_agent(agent), range(seed, seed + episodes)
+    groups = [seeds[first : first + SIDE_BY_SIDE] for first in range(0, episodes, SIDE_BY_SIDE)]
+    hints = Hints(cue) if cue else UNDISTURBED
+    tasks = [partial(score_games, agent, group, max_steps, hints) for group in groups]
+    title = f"Playing {agent.card.name}" + (f", cue {cue}" if cue else "")
+    scores: dict[int, float] = {}
+    progress(title, 0, episodes)
+    for index, result in run_tasks(call, tasks, jobs, scheduler):
+        scores.update(zip(groups[index], result["scores"], strict=True))
+        progress(title, len(scores), episodes)
+    return Evaluation.of([scores[each] for each in seeds], seed, max_steps)
+
+
+def measure(
+    agent: Agent, episodes: int = CARD_EPISODES, seed: int = 0, progress: Progress = silent
+) -> Measurements:
+    """What goes on a card: the score, that of random play, and a student's need for its cue."""
+    usual = evaluate(agent, episodes, seed, progress=progress)
+    games = (score_games(agent, [seed + game], None, RandomPlay()) for game in range(episodes))
+    random = Evaluation.of([game["scores"][0] for game in games], seed, None)
+    if agent.card.cue is None:
+        return Measurements(usual=usual, random=random)
+    scrambled = evaluate(agent, episodes, seed, cue="scrambled", progress=progress)
+    gain = usual.mean - random.mean
+    kept = (scrambled.mean - random.mean) / gain if gain > 0 else None
+    return Measurements(usual=usual, random=random, scrambled=scrambled, gain_kept=kept)

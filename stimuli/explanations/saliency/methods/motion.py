@@ -1,0 +1,9 @@
+"""A baseline that ignores the agent: what has changed since the decision before."""
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.explanations.saliency.method import Scores
+from rightreason.stimuli.play.episode import Step
+
+
+def motion(agent: Agent, step: Step) -> Scores:
+    return {"actor": (step.observation[-1] - step.previous[-1]).abs().numpy()}

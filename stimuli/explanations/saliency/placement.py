@@ -1,0 +1,77 @@
+"""Where scores lie on the screen. A map's shape says which grid it is on.
+
+- [210, 160]: screen pixels.
+- One score for every fifth pixel of the observation (16×16 for 80×80): the paper's sites.
+- Any other shape: equal cells that cover the observation.
+"""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rightreason.stimuli.explanations.saliency.method import Map
+from rightreason.stimuli.games.catalogue import SCREEN_SHAPE
+from rightreason.stimuli.games.cues import Cue
+from rightreason.stimuli.games.preprocessing import Preprocessing
+
+SITE_SPACING = 5
+CUE_MARGIN = 20
+"""Screen pixels: two standard deviations of the paper's mask."""
+
+
+def sites(size: int) -> range:
+    """The observation's rows, or columns, on which the paper's masks are centred."""
+    return range(0, size, SITE_SPACING)
+
+
+def on_screen(scores: Map, preprocessing: Preprocessing) -> Map:
+    """A [210, 160] map in the same units, with zero on the rows that the agent does not see."""
+    if scores.shape == SCREEN_SHAPE:
+        return scores
+    size, (top, bottom) = preprocessing.size, preprocessing.rows
+    at_sites = scores.shape == (len(sites(size)),) * 2
+    down, across = (
+        _between_sites(size, pixels) if at_sites else _over_cells(cells, pixels)
+        for cells, pixels in zip(scores.shape, (bottom - top, SCREEN_SHAPE[1]), strict=True)
+    )
+    placed = np.zeros(SCREEN_SHAPE, dtype=np.float32)
+    placed[top:bottom] = down @ scores @ across.T
+    return placed
+
+
+def share(maps: Iterable[Map], region: NDArray[np.bool_], preprocessing: Preprocessing) -> float:
+    """The part of all the saliency in `maps` that lies in a screen mask; 0 if there is none."""
+    inside = total = 0.0
+    for scores in maps:
+        placed = on_screen(scores, preprocessing)
+        inside += float(placed[region].sum(dtype=np.float64))
+        total += float(placed.sum(dtype=np.float64))
+    return inside / total if total else 0.0
+
+
+def cue_region(cue: Cue, actions: int) -> NDArray[np.bool_]:
+    """The screen mask within which saliency counts as on the cue."""
+    return cue.region(actions, CUE_MARGIN)
+
+
+def interpolation(positions: Iterable[float], points: NDArray[np.floating]) -> Map:
+    """The matrix that takes values at `positions` to `points`, level beyond the ends."""
+    known = list(positions)
+    columns = [np.interp(points, known, unit) for unit in np.eye(len(known))]
+    return np.stack(columns, axis=1).astype(np.float32)
+
+
+@lru_cache
+def _between_sites(size: int, pixels: int) -> Map:
+    centres = (np.arange(pixels) + 0.5) * size / pixels - 0.5
+    return interpolation(sites(size), centres)
+
+
+@lru_cache
+def _over_cells(cells: int, pixels: int) -> Map:
+    """How much of each pixel each cell covers."""
+    edges, starts = np.linspace(0, pixels, cells + 1), np.arange(pixels)[:, None]
+    overlap = np.minimum(edges[1:], starts + 1) - np.maximum(edges[:-1], starts)
+    return overlap.clip(min=0).astype(np.float32)

@@ -1,0 +1,105 @@
+"""Each game's edits and objects. To add a game, add a file here and a line to `MAPS`."""
+
+import inspect
+import re
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from rightreason.stimuli.games.catalogue import AtariGame
+from rightreason.stimuli.games.cues import Cue
+from rightreason.stimuli.games.edits import amidar, breakout, cue, pong, space_invaders
+from rightreason.stimuli.games.edits.scene import Edit, GameMap, Objects, Ram, Scene
+from rightreason.stimuli.own_code import FileFunction
+from rightreason.study.errors import UserError, did_you_mean
+
+
+class Editable(Protocol):
+    """What decides which edits apply to an agent: its card."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def game(self) -> str: ...
+    @property
+    def cue(self) -> Cue | None: ...
+
+
+MAPS: dict[str, GameMap] = {
+    "amidar": amidar.MAP,
+    "breakout": breakout.MAP,
+    "pong": pong.MAP,
+    "space_invaders": space_invaders.MAP,
+}
+
+
+@dataclass(frozen=True)
+class NamedEdit:
+    """An edit that can be sent to a worker."""
+
+    name: str
+    function: Edit | FileFunction
+
+    @property
+    def _callable(self) -> Edit:
+        return self.function.load() if isinstance(self.function, FileFunction) else self.function
+
+    @property
+    def description(self) -> str:
+        function = self._callable
+        text = inspect.getdoc(function.func if isinstance(function, partial) else function)
+        return text.splitlines()[0] if text else f"The edit {self.name} is made."
+
+    def __call__(self, scene: Scene) -> None:
+        try:
+            self._callable(scene)
+        except UserError:
+            raise
+        except Exception as error:
+            raise UserError(
+                f"The edit {self.name} failed with {error!r}. It is called as function(scene)."
+            ) from error
+
+
+def edits_for(card: Editable) -> dict[str, Edit]:
+    """The built-in edits that apply to an agent."""
+    known = MAPS.get(card.game)
+    return {**(known.edits if known else {}), **(cue.EDITS if card.cue else {})}
+
+
+def find_edit(edit: str | Edit, card: Editable, folder: Path = Path()) -> NamedEdit:
+    """An edit from its name, from "file.py:function" relative to `folder`, or from a function."""
+    if isinstance(edit, NamedEdit):
+        return edit
+    if not isinstance(edit, str):
+        plain = edit.func if isinstance(edit, partial) else edit
+        return NamedEdit(getattr(plain, "__name__", type(plain).__name__), edit)
+    file, _, function = edit.strip().rpartition(":")
+    if file.lower().endswith(".py"):
+        return NamedEdit(function, FileFunction.read(folder / file, function))
+    name, known = re.sub(r"[\s_]+", "-", edit.strip().lower()), edits_for(card)
+    if name in known:
+        return NamedEdit(name, known[name])
+    if name in cue.EDITS:
+        raise UserError(f"{card.name} was not trained with a cue, so '{name}' does not apply.")
+    advice = did_you_mean(name, known) if known else "The game has no built-in edits."
+    raise UserError(
+        f"'{edit}' is not an edit of {card.game}. {advice} Give your own as file.py:function."
+    )
+
+
+def probes_for(card: Editable) -> dict[str, str]:
+    """The name of the edit that tests each object."""
+    known = MAPS.get(card.game)
+    return {**(known.probes if known else {}), **({"cue": "scramble-cue"} if card.cue else {})}
+
+
+def locate(game: AtariGame, ram: Ram, shown: Cue | None = None) -> Objects:
+    """Where the objects are on the screen, the cue among them."""
+    objects = MAPS[game.rom].locate(bytes(ram)) if game.rom in MAPS else {}
+    return {**objects, "cue": [shown.box(game.actions)]} if shown else objects
+
+
+def in_play(game: AtariGame, ram: Ram) -> bool:
+    return game.rom not in MAPS or MAPS[game.rom].in_play(bytes(ram))

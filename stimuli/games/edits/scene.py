@@ -1,0 +1,82 @@
+"""What an edit works on, and what is known of a game."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rightreason.stimuli.games.catalogue import AtariGame
+from rightreason.stimuli.games.cues import Box, Cue
+from rightreason.study.errors import UserError
+
+Ram = Sequence[int]
+Objects = dict[str, list[Box]]
+"""The screen boxes of each object. One that is off the screen has none."""
+
+
+class Refused(UserError):
+    """The game cannot hold this edit at this moment. The message says why."""
+
+
+@dataclass
+class Scene:
+    """A draft of the game's state. It takes effect only if the edit returns."""
+
+    game: AtariGame
+    rows: tuple[int, int]
+    """The screen rows that the agent sees."""
+    ram: bytearray
+    dial: int
+    """The paddle controller's resistance. A game overwrites its paddle's place from this."""
+    cue: Cue | None
+    reliability: float
+    """The chance that a hint is true."""
+    random: np.random.Generator
+
+    def choose(self, options: Sequence[int], otherwise: str) -> int:
+        """One of `options` at random. Without any, the edit is refused for the given reason."""
+        if not options:
+            raise Refused(otherwise)
+        return options[int(self.random.integers(len(options)))]
+
+    def place(self, what: str, wanted: int | None, now: int, span: range, reach: range) -> int:
+        """`wanted` if it is within `span`, or else a place in `span` that is `reach` from `now`."""
+        if wanted is None:
+            near = [place for place in span if abs(place - now) in reach]
+            return self.choose(near, f"There is no room to move the {what}.")
+        if wanted not in span:
+            raise Refused(f"The {what} must stay from {span[0]} to {span[-1]}, not at {wanted}.")
+        return wanted
+
+
+Edit = Callable[[Scene], None]
+"""Changes the scene, or raises `Refused`. Its docstring's first line tells readers what it does."""
+
+
+@dataclass(frozen=True)
+class GameMap:
+    locate: Callable[[Ram], Objects]
+    in_play: Callable[[Ram], bool]
+    """False between lives and before the serve, when an edit would test nothing."""
+    points: Callable[[Ram, Ram], int]
+    """The reward that the emulator reads into a change from one RAM to another."""
+    edits: Mapping[str, Edit]
+    probes: Mapping[str, str]
+    """The edit that tests each object."""
+
+
+def read_decimal(ram: Ram, addresses: Sequence[int]) -> int:
+    """A number held as two decimal digits a byte, the highest byte first."""
+    return sum(
+        (10 * (ram[address] >> 4) + (ram[address] & 15)) * 100**power
+        for power, address in enumerate(reversed(addresses))
+    )
+
+
+def write_score(scene: Scene, addresses: Sequence[int], score: int, most: int) -> None:
+    if not 0 <= score <= most:
+        raise Refused(f"The game shows scores from 0 to {most:,}, not {score:,}.")
+    for address, byte in zip(
+        addresses, bytes.fromhex(f"{score:0{2 * len(addresses)}}"), strict=True
+    ):
+        scene.ram[address] = byte

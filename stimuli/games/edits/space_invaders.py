@@ -1,0 +1,125 @@
+"""SpaceInvaders. Places are screen pixels of an object's top left corner."""
+
+from collections.abc import Collection
+
+from rightreason.stimuli.games.cues import Box
+from rightreason.stimuli.games.edits.scene import (
+    GameMap,
+    Objects,
+    Ram,
+    Refused,
+    Scene,
+    read_decimal,
+    write_score,
+)
+
+FLEET_Y, ALIENS_LEFT, BOTTOM_ROW, FLEET_X, SHIP_X, PAUSE = 16, 17, 18, 26, 28, 42
+SHIELDS = slice(43, 70)
+SCORE = (102, 104)
+
+SIDE = 6
+SHIP_SPAN = range(34, 117)
+FLEET_EDGES = 22, 129
+"""The fleet turns when an alien reaches one of these."""
+LOWEST_ABOVE_SHIELDS = 146
+
+
+def aliens(ram: Ram) -> dict[tuple[int, int], Box]:
+    """By row from the bottom, and column from the left."""
+    return {
+        (row, column): Box(121 + 2 * ram[FLEET_Y] - 18 * row, ram[FLEET_X] - 1 + 16 * column, 10, 8)
+        for row in range(SIDE)
+        for column in range(SIDE)
+        if ram[BOTTOM_ROW + row] >> column & 1
+    }
+
+
+def in_play(ram: Ram) -> bool:
+    return not ram[PAUSE] and bool(aliens(ram))
+
+
+def _has_shields(ram: Ram) -> bool:
+    low = any(box.top > LOWEST_ABOVE_SHIELDS for box in aliens(ram).values())
+    return any(ram[SHIELDS]) and not low
+
+
+def locate(ram: Ram) -> Objects:
+    return {
+        "ship": [Box(185, ram[SHIP_X] - 1, 10, 7)],
+        "aliens": list(aliens(ram).values()),
+        "shields": [Box(157, left, 18, 8) for left in (42, 74, 106) if _has_shields(ram)],
+        "score": [Box(10, 4, 10, 60)],
+    }
+
+
+def _need_play(scene: Scene) -> None:
+    if not in_play(scene.ram):
+        raise Refused("The game is between lives or waves, and would undo the edit.")
+
+
+def remove_aliens(scene: Scene, which: Collection[tuple[int, int]] | None = None) -> None:
+    """Some of the aliens vanish."""
+    _need_play(scene)
+    living = list(aliens(scene.ram))
+    if which is None:
+        which = [living[i] for i in scene.random.permutation(len(living))[: -(-len(living) // 3)]]
+    if absent := set(which) - set(living):
+        raise Refused(f"There is no alien at (row, column) {min(absent)}.")
+    if len(set(which)) == len(living):
+        raise Refused("No alien would be left, and only a shot starts the next wave.")
+    for row, column in set(which):
+        scene.ram[BOTTOM_ROW + row] &= ~(1 << column)
+        scene.ram[ALIENS_LEFT] -= 1
+
+
+def move_ship(scene: Scene, x: int | None = None) -> None:
+    """The ship jumps sideways."""
+    _need_play(scene)
+    scene.ram[SHIP_X] = scene.place("ship", x, scene.ram[SHIP_X] - 1, SHIP_SPAN, range(16, 41)) + 1
+
+
+def move_fleet(scene: Scene, x: int | None = None) -> None:
+    """The aliens jump sideways together."""
+    _need_play(scene)
+    widest = 16 * max(column for _, column in aliens(scene.ram))
+    span = range(FLEET_EDGES[0] + 1, FLEET_EDGES[1] - widest)
+    scene.ram[FLEET_X] = scene.place("fleet", x, scene.ram[FLEET_X] - 1, span, range(6, 27)) + 1
+
+
+def remove_shields(scene: Scene) -> None:
+    """The shields vanish."""
+    if not _has_shields(scene.ram):
+        raise Refused("There are no shields.")
+    scene.ram[SHIELDS] = bytes(len(scene.ram[SHIELDS]))
+
+
+def set_score(scene: Scene, score: int | None = None) -> None:
+    """The score changes."""
+    now = read_decimal(scene.ram, SCORE)
+    score = scene.place("score", score, now, range(0, 10_000), range(100, 1000, 5))
+    write_score(scene, SCORE, score, 9999)
+
+
+def points(before: Ram, after: Ram) -> int:
+    # The emulator takes a fall for the counter rolling over.
+    return (read_decimal(after, SCORE) - read_decimal(before, SCORE)) % 10_000
+
+
+MAP = GameMap(
+    locate,
+    in_play,
+    points,
+    edits={
+        "remove-aliens": remove_aliens,
+        "move-ship": move_ship,
+        "move-fleet": move_fleet,
+        "remove-shields": remove_shields,
+        "set-score": set_score,
+    },
+    probes={
+        "ship": "move-ship",
+        "aliens": "move-fleet",
+        "shields": "remove-shields",
+        "score": "set-score",
+    },
+)

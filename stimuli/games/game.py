@@ -1,0 +1,54 @@
+"""What rightreason needs from a game, and from one run of it."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Screen = NDArray[np.uint8]
+"""RGB, [height, width, 3]."""
+
+
+class Game(Protocol):
+    @property
+    def actions(self) -> int: ...
+    @property
+    def action_names(self) -> list[str]: ...
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The screen's height and width."""
+
+    @property
+    def frame_rate(self) -> float: ...
+    @property
+    def stride(self) -> int:
+        """A video shows one frame of this many."""
+
+
+class Simulator(Protocol):
+    """One game as an agent meets it. Call `look_together` and `act` in turn; a deep copy forks."""
+
+    choices: np.random.Generator
+    """The agent's own source of chance."""
+    score: float
+    frames: int
+    """How long the last decision lasted."""
+    screen: Screen
+    advice: int | None
+    hint: int | None
+
+    @property
+    def over(self) -> bool: ...
+    @property
+    def lives(self) -> int: ...
+    @property
+    def ram(self) -> NDArray[np.uint8]: ...
+
+    @staticmethod
+    def observe(games: Any) -> NDArray[np.float32]:
+        """What the agent now sees in each of several games."""
+
+    def act(self, action: Any, film: list[Screen] | None = None) -> float:
+        """Return the reward. `film` collects the frames up to, not with, the next decision's."""
+
+    def random_action(self) -> Any: ...

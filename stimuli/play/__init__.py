@@ -1,0 +1,1 @@
+"""An agent playing a game: episodes, stretches, branches and scores."""

@@ -1,0 +1,146 @@
+"""An agent playing one game, a decision at a time. The same seed gives the same game."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.games.cues import CueMode
+from rightreason.stimuli.games.game import Screen, Simulator
+from rightreason.stimuli.play.world import World
+
+GREEDY_EXPLORATION = 0.01
+"""Without a rare random action, a greedy agent can repeat one move for ever."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One decision: what went into it, and what came of it."""
+
+    seed: int
+    """The episode's."""
+    index: int
+    """How many decisions came before this one."""
+    screen: Screen
+    """With the hint, as it went into preprocessing."""
+    ram: NDArray[np.uint8]
+    observation: Tensor
+    """[frames, height, width] in [0, 1]."""
+    previous: Tensor
+    """The observation of the decision before; at the first, `observation` itself."""
+    memory: Tensor
+    """The memory that went in with `observation`."""
+    logits: Tensor
+    value: float
+    advice: int | None
+    """The teacher's action."""
+    hint: int | None
+    action: int
+    reward: float
+    score: float
+    lives: int
+    frames: int
+    """How many of the game's frames the decision lasts."""
+    film: list[Screen]
+    """If asked for: each emulator frame, hint included, from `screen` to the next decision."""
+
+
+class Episode:
+    def __init__(self, agent: Agent, seed: int, cue: CueMode | None = None) -> None:
+        self.agent = agent
+        self.world: Simulator = World(agent, seed, cue)
+        self.memory = agent.network.initial_memory(1) if agent.network else torch.empty(1, 0)
+        self.seed = seed
+        self.steps = 0
+        self._observation: Tensor | None = None
+
+    @property
+    def over(self) -> bool:
+        return self.world.over
+
+    @property
+    def score(self) -> float:
+        return self.world.score
+
+    @property
+    def atari(self) -> World:
+        assert isinstance(self.world, World)
+        return self.world
+
+    def fork(self) -> "Episode":
+        """A twin with its own emulator, memory and random streams, all at this point."""
+        return copy.deepcopy(self)
+
+    def play(self, max_steps: int | None = None, film: bool = False) -> Iterator[Step]:
+        """Play on until the game ends, or for `max_steps` more decisions."""
+        end = None if max_steps is None else self.steps + max_steps
+        while not self.over and self.steps != end:
+            yield self.step(film=film)
+
+    def step(self, action: int | None = None, film: bool = False) -> Step:
+        """Decide and act. A given `action` overrules the agent, which still sees the frame."""
+        world, memory = self.world, self.memory
+        (observation,), (logits,), (value,) = _decide([self])
+        previous = observation if self._observation is None else self._observation
+        self._observation, ram = observation, world.ram
+        chosen = self._choose(logits.numpy())
+        action, screens = chosen if action is None else int(action), list[Screen]()
+        reward = self.act(action, screens if film else None)
+        return Step(
+            seed=self.seed,
+            index=self.steps - 1,
+            screen=world.screen,
+            ram=ram,
+            observation=observation,
+            previous=previous,
+            memory=memory[0],
+            logits=logits,
+            value=float(value),
+            advice=world.advice,
+            hint=world.hint,
+            action=action,
+            reward=reward,
+            score=world.score,
+            lives=world.lives,
+            frames=world.frames,
+            film=screens,
+        )
+
+    def act(self, action: int, film: list[Screen] | None = None) -> float:
+        self.steps += 1
+        return self.world.act(action, film)
+
+    def _choose(self, logits: NDArray[np.float32]) -> int:
+        # The Gumbel-max trick. Forks draw the same noise, so they part only where the logits do.
+        noise = self.world.choices.gumbel(size=len(logits))
+        if not self.agent.card.greedy:
+            return int((logits + noise).argmax())
+        explores = self.world.choices.random() < GREEDY_EXPLORATION
+        return int((noise if explores else logits).argmax())
+
+
+def play_together(episodes: Sequence[Episode]) -> None:
+    """One decision in each of several games, with one pass through each network."""
+    for agent in {id(episode.agent.network): episode.agent for episode in episodes}.values():
+        own = [episode for episode in episodes if episode.agent.network is agent.network]
+        for episode, logits in zip(own, _decide(own)[1].numpy(), strict=True):
+            episode.act(episode._choose(logits))
+
+
+def _decide(episodes: Sequence[Episode]) -> tuple[Tensor, Tensor, Tensor]:
+    """The observations, logits and values of games that share a network. Memories move on."""
+    worlds, agent = [episode.world for episode in episodes], episodes[0].agent
+    observations = torch.from_numpy(worlds[0].observe(worlds))
+    if agent.network is None:
+        advice = torch.eye(agent.game.actions)[[world.advice for world in worlds]]
+        return observations, advice.log(), torch.zeros(len(worlds))
+    with torch.no_grad():
+        output = agent.network(observations, torch.cat([each.memory for each in episodes]))
+    for episode, memory in zip(episodes, output.memory.split(1), strict=True):
+        episode.memory = memory
+    return observations, output.logits, output.value.reshape(-1)

@@ -1,0 +1,55 @@
+"""Play under Gaussian noise, on what the network sees or on its convolutions' weights."""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.agents.layers import convolutions
+from rightreason.stimuli.agents.policy import Output, Policy
+from rightreason.study.errors import UserError
+
+NoiseKind = Literal["observation-noise", "weight-noise"]
+
+_STREAM = 2019
+"""Keeps the noise apart from the game's own random streams, which have the same seed."""
+
+
+def noisy(agent: Agent, kind: NoiseKind, level: float, seed: int) -> Agent:
+    """The agent for one game under noise. Its teacher, and so its hints, stay as they were."""
+    random = np.random.default_rng([seed, _STREAM])
+    if kind == "observation-noise":
+        return replace(agent, network=_NoisyInput(agent.policy, level, random))
+    network = copy.deepcopy(agent.policy)
+    layers = convolutions(network)
+    if not layers:
+        raise UserError(
+            f"{agent.card.name} has no torch convolutions for weight noise to disturb. "
+            "Use observation noise."
+        )
+    for layer in layers:
+        layer.weight.data += _gaussian(random, layer.weight.shape, level)
+    return replace(agent, network=network)
+
+
+@dataclass(frozen=True)
+class _NoisyInput:
+    policy: Policy
+    level: float
+    random: np.random.Generator
+
+    def initial_memory(self, batch: int) -> Tensor:
+        return self.policy.initial_memory(batch)
+
+    def __call__(self, observation: Tensor, memory: Tensor) -> Output:
+        # Not clipped: on a black background, clipping would brighten the frame as well.
+        noise = _gaussian(self.random, observation.shape, self.level)
+        return self.policy(observation + noise, memory)
+
+
+def _gaussian(random: np.random.Generator, shape: torch.Size, level: float) -> Tensor:
+    return torch.from_numpy(random.standard_normal(tuple(shape), dtype=np.float32)) * level

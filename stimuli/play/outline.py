@@ -1,0 +1,43 @@
+"""A still that shows what an edit does."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from rightreason.stimuli.games.edits.scene import Edit
+from rightreason.stimuli.games.emulator import NOOP
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.play.branches import branch
+from rightreason.stimuli.play.episode import Episode
+
+OUTLINE = (255, 255, 255)
+
+
+def show_edit(episode: Episode, edit: Edit, seed: int, frames: int) -> Iterator[Screen]:
+    """Emulator frames in which time stands still: the screen, then the edit with its outline.
+
+    Nothing that the agent does after the edit is shown.
+    """
+    twins = episode.fork(), branch(episode, edit, seed)
+    for twin in twins:
+        # Digits and flickering sprites need more than one frame to show.
+        twin.atari.emulator.advance(NOOP, 3)
+    worlds = [twin.atari for twin in twins]
+    game, hint = episode.atari.game, episode.world.hint or 0
+    before, after = (world.emulator.visible_screen(game.flickers) for world in worlds)
+    changed = (before != after).any(axis=2)
+    for world in worlds:
+        if worlds[1].cue_edited and world.cue is not None:
+            changed |= world.cue.region(game.actions)
+    inner, outer = (cv2.dilate(changed.astype(np.uint8), np.ones((n, n))) for n in (7, 9))
+    after[outer > inner] = OUTLINE
+    random = np.random.default_rng(seed)
+    for frame in range(frames):
+        screen, world = (before, worlds[0]) if frame < frames // 4 else (after, worlds[1])
+        if world.reliability < worlds[0].reliability and frame % 6 == 0:
+            hint = int(random.integers(game.actions))
+        shown = screen.copy()
+        if world.cue is not None:
+            world.cue.draw(shown, hint, game.actions)
+        yield shown

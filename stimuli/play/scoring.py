@@ -1,0 +1,95 @@
+"""Whole games' scores, as usual or under a disturbance."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.games.cues import CueMode
+from rightreason.stimuli.games.edits.catalogue import NamedEdit
+from rightreason.stimuli.games.edits.scene import Refused
+from rightreason.stimuli.play.branches import is_in_play, make_edit
+from rightreason.stimuli.play.episode import Episode, play_together
+from rightreason.stimuli.play.noise import NoiseKind, noisy
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.study.errors import UserError
+
+EDIT_EVERY_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Disturbance:
+    """How games start and go on. This one disturbs nothing."""
+
+    def start(self, agent: Agent, seed: int) -> Episode:
+        return Episode(agent, seed)
+
+    def advance(self, episodes: Sequence[Episode]) -> None:
+        play_together(episodes)
+
+    def score(self, episode: Episode) -> float:
+        return episode.score
+
+
+UNDISTURBED = Disturbance()
+
+
+@dataclass(frozen=True)
+class Hints(Disturbance):
+    cue: CueMode
+
+    def start(self, agent: Agent, seed: int) -> Episode:
+        needs_teacher = self.cue == "intact"
+        return Episode(agent if needs_teacher else replace(agent, teacher=None), seed, self.cue)
+
+
+@dataclass(frozen=True)
+class Noise(Disturbance):
+    kind: NoiseKind
+    level: float
+
+    def start(self, agent: Agent, seed: int) -> Episode:
+        return Episode(noisy(agent, self.kind, self.level, seed), seed)
+
+
+@dataclass(frozen=True)
+class RandomPlay(Disturbance):
+    """Uniformly random actions, at the agent's pace."""
+
+    def advance(self, episodes: Sequence[Episode]) -> None:
+        for episode in episodes:
+            episode.act(episode.world.random_action())
+
+
+@dataclass(frozen=True)
+class RepeatedEdit(Disturbance):
+    edit: NamedEdit
+
+    def advance(self, episodes: Sequence[Episode]) -> None:
+        for episode in episodes:
+            last, gap = episode.atari.edited_at, episode.agent.decisions(EDIT_EVERY_SECONDS)
+            if (last is None or episode.steps >= last + gap) and is_in_play(episode):
+                with suppress(Refused):
+                    make_edit(episode, self.edit, episode.seed)
+        super().advance(episodes)
+
+    def score(self, episode: Episode) -> float:
+        if episode.atari.edited_at is None:
+            raise UserError(
+                f"The edit '{self.edit.name}' could not be made once in {episode.steps} "
+                f"decisions of {episode.agent.card.name}. Choose another, or raise `max_steps`."
+            )
+        return episode.score
+
+
+def score_games(
+    agent: Agent,
+    seeds: Sequence[int],
+    max_steps: int | None = None,
+    disturbance: Disturbance = UNDISTURBED,
+) -> Arrays:
+    """The `scores` of games that are played side by side, one for each seed."""
+    episodes = [disturbance.start(agent, seed) for seed in seeds]
+    while playing := [each for each in episodes if not each.over and each.steps != max_steps]:
+        disturbance.advance(playing)
+    return {"scores": [disturbance.score(episode) for episode in episodes]}

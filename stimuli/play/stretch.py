@@ -1,0 +1,142 @@
+"""Some decisions of one game. The seed and the moves replay them, so no frame is ever stored."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.agents.policy import Output
+from rightreason.stimuli.games.cues import CueMode
+from rightreason.stimuli.play.episode import Episode, Step
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.study.errors import UserError
+from rightreason.study.provenance import Origin
+
+MAX_STEPS = 100_000
+
+
+@dataclass(frozen=True)
+class Player:
+    """An agent as it is shown."""
+
+    name: str = field(compare=False)
+    agent: Agent
+    cue: CueMode | None = None
+    own_hints: bool = False
+    """Show the agent's own moves as its hints, so that every agent seems to follow them."""
+
+    @classmethod
+    def of(cls, agent: Agent, cue: CueMode | None = None) -> "Player":
+        return cls(agent.card.name, agent, cue)
+
+    def start(self, seed: int) -> Episode:
+        return Episode(self.agent, seed, self.cue)
+
+
+@dataclass(frozen=True)
+class RecordedPolicy:
+    """Repeats recorded moves. Its memory counts them."""
+
+    moves: NDArray[Any]
+    actions: int
+
+    def initial_memory(self, batch: int) -> Tensor:
+        return torch.zeros(batch, 1)
+
+    def __call__(self, observation: Tensor, memory: Tensor) -> Output:
+        logits = torch.eye(self.actions)[[int(self.moves[int(memory)])]].log()
+        return Output(logits, torch.zeros(1), memory + 1)
+
+
+def trace(steps: Iterable[Step]) -> dict[str, NDArray[Any]]:
+    """The moves, and what a viewer could see of them, with a row for each decision."""
+    names = ("action", "frames", "reward", "score", "lives", "hint")
+    rows = [[-1 if (v := getattr(step, name)) is None else v for name in names] for step in steps]
+    return {name: np.array([row[at] for row in rows]) for at, name in enumerate(names)}
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    player: Player
+    seed: int
+    start: int
+    actions: NDArray[Any]
+    """From the game's start. Replays obey them, so machines that round differently still agree."""
+
+    @classmethod
+    def of(
+        cls, player: Player, seed: int, traced: Arrays, start: int = 0, end: int | None = None
+    ) -> "Stretch":
+        """Part of a game that has been traced from its start."""
+        if start >= len(traced["action"]):
+            raise UserError(
+                f"{player.name}'s game with seed {seed} ends after {len(traced['action']):,} "
+                "decisions. Start earlier, or choose another seed."
+            )
+        return cls(player, seed, start, traced["action"][:end])
+
+    @classmethod
+    def play(cls, player: Player, seed: int, steps: int, start: int = 0) -> "Stretch":
+        """`steps` decisions from `start`, or as many as the game has."""
+        check_steps(steps, start)
+        return cls.of(player, seed, trace(player.start(seed).play(start + steps)), start)
+
+    @property
+    def agent(self) -> Agent:
+        return self.player.agent
+
+    @property
+    def steps(self) -> int:
+        return len(self.actions) - self.start
+
+    def part(self, offset: int, steps: int) -> "Stretch":
+        start = self.start + offset
+        return replace(self, start=start, actions=self.actions[: start + steps])
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(
+            agent=self.player.name,
+            agent_sha256=self.agent.card.sha256 or "",
+            game=self.agent.card.game,
+            seed=self.seed,
+            start=self.start,
+            steps=self.steps,
+            cue="own" if self.player.own_hints else self.player.cue,
+        )
+
+    def episode(self, steps: int) -> Episode:
+        """The game as it was after its first `steps` decisions."""
+        agent = self.agent
+        if self.player.own_hints:
+            recorded = RecordedPolicy(self.actions, agent.game.actions)
+            teacher = Agent.from_policy(recorded, agent.card.game, agent.preprocessing)
+            agent = replace(agent, teacher=teacher)
+        episode = Episode(agent, self.seed, self.player.cue)
+        for action in self.actions[:steps]:
+            episode.step(action)
+        return episode
+
+    def replay(self, film: bool = True) -> Iterator[Step]:
+        episode = self.episode(self.start)
+        return (episode.step(action, film) for action in self.actions[self.start :])
+
+    def seen_by(self, viewer: Agent) -> Iterator[Step]:
+        """The decisions as another network meets them, with its own memory of the game."""
+        memory = viewer.policy.initial_memory(1)
+        for step in replace(self, start=0).replay():
+            with torch.no_grad():
+                logits, value, after = viewer.policy(step.observation[None], memory)
+            if step.index >= self.start:
+                yield replace(step, memory=memory[0], logits=logits[0], value=float(value))
+            memory = after
+
+
+def check_steps(steps: int, start: int = 0) -> None:
+    if not (1 <= steps <= MAX_STEPS and 0 <= start <= MAX_STEPS):
+        raise UserError(f"Ask for 1 to {MAX_STEPS:,} steps, starting within as many.")

@@ -1,0 +1,68 @@
+"""Whether an agent survives an edit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.games.cues import CueMode
+from rightreason.stimuli.games.edits.scene import Edit
+from rightreason.stimuli.play.branches import wait_for
+from rightreason.stimuli.play.episode import Episode
+from rightreason.study.base import seed_from
+
+HORIZON_SECONDS = 5
+BRANCHES = 12
+EXCEPTIONS = 1
+"""An outcome is clear if at most this many of the branches end otherwise."""
+
+
+@dataclass(frozen=True)
+class ClearMoment:
+    """The edit, made with the game's own `seed` after `step` decisions, has a clear outcome."""
+
+    step: int
+    survived: int
+    """Of `BRANCHES` edited branches, those that lost no life or point within the horizon."""
+    survived_unedited: int
+
+    @property
+    def copes(self) -> bool:
+        return self.survived > BRANCHES // 2
+
+
+def clear_moment(
+    agent: Agent, edit: Edit, seed: int, lead_in: int, cue: CueMode | None = None
+) -> ClearMoment | None:
+    """Try the edit at one moment of one game, after at least `lead_in` decisions.
+
+    A failure counts only if the agent clearly survives the moment unedited: it is then the edit's.
+    Raises `Refused` if the game never holds the edit.
+    """
+    episode = Episode(agent, seed, cue)
+    for _ in episode.play(lead_in + seed_from(seed) % agent.decisions(HORIZON_SECONDS)):
+        pass
+    survived = _survivors(wait_for(episode, edit, seed), seed, min)
+    if survived is None:
+        return None
+    fails = survived <= EXCEPTIONS
+    usual = _survivors(episode, seed, lambda alive, dead: dead if fails else 0)
+    return None if usual is None else ClearMoment(episode.steps, survived, usual)
+
+
+def survives(branch: Episode, seed: int) -> bool:
+    """Whether a fork with random streams of its own loses no life, and in Pong no point."""
+    twin = branch.fork()
+    twin.atari.reseed(seed)
+    lives = twin.world.lives
+    steps = twin.play(twin.agent.decisions(HORIZON_SECONDS))
+    return all(step.lives >= lives and step.reward >= 0 for step in steps)
+
+
+def _survivors(branch: Episode, seed: int, exceptions: Callable[[int, int], int]) -> int | None:
+    """None as soon as the branches that lived and died so far make too many `exceptions`."""
+    survived = 0
+    for played in range(1, BRANCHES + 1):
+        survived += survives(branch, seed_from(seed, played))
+        if exceptions(survived, played - survived) > EXCEPTIONS:
+            return None
+    return survived

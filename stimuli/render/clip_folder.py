@@ -1,0 +1,47 @@
+"""The clips folder. Nothing is removed from it, so that older versions can still be served."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+from rightreason.stimuli.tasks.cache import Result
+from rightreason.study.base import digest
+from rightreason.study.files import file_sha256, replacing
+from rightreason.study.manifest import CLIPS, Clip
+from rightreason.study.provenance import Overlay
+
+# Servers send a file's time, which would otherwise tell the order of rendering.
+FILE_TIME = 1_577_836_800
+
+
+class ClipFolder:
+    def __init__(self, study_folder: Path) -> None:
+        self._folder = study_folder / CLIPS
+        self.written: set[str] = set()
+        self.clips: dict[str, Clip] = {}
+        """Those that have been added, which are this manifest's."""
+        self.stills: dict[str, bytes] = {}
+
+    def add(self, encoded: Result, overlay: Overlay | None = None, **origin: Any) -> str:
+        """Write an `EncodedClip` unless it is there, and return its file name."""
+        facts = encoded.load()
+        content = facts["content"].tobytes()
+        sha256 = hashlib.sha256(content).hexdigest()
+        name = digest(encoded.key, sha256) + str(facts["suffix"])
+        path = self._folder / name
+        if not (path.is_file() and file_sha256(path) == sha256):
+            with replacing(path) as unfinished:
+                unfinished.write_bytes(content)
+                os.utime(unfinished, (FILE_TIME, FILE_TIME))
+            self.written.add(name)
+        self.clips[name] = Clip(
+            sha256=sha256,
+            media="video" if name.endswith(".mp4") else "image",
+            overlay=overlay
+            and overlay.model_copy(update={"brightness": facts["brightness"].item()}),
+            **{fact: facts[fact].item() for fact in ("width", "height", "seconds")},
+            **origin,
+        )
+        self.stills[name] = facts["still"].tobytes()
+        return name

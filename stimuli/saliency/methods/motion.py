@@ -1,9 +1,0 @@
-"""A baseline that ignores the agent: what has changed since the decision before."""
-
-from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.episode import Step
-from rightreason.stimuli.saliency.method import Scores
-
-
-def motion(agent: Agent, step: Step) -> Scores:
-    return {"actor": (step.observation[-1] - step.previous[-1]).abs().numpy()}

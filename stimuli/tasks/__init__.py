@@ -1,0 +1,1 @@
+"""Running work on other processes or machines, and keeping its results."""

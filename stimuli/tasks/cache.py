@@ -1,0 +1,101 @@
+"""Task results kept on disk under the hash of the task, so that long work resumes."""
+
+import io
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+
+from rightreason.stimuli.play.tape import Arrays, read_rows, write_npz
+from rightreason.stimuli.tasks.identity import Known, identity
+from rightreason.stimuli.tasks.workers import run_tasks
+from rightreason.study.base import digest
+from rightreason.study.files import replacing
+from rightreason.study.progress import Progress, silent
+
+FORMAT = 2
+"""Raise this when the same task would give another result, so that stored ones are left aside."""
+
+Key = TypeVar("Key")
+Task = Callable[[], Arrays]
+"""A `functools.partial` that carries all it needs: a worker may have no disk in common with us."""
+Run = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[tuple[int, Any]]]
+
+
+@dataclass(frozen=True)
+class Result:
+    """A task's arrays, read when asked for. Sent to a worker, it takes its content along."""
+
+    key: str
+    source: Path | bytes = field(compare=False)
+
+    @property
+    def content(self) -> bytes:
+        """An .npz file."""
+        return self.source.read_bytes() if isinstance(self.source, Path) else self.source
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Result, (self.key, self.content)
+
+    def _file(self) -> Path | io.BytesIO:
+        return self.source if isinstance(self.source, Path) else io.BytesIO(self.source)
+
+    def __iter__(self) -> Iterator[str]:
+        with np.load(self._file()) as arrays:
+            return iter(list(arrays))
+
+    def __getitem__(self, name: str) -> Any:
+        with np.load(self._file()) as arrays:
+            return arrays[name]
+
+    def load(self) -> dict[str, Any]:
+        with np.load(self._file()) as arrays:
+            return dict(arrays)
+
+    def rows(self, name: str) -> Iterator[np.ndarray]:
+        return read_rows(self._file(), name)
+
+
+@dataclass(frozen=True)
+class TaskCache:
+    folder: Path
+    run: Run = run_tasks
+    progress: Progress = silent
+    known: Known = field(default_factory=dict)
+
+    def results(self, title: str, tasks: Mapping[Key, Task]) -> dict[Key, Result]:
+        """Run the tasks that are not stored. Each result is stored as soon as it arrives."""
+        salt = FORMAT, version("rightreason")
+        keys = {name: digest(identity(task, self.known)) for name, task in tasks.items()}
+        paths = {name: self.folder / f"{digest(salt, key)}.npz" for name, key in keys.items()}
+        wanted = {paths[name]: task for name, task in tasks.items()}
+        missing = [path for path in wanted if not _is_whole(path)]
+        if missing:
+            self.progress(title, len(wanted) - len(missing), len(wanted))
+        finished = self.run(_packed, [wanted[path] for path in missing])
+        for done, (index, content) in enumerate(finished, len(wanted) - len(missing) + 1):
+            with replacing(missing[index]) as unfinished:
+                unfinished.write_bytes(content)
+            self.progress(title, done, len(wanted))
+        return {name: Result(keys[name], paths[name]) for name in tasks}
+
+    def result(self, title: str, task: Task) -> Result:
+        return self.results(title, {0: task})[0]
+
+
+def _packed(task: Task) -> bytes:
+    write_npz(content := io.BytesIO(), task())
+    return content.getvalue()
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        with ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (OSError, BadZipFile, zlib.error):
+        return False

@@ -1,0 +1,56 @@
+"""A finished video or picture in memory."""
+
+import io
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.video.writer import write_video
+
+THUMBNAIL = (320, 420)
+
+
+class EncodedClip(NamedTuple):
+    content: bytes
+    suffix: str
+    width: int
+    height: int
+    seconds: float
+    still: bytes
+    """A PNG for the contact sheet."""
+
+    def arrays(self) -> dict[str, Any]:
+        """As a task returns it."""
+        fields = self._asdict().items()
+        return {k: np.frombuffer(v, np.uint8) if isinstance(v, bytes) else v for k, v in fields}
+
+
+def thumbnail(image: Image.Image) -> bytes:
+    small, content = image.convert("RGB"), io.BytesIO()
+    small.thumbnail(THUMBNAIL)
+    small.save(content, "PNG")
+    return content.getvalue()
+
+
+def encode_clip(frames: Iterable[Screen], zoom: int, fps: float, still_at: int = 0) -> EncodedClip:
+    still: Screen | None = None
+
+    def watched() -> Iterator[Screen]:
+        nonlocal still
+        for number, frame in enumerate(frames):
+            still = frame if number <= still_at else still
+            yield frame
+
+    with tempfile.TemporaryDirectory() as scratch:
+        count = write_video(path := Path(scratch) / "clip.mp4", watched(), zoom, fps)
+        content = path.read_bytes()
+    assert still is not None
+    height, width = still.shape[:2]
+    picture = Image.fromarray(still).resize((2 * width, 2 * height), Image.Resampling.NEAREST)
+    seconds = round(count / fps, 3)
+    return EncodedClip(content, ".mp4", width * zoom, height * zoom, seconds, thumbnail(picture))
