@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Self
 
@@ -38,6 +38,7 @@ class Database:
         self._faults = FaultLog()
         self._opened: os.stat_result | None = None
         self._held = ExitStack()
+        self._serving = False
 
     @classmethod
     def open(
@@ -59,6 +60,7 @@ class Database:
             database.check_placement()
             database._prepare(create, migrate)
             if serving:
+                database._serving = True
                 with database._explaining():
                     database._held.enter_context(leases.shared(database._engine, database.file))
         except BaseException:
@@ -158,7 +160,8 @@ class Database:
             yield
         elif self._turn.acquire(timeout=self._patience):
             try:
-                yield
+                with leases.turn_to_write(self.file) if self._serving else nullcontext():
+                    yield
             finally:
                 self._turn.release()
         else:

@@ -3,9 +3,11 @@
 Both kinds of lock end with their process, however it dies.
 """
 
+import os
 import sqlite3
+import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +53,24 @@ def exclusive(engine: Engine, file: Path | None, where: str) -> Iterator[None]:
     with closing(_lock_file(file)) as lock:
         if not _taken_alone(lock):
             raise UserError(_SERVED.format(where))
+        yield
+
+
+@contextmanager
+def turn_to_write(file: Path) -> Iterator[None]:
+    """Queue in the kernel behind the other surveys. SQLite's own lock still guards the data.
+
+    SQLite polls for its lock, with pauses of up to 0.1 s, so one busy process starves the others.
+    """
+    with ExitStack() as held:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):
+                # The folder, since closing a database file would drop SQLite's locks on it.
+                folder = os.open(file.parent, os.O_RDONLY)
+                held.callback(os.close, folder)
+                fcntl.flock(folder, fcntl.LOCK_EX)
         yield
 
 
