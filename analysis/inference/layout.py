@@ -108,7 +108,10 @@ class Layout:
             (~fitting & everywhere)[item], f"the one {self._noun} seen under {self._all}"
         )
         unvaried = (seen != self._seen(item, self.kept)).any(axis=1)
-        self._leave_out(unvaried[item] & ~(usable & fitting[item]), f"{self._noun} with no slope")
+        if covered.all():
+            self._leave_out(
+                unvaried[item] & ~(usable & fitting[item]), f"{self._noun} with no slope"
+            )
         self._leave_out(~fitting[item], f"{self._noun} seen under {self._some} only")
         return bool(covered.all()), "" if covered.all() else f"this one {self._noun}"
 

@@ -1,0 +1,417 @@
+# rightreason's tests in base R. test_term(), at the end, chooses one from the layout of the rows.
+# docs/statistics.md, in rightreason's manual, explains each of them.
+
+FEWEST_PEOPLE <- 5
+MANY_PEOPLE <- 20
+FEWEST_ITEM_DF <- 3
+SKEWED <- 0.2
+MOST_ARRANGEMENTS <- 13000
+
+codes <- function(...) {
+  labels <- paste(..., sep = "\r")
+  match(labels, unique(labels))
+}
+varies <- function(x, group) ave(abs(x - ave(x, group)), group, FUN = max) > 1e-9 * max(abs(x))
+trace_of <- function(covariance) sum(diag(covariance))
+result <- function(estimate = NA, limits = c(NA, NA), p = NA) {
+  list(estimate = unname(estimate), low = limits[[1]], high = limits[[2]], p = unname(p))
+}
+
+# ---- The term: a row of weights for each degree of freedom, and a column for each cell ----
+
+comparing <- function(count) {
+  if (count <= 2) return(t(c(1, -1)[seq_len(count)]))
+  t(contr.poly(count))
+}
+
+term_of <- function(levels, against, by, main, x, detection) {
+  count <- max(length(by), 1)
+  interaction <- count > 1 && !main
+  across <- if (interaction) comparing(count) else t(rep(1 / count, count))
+  signal <- if (is.null(detection)) 1 else if (detection == "sensitivity") c(1, -1) else -c(.5, .5)
+  groups <- diag(length(levels) * count) %x% t(signal)
+  role <- if (is.null(x)) "none" else x
+  slope <- role %in% c("moderator", "trend")
+  single <- length(levels) == 1 && !interaction
+  list(
+    weights = (comparing(length(levels)) %x% across) %*% groups, groups = groups, role = role,
+    levels = length(levels), slope = slope, single = single, interaction = interaction,
+    detection = !is.null(detection), plain = !length(by) && is.null(x) && is.null(detection),
+    null = if (single && !slope && is.null(detection)) against else 0
+  )
+}
+
+# ---- The layout: which rows a test can use. It never sees an outcome ----
+
+seen_in <- function(unit, cell, units, cells) {
+  seen <- matrix(FALSE, units, cells)
+  seen[cbind(unit, cell)] <- TRUE
+  seen
+}
+
+# Items are a sample if sets of two or more, each seen in the same cells, share the cells out.
+choose_items <- function(rows, term) {
+  rows$item <- codes(rows$item)
+  between <- term$slope && !any(varies(rows$x, rows$item))
+  usable <- if (term$slope && !between) varies(rows$x, codes(rows$item, rows$cell)) else TRUE
+  usable <- rep_len(usable, nrow(rows))
+  seen <- seen_in(rows$item[usable], rows$cell[usable], max(rows$item), ncol(term$weights))
+  pattern <- apply(seen + 0, 1, paste, collapse = "")
+  covered <- logical(ncol(seen))
+  fitting <- logical(nrow(seen))
+  for (each in unique(pattern[order(-rowSums(seen), -table(pattern)[pattern], pattern)])) {
+    own <- pattern == each
+    cells <- seen[which(own)[1], ]
+    enough <- sum(own) >= 2 + between && (!between || length(unique(rows$x[own[rows$item]])) > 1)
+    if (enough && any(cells) && !any(covered & cells)) {
+      covered <- covered | cells
+      fitting <- fitting | own
+    }
+  }
+  everywhere <- rowSums(seen) == ncol(seen)
+  if (all(covered)) {
+    rows <- rows[fitting[rows$item] & usable, ]
+  } else {
+    if (any(everywhere) && !between) rows <- rows[everywhere[rows$item], ]
+    rows$item <- 1
+  }
+  list(rows = rows, sampled = all(covered), between = between && all(covered))
+}
+
+choose_people <- function(rows, cells) {
+  seen <- seen_in(rows$person, rows$cell, max(rows$person), cells)
+  times <- rowSums(seen)
+  paired <- cells > 1 && any(times == cells) && 2 * sum(times == cells) >= min(colSums(seen))
+  list(rows = rows[times[rows$person] == if (paired) cells else 1, ], paired = paired)
+}
+
+# One row for each person, item and cell, and each x of a slope.
+averaged <- function(rows, term) {
+  key <- codes(rows$person, rows$item, rows$cell, if (term$slope) rows$x else 0)
+  for (column in c("y", "x")) rows[[column]] <- (rowsum(rows[[column]], key) / tabulate(key))[key]
+  rows <- rows[!duplicated(key), ]
+  rows$person <- codes(rows$person)
+  rows$item <- codes(rows$item)
+  rows[order(rows$person), ]
+}
+
+# ---- People crossed with items ----
+
+# One item's least squares: each cell's mean or slope, and each answer's weight and HC2 residual.
+fit_item <- function(rows, role, cells, centre) {
+  present <- sort(unique(rows$cell))
+  design <- outer(rows$cell, present, "==") + 0
+  wanted <- seq_along(present)
+  if (role == "covariate" && any(varies(rows$x, rows$cell))) {
+    design <- cbind(design, rows$x - centre)
+  } else if (role %in% c("moderator", "trend")) {
+    design <- cbind(design * (rows$x - ave(rows$x, rows$cell)), design)
+  }
+  decomposed <- qr(design)
+  solver <- qr.coef(decomposed, qr.Q(decomposed)) %*% t(qr.Q(decomposed))
+  weights <- matrix(0, nrow(rows), cells)
+  weights[, present] <- t(solver[wanted, , drop = FALSE])
+  leverage <- rowSums(design * t(solver))
+  if (role == "trend") {
+    own <- rowSums((design * t(solver))[, wanted, drop = FALSE])
+    leverage <- ave(own, rows$person, rows$cell, FUN = sum)
+  }
+  residuals <- qr.resid(decomposed, rows$y) / sqrt(pmax(1 - leverage, 1e-6))
+  list(estimates = drop(rows$y %*% weights), weights = weights, residuals = residuals)
+}
+
+satterthwaite <- function(variances, dfs) sum(variances)^2 / sum(variances^2 / pmax(dfs, 1))
+
+# F's first degrees of freedom, after Huynh and Feldt.
+first_df <- function(covariance, df) {
+  if (nrow(covariance) == 1 || trace_of(covariance) <= 0) return(1)
+  box <- trace_of(covariance)^2 / sum(covariance^2)
+  min(max(((df + 1) * box - 2) / max(df - box, 1e-9), 1), nrow(covariance))
+}
+
+student <- function(variance, df, df1) list(
+  variance = variance,
+  p = function(square) pf(square / variance, df1, df, lower.tail = FALSE),
+  half = function(level) qt((1 + level) / 2, df) * sqrt(variance)
+)
+
+banerjee <- function(variances, dfs) {
+  squared <- function(tail) sum(qt(tail, dfs)^2 * variances)
+  list(
+    variance = sum(variances),
+    p = function(square) {
+      excess <- function(log_tail) min(squared(exp(log_tail)), 1e300) - square
+      if (square < 1e-20) return(1)
+      if (excess(-300) < 0) return(0)
+      2 * exp(uniroot(excess, c(-300, log(0.5)), tol = 1e-12)$root)
+    },
+    half = function(level) sqrt(squared((1 - level) / 2))
+  )
+}
+
+# Cells that share people form one sample of people.
+samples_of <- function(seen) {
+  linked <- crossprod(seen) > 0
+  for (step in seq_len(ncol(seen))) linked <- linked %*% linked > 0
+  lapply(asplit(unique(linked), 1), function(cells) rowSums(seen[, cells, drop = FALSE]) > 0)
+}
+
+regress <- function(answers, term, between) {
+  rows <- averaged(answers, term)
+  cells <- ncol(term$weights)
+  items <- max(rows$item)
+  role <- if (between) "none" else term$role
+  if (term$detection) {
+    rate <- unname(colMeans(tapply(rows$y, rows[c("item", "cell")], mean), na.rm = TRUE))
+    n <- tabulate(answers$cell)
+    z <- qnorm((rate * n + 0.5) / (n + 1))[rows$cell]
+    rows$y <- z + (rows$y - rate[rows$cell]) / dnorm(z)
+  }
+  if (role == "trend") {
+    series <- codes(rows$person, rows$cell)
+    if (any(varies(rows$x, series))) {
+      for (column in c("x", "y")) rows[[column]] <- rows[[column]] - ave(rows[[column]], series)
+    } else {
+      role <- "moderator"
+    }
+  }
+  rows <- rows[order(rows$item), ]
+  fits <- lapply(split(rows, rows$item), fit_item, role, cells, mean(rows$x))
+  stacked <- function(part) do.call(rbind, lapply(fits, `[[`, part))
+  by_item <- stacked("estimates") %*% t(term$weights)
+  weights <- stacked("weights") %*% t(term$weights)
+  influence <- weights * unlist(lapply(fits, `[[`, "residuals"))
+
+  # A stratum is a set of items seen in the same cells. Its estimate is their mean, or their slope.
+  strata <- split(seq_len(items), apply(seen_in(rows$item, rows$cell, items, cells), 1, toString))
+  item_x <- as.vector(tapply(rows$x, rows$item, mean))
+  designs <- lapply(strata, function(own) cbind(rep(1, length(own)), if (between) item_x[own]))
+  share <- numeric(items)
+  for (at in seq_along(strata)) {
+    design <- designs[[at]]
+    share[strata[[at]]] <- solve(crossprod(design), t(design))[ncol(design), ]
+  }
+  means <- drop(share %*% stacked("estimates"))
+
+  seen <- seen_in(rows$person, rows$cell, max(rows$person), cells)
+  by_person <- rowsum(influence * share[rows$item], rows$person)
+  load <- rowsum(rowSums((weights * share[rows$item])^2), rows$person)
+  samples <- samples_of(seen)
+  sizes <- sapply(samples, function(own) {
+    if (role == "moderator") sum(load[own])^2 / sum(load[own]^2) else sum(own)
+  })
+  tiny <- 1e-24 * max((max(abs(rows$y)) * max(abs(weights * share[rows$item])))^2, 1e-100)
+  people <- crossprod(by_person)
+  people_df <- satterthwaite(sapply(samples, function(own) max(sum(by_person[own, ]^2), tiny)), sizes - 1)
+  variances <- list(student(max(trace_of(people), tiny), people_df, first_df(people, people_df)))
+
+  if (items > 1) {
+    dfs <- sapply(designs, function(design) nrow(design) - ncol(design))
+    misfit <- function(at, values) qr.resid(qr(designs[[at]]), values)
+    scaled <- function(at, values) crossprod(values) * sum(share[strata[[at]]]^2) / dfs[at]
+    spread <- lapply(seq_along(strata), function(at) {
+      scaled(at, misfit(at, by_item[strata[[at]], , drop = FALSE]))
+    })
+    residual <- lapply(seq_along(strata), function(at) {
+      item <- factor(rows$item, strata[[at]])
+      scaled(at, apply(influence, 2, function(each) {
+        misfit(at, tapply(each, list(item, rows$person), sum, default = 0))
+      }))
+    })
+    added <- people - Reduce(`+`, residual)
+    if (trace_of(added) <= 0) added <- added * 0
+    if (trace_of(Reduce(`+`, spread)) <= tiny) spread <- residual
+    parts <- pmax(sapply(spread, trace_of), tiny)
+    item_df <- satterthwaite(parts, dfs)
+    few <- min(dfs) < FEWEST_ITEM_DF
+    df <- if (few) item_df else item_df * (1 + trace_of(added) / sum(parts))^2
+    df1 <- first_df(Reduce(`+`, spread) + added, df)
+    counts <- colSums(seen)
+    most <- if (min(counts) < max(MANY_PEOPLE, max(counts) / 2)) people_df else Inf
+    both <- if (few && nrow(term$weights) == 1) {
+      banerjee(c(sum(parts), trace_of(added)), c(item_df, people_df))
+    } else {
+      student(sum(parts) + trace_of(added), min(df * df1, most), df1)
+    }
+    variances <- c(list(both), variances)
+  }
+  testable <- variances[[1]]$variance > 1e6 * tiny && min(colSums(seen)) >= FEWEST_PEOPLE
+  list(means = means, variances = variances, testable = testable && diff(range(answers$y)) > 0)
+}
+
+# Wilson's interval for one share, or Student's widened to Newcombe's near 0 and 1.
+share_limits <- function(fit, term, estimate, half) {
+  weights <- drop(term$weights)
+  shares <- pmin(pmax(fit$means, 0), 1)
+  k <- half^2 / max(sum(weights^2 * shares * (1 - shares)), 1e-12)
+  over <- sapply(fit$variances, `[[`, "variance")
+  skew <- if (length(weights) == 1) 1 else 1 + max(1 - over[min(2, length(over))] / over[1], 0)
+  shift <- sign(weights) * skew * k * (0.5 - shares) / (1 + k)
+  reach <- sqrt(k * shares * (1 - shares) + (skew * k)^2 / 4) / (1 + k)
+  far <- sapply(c(-1, 1), function(side) sqrt(sum(weights^2 * (reach + side * shift)^2)))
+  if (length(weights) > 1) {
+    far <- if (any(abs(shares - 0.5) > 0.5 - SKEWED + 1e-9)) pmax(half, far) else half
+  }
+  plain <- estimate + c(-1, 1) * half
+  moved <- estimate + c(-1, 1) * far
+  limits <- ifelse((plain - term$null) * (moved - term$null) > 0, moved, plain)
+  pmin(pmax(limits, sum(pmin(weights, 0))), sum(pmax(weights, 0)))
+}
+
+largest_gap <- function(means, term) {
+  groups <- matrix(term$groups %*% means, term$levels, byrow = TRUE)
+  if (!term$interaction) return(diff(range(rowMeans(groups))))
+  if (term$levels == 1) return(diff(range(groups)))
+  max(combn(term$levels, 2, function(two) diff(range(groups[two[1], ] - groups[two[2], ]))))
+}
+
+test_regression <- function(layout, term, binary, alternative, level) {
+  rows <- layout$rows
+  if (term$slope && !all(varies(rows$x, rows$cell))) return(result())
+  fit <- regress(rows, term, layout$between)
+  # A claim about new items cannot be surer than one about new trials of these items.
+  if (layout$sampled && length(unique(rows$trial)) > length(unique(rows$item))) {
+    narrower <- choose_items(transform(rows, item = rows$trial), term)
+    if (narrower$sampled) {
+      fit$variances <- c(fit$variances, regress(narrower$rows, term, narrower$between)$variances[1])
+    }
+  }
+  contrasts <- drop(term$weights %*% fit$means)
+  estimate <- if (length(contrasts) > 1) largest_gap(fit$means, term) else contrasts
+  if (!fit$testable) return(result(estimate))
+  p <- max(sapply(fit$variances, function(each) each$p(sum((contrasts - term$null)^2))))
+  if (length(contrasts) > 1) return(result(estimate, p = p))
+  if (alternative != "two.sided") {
+    p <- if ((estimate > term$null) == (alternative == "greater")) p / 2 else 1 - p / 2
+  }
+  half <- max(sapply(fit$variances, function(each) each$half(level)))
+  share <- binary && !term$slope && !term$detection
+  result(estimate, if (share) share_limits(fit, term, estimate, half) else estimate + c(-1, 1) * half, p)
+}
+
+# ---- One value for each person and condition ----
+
+wilson <- function(share, n, level) {
+  suppressWarnings(prop.test(share * n, n, conf.level = level, correct = FALSE))$conf.int[1:2]
+}
+
+newcombe <- function(a, b, phi, level) {
+  of_a <- abs(wilson(mean(a), length(a), level) - mean(a))
+  of_b <- rev(abs(wilson(mean(b), length(b), level) - mean(b)))
+  mean(a) - mean(b) + c(-1, 1) * sqrt(pmax(of_a^2 - 2 * phi * of_a * of_b + of_b^2, 0))
+}
+
+test_shares <- function(a, b, paired, alternative, level) {
+  if (!paired) {
+    table <- rbind(c(sum(a), sum(1 - a)), c(sum(b), sum(1 - b)))
+    p <- fisher.test(table, alternative = alternative, conf.int = FALSE)$p.value
+    return(result(mean(a) - mean(b), newcombe(a, b, 0, level), p))
+  }
+  n <- length(a)
+  cross <- sum(a * b) * sum((1 - a) * (1 - b)) - 1.0 * sum(a > b) * sum(a < b)
+  margins <- n^2 * sqrt(mean(a) * mean(1 - a) * mean(b) * mean(1 - b))
+  phi <- (if (cross > 0) max(cross - n / 2, 0) else cross) / max(margins, 1e-12)
+  p <- if (any(a != b)) binom.test(sum(a > b), sum(a != b), alternative = alternative)$p.value else 1
+  result(mean(a) - mean(b), newcombe(a, b, phi, level), as.numeric(p))
+}
+
+enumerated_p <- function(observed, all, alternative) {
+  tails <- c(less = mean(all <= observed + 1e-9), greater = mean(all >= observed - 1e-9))
+  if (alternative == "two.sided") min(2 * min(tails), 1) else tails[[alternative]]
+}
+
+superiority <- function(share, variance, n, level, p) {
+  result(share, wilson(share, if (variance > 1e-15) share * (1 - share) / variance else n, level), p)
+}
+
+test_ranks <- function(a, b, alternative, level) {
+  ranks <- rank(c(a, b))
+  first <- seq_along(a)
+  beaten <- list((ranks[first] - rank(a)) / length(b), (ranks[-first] - rank(b)) / length(a))
+  fewest <- min(lengths(beaten))
+  if (fewest == 1 || length(unique(ranks)) == 1) return(result(mean(beaten[[1]])))
+  exact <- !anyDuplicated(ranks) && fewest <= 8 && length(ranks) <= 500
+  p <- if (!exact && fewest <= 8 && choose(length(ranks), fewest) <= MOST_ARRANGEMENTS) {
+    enumerated_p(sum(ranks[first]), combn(ranks, length(a), sum), alternative)
+  } else {
+    wilcox.test(a, b, alternative = alternative, exact = exact)$p.value
+  }
+  superiority(mean(beaten[[1]]), sum(sapply(beaten, var) / lengths(beaten)), fewest, level, p)
+}
+
+test_signed_ranks <- function(change, alternative, level) {
+  wins <- (sign(change) + 1) / 2
+  moved <- change[change != 0]
+  if (!length(moved)) return(result(0.5))
+  ranks <- rank(abs(moved))
+  p <- if (length(moved) == 1) {
+    NA
+  } else if (anyDuplicated(ranks) && length(moved) <= 13) {
+    signs <- as.matrix(expand.grid(rep(list(0:1), length(moved))))
+    enumerated_p(sum(ranks[moved > 0]), signs %*% ranks, alternative)
+  } else {
+    exact <- !anyDuplicated(ranks) && length(moved) <= 50
+    wilcox.test(moved, alternative = alternative, exact = exact)$p.value
+  }
+  variance <- if (length(wins) > 1) var(wins) / length(wins) else 0.25
+  superiority(mean(wins), variance, length(wins), level, p)
+}
+
+test_omnibus <- function(groups, binary, paired) {
+  y <- unlist(groups)
+  if (length(unique(y)) == 1 || (paired && length(unique(unname(groups))) == 1)) return(result(0))
+  if (paired) {
+    test <- friedman.test(do.call(cbind, groups))
+    size <- test$statistic / (length(groups[[1]]) * test$parameter)
+  } else if (binary) {
+    test <- suppressWarnings(chisq.test(y, rep(seq_along(groups), lengths(groups))))
+    size <- sqrt(test$statistic / length(y))
+  } else {
+    test <- kruskal.test(groups)
+    size <- test$statistic / (length(y) - 1)
+  }
+  result(size, p = test$p.value)
+}
+
+# ---- Choosing ----
+
+# `rows` has participant, item, level and y, and any of trial, by, x and signal.
+test_term <- function(rows, levels, against = 0, by = NULL, main = FALSE, x = NULL, detection = NULL,
+                      binary = TRUE, alternative = "two-sided", level = 0.95) {
+  term <- term_of(levels, against, by, main, x, detection)
+  cells <- ncol(term$weights)
+  alternative <- sub("-", ".", alternative)
+  if (!nrow(rows)) return(result())
+  cell <- match(rows[["level"]], levels)
+  if (length(by)) cell <- (cell - 1) * length(by) + match(rows[["by"]], by)
+  if (term$detection) cell <- 2 * cell - rows[["signal"]]
+  rows <- data.frame(
+    person = codes(rows[["participant"]]), item = rows[["item"]], cell = cell, y = rows[["y"]] + 0,
+    trial = rows[[if ("trial" %in% names(rows)) "trial" else "item"]],
+    x = if (is.null(x)) 0 else rows[["x"]] + 0
+  )
+  rows <- rows[!is.na(rows$cell) & is.finite(rows$x), ]
+  if (length(unique(rows$cell)) < cells) return(result())
+  layout <- choose_items(rows, term)
+  if (layout$sampled || !term$plain) return(test_regression(layout, term, binary, alternative, level))
+
+  layout <- modifyList(layout[-1], choose_people(layout$rows, cells))
+  if (length(unique(layout$rows$cell)) < cells) return(result())
+  each <- averaged(layout$rows, term)
+  once <- binary && nrow(each) == nrow(layout$rows)
+  if (term$single) {
+    if (!once || against <= 0 || against >= 1) {
+      return(test_regression(layout, term, binary, alternative, level))
+    }
+    p <- binom.test(sum(each$y), nrow(each), against, alternative)$p.value
+    return(result(mean(each$y), wilson(mean(each$y), nrow(each), level), as.numeric(p)))
+  }
+  # Means that differ only by rounding are ties.
+  digits <- 12 - ceiling(log10(max(abs(each$y), 1e-200)))
+  exact <- split(each$y, each$cell)
+  groups <- lapply(exact, round, digits)
+  if (cells > 2) return(test_omnibus(groups, once, layout$paired))
+  if (once) return(test_shares(groups[[1]], groups[[2]], layout$paired, alternative, level))
+  if (!layout$paired) return(test_ranks(groups[[1]], groups[[2]], alternative, level))
+  test_signed_ranks(round(exact[[1]] - exact[[2]], digits), alternative, level)
+}
