@@ -1,28 +1,18 @@
 """What the text in a cell means: a label, a number, or nothing."""
 
 import re
-import unicodedata
 
 import numpy as np
 import pandas as pd
 
 from rightreason.study.errors import UserError
+from rightreason.study.tables import fold
 
 _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 _WITHHELD_BY_PROLIFIC = ("data_expired", "consent_revoked")
 _BLANKS = ("", "na", "n/a", "<na>", "nan", "null", ".", "-", "–", "—")
 MISSING = frozenset({*_BLANKS, *_SPREADSHEET_ERRORS, *_WITHHELD_BY_PROLIFIC})
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
-
-
-def fold(text: str) -> str:
-    """A label as it is compared: without regard to case, spacing or how accents are composed."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def fold_name(text: str) -> str:
-    """A column's name as it is compared: `Participant ID` is `participant_id`."""
-    return re.sub(r"[\s_-]", "", fold(text))
 
 
 def is_missing(cells: pd.Series) -> pd.Series:

@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 from rightreason.analysis.contrast import contrast
-from rightreason.analysis.tables import read_table, reading, to_numbers, write_csv, write_latex
+from rightreason.analysis.tables import read_table, to_numbers, write_csv, write_latex
+from rightreason.study import tables
 from rightreason.study.errors import UserError
 
 SCORES = {"maps": [4.5, 3.25, 5, 4.75, 2.5], "plain": [2.25, 3.5, 1, 2, 3]}
@@ -116,7 +117,7 @@ def test_numbers_that_read_both_ways_need_the_decimal_mark():
     [("MOST_BYTES", 99), ("MOST_CELLS", 29), ("MOST_ROWS", 10), ("LONGEST_LINE", 16)],
 )
 def test_limits(tmp_path, monkeypatch, limit, value):
-    monkeypatch.setattr(reading, limit, value)
+    monkeypatch.setattr(tables, limit, value)
     with pytest.raises(UserError, match="more than"):
         run(tmp_path, CLEAN)
 
