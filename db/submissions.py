@@ -131,9 +131,7 @@ def _stored(meaning: Meaning) -> list[Any]:
 
 def is_late(limit: float, elapsed: float, telemetry: Mapping[str, Any], delayed: bool) -> bool:
     """Whether a page was sent after its time limit. After an outage only the browser can know."""
-    by_browser = measures(telemetry, elapsed)["seconds"] if "seconds" in telemetry else None
-    if by_browser is None:
-        return elapsed > limit + GRACE_SECONDS
+    by_browser = min(measures(telemetry, elapsed)["seconds"], elapsed)
     return by_browser > limit + SLACK_SECONDS or (elapsed > limit + GRACE_SECONDS and not delayed)
 
 

@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cache
 
 from babel import Locale, UnknownLocaleError
+from babel.core import get_global, parse_locale
 from babel.numbers import NumberFormatError, format_decimal, get_decimal_symbol, parse_decimal
 
 # What keyboards and input methods give for a sign, a point, a comma and a gap between thousands.
@@ -18,6 +19,8 @@ _SPELLINGS = str.maketrans(
     | dict.fromkeys("\u00a0\u2009\u202f\u3000\u066c'\u2019", " ")
     | dict.fromkeys("\u200e\u200f\u061c")
 )
+# Living scripts of languages for which Babel has no locale.
+_RIGHT_TO_LEFT = ("Thaa", "Rohg", "Mand")
 _ARABIC_POINT = "\u066b"
 _SPACED_THOUSANDS = re.compile(r"[1-9]\d{0,2}( \d{3})+([.,]\d+)?")
 _DIGITS_AND_MARKS = re.compile(r"[\d.,]{0,40}\d[.,]?")
@@ -26,17 +29,23 @@ _CONVENTIONS = {".": ("en", "en_IN"), ",": ("de",)}
 
 @cache
 def _locale(language: str) -> Locale:
-    """The nearest locale that Babel knows. A script, as in "az-Arab", outweighs the language."""
-    base, *rest = language.split("-")
-    for tag in (language, *(f"und-{part}" for part in rest if len(part) == 4), base):
+    """The nearest locale that Babel knows."""
+    for tag in (language, language.partition("-")[0]):
         with suppress(UnknownLocaleError, ValueError):
             return Locale.parse(tag, sep="-")
     return Locale("en")
 
 
+@cache
 def direction(language: str) -> str:
-    """ "ltr" or "rtl"."""
-    return _locale(language).text_direction
+    """ "ltr" or "rtl". It goes with the script, as in "az-Arab", or the language's usual one."""
+    try:
+        base, _, script, *_ = parse_locale(language, sep="-")
+    except ValueError:
+        base, script = language.partition("-")[0].lower(), None
+    usual = get_global("likely_subtags").get(base, "en_Latn")
+    script = script or parse_locale(usual)[2]
+    return "rtl" if script in _RIGHT_TO_LEFT else _locale(f"und-{script}").text_direction
 
 
 def write_number(number: float, language: str) -> str:

@@ -36,7 +36,7 @@ def screens(page: Page) -> Screens:
     if widest > _LANDSCAPE:
         columns, phone_columns = {4: 2}.get(count, min(count, 3)), 1 if count <= 3 else 2
     else:
-        columns, phone_columns = count if count <= 4 else 3, count if count <= 3 else 2
+        columns, phone_columns = count if count <= 4 else 3, {4: 2}.get(count, min(count, 3))
     wide = (1 if wipe else columns) * widest > _USUAL_SPAN
     height = "52vh" if columns == count else "36vh"
     coarse = all(shown.width <= _COARSE_PIXELS for shown in page.shown)

@@ -175,14 +175,23 @@ def test_a_mistake_in_an_own_key_is_named(tmp_path, old, new, message):
         ("note = " + "[" * 13 + "]" * 13, "more than 12 deep"),
         ("note = " + "[" * 5000, "more than 12 deep"),
         ("a." * 100_000 + "a = 1", "more than 12 deep"),
+        ('"a" . ' * 20_000 + "a = 1", "more than 12 deep"),
+        ("[" + "'a'." * 20_000 + "a]", "more than 12 deep"),
+        ('note = { b = "#", ' + "a\t." * 20_000 + "a = 1 }", "more than 12 deep"),
         ("#" * 1_000_000, "larger than the limit"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_bad_syntax_gets_its_mend(folder, line, message):
     edit_study(folder, append=line)
     with pytest.raises(UserError, match=message):
         load_study(folder)
+
+
+def test_dots_in_strings_and_comments_are_no_nesting(folder):
+    dots = "a." * 200
+    words = f'[words]\nplay = \'{dots}\'  # {dots}\npause = """\\"""\n{dots}""""'
+    assert problems(folder, append=words) == []
 
 
 def test_a_hopeless_file_gets_a_list_of_bounded_length(folder):

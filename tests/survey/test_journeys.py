@@ -207,6 +207,7 @@ def test_a_preview_walks_any_arm_with_the_gates_off_and_keeps_nothing(tmp_path, 
         for arm in ("marked", "unmarked"):
             page.get_by_role("link", name=arm, exact=True).click()
             page.wait_for_url(server.url)
+            expect(page.get_by_text(f"Preview of the arm “{arm}”")).to_be_visible()
             legends = 0
             while (step := step_of(page)) is not None:
                 legends += page.get_by_text("The box marks").count()
