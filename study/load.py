@@ -16,6 +16,7 @@ from rightreason.study.checks.shape import check_shape
 from rightreason.study.checks.stimuli import stimulus_problems
 from rightreason.study.checks.trials import trial_problems
 from rightreason.study.errors import UserError, did_you_mean
+from rightreason.study.items import Item, read_items
 from rightreason.study.spec.study import Study
 
 STUDY_FILE = "study.toml"
@@ -91,13 +92,17 @@ def missing_file(path: Path) -> str:
     )
 
 
-def _read(path: Path) -> str:
+def _within_limit(path: Path) -> Path:
     if not path.is_file():
         raise UserError(missing_file(path))
     if path.stat().st_size > MOST_BYTES:
         raise UserError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes.")
+    return path
+
+
+def _read(path: Path) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = _within_limit(path).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
@@ -170,6 +175,22 @@ def _inline_texts(folder: Path, document: dict[str, Any]) -> Problems:
         if content in table:
             yield Problem(f"{key}.file", f"give either `{content}` or `file`.")
         try:
-            table[content] = _read(named_path(folder, table.pop("file"))).strip()
+            path = named_path(folder, table.pop("file"))
+            if content == "text":
+                table["text"] = _read(path).strip()
+            else:
+                _inline_items(document, table, read_items(_within_limit(path)))
         except (UserError, OSError, ValueError) as error:
             yield Problem(f"{key}.file", str(error))
+
+
+def _inline_items(document: dict[str, Any], grid: dict[str, Any], items: list[Item]) -> None:
+    """Items that their table marks as reversed are so in each scale that holds them."""
+    grid["rows"] = [{"value": item.value, "label": item.label} for item in items]
+    for scale in document["scales"] if isinstance(document.get("scales"), list) else ():
+        if not isinstance(scale, dict) or scale.get("question") != grid.get("id"):
+            continue
+        held, turned = scale.get("rows", []), scale.setdefault("reverse", [])
+        if isinstance(held, list) and isinstance(turned, list):
+            marked = (item.value for item in items if item.reverse and item.value not in turned)
+            turned += [value for value in marked if value in held or not held]

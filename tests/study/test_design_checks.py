@@ -8,7 +8,7 @@ import pytest
 
 from rightreason.study.checks.advice import advice
 from rightreason.study.errors import UserError
-from rightreason.study.load import load_study, read_study
+from rightreason.study.load import load_study, read_study, text_files
 from rightreason.study.manifest import load_manifest, manifest_path, verify_clips
 from rightreason.study.schema import study_schema
 from rightreason.study.spec.study import Study
@@ -134,6 +134,42 @@ def test_an_incomplete_manifest_is_refused(tmp_path, damage):
     path.write_text(json.dumps(document))
     with pytest.raises(UserError, match="Run: rightreason render"):
         verify_clips(tmp_path, load_manifest(tmp_path), load_study(tmp_path))
+
+
+FROM_FILE = {'rows = ["clear", "confusing"]': 'file = "items.csv"', 'reverse = ["confusing"]': ""}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        'value,label,reverse\ns1,"Clear, and short",\ns2,Confusing,yes\n',
+        "\ufeffScale\r\n\r\nItem;Text;Reversed\r\ns1;Clear, and short;0\r\n;;\r\ns2;Confusing;1",
+        "Statement\tID\tReverse\nClear, and short\ts1\tFALSE\nConfusing\ts2\tR\n",
+    ],
+)
+def test_items_come_from_a_table_however_it_was_saved(tmp_path, table):
+    (designs_study(tmp_path, FROM_FILE, rendered=False) / "items.csv").write_bytes(table.encode())
+    study = load_study(tmp_path)
+    rows = [(row.value, row.label) for row in study.question("satisfaction").rows]
+    assert rows == [("s1", "Clear, and short"), ("s2", "Confusing")]
+    assert study.scales[0].reverse == ("s2",)
+    assert text_files(tmp_path) == [tmp_path / "items.csv"]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("value,wording\ns1,Clear", "has no column 'label'"),
+        ("value,label\ns1,", "Row 2 of items.csv has no label"),
+        ("label,reverse\nClear,maybe", "Write yes or no"),
+        ("label\n", "has no items"),
+        ("label\nClear\nClear", "is used twice"),
+    ],
+)
+def test_a_bad_table_of_items_is_the_only_problem(tmp_path, table, message):
+    (tmp_path / "items.csv").write_text(table)
+    said = problems(tmp_path, FROM_FILE)
+    assert said and all(message in line for line in said), said
 
 
 def test_only_what_render_reads_needs_a_new_render(tmp_path):

@@ -141,7 +141,8 @@ def test_clips_that_drift_are_all_treated_alike(server, page):
         "video => new Promise(done => Object.assign(video, { onseeked: done, currentTime: 0.8 }))"
     )
     page.locator("video").evaluate_all(SPY)
-    watch(page)
+    page.locator(".play").click()
+    expect(page.get_by_role("button", name="Play again")).to_be_visible()
     assert page.evaluate("[window.rateChanged, [...window.sought].sort()]") == [None, [0, 1, 2]]
 
 
