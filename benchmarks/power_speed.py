@@ -9,27 +9,31 @@ import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 
-from rightreason.analysis.planning.model import Population, answers, p_values
+from rightreason.analysis.inference.comparison import Comparison
+from rightreason.analysis.inference.term import Term
+from rightreason.analysis.planning.model import answers
+from rightreason.analysis.planning.population import Population
 
 PER_ARM, TRIALS, RUNS, GEE_RUNS = 60, 12, 4000, 40
 
 
 def main() -> None:
     person, trial = np.indices((2 * PER_ARM, TRIALS)).reshape(2, -1)
-    rows = pd.DataFrame(
-        {"participant": person, "trial": trial, "pair": 0, "in_a": person < PER_ARM}
-    )
+    rows = pd.DataFrame({"participant": person, "trial": trial, "item": trial, "pair": 0})
+    rows["level"] = np.where(person < PER_ARM, "a", "b")
     population, rng = Population(0.5, 0.355), np.random.default_rng(0)
 
     began = time.process_time()
-    p_values(rows, population, runs=RUNS, rng=rng)
+    test = Comparison.of(rows, Term())
+    for batch in answers(rows, population, RUNS, rng, Term()):
+        test.p_values(batch, "two-sided")
     ours = (time.process_time() - began) / RUNS
 
     began = time.process_time()
-    arm = sm.add_constant(rows["in_a"].to_numpy(dtype=float))
+    arm = sm.add_constant((person < PER_ARM).astype(float))
     fitted = [
         sm.GEE(correct.astype(float), arm, person, family=sm.families.Binomial()).fit().pvalues[1]
-        for batch in answers(rows, population, GEE_RUNS, rng)
+        for batch in answers(rows, population, GEE_RUNS, rng, Term())
         for correct in batch.T
     ]
     peer = (time.process_time() - began) / len(fitted)

@@ -186,15 +186,18 @@ class Comparison:
         if single := self._single_answers(values, binary):
             result = single.estimate(alternative, level)
             null = 0.5 if result.measure == SUPERIORITY else self.term.null
-            return Effect(**result.as_dict(), null=null)
+            effect = Effect(**result.as_dict(), null=null)
+            if single.binary and effect.low is not None and single.untrusted:
+                return replace(effect, trusted=False).noting(ceiling.ceiling_note(single.shares))
+            return effect
         return self._regress(values, binary, alternative, level)
 
     def _regress(
         self, values: ArrayLike, binary: bool, alternative: Alternative, level: float
     ) -> Effect:
-        term, null = self.term, self.term.null
+        term = self.term
         name, measure = self._regression_name, term.measure(binary=binary)
-        result = Effect(name, measure, level=level, n=self.people, null=null)
+        result = Effect(name, measure, level=level, n=self.people, null=term.null)
         if not self._answers.all() or self._slopeless:
             return result.noting(self.obstacle)
         fit = self.fit(_column(values))
@@ -206,11 +209,12 @@ class Comparison:
             result = result.noting(proportions.ALL_ALIKE if alike else _UNVARIED)
             return self._doubting(result, fit, binary)
 
+        null = self._null(fit, binary)
         variance = fit.deciding(null)
         result = replace(result, p=fit.p("two-sided" if term.omnibus else alternative, null)[0])
         if isinstance(variance, Student):
             ratio, df = fit.square(null)[0] / variance.variance[0], variance.df[0]
-            t = np.sign(fit.estimate[0] - null) * np.sqrt(ratio)
+            t = np.sign(fit.estimate - null)[0] * np.sqrt(ratio)
             df1 = float(np.ravel(variance.df1)[0]) if term.omnibus else None
             result = replace(result, statistic=ratio if term.omnibus else t, df=df, df1=df1)
         if not term.omnibus:
@@ -238,6 +242,12 @@ class Comparison:
     def _is_share(self, binary: bool) -> bool:
         return binary and not (self.term.slope or self.term.detection or self.term.omnibus)
 
+    def _null(self, fit: Fit, binary: bool) -> np.ndarray | float:
+        """One share is tested in log odds, since its variance shrinks towards 0 and 1."""
+        if self._is_share(binary) and 0 < self.term.null < 1:
+            return ceiling.null_on_tangent(fit.estimate, self.term.null)
+        return self.term.null
+
     def _untrusted(self, fit: Fit, binary: bool) -> np.ndarray:
         return ceiling.near_the_edge(fit.means) & self._is_share(binary)
 
@@ -250,8 +260,10 @@ class Comparison:
         return float(np.ptp(gaps, axis=-1).max())
 
     def limits(self, fit: Fit, level: float, *, binary: bool) -> tuple[np.ndarray, np.ndarray]:
+        if self._is_share(binary) and len(self._answers) == 1:
+            return ceiling.logit_interval(fit, level)
         if self._is_share(binary):
-            return ceiling.share_interval(fit, self.term.weights[0], level, self.term.null)
+            return ceiling.difference_interval(fit, self.term.weights[0], level)
         half = fit.half_width(level)
         return fit.estimate - half, fit.estimate + half
 
@@ -295,7 +307,8 @@ class Comparison:
             return single.p_values(alternative)
         if self.obstacle:
             return np.full(values.shape[1], np.nan)
-        return self.fit(values, x).p(alternative, self.term.null)
+        fit = self.fit(values, x)
+        return fit.p(alternative, self._null(fit, binary))
 
     def equivalences(
         self,
@@ -308,15 +321,14 @@ class Comparison:
     ) -> np.ndarray:
         """Whether `equivalence` would show it, for each column."""
         single = self._single_answers(values, binary)
+        levels = (1 - 2 * alpha, 1 - alpha)
         if single and single.binary:
-            return self._within(*single.limits(1 - 2 * alpha), margin)
+            narrow, wide = (self._within(*single.limits(level), margin) for level in levels)
+            return narrow & (wide | ~single.untrusted)
         if self.obstacle:
             return np.zeros(values.shape[1], dtype=bool)
         fit = self.fit(values, x)
-        narrow, wide = (
-            self._within(*self.limits(fit, level, binary=binary), margin)
-            for level in (1 - 2 * alpha, 1 - alpha)
-        )
+        narrow, wide = (self._within(*self.limits(fit, at, binary=binary), margin) for at in levels)
         return fit.testable & narrow & (wide | ~self._untrusted(fit, binary))
 
 

@@ -116,8 +116,9 @@ fit_item <- function(rows, role, cells, centre) {
     own <- rowSums((design * t(solver))[, wanted, drop = FALSE])
     leverage <- ave(own, rows$person, rows$cell, FUN = sum)
   }
-  residuals <- qr.resid(decomposed, rows$y) / sqrt(pmax(1 - leverage, 1e-6))
-  list(estimates = drop(rows$y %*% weights), weights = weights, residuals = residuals)
+  plain <- qr.resid(decomposed, rows$y)
+  list(estimates = drop(rows$y %*% weights), weights = weights, plain = plain,
+       residuals = plain / sqrt(pmax(1 - leverage, 1e-6)))
 }
 
 satterthwaite <- function(variances, dfs) sum(variances)^2 / sum(variances^2 / pmax(dfs, 1))
@@ -167,16 +168,19 @@ regress <- function(answers, term, between) {
     z <- qnorm((rate * n + 0.5) / (n + 1))[rows$cell]
     rows$y <- z + (rows$y - rate[rows$cell]) / dnorm(z)
   }
+  rows <- rows[order(rows$item), ]
+  fit_items <- function() lapply(split(rows, rows$item), fit_item, role, cells, mean(rows$x))
   if (role == "trend") {
     series <- codes(rows$person, rows$cell)
     if (any(varies(rows$x, series))) {
-      for (column in c("x", "y")) rows[[column]] <- rows[[column]] - ave(rows[[column]], series)
+      # Each person is their own baseline.
+      rows$x <- rows$x - ave(rows$x, series)
+      rows$y <- rows$y - ave(unlist(lapply(fit_items(), `[[`, "plain")), series)
     } else {
       role <- "moderator"
     }
   }
-  rows <- rows[order(rows$item), ]
-  fits <- lapply(split(rows, rows$item), fit_item, role, cells, mean(rows$x))
+  fits <- fit_items()
   stacked <- function(part) do.call(rbind, lapply(fits, `[[`, part))
   by_item <- stacked("estimates") %*% t(term$weights)
   weights <- stacked("weights") %*% t(term$weights)
@@ -206,15 +210,17 @@ regress <- function(answers, term, between) {
   variances <- list(student(max(trace_of(people), tiny), people_df, first_df(people, people_df)))
 
   if (items > 1) {
-    dfs <- sapply(designs, function(design) nrow(design) - ncol(design))
+    dfs <- sapply(strata, function(own) round(sum(share[own]^2)^2 / sum(share[own]^4) - 1, 9))
     misfit <- function(at, values) qr.resid(qr(designs[[at]]), values)
-    scaled <- function(at, values) crossprod(values) * sum(share[strata[[at]]]^2) / dfs[at]
     spread <- lapply(seq_along(strata), function(at) {
-      scaled(at, misfit(at, by_item[strata[[at]], , drop = FALSE]))
+      unexplained <- pmax(1 - hat(designs[[at]], intercept = FALSE), 1e-6)
+      own <- strata[[at]]
+      crossprod(misfit(at, by_item[own, , drop = FALSE]) * share[own] / sqrt(unexplained))
     })
     residual <- lapply(seq_along(strata), function(at) {
       item <- factor(rows$item, strata[[at]])
-      scaled(at, apply(influence, 2, function(each) {
+      scale <- sum(share[strata[[at]]]^2) / (nrow(designs[[at]]) - ncol(designs[[at]]))
+      scale * crossprod(apply(influence, 2, function(each) {
         misfit(at, tapply(each, list(item, rows$person), sum, default = 0))
       }))
     })
@@ -239,22 +245,24 @@ regress <- function(answers, term, between) {
   list(means = means, variances = variances, testable = testable && diff(range(answers$y)) > 0)
 }
 
-# Wilson's interval for one share, or Student's widened to Newcombe's near 0 and 1.
+# Student's interval: of one share's log odds, or of a difference, widened to Newcombe's near 0 and 1.
 share_limits <- function(fit, term, estimate, half) {
   weights <- drop(term$weights)
+  if (length(weights) == 1) {
+    return(plogis(qlogis(estimate) + c(-1, 1) * half / (estimate * (1 - estimate))))
+  }
   shares <- pmin(pmax(fit$means, 0), 1)
   k <- half^2 / max(sum(weights^2 * shares * (1 - shares)), 1e-12)
   over <- sapply(fit$variances, `[[`, "variance")
-  skew <- if (length(weights) == 1) 1 else 1 + max(1 - over[min(2, length(over))] / over[1], 0)
+  skew <- 1 + max(1 - over[min(2, length(over))] / over[1], 0)
   shift <- sign(weights) * skew * k * (0.5 - shares) / (1 + k)
   reach <- sqrt(k * shares * (1 - shares) + (skew * k)^2 / 4) / (1 + k)
   far <- sapply(c(-1, 1), function(side) sqrt(sum(weights^2 * (reach + side * shift)^2)))
-  if (length(weights) > 1) {
-    far <- if (any(abs(shares - 0.5) > 0.5 - SKEWED + 1e-9)) pmax(half, far) else half
-  }
+  skewed <- any(abs(shares - 0.5) > 0.5 - SKEWED + 1e-9)
+  far <- if (skewed) pmax(half, far) else half
   plain <- estimate + c(-1, 1) * half
   moved <- estimate + c(-1, 1) * far
-  limits <- ifelse((plain - term$null) * (moved - term$null) > 0, moved, plain)
+  limits <- ifelse(plain * moved > 0, moved, plain)
   pmin(pmax(limits, sum(pmin(weights, 0))), sum(pmax(weights, 0)))
 }
 
@@ -279,13 +287,17 @@ test_regression <- function(layout, term, binary, alternative, level) {
   contrasts <- drop(term$weights %*% fit$means)
   estimate <- if (length(contrasts) > 1) largest_gap(fit$means, term) else contrasts
   if (!fit$testable) return(result(estimate))
-  p <- max(sapply(fit$variances, function(each) each$p(sum((contrasts - term$null)^2))))
+  share <- binary && !term$slope && !term$detection
+  distance <- contrasts - term$null
+  if (share && term$null > 0 && term$null < 1) {
+    distance <- (qlogis(estimate) - qlogis(term$null)) * estimate * (1 - estimate)
+  }
+  p <- max(sapply(fit$variances, function(each) each$p(sum(distance^2))))
   if (length(contrasts) > 1) return(result(estimate, p = p))
   if (alternative != "two.sided") {
     p <- if ((estimate > term$null) == (alternative == "greater")) p / 2 else 1 - p / 2
   }
   half <- max(sapply(fit$variances, function(each) each$half(level)))
-  share <- binary && !term$slope && !term$detection
   result(estimate, if (share) share_limits(fit, term, estimate, half) else estimate + c(-1, 1) * half, p)
 }
 

@@ -45,8 +45,15 @@ class _Stratum:
         return cls(items, columns[-1] / lengths[-1] ** 2, np.transpose(columns) / lengths)
 
     @property
-    def df(self) -> int:
-        return int(self.items.sum()) - self.basis.shape[1]
+    def df(self) -> float:
+        """One less than the items that count: for a slope, those at the ends count most."""
+        return round((self.weights**2).sum() ** 2 / (self.weights**4).sum() - 1, 9)
+
+    def variance(self, by_item: np.ndarray) -> np.ndarray:
+        """Of the estimate, from how the items' own estimates scatter (HC2)."""
+        misfit = by_item - self.basis @ (self.basis.T @ by_item)
+        unexplained = np.maximum(1 - np.square(self.basis).sum(axis=1), 1e-6)
+        return _gram(misfit * (self.weights / np.sqrt(unexplained))[:, None])
 
 
 class Crossed:
@@ -91,7 +98,7 @@ class Crossed:
         )
         self.nested = len(self._strata) > 1
         self.fewest_items = min(int(each.items.sum()) for each in self._strata)
-        self.item_df = sum(each.df for each in self._strata)
+        self.item_df = sum(max(each.df, 1) for each in self._strata)
         self.few_items = self.items > 1 and min(s.df for s in self._strata) < FEWEST_ITEM_DF
 
         seen = seen_in(person, cell, (int(person.max()) + 1, cells))
@@ -108,14 +115,19 @@ class Crossed:
         """Fit each column of `values`. `x` can give each column a covariate of its own."""
         if x is None and self._x is not None:
             x = self._x[:, None]
-        estimates, weights, residuals = self._within_items(values, x)
+        if self._role == "trend" and x is not None:
+            # Each person is their own baseline, so that who leaves early cannot make a trend.
+            # Their plain mean would hold the items' slopes, and make those seem to agree.
+            x = x - (self._series_means @ x)[self._series]
+            values = values - (self._series_means @ self._within_items(values, x)[2])[self._series]
+        estimates, weights, residuals, leverage = self._within_items(values, x)
         by_item = np.stack(
             [
                 self._groups_by_item @ (row[self._group_cell, None] * estimates)
                 for row in self._weights
             ]
         )
-        influence = weights * residuals
+        influence = weights * residuals / np.sqrt(np.maximum(1 - leverage, 1e-6))
         in_estimate = self._item_weights[self._item, None]
         by_person = _summed(self._by_person, influence * in_estimate)
         shares = np.array([_gram(by_person[:, sample]) for sample in self._samples])
@@ -137,14 +149,9 @@ class Crossed:
         both = self._over_items(by_item, influence, people, people_df, tiny)
         return Fit(self._weights @ means, means, (both, floor), both.variance > 1e6 * tiny)
 
-    def _within_items(
-        self, values: np.ndarray, x: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each group's mean or slope, each answer's weight in each contrast, and its residual."""
+    def _within_items(self, values: np.ndarray, x: np.ndarray | None) -> tuple[np.ndarray, ...]:
+        """Each group's mean or slope; each answer's weights, residual and leverage."""
         group, leverage = self._group, self._share
-        if self._role == "trend":
-            # Each person is their own baseline, so that who leaves early cannot make a trend.
-            values, x = (each - (self._series_means @ each)[self._series] for each in (values, x))
         estimates = self._group_means @ values
         residuals = values - estimates[group]
         signs = self._weights[:, self._cell, None]
@@ -170,7 +177,7 @@ class Crossed:
                 estimates, weights = slopes, signs * pull
             if self._role == "trend":
                 leverage = (summing(self._sitting) @ (pull * centred))[self._sitting]
-        return estimates, weights, residuals / np.sqrt(np.maximum(1 - leverage, 1e-6))
+        return estimates, weights, residuals, leverage
 
     def _over_items(
         self,
@@ -183,9 +190,9 @@ class Crossed:
         by_pairing = _summed(self._by_person_and_item, influence)
         between, residual = [], []
         for stratum in self._strata:
-            scale = stratum.weights @ stratum.weights / stratum.df
-            misfit = by_item - stratum.basis @ (stratum.basis.T @ by_item)
-            between.append(scale * _gram(misfit[:, stratum.items]))
+            scale = stratum.weights @ stratum.weights
+            scale /= stratum.items.sum() - stratum.basis.shape[1]
+            between.append(stratum.variance(by_item))
             shared = sum(
                 _gram(_summed(self._by_person, influence * column[self._item, None]))
                 for column in stratum.basis.T

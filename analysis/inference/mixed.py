@@ -33,6 +33,7 @@ class _Fitted:
     coefficient: float
     se: float
     deviance: float
+    variances: np.ndarray
     converged: bool
 
 
@@ -72,9 +73,15 @@ def mixed_model(
     scale = 1.0 if binary else y.std()
     effects, others, unit = _design(test)
     likelihood = {"probit": "bernoulli_probit", "logistic": "bernoulli_logit"}.get(link, "gaussian")
-    fits = [_fit(test, y / scale, np.c_[effects, others], effects, likelihood)]
-    if term.omnibus:
-        fits.append(_fit(test, y / scale, others, effects, likelihood))
+    units = [test.person, test.item]
+    slopes = [
+        (column, at)
+        for at, each in enumerate(units, start=1)
+        for column in effects.T
+        if varies(column, each).mean() > 0.5
+    ]
+    models = [np.c_[effects, others], *[others] * term.omnibus]
+    fits = [_fit(y / scale, fixed, units, slopes, likelihood) for fixed in models]
     if not all(fit.converged for fit in fits):
         return result.noting(f"{NOT_CONVERGED}, so it gives no result.")
 
@@ -110,9 +117,48 @@ def _design(test: Comparison) -> tuple[np.ndarray, np.ndarray, float]:
     return effects * x, np.c_[effects, others, others * x], float(test.x.std())
 
 
+def standard_deviations(
+    test: Comparison, y: np.ndarray, trial: np.ndarray, *, binary: bool, by_pair: bool
+) -> dict[str, float] | None:
+    """Of people, of trials' difficulty, of the effect over trials and pairs, and of the rest.
+
+    `y` and `trial` are of the rows that `test` kept. What the layout cannot show is left out, or
+    for a number is 0. None if the model does not converge.
+    """
+    effects, others, _ = _design(test)
+    # An effect over trials is scaled as `power` draws it.
+    effect = effects[:, 0] / (2 if test.term.slope else np.sqrt(2) if test.term.omnibus else 1)
+    units, slopes = {"person_sd": test.person}, {}
+    if trial.any():
+        units["difficulty_sd"] = trial
+        if varies(effect, trial).mean() > 0.5:
+            slopes["trial_sd"] = (effect, 2)
+    if by_pair and test.item.max() < trial.max() and slopes:
+        units["pair"], slopes["pair_sd"] = test.item, (effect, 3)
+    scale = 1.0 if binary else y.std()
+    likelihood = "bernoulli_logit" if binary else "gaussian"
+    fit = _fit(
+        y / scale, np.c_[effects, others], list(units.values()), list(slopes.values()), likelihood
+    )
+    if not fit.converged:
+        return None
+    names = [*["residual_sd"] * (not binary), *units, *slopes]
+    sds = dict(zip(names, (scale * np.sqrt(fit.variances)).tolist(), strict=True))
+    sds["difficulty_sd"] = float(np.hypot(sds.get("difficulty_sd", 0), sds.pop("pair", 0)))
+    if by_pair and "trial_sd" in sds:
+        # With one trial a pair, the two cannot be told apart, and only their sum matters.
+        sds.setdefault("pair_sd", 0.0)
+    return sds if binary else {"trial_sd": 0.0, "pair_sd": 0.0, **sds}
+
+
 def _fit(
-    test: Comparison, y: np.ndarray, fixed: np.ndarray, effects: np.ndarray, likelihood: str
+    y: np.ndarray,
+    fixed: np.ndarray,
+    units: list[np.ndarray],
+    slopes: list[tuple[np.ndarray, int]],
+    likelihood: str,
 ) -> _Fitted:
+    """Each unit has a random intercept. A slope is a column and its unit, counted from 1."""
     # It takes seconds to import, and `contrast` and `power` seldom need it.
     import gpboost
 
@@ -120,13 +166,6 @@ def _fit(
     log = logging.getLogger("gpboost")
     log.handlers = log.handlers or [logging.NullHandler()]
     gpboost.register_logger(log)
-    units = (test.person, test.item)
-    slopes = [
-        (column, at)
-        for at, unit in enumerate(units, start=1)
-        for column in effects.T
-        if varies(column, unit).mean() > 0.5
-    ]
     try:
         model = gpboost.GPModel(
             group_data=np.transpose(units),
@@ -140,6 +179,7 @@ def _fit(
         model.fit(y, fixed, params={"maxit": MOST_STEPS, "delta_rel_conv": 1e-9})
         coefficient, se = np.asarray(model.get_coef(std_err=True))[:, 0]
     except gpboost.basic.GPBoostError:
-        return _Fitted(np.nan, np.nan, np.nan, converged=False)
+        return _Fitted(np.nan, np.nan, np.nan, np.empty(0), converged=False)
     converged = model._get_num_optim_iter() < MOST_STEPS and 0 < se < LARGEST_SE
-    return _Fitted(coefficient, se, 2 * model.get_current_neg_log_likelihood(), bool(converged))
+    deviance, variances = 2 * model.get_current_neg_log_likelihood(), model.get_cov_pars()
+    return _Fitted(coefficient, se, deviance, np.ravel(variances), bool(converged))

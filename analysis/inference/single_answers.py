@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from rightreason.analysis.inference import omnibus, proportions, ranks
+from rightreason.analysis.inference import ceiling, omnibus, proportions, ranks
 from rightreason.analysis.inference.estimate import Alternative, Estimate
 
 
@@ -47,6 +47,15 @@ class SingleAnswers:
         return proportions.fisher(
             int(a.sum()), len(a), int(b.sum()), len(b), alternative=alternative, level=level
         )
+
+    @property
+    def shares(self) -> np.ndarray:
+        return np.array([group.mean(axis=0) for group in self.groups])
+
+    @property
+    def untrusted(self) -> np.ndarray:
+        """For each column of right-or-wrong answers, whether the interval is in doubt."""
+        return ceiling.near_the_edge(self.shares, ceiling.UNTRUSTED_COUNTS)
 
     def limits(self, level: float) -> tuple[np.ndarray, np.ndarray]:
         """The interval of right-or-wrong answers, for each column at once."""

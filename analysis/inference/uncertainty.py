@@ -82,20 +82,22 @@ class Fit:
         people = self.variances[min(1, len(self.variances) - 1)]
         return np.maximum(1 - people.variance / self.variances[0].variance, 0)
 
-    def square(self, null: float) -> np.ndarray:
+    def square(self, null: np.ndarray | float) -> np.ndarray:
         return np.square(self.contrasts - null).sum(axis=0)
 
     def half_width(self, level: float) -> np.ndarray:
         return np.max([each.half_width(level) for each in self.variances], axis=0)
 
-    def p(self, alternative: Alternative = "two-sided", null: float = 0.0) -> np.ndarray:
+    def p(
+        self, alternative: Alternative = "two-sided", null: np.ndarray | float = 0.0
+    ) -> np.ndarray:
         """NaN where there is no test."""
         p = np.max([each.p(self.square(null)) for each in self.variances], axis=0)
         if alternative != "two-sided":
             p = np.where((self.estimate > null) == (alternative == "greater"), p / 2, 1 - p / 2)
         return np.where(self.testable, np.maximum(p, np.finfo(float).tiny), np.nan)
 
-    def deciding(self, null: float) -> Student | Banerjee:
+    def deciding(self, null: np.ndarray | float) -> Student | Banerjee:
         """The variance that gives the first data set its p."""
         return max(
             self.variances, key=lambda each: (each.p(self.square(null))[0], each.variance[0])

@@ -1,96 +1,239 @@
 """Who would answer what in a planned contrast, at any number of people, trials and agent pairs."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from math import lcm
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rightreason.analysis.selection import factor_column, select
+from rightreason.analysis.claims import against_chance
+from rightreason.analysis.inference.comparison import Comparison
+from rightreason.analysis.selection import comparison, factor_column, select
 from rightreason.study.errors import UserError
+from rightreason.study.outcomes import built_in, numeric_questions, scale_names, source_question
+from rightreason.study.questions.base import Question
+from rightreason.study.questions.pick import UNSURE
+from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast
+from rightreason.study.spec.flow import Block
 from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Trial
+
+# The share of judgements that are no choice: "can't tell" in Greydanus et al. (2018).
+UNDECIDED = 0.16
+_COLUMNS = (
+    "arm",
+    "rotation",
+    "block",
+    "view",
+    "trial",
+    "pair",
+    "signal",
+    "chance",
+    "share",
+    "place",
+)
 
 
 @dataclass(frozen=True)
 class Design:
-    answers: np.ndarray
-    """Counts of answers, by arm, rotation, trial and side (B, then A)."""
-    pairs: tuple[int, ...]
-    """Each trial's agent pair, counted from 0. A trial outside any pair has one of its own."""
-    paired_agents: bool
-    """Whether any trial belongs to an agent pair."""
+    answers: pd.DataFrame
+    """Of one person in each arm and rotation of the views. Each is given by a `share` of people.
+
+    Those without a `level` are of an earlier block that serves as the covariate.
+    """
+    contrast: Contrast
+    chance: float | None
+    """What the contrast is tested against, if that is chance."""
+
+    @property
+    def _tested(self) -> pd.DataFrame:
+        return self.answers[self.answers["level"].notna()]
+
+    @property
+    def paired_agents(self) -> bool:
+        """Whether any trial belongs to an agent pair."""
+        return bool(self._tested["pair"].notna().any())
 
     @property
     def trials(self) -> int:
-        return len(self.pairs)
+        return self._tested["trial"].nunique()
 
     @property
     def pair_count(self) -> int:
-        return max(self.pairs) + 1 if self.paired_agents else 1
+        return len(self._trials_by_pair)
 
-    def resized(self, pair_count: int, trials_per_pair: int) -> "Design":
-        """The same design with other numbers of pairs and trials, taken from it in turn."""
-        groups = np.array(self.pairs) * self.paired_agents
-        sources = [np.flatnonzero(groups == pair % self.pair_count) for pair in range(pair_count)]
-        trials = np.concatenate([np.resize(source, trials_per_pair) for source in sources])
-        pairs = np.repeat(range(pair_count), trials_per_pair)
-        return Design(self.answers[:, :, trials], tuple(pairs.tolist()), self.paired_agents)
+    @property
+    def has_earlier_block(self) -> bool:
+        return bool(self.answers["level"].isna().any())
+
+    @property
+    def rotations(self) -> int:
+        return int(self.answers["rotation"].max()) + 1
+
+    @property
+    def _trials_by_pair(self) -> list[list[str]]:
+        """A trial outside any pair has one of its own, unless all are outside."""
+        once = self._tested.dropna(subset="trial").drop_duplicates("trial")
+        if not self.paired_agents:
+            return [list(once["trial"])]
+        pairs = once["pair"].fillna(" " + once["trial"])
+        return [list(own) for _, own in once["trial"].groupby(pairs, sort=False)]
+
+    def with_pairs(self, count: int) -> "Design":
+        """The study's own pairs in turn, each with its own trials, until there are this many."""
+        return self._made_of(list(islice(cycle(self._trials_by_pair), count)))
+
+    def with_trials(self, count: int) -> "Design":
+        """The same pairs, with trials added to the smallest or taken from the largest."""
+        pairs = self._trials_by_pair
+        sizes = np.array([len(own) for own in pairs])
+        while sizes.sum() < count:
+            sizes[sizes.argmin()] += 1
+        while sizes.sum() > max(count, len(pairs)):
+            sizes[sizes.argmax()] -= 1
+        return self._made_of([list(islice(cycle(t), n)) for t, n in zip(pairs, sizes, strict=True)])
+
+    def _made_of(self, pairs: list[list[str]]) -> "Design":
+        copies = pd.DataFrame(
+            [(trial, f"{pair}") for pair, own in enumerate(pairs) for trial in own],
+            columns=["source", "pair"],
+        )
+        copies = copies.assign(trial=copies.index.astype("str"))
+        own = self.answers.drop(columns="pair").rename(columns={"trial": "source"})
+        answers = copies.merge(own, on="source").drop(columns="source")
+        answers["pair"] = answers["pair"].where(np.full(len(answers), self.paired_agents))
+        # In a fixed order, the new trials follow one another.
+        answers["place"] = answers["trial"].astype(float).where(answers["place"].notna())
+        return replace(self, answers=answers)
 
     def rows(self, per_arm: int) -> pd.DataFrame:
         """One row for each answer, as `select` gives them for a study that has been run."""
-        rotations = np.arange(per_arm) % self.answers.shape[1]
-        counts = self.answers[:, rotations].reshape(-1, self.trials, 2)
-        cells = np.repeat(np.arange(counts.size), counts.ravel())
-        person, trial, side = np.unravel_index(cells, counts.shape)
-        pair = np.array(self.pairs)[trial] if self.paired_agents else None
-        return pd.DataFrame(
-            {"participant": person, "trial": trial, "pair": pair, "in_a": side == 1}
-        )
+        rng, once = np.random.default_rng(per_arm), self.answers
+        rounds = -(-per_arm // self.rotations)
+        rows = once.iloc[np.tile(np.arange(len(once)), rounds)].reset_index(drop=True)
+        place = np.repeat(np.arange(rounds), len(once)) * self.rotations + rows["rotation"]
+        rows["participant"] = pd.factorize(rows["arm"])[0] * per_arm + place
+        rows = rows[(place < per_arm) & (rng.random(len(rows)) < rows["share"])]
+        if self.contrast.trend:
+            order = rows["place"].fillna(pd.Series(rng.random(len(rows)), rows.index))
+            return rows.assign(x=order.groupby([rows["participant"], rows["block"]]).rank() - 1)
+        if self.contrast.covariate or self.contrast.moderator:
+            people = rows["participant"].to_numpy()
+            return rows.assign(x=rng.standard_normal(people.max(initial=0) + 1)[people])
+        return rows
+
+    def test(self, rows: pd.DataFrame) -> Comparison:
+        """The test that `analyze` will choose for such rows."""
+        return comparison(rows, self.contrast, against=self.chance or 0)
 
 
-def scored_trials(study: Study) -> pd.DataFrame:
-    """Every judgement that counts towards accuracy, for each arm and rotation of the views."""
-    null_pairs = {pair.name for pair in study.pairs if pair.null}
-    judgements = {question.id for question in study.with_role("judgement")}
-    rotations = lcm(*(len(block.rotate) or 1 for block in study.blocks))
-    rows = []
+def _is_keyed(trial: Trial, question: Question) -> bool:
+    own_key = trial.key or trial.edits or (trial.pair and not trial.stimuli)
+    return bool(question.id in trial.keys or (question.role == "judgement" and own_key))
+
+
+def _chance(study: Study, trial: Trial, question: Question) -> float:
+    if question.kind == "pick":
+        return 1 / study.size_of(trial)
+    options = set(getattr(trial.worded(question), "values", ())) - {UNSURE}
+    return 1 / len(options) if question.control == "one" else np.nan
+
+
+def _measured_in(
+    study: Study, contrast: Contrast, block: Block, trial: Trial, arm: str
+) -> dict[str, Any] | None:
+    """What is particular to the outcome in this trial, or None if the trial does not measure it."""
+    outcome, own = built_in(study, contrast), source_question(study, contrast)
+    if outcome == plan.SECONDS:
+        return {}
+    questions = (own,) if own else study.with_role("judgement")
+    question = next((q for q in questions if q.id in block.questions and q.is_for(arm)), None)
+    null = trial.null or any(pair.null for pair in study.pairs if pair.name == trial.pair)
+    roles = set(contrast.gap or filter(None, [contrast.about]))
+    # Agents get their roles from `render`, which gives none in a null trial.
+    has_roles = roles <= {each.role for each in trial.stimuli} or not (trial.stimuli or null)
+    if question is None or not has_roles:
+        return None
+    if outcome is None:
+        return {}
+    wanted = outcome == plan.FALSE_ALARMS or outcome in plan.DETECTION
+    if not (wanted if null else outcome != plan.FALSE_ALARMS and _is_keyed(trial, question)):
+        return None
+    return {"signal": not null, "chance": _chance(study, trial, question)}
+
+
+def _answers(study: Study, contrast: Contrast, arm: str, turn: int) -> Iterator[dict[str, Any]]:
+    """Where one person gives the outcome: in trials, after a block, or on a page of its own."""
+    question = source_question(study, contrast)
+    once = question.id if question and question.is_for(arm) else None
     for block in study.blocks:
-        if block.practice or not judgements & set(block.questions):
+        if block.practice or not block.is_for(arm):
             continue
-        named = [(name, trial) for trial in study.trials_in(block) for name in trial.ids]
+        views = block.views(arm)
+        named = [(name, trial) for trial in study.trials_in(block, arm) for name in trial.ids]
+        share = min((block.draw or len(named)) / max(len(named), 1), 1)
+        share *= 1 - UNDECIDED * (built_in(study, contrast) == plan.CHOSEN_ACCURACY)
         for at, (name, trial) in enumerate(named):
-            keyed = trial.key or trial.edits or (trial.pair and not trial.stimuli)
-            if not keyed or trial.null or trial.pair in null_pairs:
-                continue
-            levels = block.levels | trial.levels
-            facts = {"block": block.name, "trial": name, "pair": trial.pair or trial.agent}
-            facts |= {factor_column(factor): levels.get(factor) for factor in study.factors}
-            for arm in study.arm_names:
-                views = block.views(arm)
-                rows += [
-                    {"arm": arm, "rotation": turn, "view": views[(at + turn) % len(views)], **facts}
-                    for turn in range(rotations)
-                ]
-    if not rows:
-        raise UserError(
-            "No trial of this study has an answer key, so it has no accuracy to plan for."
-        )
-    return pd.DataFrame(rows)
+            if (own := _measured_in(study, contrast, block, trial, arm)) is not None:
+                levels = block.levels | trial.levels
+                yield {
+                    **{factor_column(factor): level for factor, level in levels.items()},
+                    **{"block": block.name, "view": views[(at + turn) % len(views)]},
+                    **{"trial": name, "pair": trial.pair or trial.agent, "share": share, **own},
+                    "place": at if block.order == "fixed" else None,
+                }
+        if once in block.after:
+            levels = {factor_column(factor): level for factor, level in block.levels.items()}
+            yield {**levels, "block": block.name, "view": None if views[1:] else views[0]}
+    yield from ({} for page in study.pages if once in page.questions and page.is_for(arm))
+
+
+def outcome_rows(study: Study, contrast: Contrast) -> pd.DataFrame:
+    """Every answer that measures the contrast's outcome, for each arm and rotation of the views."""
+    rotations = lcm(*(len(block.rotate) or 1 for block in study.blocks))
+    rows = pd.DataFrame(
+        [
+            {"arm": arm, "rotation": turn, "share": 1.0, **answer}
+            for arm in study.arm_names
+            for turn in range(rotations)
+            for answer in _answers(study, contrast, arm, turn)
+        ],
+        columns=[*_COLUMNS, *map(factor_column, study.factors)],
+    )
+    rows = rows.astype({"trial": "str", "pair": "str", "place": float, "chance": float})
+    return rows if built_in(study, contrast) in plan.DETECTION else rows.drop(columns="signal")
 
 
 def design_of(study: Study, contrast: Contrast) -> Design:
-    rows = select(scored_trials(study), contrast)
-    if rows["in_a"].nunique() < 2:
+    measured = outcome_rows(study, contrast)
+    rows = select(measured, contrast)
+    chance = rows["chance"].mean() if against_chance(contrast) and len(rows) else None
+    if chance is not None and np.isnan(chance):
+        raise UserError(f"The contrast '{contrast.name}' has no level of chance to test against.")
+    if contrast.covariate not in (None, *numeric_questions(study), *scale_names(study)):
+        earlier = measured[(measured["block"] == contrast.covariate)]
+        earlier = earlier[earlier["arm"].isin(rows["arm"])].assign(in_a=False)
+        rows = pd.concat([rows, earlier], ignore_index=True)
+    design = Design(rows, contrast, chance)
+    if rows.empty or not all(map(len, _sides(design))):
+        what = "with an answer key" if built_in(study, contrast) else "that asks its question"
         raise UserError(
-            f"In the contrast '{contrast.name}', one level has no trial with an answer key. "
+            f"In the contrast '{contrast.name}', one level has no trial {what}. "
             "Change its levels, block or arm in study.toml."
         )
-    arm, trial = (pd.factorize(rows[name])[0] for name in ("arm", "trial"))
-    counts = np.zeros((arm.max() + 1, rows["rotation"].max() + 1, trial.max() + 1, 2), dtype=int)
-    np.add.at(counts, (arm, rows["rotation"], trial, rows["in_a"].astype(int)), 1)
-    # The arms' order carries no meaning, so alike designs become equal.
-    counts = counts[np.argsort(counts[..., 1].sum(axis=(1, 2)), kind="stable")]
-    once = rows.drop_duplicates("trial")
-    pairs = pd.factorize(once["pair"].fillna(" " + once["trial"]))[0]
-    return Design(counts, tuple(pairs.tolist()), bool(once["pair"].notna().any()))
+    return design
+
+
+def _sides(design: Design) -> list[np.ndarray]:
+    rows = design.rows(max(10, design.rotations))
+    return design.test(rows).sides(np.zeros(len(rows)))
+
+
+def planned_test(study: Study, contrast: Contrast) -> Comparison:
+    """The test that `analyze` will choose, before there are any answers."""
+    design = design_of(study, contrast)
+    return design.test(design.rows(60))

@@ -4,12 +4,17 @@ from dataclasses import dataclass, replace
 from random import Random
 
 import numpy as np
-from scipy import optimize, special
+from numpy.typing import ArrayLike
+from scipy import special
+from scipy.optimize import elementwise
 
 
 @dataclass(frozen=True)
 class Population:
-    """Mean accuracy under A and under B, and how it varies. Standard deviations are in logits."""
+    """Mean accuracy under A and under B, and how it varies. Standard deviations are in logits.
+
+    With a `residual_sd` the outcome is a number, and all of these are in its own units.
+    """
 
     accuracy_a: float
     accuracy_b: float
@@ -23,6 +28,8 @@ class Population:
     """Of the effect, between agent pairs."""
     correlation: float = 0.0
     """Between a person's two answers (φ), where each answers once under each condition."""
+    residual_sd: float | None = None
+    """Of one answer, for a given person and trial."""
 
     @property
     def spread(self) -> float:
@@ -35,17 +42,22 @@ class Population:
         return replace(self, person_sd=0, difficulty_sd=0, trial_sd=0, pair_sd=0)
 
 
-def mean_accuracy(logit: float, sd: float) -> float:
+def mean_accuracy(logit: ArrayLike, sd: ArrayLike) -> np.ndarray:
     """The accuracy once normal variation is added to this logit."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(41)
-    return float(weights @ special.expit(logit + sd * nodes) / weights.sum())
+    logits = np.asarray(logit)[..., None] + np.asarray(sd)[..., None] * nodes
+    return special.expit(logits) @ weights / weights.sum()
 
 
-def centre(accuracy: float, sd: float) -> float:
+def centre(accuracy: ArrayLike, sd: ArrayLike) -> np.ndarray:
     """The logit whose `mean_accuracy` is this."""
-    if accuracy in (0, 1):
-        return float(special.logit(accuracy))
-    return optimize.brentq(lambda logit: mean_accuracy(logit, sd) - accuracy, -99, 99)
+    root = elementwise.find_root(
+        lambda logit, accuracy, sd: mean_accuracy(logit, sd) - accuracy,
+        (-99.0, 99.0),
+        args=(accuracy, sd),
+        tolerances={"xatol": 1e-7},
+    )
+    return np.where(np.isin(accuracy, (0, 1)), special.logit(accuracy), root.x)
 
 
 class World:
@@ -54,7 +66,7 @@ class World:
     def __init__(self, population: Population, seed: int) -> None:
         self._population, self._seed = population, seed
         shares = (population.accuracy_b, population.accuracy_a)
-        self._centres = [centre(share, population.spread) for share in shares]
+        self._centres = centre(shares, population.spread).tolist()
 
     def accuracy(self, person: object, trial: object, pair: object, treated: bool) -> float:
         """The chance that this person is right on this trial. A trial may have no pair: None."""

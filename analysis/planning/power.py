@@ -1,135 +1,143 @@
 """How many people a study needs, by simulating its design through the test that `analyze` uses."""
 
 import math
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from rightreason.analysis.planning.design import Design, design_of, scored_trials
-from rightreason.analysis.planning.model import Population
+from rightreason.analysis.claims import describe_margin, unit_of
+from rightreason.analysis.dataset import load_dataset
+from rightreason.analysis.planning.advice import TARGETS, advise
+from rightreason.analysis.planning.assumptions import Given, describe_effect
+from rightreason.analysis.planning.design import outcome_rows
+from rightreason.analysis.planning.planner import Planner, over
 from rightreason.analysis.planning.power_report import write_power_report
-from rightreason.analysis.planning.simulator import MOST_PER_ARM, Simulator
-from rightreason.analysis.selection import AGENT, PAIR, THESE_AGENTS
+from rightreason.analysis.planning.simulator import MOST_PER_ARM, Simulator, Size
+from rightreason.analysis.selection import AGENT, PAIR
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
+from rightreason.study.outcomes import built_in, margin_of
 from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.analysis import ACCURACY, Contrast
 from rightreason.study.spec.study import Study
 
-TARGETS = (0.8, 0.9)
-PUBLISHED_GAIN = 0.226
 PAIR_COUNTS = (2, 3, 4, 6, 8, 12)
 TRIAL_COUNTS = (2, 4, 6, 8, 12, 16, 24)
+EFFECT_FACTORS = (0.75, 1.25)
+DROPOUT, EXCLUDED, RUNS = 0.1, 0.05, 1000
+# Only the main advice is refined for as long as it takes.
+_FEW_ATTEMPTS = 3
+_SIZES = ("per_arm", "per_arm_low", "per_arm_high", "completed", "recruit")
 
 
 @dataclass(frozen=True)
 class Power:
-    """What `power` found. The three curves have the columns `power` and what they vary."""
+    """What `power` found. The curves have the columns `power` and what they vary."""
 
     summary: dict[str, Any]
     contrasts: pd.DataFrame
     by_people: pd.DataFrame
     by_trials: pd.DataFrame
     by_pairs: pd.DataFrame
+    by_effect: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The people an arm for 80% power, if the effect is smaller or larger."""
 
 
 def power(
     folder: Path | str,
     *,
     out: Path | str | None = None,
-    effect: float = PUBLISHED_GAIN,
+    effect: float | None = None,
     baseline: float | None = None,
-    correlation: float = 0.0,
-    person_sd: float = Population.person_sd,
-    trial_sd: float = Population.trial_sd,
-    pair_sd: float = Population.pair_sd,
-    dropout: float = 0.1,
-    excluded: float = 0.05,
+    sd: float | None = None,
+    correlation: float | None = None,
+    person_sd: float | None = None,
+    trial_sd: float | None = None,
+    pair_sd: float | None = None,
+    pilot: Path | str | None = None,
+    simulated: bool = False,
+    dropout: float = DROPOUT,
+    excluded: float = EXCLUDED,
     fee: float = 0.0,
-    runs: int = 1000,
+    runs: int = RUNS,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Power:
     """Plan the size of the study in `folder`, and write a report into `out` if it is given.
 
-    `effect` is the gain in accuracy over `baseline`, and the deviations are in logits. `dropout`
-    and `excluded` are shares of people, and `fee` is the recruiter's share on top of pay.
+    Args:
+        effect: In the primary outcome's units. By default the contrast's own `effect`.
+        baseline: Accuracy, or another share, without the effect.
+        sd: Of one rating.
+        correlation: Between a person's two answers.
+        person_sd, trial_sd, pair_sd: In logits: of skill, and of the effect over trials and pairs.
+        pilot, simulated: A study folder whose real or simulated answers give the variation.
+        dropout, excluded: The shares who leave, and of the rest who are left out.
+        fee: The recruiter's share on top of pay.
+        runs, seed: Simulated studies for each point, and what decides them.
+
+    Returns:
+        The advice and assumptions, each contrast's sizes for 80% and 90%, and the power curves.
     """
     study = load_study(Path(folder))
-    if baseline is None:
-        baseline = study.assumed_accuracy
-    if not 0 < baseline < baseline + effect < 1:
-        raise UserError(
-            f"A baseline of {baseline:g} and an effect of {effect:g} must be shares above 0, with "
-            "a sum below 1. For 15 points, give --effect 0.15."
-        )
-    if not (0 <= dropout < 1 and 0 <= excluded < 1 and 0 <= correlation < 1 and fee >= 0):
-        raise UserError("Give dropout, exclusions, correlation and fee as shares, such as 0.1.")
-    if not all(0 <= sd <= 5 for sd in (person_sd, trial_sd, pair_sd)) or not 1 <= runs <= 100_000:
-        raise UserError("Standard deviations are from 0 to 5 logits, and runs from 1 to 100,000.")
-    population = Population(
-        baseline + effect,
-        baseline,
-        person_sd=person_sd,
-        trial_sd=trial_sd,
-        pair_sd=pair_sd,
-        correlation=correlation,
-    )
-    cache: dict[tuple, Simulator] = {}
+    given = Given(effect, baseline, sd, correlation, person_sd, trial_sd, pair_sd)
+    given.check()
+    if not (0 <= dropout < 1 and 0 <= excluded < 1 and 0 <= fee < math.inf):
+        raise UserError("Give dropout, exclusions and fee as shares, such as 0.1.")
+    if not 1 <= runs <= 100_000:
+        raise UserError("The runs are from 1 to 100,000.")
+    if simulated and pilot is None:
+        raise UserError("--simulated chooses the participants of a --pilot. Name its folder.")
+    data = None if pilot is None else load_dataset(pilot, simulated=simulated, purpose="power")
+    planner = Planner(study, given, data, runs, seed)
+    planned = list(planner.all_tests())
+    first = planned[0][1]
+    at_target = _at_target(study, excluded, first)
+    pay = _pay(study, first) * (1 + fee)
 
-    def simulator(design: Design, contrast: Contrast, alpha: float) -> Simulator:
-        key = (design.answers.tobytes(), design.pairs, contrast.over, contrast.alternative, alpha)
-        if key not in cache:
-            cache[key] = Simulator(design, contrast, population, alpha, runs, seed)
-        return cache[key]
-
-    planned = _planned(study, simulator)
-    target = study.fielding.target
-    at_target = max(1, round(target * (1 - excluded) / len(study.arms))) if target else None
-    at_target = at_target and min(at_target, planned[0][1].most)
     rows = []
     for done, (name, test) in enumerate(planned):
         progress("Contrasts", done, len(planned))
         row = {"contrast": name, "test": test.test, "alpha": test.alpha}
-        row["power_at_target"] = test.at(at_target) if at_target else None
+        row["power_at_target"] = test.at(min(at_target, test.most)) if at_target else None
+        row |= {"aim": _aim(study, test), "limit": test.limit}
         for goal in TARGETS:
-            size = _size(study, test.needed(goal), baseline + effect, dropout, excluded, fee)
-            rows.append({**row, "power": goal, **size})
+            size = test.needed(goal) if not rows else test.needed(goal, _FEW_ATTEMPTS)
+            people = _people(study, size, dropout, excluded, pay)
+            rows.append({**row, "power": goal, **people, "levels_off": test.levels_off(goal)})
     progress("Contrasts", len(planned), len(planned))
 
-    first = planned[0][1]
-    design, per_arm = first.design, at_target or first.needed(TARGETS[0]) or 100
-    per_arm, each = min(per_arm, MOST_PER_ARM), round(design.trials / design.pair_count)
-    sizes = [("trials", design.pair_count, n) for n in _trial_counts(design)]
-    sizes += [("pairs", n, each) for n in sorted({*PAIR_COUNTS, design.pair_count} - {1})]
-    curves: dict[str, list[dict[str, float]]] = {"trials": [], "pairs": []}
-    for done, (varied, pairs, trials) in enumerate(sizes, start=1):
-        resized = design.resized(pairs, trials)
-        if resized.answers.any(axis=(0, 1, 2)).all() and (
-            varied == "trials" or design.paired_agents
-        ):
-            over = first.contrast.over if varied == "trials" else "pairs"
-            test = simulator(resized, first.contrast.model_copy(update={"over": over}), first.alpha)
-            point = {"pairs": pairs, "trials": pairs * trials, "power": test.at(per_arm)}
-            curves[varied].append(point)
-        progress("Other designs", done, len(sizes))
-
+    design, needed = first.design, first.needed(TARGETS[0])
+    per_arm = min(at_target or (needed.per_arm if needed else 100), MOST_PER_ARM)
+    by_trials, by_pairs = _other_designs(planner, first, per_arm, progress)
+    for size in (10, 20, 40, 80, 160, 320) * (needed is None):
+        first.at(size)
+    noun = PAIR if study.judges_pairs else AGENT
+    items = f"{noun}s" if first.across_pairs else "trials"
+    doubled = _doubled(planner, first, per_arm)
+    more_items = first.levels_off(TARGETS[0]) or (doubled and doubled["items"] > doubled["people"])
     summary = {
         "title": study.title,
+        "aim": _aim(study, first),
         "assumptions": {
             **asdict(first.population),
             **{"dropout": dropout, "excluded": excluded, "fee": fee},
         },
+        "pilot": data
+        and {"people": int(data.participants["included"].sum()), "simulated": simulated},
+        "margin": _margin(study, design.contrast),
         "single_answer": first.counts,
         "across_pairs": first.across_pairs,
         "arms": len(study.arms),
         "trials": design.trials,
         "pairs": design.pair_count if design.paired_agents else 0,
-        "noun": PAIR if study.judges_pairs else AGENT,
-        "target": target,
+        "noun": noun,
+        "items": items,
+        "add": items if more_items else "people",
+        "doubled": doubled,
+        "target": study.fielding.target,
         "target_per_arm": at_target,
         "searched_per_arm": first.most,
         "curves_per_arm": per_arm,
@@ -139,111 +147,133 @@ def power(
     }
     result = Power(
         summary,
-        pd.DataFrame(rows).astype(dict.fromkeys(("per_arm", "completed", "recruit"), "Int64")),
+        pd.DataFrame(rows).astype(dict.fromkeys(_SIZES, "Int64")),
         pd.DataFrame(sorted(first.known.items()), columns=["per_arm", "power"]),
-        *(pd.DataFrame(curves[name], columns=["pairs", "trials", "power"]) for name in curves),
+        by_trials,
+        by_pairs,
+        _other_effects(planner, first),
     )
-    summary["advice"] = _advice(result)
+    summary["advice"] = list(advise(vars(result)))
     if out is not None:
         write_power_report(asdict(result), Path(out))
     return result
 
 
-def _planned(
-    study: Study, simulator: Callable[[Design, Contrast, float], Simulator]
-) -> list[tuple[str, Simulator]]:
-    """Each contrast of accuracy, the primary first and then its narrower form, if it has one."""
-    plan = study.analysis
-    wanted = [each for each in plan.contrasts if each.outcome == ACCURACY]
-    if not wanted or (plan.primary and plan.primary.outcome != ACCURACY):
-        raise UserError(
-            "`power` plans for a primary contrast of accuracy, and study.toml has none. Add one "
-            "under [[analysis.contrasts]]."
-        )
-    # Holm's first step: what a secondary contrast faces if it is the only true one.
-    secondary = sum(not each.primary for each in plan.contrasts)
-    planned = []
-    for contrast in sorted(wanted, key=lambda each: not each.primary):
-        alpha = plan.alpha if contrast.primary else plan.alpha / secondary
-        design = design_of(study, contrast)
-        test = simulator(design, contrast, alpha)
-        planned.append((contrast.name, test))
-        if contrast.primary and test.across_pairs and design.trials > design.pair_count:
-            narrower = simulator(design, contrast.model_copy(update={"over": "trials"}), alpha)
-            planned.append((f"{contrast.name}, {THESE_AGENTS}", narrower))
-    return planned
-
-
-def _trial_counts(design: Design) -> list[int]:
-    """Trials for each pair, so that the totals are near the usual ones and the study's own."""
-    totals = (*TRIAL_COUNTS, design.trials)
-    return sorted({max(1, round(total / design.pair_count)) for total in totals})
-
-
-def _size(
-    study: Study, per_arm: int | None, accuracy: float, dropout: float, excluded: float, fee: float
-) -> dict[str, float | None]:
-    """From people analysed to people recruited and paid. Those who leave are not paid."""
-    if per_arm is None:
-        return dict.fromkeys(("per_arm", "completed", "recruit", "cost"))
-    completed = len(study.arms) * math.ceil(per_arm / (1 - excluded) - 1e-9)
-    judgements = scored_trials(study).groupby(["arm", "rotation"]).size().max()
-    bonus = study.payment.bonus_per_correct * judgements * accuracy
-    if study.payment.max_bonus is not None:
-        bonus = min(bonus, study.payment.max_bonus)
+def planned_power(study: Study) -> dict[str, Any]:
+    """The primary contrast's power at the study's target, which must be set, by the study file."""
+    _, test = next(Planner(study, Given(), None, RUNS, seed=0).all_tests())
+    per_arm, assumed = _at_target(study, EXCLUDED, test), test.population
+    assert per_arm is not None
+    reached, each = test.at(per_arm), " in each arm" * (len(study.arms) > 1)
+    own = test.design.contrast.effect is not None or test.margin
+    source = "" if own else " That effect is rightreason's default, as the study file names none."
     return {
+        "effect": assumed.accuracy_a - assumed.accuracy_b,
+        "baseline": assumed.accuracy_b if test.binary else None,
+        "power": reached,
         "per_arm": per_arm,
-        "completed": completed,
-        "recruit": math.ceil(completed / (1 - dropout) - 1e-9),
-        "cost": round(completed * (study.payment.base + bonus) * (1 + fee), 2),
+        "sentence": (
+            f"By simulation, {per_arm} people analysed{each} give {reached:.0%} power to "
+            f"{_aim(study, test)}, with the variation that `rightreason power` assumes by default."
+            f"{source}"
+        ),
     }
 
 
-def _advice(result: Power) -> list[str]:
-    """The finding in sentences, the main one first."""
-    facts, rows = result.summary, result.contrasts
-    assumed = facts["assumptions"]
-    low, high = sorted((assumed["accuracy_a"], assumed["accuracy_b"]))
-    gain = f"a gain from {low:.1%} to {high:.1%}"
+def _at_target(study: Study, excluded: float, test: Simulator) -> int | None:
+    target = study.fielding.target
+    return target and min(max(1, round(target * (1 - excluded) / len(study.arms))), test.most)
 
-    def need(row: pd.Series) -> str:
-        each = (
-            f" ({row.per_arm} analysed in each arm)"
-            if facts["arms"] > 1
-            else f" ({row.per_arm} analysed)"
-        )
-        cost = f", for about {row.cost:,.0f} {facts['currency']}" if row.cost else ""
-        return f"recruit {row.recruit} people so that {row.completed} finish{each}{cost}"
 
-    main = rows.iloc[0]
-    if pd.notna(main.per_arm):
-        advice = [f"For 80% power to find {gain}, {need(main)}."]
-    else:
-        people, reached = result.by_people.iloc[-1]
-        advice = [
-            f"This design does not reach 80% power to find {gain}: even {people:,.0f} people in "
-            f"each arm give {reached:.0%}."
+def _margin(study: Study, contrast: Contrast) -> str | None:
+    margin = margin_of(study, contrast)
+    return describe_margin(margin, unit_of(built_in(study, contrast))) if margin else None
+
+
+def _aim(study: Study, test: Simulator) -> str:
+    contrast, assumed = test.design.contrast, test.assumed
+    effect = describe_effect(study, contrast, assumed)
+    if not test.margin:
+        return f"find {effect}"
+    truth = "a true zero" if assumed.accuracy_a == assumed.accuracy_b else effect
+    return f"show that {truth} lies within {_margin(study, contrast)}"
+
+
+def _other_designs(
+    planner: Planner, first: Simulator, per_arm: int, progress: Progress
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Power with other numbers of trials, and of pairs. The study's own design is on both."""
+    design = first.design
+    curves: dict[str, dict[tuple[int, int], float]] = {"trials": {}, "pairs": {}}
+    others = [("trials", design.with_trials(n)) for n in TRIAL_COUNTS if design.trials]
+    others += [("trials", design)] * bool(design.trials)
+    if design.paired_agents:
+        wider = over(design, "pairs")
+        counts = sorted({*PAIR_COUNTS, design.pair_count} - {1})
+        others += [
+            ("pairs", wider if n == design.pair_count else wider.with_pairs(n)) for n in counts
         ]
-    if facts["target"]:
-        capped = "at least " * (facts["target_per_arm"] == facts["searched_per_arm"])
-        advice.append(
-            f"The target of {facts['target']} gives {capped}{main.power_at_target:.0%} power."
+    for done, (varied, other) in enumerate(others, start=1):
+        test = planner.like(first, other)
+        if not test.layout.obstacle:
+            curves[varied][other.pair_count, other.trials] = test.at(per_arm)
+        progress("Other designs", done, len(others))
+    by_trials, by_pairs = (
+        pd.DataFrame(
+            [(*at, curve[at]) for at in sorted(curve)], columns=["pairs", "trials", "power"]
         )
-    short = main.power_at_target is None or main.power_at_target < TARGETS[0]
-    more = result.by_pairs
-    enough = more[(more["power"] >= TARGETS[0]) & (more["pairs"] > facts["pairs"])]
-    if facts["pairs"] and not facts["across_pairs"]:
-        advice.append("The result will hold for the study's own agents only.")
-    if len(enough) and (short or not facts["across_pairs"]):
-        pairs, trials, reached = enough.iloc[0]
-        advice.append(
-            f"For a claim about agents in general, {pairs:.0f} {facts['noun']}s ({trials:.0f} "
-            f"trials) and {facts['curves_per_arm']} people in each arm give {reached:.0%}."
-        )
-    narrower = rows[rows["contrast"].str.endswith(THESE_AGENTS)].head(1).dropna(subset="per_arm")
-    if short and len(narrower):
-        advice.append(
-            f'For a claim about these agents alone (over = "trials" in the contrast), '
-            f"{need(narrower.iloc[0])}."
-        )
-    return advice
+        for curve in curves.values()
+    )
+    return by_trials, by_pairs
+
+
+def _doubled(planner: Planner, first: Simulator, per_arm: int) -> dict[str, float] | None:
+    """Power now, with twice the people, and with twice the items: as many answers either way."""
+    design = first.design
+    if first.layout.crossed is None:
+        return None
+    if first.across_pairs:
+        more = design.with_pairs(2 * design.pair_count)
+    else:
+        more = design.with_trials(2 * design.trials)
+    items = planner.like(first, more).at(per_arm)
+    return {"now": first.at(per_arm), "people": first.at(2 * per_arm), "items": items}
+
+
+def _other_effects(planner: Planner, first: Simulator) -> pd.DataFrame:
+    assumed, rows = first.assumed, []
+    effect = assumed.accuracy_a - assumed.accuracy_b
+    changed = [replace(assumed, accuracy_a=assumed.accuracy_b + effect * k) for k in EFFECT_FACTORS]
+    share = first.binary and not first.layout.term.detection
+    possible = not share or all(0 < each.accuracy_a < 1 for each in changed)
+    # The highest correlation depends on the two shares.
+    if possible and not first.margin and not assumed.correlation and first.needed(TARGETS[0]):
+        for factor, population in zip(EFFECT_FACTORS, changed, strict=True):
+            test = planner.simulator(first.design, population, first.alpha, None)
+            size = test.needed(TARGETS[0], _FEW_ATTEMPTS)
+            rows.append((effect * factor, size and size.per_arm))
+    return pd.DataFrame(rows, columns=["effect", "per_arm"]).astype({"per_arm": "Int64"})
+
+
+def _pay(study: Study, first: Simulator) -> float:
+    """For one person who finishes, at the higher accuracy that is assumed."""
+    accuracy = study.assumed_accuracy
+    if built_in(study, first.design.contrast) == ACCURACY:
+        accuracy = max(first.assumed.accuracy_a, first.assumed.accuracy_b)
+    judged = outcome_rows(study, Contrast(name=ACCURACY))
+    judgements = judged.groupby(["arm", "rotation"])["share"].sum().max() if len(judged) else 0
+    bonus = study.payment.bonus_per_correct * judgements * accuracy
+    cap = study.payment.max_bonus
+    return study.payment.base + (bonus if cap is None else min(bonus, cap))
+
+
+def _people(
+    study: Study, size: Size | None, dropout: float, excluded: float, pay: float
+) -> dict[str, float | None]:
+    """From people analysed to people recruited and paid. Those who leave are not paid."""
+    if size is None:
+        return dict.fromkeys((*_SIZES, "cost"))
+    completed = len(study.arms) * math.ceil(size.per_arm / (1 - excluded) - 1e-9)
+    recruit = math.ceil(completed / (1 - dropout) - 1e-9)
+    sizes = (size.per_arm, size.low, size.high, completed, recruit)
+    return {**dict(zip(_SIZES, sizes, strict=True)), "cost": round(completed * pay, 2)}

@@ -10,17 +10,18 @@ from rightreason.analysis.report.figures import MUTED
 from rightreason.analysis.report.page import to_plain, write_results
 
 
-def write_power_report(found: dict[str, Any], out: Path) -> None:
-    facts = found["summary"]
-    each = f"{facts['curves_per_arm']} people analysed in each arm"
+def write_power_report(result: dict[str, Any], out: Path) -> None:
+    facts = result["summary"]
+    arms = " in each arm" * (facts["arms"] > 1)
+    each = f"{facts['curves_per_arm']} people analysed{arms}"
     curves = [
         (
             "people",
             "per_arm",
-            "People analysed in each arm",
+            f"People analysed{arms}",
             "The study's own trials and agents.",
         ),
-        ("trials", "trials", "Scored trials", f"With {each}."),
+        ("trials", "trials", "Trials", f"With {each}."),
         (
             "pairs",
             "pairs",
@@ -29,13 +30,13 @@ def write_power_report(found: dict[str, Any], out: Path) -> None:
         ),
     ]
     figures = [
-        (save_figure(_curve(found[f"by_{name}"], column, label), out, f"power-by-{name}"), caption)
+        (save_figure(_curve(result[f"by_{name}"], column, label), out, f"power-by-{name}"), caption)
         for name, column, label, caption in curves
-        if len(found[f"by_{name}"])
+        if len(result[f"by_{name}"])
     ]
-    write_results(out / "power.json", {"format": 1, **found})
+    write_results(out / "power.json", {"format": 1, **result})
     template = Path(__file__).parent / "templates" / "power.html"
-    write_page(out / "power.html", template, figures=figures, **to_plain(found))
+    write_page(out / "power.html", template, figures=figures, **to_plain(result))
 
 
 @styled()

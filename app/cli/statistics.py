@@ -10,6 +10,7 @@ from typer.core import TyperCommand
 from rightreason.app.cli.console import (
     AsJson,
     Seed,
+    Simulated,
     StudyFolder,
     err,
     out,
@@ -29,6 +30,10 @@ class Alternative(StrEnum):
 
 def _column(help: str) -> typer.models.OptionInfo:
     return typer.Option(metavar="COLUMN", help=help)
+
+
+def _number(help: str) -> typer.models.OptionInfo:
+    return typer.Option(help=help)
 
 
 class Spending(StrEnum):
@@ -199,17 +204,27 @@ def contrast(
 def power(
     folder: StudyFolder,
     into: Annotated[Path | None, out_folder("power")] = None,
-    effect: Annotated[float, typer.Option(help="The gain in accuracy, as a share.")] = 0.226,
+    effect: Annotated[
+        float | None,
+        _number("In the outcome's units. By default the contrast's, or 0.226 in accuracy."),
+    ] = None,
     baseline: Annotated[
         float | None,
-        typer.Option(help="Accuracy without the gain. By default 0.355, or 0.5 for one stimulus."),
+        _number("Accuracy without the gain. By default 0.355, or 0.5 for one stimulus."),
     ] = None,
-    correlation: Annotated[
-        float, typer.Option(help="Between a person's two answers, in a one-trial design.")
-    ] = 0.0,
-    person_sd: Annotated[float, typer.Option(help="Of people's skill, in logits.")] = 0.8,
-    trial_sd: Annotated[float, typer.Option(help="Of the effect across trials, in logits.")] = 0.5,
-    pair_sd: Annotated[float, typer.Option(help="Of the effect across agent pairs.")] = 0.3,
+    sd: Annotated[
+        float | None, _number("Of one rating. By default a quarter of its range.")
+    ] = None,
+    correlation: Annotated[float | None, _number("Between a person's two answers.")] = None,
+    person_sd: Annotated[float | None, _number("Of people's skill, in logits: 0.8.")] = None,
+    trial_sd: Annotated[
+        float | None, _number("Of the effect across trials, in logits: 0.5.")
+    ] = None,
+    pair_sd: Annotated[float | None, _number("Of the effect across agent pairs: 0.3.")] = None,
+    pilot: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A study whose answers give the variation.")
+    ] = None,
+    simulated: Simulated = False,
     dropout: Annotated[float, typer.Option(help="The share who do not finish.")] = 0.1,
     excluded: Annotated[float, typer.Option(help="The share of finishers left out.")] = 0.05,
     fee: Annotated[float, typer.Option(help="The recruiter's fee, as a share of pay.")] = 0.0,
@@ -226,11 +241,14 @@ def power(
 
     into = into or folder / "power"
     with progress_bars() as progress:
-        found = run(
+        result = run(
             folder,
             out=into,
             effect=effect,
             baseline=baseline,
+            sd=sd,
+            pilot=pilot,
+            simulated=simulated,
             correlation=correlation,
             person_sd=person_sd,
             trial_sd=trial_sd,
@@ -243,8 +261,8 @@ def power(
             progress=progress,
         )
     if as_json:
-        print_json({"format": 1, **to_plain(found)})
+        print_json({"format": 1, **to_plain(result)})
     else:
-        out.print("\n".join(found.summary["advice"]))
+        out.print("\n".join(result.summary["advice"]))
     err.print(f"Wrote {into / 'power.html'} and power.json.")
     err.print(f'Next: set the target in study.toml, then rightreason freeze "{folder}"')

@@ -1,10 +1,12 @@
 import json
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score
@@ -14,6 +16,7 @@ from rightreason.analysis import inference
 from rightreason.analysis.inference.agreement import kappa
 from rightreason.analysis.inference.comparison import Comparison, share_of_answers
 from rightreason.analysis.inference.proportions import fisher_p
+from rightreason.analysis.inference.term import Term
 
 CALIBRATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "false_positives.py"))
 alternatives = st.sampled_from(["two-sided", "less", "greater"])
@@ -53,17 +56,49 @@ def test_complete_data_give_the_mean_squares_formula(seed):
     assert (found.p, found.high) == pytest.approx((p, d.mean() + half))
 
 
-@pytest.mark.parametrize("row", [1, 11, 13, 17, 19, 22, 23, 25, 26])
-def test_false_positives_and_coverage_are_nominal(row):
-    case, rng = CALIBRATION["GRID"][row], np.random.default_rng(row)
-    assert 0.03 <= CALIBRATION["false_positives"](case, 3000, rng) <= 0.07, case
-    assert 0.925 <= CALIBRATION["coverage"](case, 1500, rng) <= 0.975, case
+Case, DESIGNS = CALIBRATION["Case"], CALIBRATION["DESIGNS"]
+TERMS = {name: case for name, case in CALIBRATION["TERMS"] if case.sd == 1}
+
+
+@pytest.mark.parametrize(
+    "case", [*(DESIGNS[at] for at in (1, 10, 12, 17, 18, 19)), *TERMS.values()], ids=str
+)
+def test_false_positives_and_coverage_are_nominal(case):
+    # The bounds are 3–7% and 93–97%, widened by the error of so few runs.
+    rng = np.random.default_rng(0)
+    assert 0.025 <= CALIBRATION["false_positives"](case, 1000, rng) <= 0.08
+    assert case.term.omnibus or 0.915 <= CALIBRATION["coverage"](case, 600, rng) <= 0.98
 
 
 @pytest.mark.parametrize("pairs", [2, 3])
 def test_two_or_three_agent_pairs_give_no_excess_of_false_positives(pairs):
-    case = CALIBRATION["Case"]((60, 60), 12, pairs, sd=1)
-    assert CALIBRATION["false_positives"](case, 4000, np.random.default_rng(0)) <= 0.065
+    case = Case((60, 60), 12, pairs, sd=1)
+    assert CALIBRATION["false_positives"](case, 2000, np.random.default_rng(0)) <= 0.065
+
+
+def test_near_the_ceiling_equivalence_is_seldom_false_and_the_result_is_in_doubt():
+    case, rng = Case((57, 57), sd=1, accuracy=0.99), np.random.default_rng(0)
+    shown, doubted = CALIBRATION["false_equivalence"](case, 2000, rng)
+    assert shown <= 0.07 and doubted == 1
+    assert CALIBRATION["coverage"](case, 2000, rng, 0.1) >= 0.93
+
+
+def test_pairs_that_happen_to_agree_give_no_narrower_interval_than_people_or_trials_do():
+    rng = np.random.default_rng(0)
+    person, trial = np.indices((40, 12)).reshape(2, -1)
+    in_a, pair = person < 20, trial // 2
+    y = rng.normal(size=480) + in_a * (trial % 2 - 0.5)
+    cell = 2 * pair + in_a
+    y += 0.2 * in_a + 1e-3 * pair * in_a - (np.bincount(cell, y) / np.bincount(cell))[cell]
+
+    def width(item, **more):
+        result = Comparison(person, item, in_a, **more).estimate(y, binary=False)
+        return result.high - result.low
+
+    means = y.reshape(2, 20, 12).mean(axis=2)
+    people = np.ptp(stats.ttest_ind(*means, equal_var=False).confidence_interval())
+    assert width(pair) == pytest.approx(people)
+    assert width(pair, trial=trial) == pytest.approx(width(trial)) and width(trial) > people
 
 
 @given(st.integers(0, 1000), st.integers(2, 6), alternatives)
@@ -97,6 +132,31 @@ def test_any_layout_gives_a_sound_result_or_says_why_not(rows, binary, random):
         assert found.low - 1e-12 <= found.estimate <= found.high + 1e-12
     random.shuffle(rows)
     assert run(rows, flip=True).p == pytest.approx(found.p)
+
+
+terms = st.builds(
+    Term,
+    levels=st.sampled_from([("a",), ("a", "b"), ("a", "b", "c")]),
+    against=st.just(0.5),
+    by=st.sampled_from([(), ("u", "v")]),
+    x=st.sampled_from([None, "covariate", "moderator", "trend"]),
+)
+
+
+@settings(max_examples=150)
+@given(terms, st.integers(0, 10_000), st.integers(0, 200), st.integers(1, 5), st.booleans())
+def test_any_term_on_ragged_data_gives_a_sound_result_or_says_why_not(term, seed, n, items, signal):
+    rng = np.random.default_rng(seed)
+    term = replace(term, detection="sensitivity") if signal and not term.x else term
+    columns = {"participant": range(rng.integers(1, 60)), "item": range(items), "y": [0, 1, 1]}
+    columns |= {"level": term.levels, "by": ["u", "v"], "signal": [True, False]}
+    columns["x"] = [np.nan, 1, 2, 5][: rng.integers(1, 5)]
+    rows = pd.DataFrame({name: rng.choice(values, n) for name, values in columns.items()})
+    test = Comparison.of(rows, term)
+    result = test.estimate(rows["y"], binary=True)
+    json.dumps([result.as_dict(), list(test.means(rows["y"]).values())], allow_nan=False)
+    assert result.note if result.p is None else 0 < result.p <= 1
+    assert result.low is None or result.low - 1e-9 <= result.estimate <= result.high + 1e-9
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,96 @@
+"""A simulator for each test that a study plans."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.planning.advice import EQUIVALENCE
+from rightreason.analysis.planning.assumptions import Given, assume
+from rightreason.analysis.planning.design import Design, design_of
+from rightreason.analysis.planning.looks import boundaries
+from rightreason.analysis.planning.pilot import population_of
+from rightreason.analysis.planning.population import Population
+from rightreason.analysis.planning.simulator import Simulator
+from rightreason.analysis.selection import THESE_AGENTS
+from rightreason.study.errors import UserError
+from rightreason.study.outcomes import margin_of
+from rightreason.study.spec.analysis import Contrast
+from rightreason.study.spec.study import Study
+
+
+class Planner:
+    """Makes the simulators, and one only for contrasts that are alike."""
+
+    def __init__(
+        self, study: Study, given: Given, pilot: Dataset | None, runs: int, seed: int
+    ) -> None:
+        self._study, self._given, self._pilot, self._runs, self._seed = (
+            study,
+            given,
+            pilot,
+            runs,
+            seed,
+        )
+        self._made: dict[tuple, Simulator] = {}
+
+    def simulator(
+        self, design: Design, population: Population, alpha: float, margin: float | None
+    ) -> Simulator:
+        made = Simulator(design, population, alpha, self._runs, self._seed, margin)
+        rows, term, contrast = design.answers, made.layout.term, design.contrast
+        # Neither the arms' names nor their order carry any meaning.
+        answers = rows[["rotation", "trial", "pair", "share", "place"]].assign(
+            cell=term.cells(rows)
+        )
+        arms = sorted(own.to_csv(index=False) for _, own in answers.groupby(rows["arm"]))
+        asked = (contrast.outcome, contrast.kind, contrast.baseline, term.x, contrast.alternative)
+        key = (*arms, *asked, contrast.over, population, alpha, margin)
+        return self._made.setdefault(key, made)
+
+    def like(self, test: Simulator, design: Design) -> Simulator:
+        return self.simulator(design, test.assumed, test.alpha, test.margin)
+
+    def all_tests(self) -> Iterator[tuple[str, Simulator]]:
+        """Each contrast. The primary is first, followed by its narrower form and by equivalence."""
+        study, plan = self._study, self._study.analysis
+        contrasts = sorted(plan.contrasts, key=lambda each: not each.primary)
+        if not contrasts:
+            raise UserError(
+                "`power` plans for the contrasts in study.toml, and it has none. Add one under "
+                "[[analysis.contrasts]]."
+            )
+        target = study.fielding.target
+        final = boundaries(plan, target)[target] if target else plan.alpha
+        secondary = sum(not each.primary for each in contrasts)
+        for contrast in contrasts:
+            design, margin = design_of(study, contrast), margin_of(study, contrast)
+            given = self._given.of(contrast, contrasts[0])
+            population = assume(study, design, given, self._from_pilot(contrast, contrasts[0]))
+            # Holm's first step: what a secondary contrast faces if it is the only true one.
+            alpha = final if contrast.primary or contrast.equivalence else final / secondary
+            test = self.simulator(
+                design, population, alpha, margin if contrast.equivalence else None
+            )
+            yield contrast.name, test
+            if contrast.primary and test.across_pairs and design.trials > design.pair_count:
+                yield f"{contrast.name}, {THESE_AGENTS}", self.like(test, over(design, "trials"))
+            if contrast.primary and margin and not contrast.equivalence:
+                no_effect = replace(population, accuracy_a=population.accuracy_b)
+                same = self.simulator(design, no_effect, alpha, margin)
+                yield f"{contrast.name}, {EQUIVALENCE}", same
+
+    def _from_pilot(self, contrast: Contrast, first: Contrast) -> Population | None:
+        if self._pilot is None:
+            return None
+        population = population_of(self._pilot, contrast)
+        if population is None and contrast is first:
+            raise UserError(
+                f"The pilot cannot say how the answers vary in '{contrast.name}'. It needs five "
+                "people in each of that contrast's conditions, whose answers differ. Collect "
+                "more, or leave out --pilot."
+            )
+        return population
+
+
+def over(design: Design, items: str) -> Design:
+    return replace(design, contrast=design.contrast.model_copy(update={"over": items}))
