@@ -267,6 +267,8 @@ def main() -> None:
                 _row(name, f"{case.sd:g}", with_looks(case, thresholds, runs, rng))
             smaller = replace(case, people=(40, 40))
             _row("logistic mixed model", f"{case.sd:g}", of_mixed_model(smaller, runs // 4, rng))
+            three = replace(case, people=(25, 25, 25), term=Term(ABC))
+            _row("the same, omnibus", f"{case.sd:g}", of_mixed_model(three, runs // 8, rng))
         print(f"\nThe interval of Cronbach's alpha covers {coverage_of_alpha(runs, rng):.1%}.")
 
 

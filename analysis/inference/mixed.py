@@ -82,7 +82,8 @@ def mixed_model(
     ]
     models = [np.c_[effects, others], *[others] * term.omnibus]
     fits = [_fit(y / scale, fixed, units, slopes, likelihood) for fixed in models]
-    if not all(fit.converged for fit in fits):
+    # The full model contains the reduced one, so it cannot truly fit worse.
+    if not all(fit.converged for fit in fits) or fits[0].deviance > fits[-1].deviance + 0.01:
         return result.noting(f"{NOT_CONVERGED}, so it gives no result.")
 
     df, q = test.crossed.item_df, effects.shape[1]
@@ -177,9 +178,10 @@ def _fit(
             num_parallel_threads=1,
         )
         model.fit(y, fixed, params={"maxit": MOST_STEPS, "delta_rel_conv": 1e-9})
+        # Read first: computing the standard errors leaves the model at other parameters.
+        deviance, variances = 2 * model.get_current_neg_log_likelihood(), model.get_cov_pars()
         coefficient, se = np.asarray(model.get_coef(std_err=True))[:, 0]
     except gpboost.basic.GPBoostError:
         return _Fitted(np.nan, np.nan, np.nan, np.empty(0), converged=False)
     converged = model._get_num_optim_iter() < MOST_STEPS and 0 < se < LARGEST_SE
-    deviance, variances = 2 * model.get_current_neg_log_likelihood(), model.get_cov_pars()
     return _Fitted(coefficient, se, deviance, np.ravel(variances), bool(converged))

@@ -7,7 +7,7 @@ from io import StringIO
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special
+from scipy import linalg, special
 
 from rightreason.analysis.inference.comparison import Comparison
 from rightreason.analysis.inference.mixed import mixed_model
@@ -187,7 +187,13 @@ def test_the_mixed_models_agree_with_lme4(tmp_path):
         )
         for at, (*_, model) in enumerate(cases, start=1)
     ]
-    fitted = in_r(tmp_path, code, tables)
+    three = study(6, Term(ABC))
+    three[["e1", "e2"]] = linalg.helmert(3).T[Term(ABC).cells(three)]
+    slopes = "(1 | participant) + (1 | item) + (0 + e1 | item) + (0 + e2 | item), d[[5]], binomial"
+    full, reduced = (f"logLik(lme4::glmer(y ~ {fixed} + {slopes}))" for fixed in ("level", "1"))
+    *fitted, (ratio,) = in_r(tmp_path, [*code, f"2 * ({full} - {reduced})[1]"], [*tables, three])
+    omnibus = mixed_model(three, three["y"], Term(ABC), binary=True)
+    assert 2 * omnibus.statistic == pytest.approx(ratio, abs=0.05)
     for (term, layout, _), rows, (estimate, se) in zip(cases, tables, fitted, strict=True):
         result = mixed_model(rows, rows["y"], term, binary=layout.get("binary", True))
         assert result.estimate == pytest.approx(estimate, abs=0.01)
