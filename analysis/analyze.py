@@ -84,6 +84,7 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
         Path(__file__).parent / "results" / "templates" / "report.html",
         **to_plain(summary),
         tables=shown,
+        contrasts=results.tests["contrasts"],
         reasons=BEFORE_TRIALS,
         families={status: _family(list(rows)) for status, rows in families},
         figures=figures,

@@ -3,7 +3,7 @@
 import math
 
 from rightreason.analysis.selection import first_factor, labels
-from rightreason.analysis.wording import listed, quoted
+from rightreason.analysis.wording import capital, listed, quoted
 from rightreason.study.outcomes import built_in, scale_names, scored_question
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast
@@ -62,9 +62,11 @@ def subject(study: Study, contrast: Contrast) -> str:
         return f"the change in {what} from one trial to the next"
     if contrast.moderator:
         return f"the slope of {what} on {_number(study, contrast.moderator)}"
-    if contrast.covariate:
-        return f"{what}, adjusted for {_number(study, contrast.covariate)},"
     return what
+
+
+def adjustment(study: Study, contrast: Contrast) -> list[str]:
+    return [f"adjusted for {_number(study, contrast.covariate)}"] if contrast.covariate else []
 
 
 def _number(study: Study, name: str) -> str:
@@ -84,7 +86,7 @@ def against_chance(contrast: Contrast) -> bool:
 
 
 def describe_contrast(study: Study, contrast: Contrast) -> str:
-    what, names = subject(study, contrast).rstrip(","), list(map(quoted, sides(contrast)))
+    what, names = subject(study, contrast), list(map(quoted, sides(contrast)))
     if len(names) > 2:
         compared = f"among {listed(names)}, in one omnibus test"
     else:
@@ -94,6 +96,7 @@ def describe_contrast(study: Study, contrast: Contrast) -> str:
         for kind in ("block", "arm")
         if (name := getattr(contrast, kind)) and not (kind == "block" and contrast.baseline)
     ]
+    within += [f", {each}" for each in adjustment(study, contrast)]
     tails = {"less": ", one-sided, expecting less", "greater": ", one-sided, expecting more"}
     tail = "" if len(names) > 2 else tails.get(contrast.alternative, ", two-sided")
-    return f"{what[0].upper()}{what[1:]}{''.join(within)}: {compared.strip()}{tail}."
+    return f"{capital(what)}{''.join(within)}: {compared.strip()}{tail}."

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rightreason.analysis.dataset import ALL_VERSIONS, Dataset, load_dataset
+from rightreason.analysis.dataset import ALL_VERSIONS, Dataset, Who, load_dataset
 from rightreason.analysis.inference.agreement import kappa
 from rightreason.analysis.report import write_page, write_results
 from rightreason.analysis.report.page import to_plain
@@ -33,7 +33,7 @@ class Coding:
     disagreements: pd.DataFrame
 
 
-def _texts(data: Dataset, who: str) -> pd.DataFrame:
+def _texts(data: Dataset, who: Who) -> pd.DataFrame:
     """Ids are hashes: sorted, they shuffle the rows, and they hold as more answers come in."""
     texts = free_text(data, who)
     keys = texts[["participant", "step", "question", "about", "value"]].astype(object).fillna("")

@@ -9,7 +9,7 @@ from rightreason.analysis.inference.comparison import Comparison
 from rightreason.analysis.inference.term import Detection, Term
 from rightreason.study.spec.analysis import CRITERION, D_PRIME, Contrast, Level, pools
 
-EVERYONE = "all"
+EVERYONE, _AND = "all", " + "
 TRIAL, PAIR, AGENT, GROUP = "trial", "agent pair", "agent", "agent group"
 THESE_AGENTS, THESE_TRIALS = "for these agents alone", "for these trials alone"
 _DETECTION: dict[str, Detection] = {D_PRIME: "sensitivity", CRITERION: "criterion"}
@@ -22,7 +22,14 @@ def factor_column(factor: str) -> str:
 
 def labels(levels: tuple[Level, ...]) -> tuple[str, ...]:
     """What each level is called in results. No name in a study holds a space."""
-    return tuple(" + ".join(pool) for pool in pools(levels))
+    return tuple(_AND.join(pool) for pool in pools(levels))
+
+
+def cell_name(level: str, by: str | None = None) -> str:
+    """Where two pools of one factor cross, the cell is what they share."""
+    first, second = level.split(_AND), (by or "").split(_AND)
+    shared = [name for name in first if name in second and len(first) > 1]
+    return _AND.join(shared) or ", ".join(filter(None, (level, by)))
 
 
 def second_factor(contrast: Contrast) -> tuple[str, tuple[Level, ...]] | None:
@@ -61,8 +68,7 @@ def select(rows: pd.DataFrame, contrast: Contrast) -> pd.DataFrame:
     columns = {"level": _labelled(rows, factor, levels) if levels else everyone}
     if second := second_factor(contrast):
         columns["by"] = _labelled(rows, *second)
-    rows = rows.assign(**columns).dropna(subset=list(columns))
-    return rows.assign(in_a=rows["level"].cat.codes == 0)
+    return rows.assign(**columns).dropna(subset=list(columns))
 
 
 def agents_noun(rows: pd.DataFrame) -> str:
@@ -110,9 +116,3 @@ def comparison(
     item, noun = items(rows, over or contrast.over)
     term = term_of(contrast, against, detection="signal" in rows)
     return Comparison.of(rows.assign(item=item), term, noun)
-
-
-def layout(rows: pd.DataFrame, over: str) -> Comparison:
-    """The test of the rows that are `in_a` against the others."""
-    item, noun = items(rows, over)
-    return Comparison(rows["participant"], item, rows["in_a"], noun)

@@ -136,7 +136,7 @@ def _own_keys(study: Study, keys: list[TrialKey]) -> list[str]:
             "Partial credit <is/was> the share of right options chosen less the share of wrong "
             "ones, and at least 0."
         )
-    if any(each.time_limit for each in (*study.blocks, *study.trials)):
+    if any(b.time_limit for b in study.blocks) or any(t.time_limit for t in study.trials):
         sentences.append("An answer for which time ran out <counts/counted> as wrong.")
     return sentences
 

@@ -7,11 +7,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from rightreason.analysis.claims import SPENDING, describe_contrast, describe_margin, unit_of
-from rightreason.analysis.planning.design import design_of
+from rightreason.analysis.planning.design import planned_test
+from rightreason.analysis.planning.looks import boundaries
+from rightreason.analysis.planning.power import planned_power
 from rightreason.analysis.planning.preregistration import FILE, Preregistration
-from rightreason.analysis.results.interim import boundaries
 from rightreason.analysis.scales import describe_scale
-from rightreason.analysis.selection import TRIAL, layout
+from rightreason.analysis.selection import TRIAL
 from rightreason.analysis.wording import counted, describe_design, describe_exclusions, listed
 from rightreason.db.errors import NoDatabaseError
 from rightreason.db.records import Records
@@ -20,8 +21,8 @@ from rightreason.study.errors import UserError
 from rightreason.study.files import write_text
 from rightreason.study.load import load_study
 from rightreason.study.manifest import Manifest, load_manifest, verify_clips
-from rightreason.study.outcomes import built_in, margin_of
-from rightreason.study.spec.analysis import ACCURACY, Contrast
+from rightreason.study.outcomes import built_in, is_binary, margin_of
+from rightreason.study.spec.analysis import Contrast
 from rightreason.study.spec.study import Study
 
 DOCUMENT = "preregistration.md"
@@ -83,14 +84,12 @@ def _markdown(text: str) -> str:
 
 
 def _test(study: Study, contrast: Contrast) -> str:
-    if contrast.outcome != ACCURACY or len(contrast.levels) != 2 or contrast.baseline:
-        return "The layout of the answers chooses the test."
-    design = design_of(study, contrast)
-    comparison = layout(design.rows(60), contrast.over)
-    items = f", across {comparison.noun}s" if comparison.crossed else ""
-    narrow = comparison.noun == TRIAL and design.paired_agents
-    scope = " The result will hold for the study's own agents only." if narrow else ""
-    return f"Test: {comparison.test_name(binary=True)}{items}.{scope}"
+    test = planned_test(study, contrast)
+    binary = is_binary(study, contrast) or test.term.detection is not None
+    items = f", across {test.noun}s" if test.crossed else ""
+    narrow = test.noun == TRIAL and any(trial.pair or trial.agent for trial in study.trials)
+    scope = " The result will hold for the study's own agents only." * (narrow and bool(items))
+    return f"Test: {test.test_name(binary=binary and not contrast.gap)}{items}.{scope}"
 
 
 def _rules(study: Study, target: int) -> str:
@@ -130,14 +129,19 @@ def _planned(study: Study, contrast: Contrast) -> str:
 
 
 def _size(frozen: Preregistration, study: Study) -> str:
-    so_far = "nobody had"
+    so_far = "nobody had completed"
     if frozen.completed_before:
         so_far = (
-            f"{frozen.completed_before:,} had, and their outcomes had been looked at "
+            f"{frozen.completed_before:,} had completed, and their outcomes had been looked at "
             f"{counted(frozen.looks_before, 'time')}"
         )
+    try:
+        power = planned_power(study)["sentence"]
+    except UserError as error:
+        power = f"Its power could not be simulated. {error}"
     return (
-        f"Collection stops when {frozen.target:,} have completed. When this was frozen, {so_far}."
+        f"Collection stops at {counted(frozen.target, 'completed participant')}. "
+        f"{_markdown(power)} When this was frozen, {so_far}."
     )
 
 

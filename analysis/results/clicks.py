@@ -64,7 +64,7 @@ def heat_maps(data: Dataset) -> dict[str, Figure]:
 
 
 def _sheet(data: Dataset, panels: list[tuple[dict[str, Any], pd.DataFrame]]) -> Figure:
-    columns = min(len(panels), COLUMNS)
+    columns = 2 if len(panels) == 4 else min(len(panels), COLUMNS)
     rows, width = math.ceil(len(panels) / columns), 6.4 / max(columns, 2)
     pictures = [_picture(data, place) for place, _ in panels]
     tallest = min(2, max(picture.height / picture.width for picture in pictures))
@@ -91,8 +91,9 @@ def _draw(axes: Any, picture: Image.Image, points: pd.DataFrame) -> None:
     heat = ndimage.gaussian_filter(counts, _BLUR * max(width, height))
     heat /= heat.max()
     look = {"extent": (0, 1, 1, 0), "aspect": height / width}
-    axes.imshow(picture, **look)
-    axes.imshow(heat, cmap="inferno", alpha=0.85 * np.sqrt(heat), vmin=0, vmax=1, **look)
+    # In grey, so that every colour is a click.
+    axes.imshow(picture.convert("LA").convert("RGBA"), **look)
+    axes.imshow(heat, cmap="autumn_r", alpha=0.9 * np.sqrt(heat), vmin=0, vmax=1, **look)
     for key in points["key"].dropna().unique():
         for region in regions(json.loads(key)):
             outline = Rectangle((region.x, region.y), region.width, region.height, fill=False)

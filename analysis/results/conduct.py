@@ -26,4 +26,5 @@ def use(data: Dataset, trials: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {"condition": name, **own[logged].astype(float).mean()}
         for name, own in (conditions(trials, data) if logged else ())
+        if own[logged].notna().any(axis=None)
     )

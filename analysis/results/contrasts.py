@@ -78,6 +78,7 @@ def tested(
             second_factor(contrast) or contrast.trend or contrast.moderator or contrast.gap
         ),
         "weighted": test.crossed is not None and _weighting_shows(cells, outcome),
+        "adjusted": bool(contrast.covariate),
         "alpha": alpha,
         "margin": margin,
         **dict.fromkeys(("equivalence_low", "equivalence_high", "equivalent")),
@@ -104,7 +105,7 @@ def _cells(
 ) -> list[Row]:
     """Each condition's mean as the test weights it, and as a plain share or mean of its answers."""
     kept, cells = rows[test.kept], []
-    plain = not (contrast.trend or contrast.moderator or contrast.covariate or outcome in DETECTION)
+    plain = not (contrast.trend or contrast.moderator or outcome in DETECTION)
     for group, mean in test.means(rows["y"]).items():
         level, by = group if isinstance(group, tuple) else (group, None)
         own = kept[(kept["level"] == level) & (kept["by"] == by if by else True)]
@@ -173,6 +174,7 @@ def _where(study: Study, contrast: Contrast, rows: pd.DataFrame) -> str:
         parts.append(f"with the blocks {listed(blocks)} pooled")
     elif "block" not in compared and blocks and sum(not b.practice for b in study.blocks) > 1:
         parts.append(f"in the block {blocks[0]}")
+    parts += claims.adjustment(study, contrast)
     roles = sorted(rows["about"].dropna().unique()) if "about" in rows else []
     if len(roles) > 1 and rows.duplicated(["participant", "step"]).any():
         parts.append(f"with the answers about {listed(list(map(quoted, roles)))} averaged")

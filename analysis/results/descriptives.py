@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset, Who
-from rightreason.analysis.inference import fisher, wilson
-from rightreason.analysis.inference.comparison import share_of_answers
+from rightreason.analysis.inference import Estimate, fisher, wilson
+from rightreason.analysis.inference.comparison import Comparison, share_of_answers
 from rightreason.analysis.outcomes import observations, scored
-from rightreason.analysis.selection import factor_column, labels, layout
+from rightreason.analysis.selection import TRIAL, factor_column, labels
 from rightreason.study.questions.pick import SAME, UNSURE
 from rightreason.study.spec.analysis import ACCURACY, Contrast
 
@@ -296,13 +296,11 @@ def checks(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> pd.
             began > began.groupby(turns["participant"]).transform("min"),
         ),
     }
-    estimates = {}
+    estimates: dict[str, Estimate] = {}
     for name, (rows, in_a) in splits.items():
-        rows = rows[["participant", "trial", "pair", "correct"]].assign(in_a=in_a[rows.index])
-        if rows["in_a"].nunique() == 2:
-            estimates[name] = layout(rows, "trials").estimate(
-                rows["correct"].astype(float), binary=True
-            )
+        if (side := in_a[rows.index].astype(bool)).nunique() == 2:
+            test = Comparison(rows["participant"], rows["trial"], side, TRIAL)
+            estimates[name] = test.estimate(rows["correct"].astype(float), binary=True)
     picks = trials[trials["chosen_side"].notna()]
     if len(picks):
         left = picks["chosen_side"] == "left"

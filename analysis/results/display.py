@@ -58,8 +58,9 @@ def _check(row: Row) -> str:
 def _equivalence(row: Row) -> str | None:
     if row["equivalence_low"] is None:
         return None
-    shown = {True: "yes", False: "not shown", None: "cannot be trusted"}[row["equivalent"]]
-    return f"{shown} ({verdicts.equivalence_interval(row)})"
+    if row["equivalent"]:
+        return f"yes ({verdicts.equivalence_interval(row)})"
+    return "cannot be trusted" if row["equivalent"] is None else "not shown"
 
 
 def _mean(key: str) -> Cell:
@@ -110,7 +111,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
     ),
     "willingness": (
         "The primary contrast taken apart: exploratory, and not corrected",
-        {"Outcome": lambda row: capital(row["subject"].rstrip(",")), **_TEST},
+        {"Outcome": lambda row: capital(row["subject"]), **_TEST},
     ),
     "levels_against_chance": (
         "The primary contrast's levels against chance",

@@ -67,8 +67,7 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
         "changes": moved[0] if moved else pd.DataFrame(),
         **_descriptions(data, primary),
     }
-    completed = [row for row in tests["sensitivity"] if row["analysis"] == robustness.NO_EXCLUSIONS]
-    summary = {
+    summary: dict[str, Any] = {
         "format": 1,
         "simulated": data.simulated,
         "title": data.study.title,
@@ -83,9 +82,7 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
         "interim": list(map(asdict, looks)),
         "mixed_model": robustness.mixed_check(testing, primary, tested[0]) if primary else None,
         "stuart_maxwell": moved[1].as_dict() if moved else None,
-        "dropout_bounds": robustness.dropout_bounds(data, primary, completed[0])
-        if primary
-        else None,
+        "dropout_bounds": robustness.dropout_bounds(data, primary) if primary else None,
         "preregistration": frozen
         and {"fingerprint": frozen.fingerprint, "frozen_at": frozen.frozen_at},
         "deviations": plan.deviations,
@@ -97,6 +94,7 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
     summary["warnings"] = prose.warnings(
         data, [*plan.warnings, *(each.text for each in said if each.warning)]
     )
+    summary["remarks"] = [each.text for each in said]
     summary["methods"] = prose.methods(data, summary, plan, tables["flow"], tested)
     summary["results"] = prose.results(summary, tested, said)
     return Results(summary, tables, tests)

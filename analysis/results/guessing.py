@@ -2,11 +2,12 @@
 
 import pandas as pd
 
+from rightreason.analysis.claims import against_chance
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.outcomes import observations
 from rightreason.analysis.results.contrasts import Row, chance_of, run_contrast, tested
 from rightreason.analysis.results.descriptives import conditions
-from rightreason.analysis.selection import EVERYONE, comparison
+from rightreason.analysis.selection import EVERYONE, cell_name, comparison
 from rightreason.study.outcomes import built_in, of_the_judgement
 from rightreason.study.spec.analysis import (
     ACCURACY,
@@ -62,18 +63,17 @@ def chance_and_detection(data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def willingness(data: Dataset, primary: Contrast) -> list[Row]:
-    """A primary contrast of accuracy, taken apart into choosing and choosing rightly."""
-    if not of_the_judgement(data.study, primary) or primary.kind == "overall":
+    """A primary contrast of accuracy, taken apart into choosing and choosing rightly.
+
+    These go without its covariate, which would be another number for each of them.
+    """
+    if not of_the_judgement(data.study, primary) or against_chance(primary):
         return []
     declined, nulls = _outcomes(data)
-    plain = not (primary.trend or primary.moderator or primary.covariate)
+    plain = not (primary.trend or primary.moderator)
     outcomes = [CHOSE, CHOSEN_ACCURACY] * declined + [D_PRIME, CRITERION] * (nulls and plain)
-    parts = (
-        primary.model_copy(
-            update={"name": each, "outcome": each, "alternative": "two-sided", "margin": None}
-        )
-        for each in outcomes
-    )
+    simpler = {"alternative": "two-sided", "margin": None, "covariate": None}
+    parts = (primary.model_copy(update={"name": n, "outcome": n, **simpler}) for n in outcomes)
     # A question of the study's own may have taken one of these names.
     return [run_contrast(data, part) for part in parts if built_in(data.study, part)]
 
@@ -81,18 +81,18 @@ def willingness(data: Dataset, primary: Contrast) -> list[Row]:
 def levels_against_chance(data: Dataset, primary: Contrast, willing: list[Row]) -> list[Row]:
     """The primary contrast's levels, among those who chose if anyone did not."""
     outcome = built_in(data.study, primary)
-    if outcome not in (ACCURACY, CHOSEN_ACCURACY) or primary.kind == "overall":
+    if outcome not in (ACCURACY, CHOSEN_ACCURACY) or against_chance(primary):
         return []
     if any(row["outcome"] == CHOSEN_ACCURACY for row in willing):
         outcome = CHOSEN_ACCURACY
     rows = observations(data, primary, outcome=outcome)
-    if primary.baseline:
+    if primary.baseline and primary.levels:
         rows = rows[rows["block"] == primary.block]
     groups = rows.groupby(["level", "by"] if primary.interaction else ["level"])
     alone = Contrast(name=outcome, outcome=outcome, over=primary.over)
     made = [
         tested(data.study, alone, own.assign(level=EVERYONE), outcome=outcome)
-        | {"name": ", ".join(names)}
+        | {"name": cell_name(*names)}
         for names, own in groups
     ]
     return [row for row in made if row["chance"] is not None]

@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Literal
 
 from rightreason.analysis.dataset import Dataset, load_dataset
-from rightreason.analysis.inference.spending import nominal_alphas
+from rightreason.analysis.planning.looks import boundaries
 from rightreason.analysis.planning.preregistration import Preregistration, load_preregistration
 from rightreason.analysis.results.contrasts import is_significant, run_contrast
 from rightreason.study.load import load_study
-from rightreason.study.spec.analysis import Analysis
 
 
 @dataclass(frozen=True)
@@ -19,17 +18,6 @@ class Look:
     alpha: float
     p: float | None
     decision: Literal["go on", "stop"]
-
-
-def boundaries(plan: Analysis, target: int) -> dict[int, float]:
-    """The p to beat at each look and at the end, by the number of people who have completed."""
-    sizes = [*(size for size in plan.looks if size < target), target]
-    if len(sizes) == 1 or plan.primary is None:
-        return {target: plan.alpha}
-    two_sided = plan.primary.alternative == "two-sided" and plan.primary.kind != "omnibus"
-    fractions = [size / target for size in sizes]
-    alphas = nominal_alphas(fractions, plan.alpha, spending=plan.spending, two_sided=two_sided)
-    return dict(zip(sizes, map(float, alphas), strict=True))
 
 
 def at_alpha(data: Dataset, alpha: float) -> Dataset:

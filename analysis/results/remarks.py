@@ -12,7 +12,7 @@ from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results.contrasts import Row, is_significant
 from rightreason.analysis.results.robustness import AS_CHANGED, AS_PLANNED, NO_EXCLUSIONS
 from rightreason.analysis.results.verdicts import amount, effect, evidence, p_is, verdict
-from rightreason.analysis.selection import THESE_AGENTS, THESE_TRIALS
+from rightreason.analysis.selection import EVERYONE, THESE_AGENTS, THESE_TRIALS, cell_name
 from rightreason.analysis.wording import capital, counted, listed, quoted
 from rightreason.study.checks.analysis import untreated_blocks
 from rightreason.study.spec.analysis import (
@@ -86,27 +86,27 @@ def _ceiling(primary: Row) -> Iterator[Remark]:
 
 
 def _weights(primary: Row) -> Iterator[Remark]:
-    if primary["weighted"] and not primary["derived"]:
+    if (primary["weighted"] or primary["adjusted"]) and not primary["derived"]:
         plain = listed([amount(primary, cell["unweighted"]) for cell in primary["cells"]])
-        yield Remark(
-            f"With every answer weighted equally, in place of every {primary['item']}, that is "
-            f"{plain}."
-        )
+        ways = [f"every answer weighted equally, in place of every {primary['item']},"]
+        ways = ways * bool(primary["item"]) + ["no adjustment,"] * primary["adjusted"]
+        yield Remark(f"With {' and '.join(ways)} that is {plain}.")
     elif primary["kind"] in ("difference", "interaction") and primary["cells"][0]["by"]:
         cells = [
             f"{amount(primary | {'derived': False}, cell['mean'])} with "
-            f"{quoted(cell['level'])} and {quoted(cell['by'])}"
+            f"{quoted(cell_name(cell['level'], cell['by']))}"
             for cell in primary["cells"]
         ]
-        yield Remark(f"The means behind it were {'; '.join(cells)}.")
+        yield Remark(f"The means behind it were {listed(cells)}.")
 
 
 def _willingness(primary: Row, parts: dict[str, Row]) -> Iterator[Remark]:
     chose, right = parts.get(CHOSE), parts.get(CHOSEN_ACCURACY)
     if chose and right:
         yield Remark(
-            f"{capital(chose['subject'])}, as against “can't tell” or another undecided answer, "
-            f"was {evidence(chose)}. {capital(right['subject'])} was {evidence(right)}."
+            "Some answers were “can't tell”, or otherwise undecided. "
+            f"{capital(chose['subject'])} was {evidence(chose)}. "
+            f"{capital(right['subject'])} was {evidence(right)}."
         )
         alike = primary["kind"] == "omnibus" or (chose["estimate"] or 0) * primary["estimate"] > 0
         if (
@@ -128,15 +128,15 @@ def _chance(primary: Row, levels: list[Row]) -> Iterator[Remark]:
         return
     parts = []
     for row in levels:
+        where = "" if row["name"] == EVERYONE else f" with {quoted(row['name'])}"
         if row["p"] is None:
-            parts.append(f"{amount(row, row['estimate'])} with {quoted(row['name'])} (no test)")
+            parts.append(f"{amount(row, row['estimate'])}{where} (no test)")
             continue
         way = "above" if row["estimate"] > row["null"] else "below"
         doubt = "" if row["trusted"] else "; the interval is unreliable so near the limit"
         parts.append(
-            f"{way if is_significant(row) else 'not shown to differ from'} chance with "
-            f"{quoted(row['name'])} ({effect(row)}; chance {percent(row['chance'])}; "
-            f"{p_is(row['p'])}{doubt})"
+            f"{way if is_significant(row) else 'not shown to differ from'} chance{where} "
+            f"({effect(row)}; chance {percent(row['chance'])}; {p_is(row['p'])}{doubt})"
         )
     yield Remark(f"{capital(levels[0]['subject'])} was {listed(parts)}.")
     if is_significant(primary) and all(row["estimate"] <= row["null"] for row in levels):
@@ -207,9 +207,8 @@ def on_losses(flow: pd.DataFrame, bounds: dict[str, float] | None) -> Iterator[R
     if bounds and bounds["high"] - bounds["low"] >= 0.001:
         low, high = (number(100 * bounds[end], 1) for end in ("low", "high"))
         yield Remark(
-            "Whatever those lost to dropout would have answered, "
-            f"the primary difference among all who began is bounded by {low} and {high} points, "
-            "before sampling error."
+            "Whatever those lost to dropout would have answered, the plain primary difference "
+            f"among all who began is bounded by {low} and {high} points, before sampling error."
         )
 
 

@@ -7,7 +7,7 @@ from rightreason.analysis.inference import Estimate, stuart_maxwell
 from rightreason.analysis.inference.comparison import CROSSED_FEW
 from rightreason.analysis.inference.mixed import mixed_model
 from rightreason.analysis.outcomes import observations
-from rightreason.analysis.results.contrasts import Row, run_contrast
+from rightreason.analysis.results.contrasts import Row, run_contrast, tested
 from rightreason.analysis.selection import THESE_AGENTS, THESE_TRIALS, TRIAL, comparison, items
 from rightreason.study.outcomes import is_binary, of_the_judgement
 from rightreason.study.spec.analysis import Contrast
@@ -35,17 +35,14 @@ def sensitivity(data: Dataset, primary: Contrast, result: Row, frozen: Dataset |
     return [{"analysis": name, **row} for name, row in ways.items()]
 
 
-def dropout_bounds(data: Dataset, primary: Contrast, completed: Row) -> dict[str, float] | None:
-    """The difference between two shares if those who left had answered in the most extreme ways.
-
-    `completed` is the contrast without exclusions.
-    """
-    plain = primary.kind == "difference" and not (completed["derived"] or primary.covariate)
-    if not (
-        plain and completed["unit"] == "share" and completed["people_a"] * completed["people_b"]
-    ):
-        return None
+def dropout_bounds(data: Dataset, primary: Contrast) -> dict[str, float] | None:
+    """The unadjusted difference in a share, had those who left answered at the extremes."""
+    primary = primary.model_copy(update={"covariate": None, "margin": None})
     rows, ranges = observations(data, primary, "completed"), []
+    completed = tested(data.study, primary, rows)
+    plain = completed["unit"] == "share" and not completed["derived"]
+    if not (plain and completed["people_a"] and completed["people_b"]):
+        return None
     for side in "ab":
         arms = list(rows.loc[rows["level"] == completed[side], "arm"].unique())
         status = data.participants.loc[data.participants["arm"].isin(arms), "status"]

@@ -43,7 +43,7 @@ def statistic(row: Row) -> str | None:
     if row["statistic"] is None or row["df"] is None:
         return None
     if row["df1"]:
-        name = f"F({row['df1']:.0f}, {number(row['df'], 1)})"
+        name = f"F({round(row['df1'], 1):g}, {number(row['df'], 1)})"
     else:
         name = f"χ²({row['df']:.0f})" if row["kind"] == "omnibus" else f"t({number(row['df'], 1)})"
     return f"{name} = {number(row['statistic'])}"
@@ -86,12 +86,13 @@ def equivalence_interval(row: Row) -> str:
 def evidence(row: Row) -> str:
     """The means, the effect with its interval, and p."""
     means = [amount(row, value) for value in row["sides"].values()]
-    parts = [" against ".join(means) if len(means) == 2 else listed(means)]
-    if len(means) == 1 and "superiority" not in row["measure"]:
-        parts = []
     notes = ["geometric means"] * (row["unit"] == "seconds" and not row["derived"])
     notes += [f"{row['item']}s weighted equally"] * row["weighted"]
-    parts = [", ".join([*parts, *notes]), effect(row)]
+    if len(means) == 1:
+        parts = [effect(row), *notes]
+    else:
+        shown = " against ".join(means) if len(means) == 2 else listed(means)
+        parts = [", ".join([shown, *notes]), effect(row)]
     sided = "" if row["alternative"] == "two-sided" else "one-sided "
     holm = row.get("p_holm")
     if row["p"] is not None:

@@ -157,15 +157,14 @@ def _levels(study: Study, key: str, factor: str, levels: tuple[Level, ...]) -> P
 def _outcome(study: Study, contrast: Contrast) -> Faults:
     outcome, question = built_in(study, contrast), source_question(study, contrast)
     judgements = study.with_role("judgement")
+    nulls = any(trial.null for trial in study.trials) or any(pair.null for pair in study.pairs)
     if outcome not in (None, SECONDS) and not (judgements or contrast.question):
         yield "outcome", f'{outcome} needs a question with role = "judgement".'
     elif outcome == CANT_TELL and not any(
         option.value == UNSURE for q in judgements for option in study.options_of(q)
     ):
         yield "outcome", f"no judgement has an option with the value '{UNSURE}'. Add one."
-    elif outcome in (FALSE_ALARMS, *DETECTION) and not any(
-        each.null for each in (*study.trials, *study.pairs)
-    ):
+    elif outcome in (FALSE_ALARMS, *DETECTION) and not nulls:
         yield "outcome", f"{outcome} needs null trials. Add a pair or a trial with null = true."
     if contrast.question and outcome not in (ACCURACY, CREDIT):
         yield "question", "goes with the outcomes accuracy and credit only. Remove this line."

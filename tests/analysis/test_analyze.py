@@ -106,16 +106,19 @@ def test_everything_made_from_simulated_people_says_so(controlled, tmp_path):
     assert tests["p_holm"].isna().tolist() == [True, False, False]
     assert tests["p_holm"].min() == pytest.approx(2 * tests["p"][1:].min())
     assert flow["randomised"].sum() == 45 == flow[["left", "completed"]].sum(axis=None)
-    everyone = results.tables["sensitivity"].set_index("analysis").loc["without exclusions"]
+    saliency, sham = results.tables["means"]["unweighted"][:2]
     bounds = results.summary["dropout_bounds"]
-    assert bounds["low"] < everyone["estimate"] < bounds["high"]
+    assert bounds["low"] < saliency - sham < bounds["high"]
 
 
 def test_the_export_gives_the_reports_result_and_descriptions(controlled, tmp_path):
     results = analyze(controlled, simulated=True)
     export(controlled, tmp_path, simulated=True)
     trials = pd.read_csv(tmp_path / "data" / "study-trials_data.csv")
-    trials = trials.query("included and block == 'second'")
+    first = trials.query("block == 'first' and not null_trial").groupby("participant")["correct"]
+    trials = trials.query("included and block == 'second'").join(
+        first.mean().rename("first"), on="participant"
+    )
     keyed, primary = trials[~trials["null_trial"]], results.summary["primary"]
     again = contrast(
         keyed,
@@ -123,6 +126,7 @@ def test_the_export_gives_the_reports_result_and_descriptions(controlled, tmp_pa
         condition="arm",
         levels=("saliency", "sham"),
         participant="participant",
+        covariate="first",
         item={"trial": "trial", "agent pair": "pair"}[primary["item"]],
     ).iloc[0]
     assert (again.estimate, again.p) == pytest.approx((primary["estimate"], primary["p"]))

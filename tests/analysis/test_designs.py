@@ -32,7 +32,7 @@ PLAN = {
     "omnibus": ({"levels": ARMS}, "Accuracy differed among .*; F\\(3, "),
     "change": ({"baseline": "first"}, "The change in accuracy from “first” to “second” was higher"),
     "own change": ({"levels": None, "arm": "marked-long", "baseline": "first"}, ".*“marked-long”"),
-    "adjusted": ({"covariate": "first"}, "Accuracy, adjusted for each person's result in “first”,"),
+    "adjusted": ({"covariate": "first"}, ".* was higher .* each person's result in “first” "),
     "moderated": ({"moderator": "years"}, ".* the slope of accuracy on “years” is different"),
     "trend": ({"trend": True, "levels": None}, ".* from one trial to the next is different from"),
     "trends": ({"trend": True}, ".* from one trial to the next is different with"),
@@ -55,7 +55,7 @@ PLAN = {
     ),
     "rating": (
         {"outcome": "opinions", "row": "clear", "block": None, "covariate": "years"},
-        ".* adjusted for “years”, was higher",
+        ".* was higher .*, adjusted for “years” ",
     ),
 }
 
@@ -78,6 +78,9 @@ def test_each_design_is_frozen_and_reported_in_its_own_words(study):
     folder, results = study
     document = (folder / "preregistration.md").read_text("utf-8")
     assert [name for name in PLAN if f": {name}.**" not in document] == []
+    for row in results.tests["contrasts"]:
+        assert re.search(rf"{row['name']}\.\*\* .* Test: {row['test']}[,.]", document)
+    assert re.search(r"\d+% power to find .*22.6|\d+% power to find a gain", document)
     assert set(results.tables["contrasts"]["status"]) == {"confirmatory"}
     for row in results.tests["contrasts"]:
         assert re.match(PLAN[row["name"]][1], capital(verdict(row | {"p_holm": None})))

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import time
 from pathlib import Path
 from random import Random
 
@@ -55,7 +56,10 @@ def study(tmp_path_factory):
     manifest = fake_render(folder)
     freeze(folder)
     with Database.open(folder, bulk=True) as database:
-        field = Fieldwork(database, load_study(folder), manifest)
+        waited = 0
+        field = Fieldwork(
+            database, load_study(folder), manifest, clock=lambda: time.time() + waited
+        )
         for number in range(PEOPLE):
             visit, random = field.arrive(None), Random(number)
             while page := visit.page:
@@ -63,6 +67,7 @@ def study(tmp_path_factory):
                 if page.kind == "consent":
                     given = respondents.answer_page(page, 1, random)
                 late = number == 0 and page.trial == "t1"
+                waited += 700 * late
                 used = {"seconds": 700 if late else 9, "seeks": 2, "enlargements": [0, 1, 3]}
                 visit = field.submit(visit.token, visit.step, given, used).visit
     export(folder, folder / "export")
