@@ -313,10 +313,10 @@ def _related(
         related.append(("criterion", _test(rows, replace(term, detection="criterion"), level)))
     if against is not None and not term.single:
         for group in term.groups:
-            name, *by = (group,) if isinstance(group, str) else group
-            own = rows[rows["by"] == by[0]] if by else rows
+            name, *within = (group,) if isinstance(group, str) else group
+            own = rows[rows["by"] == within[0]] if within else rows
             result = _test(own, Term((name,), against), level)
-            related.append((f"{', '.join([name, *by])} against {against:g}", result))
+            related.append((f"{', '.join([name, *within])} against {against:g}", result))
     return related
 
 
@@ -333,7 +333,7 @@ def _with_notes(
         )
     if test.crossed and not (test.term.x or test.term.detection):
         plain = rows["y"][test.kept].groupby(test.cell).mean()
-        if not np.allclose(plain, list(test.means(rows["y"]).values())):
+        if not np.allclose(plain, pd.Series(test.means(rows["y"]).values())):
             result = result.noting("The means weight the items equally, as the estimate does.")
     return result.noting("Means and differences are of natural logarithms.") if log else result
 

@@ -47,6 +47,8 @@ class Case:
     rating: bool = False
     """A normal rating, whose residual varies as much as a logit's does."""
     null_pairs: int = 0
+    lopsided: bool = False
+    """Only B bears the effect's variation, which skews the difference most."""
 
     def __str__(self) -> str:
         people = " + ".join(map(str, self.people)) if self.kind == "arms" else sum(self.people)
@@ -109,7 +111,12 @@ TERMS = [
 ]
 ACCURACIES = [
     replace(case, accuracy=accuracy)
-    for case in (Case((57, 57)), Case((57, 57), sd=1), Case((57, 57), 1, 1, 0))
+    for case in (
+        Case((57, 57)),
+        Case((57, 57), sd=1, lopsided=True),
+        Case((200, 200), lopsided=True),
+        Case((200, 200), 1, 1, 0),
+    )
     for accuracy in (0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 ]
 
@@ -155,7 +162,11 @@ def studies(
     for _ in range(PATTERNS):
         rows = rows_of(case, rng)
         test = Comparison.of(rows, case.term)
-        for batch in answers(rows, population(case, effect), runs // PATTERNS, rng, case.term):
+        truth, varied = population(case, effect), case.term
+        if case.lopsided:
+            truth = replace(truth, accuracy_a=truth.accuracy_b, accuracy_b=truth.accuracy_a)
+            varied = Term(("b",))
+        for batch in answers(rows, truth, runs // PATTERNS, rng, varied):
             yield test, batch
 
 
@@ -246,11 +257,14 @@ def main() -> None:
         for name, case in TERMS:
             _row(name, case, false_positives(case, runs, rng), coverage(case, runs, rng))
     if "accuracies" in parts or not parts:
-        _header("Trials | SD | Accuracies | Coverage | False equivalence | In doubt | One share")
+        rates = "Coverage | False equivalence | In doubt | Coverage of A"
+        _header(f"Each arm | Trials | SD | Accuracies | {rates}")
         for case in ACCURACIES:
             alone = replace(case, people=case.people[:1], term=Term(("a",), case.accuracy))
+            alone = replace(alone, lopsided=False)
             _row(
-                f"{case.trials} | {case.sd:g} | {case.accuracy:.0%}, {case.accuracy - MARGIN:.0%}",
+                f"{case.people[0]} | {case.trials} | {case.sd:g}{', all in B' * case.lopsided}",
+                f"{case.accuracy:.0%}, {case.accuracy - MARGIN:.0%}",
                 coverage(case, runs, rng, MARGIN),
                 *false_equivalence(case, runs, rng),
                 coverage(alone, runs, rng, 0),

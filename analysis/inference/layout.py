@@ -100,14 +100,14 @@ class Layout:
                 enough = counts[at] >= 3 and len(np.unique(x[usable & (of_item[item] == at)])) > 1
             if enough and patterns[at].any() and not (covered & patterns[at]).any():
                 covered, chosen[at] = covered | patterns[at], True
-        everywhere = seen.all(axis=1)
+        everywhere = seen.sum(axis=1) == self._cells
         fitting = chosen[of_item] if covered.all() else everywhere
         if not covered.all() and (self.between_items or not everywhere.any()):
             return False, f"these {self._noun}s" if self._seen(item, self.kept).any(0).all() else ""
         self._leave_out(
             (~fitting & everywhere)[item], f"the one {self._noun} seen under {self._all}"
         )
-        unvaried = (seen != self._seen(item, self.kept)).any(axis=1)
+        unvaried = seen.sum(axis=1) < self._seen(item, self.kept).sum(axis=1)
         if covered.all():
             self._leave_out(
                 unvaried[item] & ~(usable & fitting[item]), f"{self._noun} with no slope"
@@ -120,7 +120,7 @@ class Layout:
         if self._cells == 1:
             return False
         seen = self._seen(person, self.kept)
-        everywhere = seen.all(axis=1)
+        everywhere = seen.sum(axis=1) == self._cells
         paired = bool(everywhere.any() and 2 * everywhere.sum() >= seen.sum(axis=0).min())
         if paired:
             self._leave_out(~everywhere[person], f"person seen under {self._some} only")

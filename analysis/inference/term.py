@@ -56,7 +56,7 @@ class Term:
         return self.against if self.single and not (self.slope or self.detection) else 0.0
 
     @property
-    def groups(self) -> list[str] | list[tuple[str, ...]]:
+    def groups(self) -> list[str] | list[tuple[str, str]]:
         return list(product(self.levels, self.by)) if self.by else list(self.levels)
 
     @property

@@ -32,7 +32,7 @@ def population_of(pilot: Dataset, contrast: Contrast) -> Population | None:
         sd = float(residuals.std(ddof=int(test.cell.max()) + 1))
         return replace(population.uniform(), residual_sd=sd) if rating else population
     if not rating and test.paired and not test.repeated and not test.term.omnibus:
-        correlation = np.corrcoef(*test.sides(rows["y"]))[0, 1]
+        correlation = np.corrcoef(np.array(test.sides(rows["y"])))[0, 1]
         return replace(population, correlation=max(float(correlation), 0))
     sds = standard_deviations(test, y, trial, binary=not rating, by_pair=test.noun != TRIAL)
     return replace(population, **sds) if sds else None

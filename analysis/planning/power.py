@@ -25,6 +25,8 @@ from rightreason.study.spec.study import Study
 
 PAIR_COUNTS = (2, 3, 4, 6, 8, 12)
 TRIAL_COUNTS = (2, 4, 6, 8, 12, 16, 24)
+# The people an arm at which to draw power, where no search has left its points.
+CURVE_SIZES = (10, 20, 40, 80, 160, 320)
 EFFECT_FACTORS = (0.75, 1.25)
 DROPOUT, EXCLUDED, RUNS = 0.1, 0.05, 1000
 # Only the main advice is refined for as long as it takes.
@@ -97,7 +99,7 @@ def power(
     at_target = _at_target(study, excluded, first)
     pay = _pay(study, first) * (1 + fee)
 
-    rows = []
+    rows: list[dict[str, Any]] = []
     for done, (name, test) in enumerate(planned):
         progress("Contrasts", done, len(planned))
         row = {"contrast": name, "test": test.test, "alpha": test.alpha}
@@ -112,13 +114,13 @@ def power(
     design, needed = first.design, first.needed(TARGETS[0])
     per_arm = min(at_target or (needed.per_arm if needed else 100), MOST_PER_ARM)
     by_trials, by_pairs = _other_designs(planner, first, per_arm, progress)
-    for size in (10, 20, 40, 80, 160, 320) * (needed is None):
-        first.at(size)
+    for point in CURVE_SIZES * (needed is None):
+        first.at(point)
     noun = PAIR if study.judges_pairs else AGENT
     items = f"{noun}s" if first.across_pairs else "trials"
     doubled = _doubled(planner, first, per_arm)
     more_items = first.levels_off(TARGETS[0]) or (doubled and doubled["items"] > doubled["people"])
-    summary = {
+    summary: dict[str, Any] = {
         "title": study.title,
         "aim": _aim(study, first),
         "assumptions": {

@@ -144,7 +144,8 @@ class Simulator:
             (self._probit(self.at(high)) - self._probit(self.at(low))) / np.log(high / low), 0.1
         )
         scatter = 1.96 * error / (np.exp(-(goal**2) / 2) / np.sqrt(2 * np.pi)) / slope
-        guess, roots = np.log(high) + (goal - self._probit(self.at(high))) / slope, []
+        guess = np.log(high) + (goal - self._probit(self.at(high))) / slope
+        roots: list[float] = []
         while len(roots) < 2 or (
             len(roots) < most_attempts and scatter / len(roots) ** 0.5 > PRECISION
         ):
