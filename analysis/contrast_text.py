@@ -16,9 +16,9 @@ def describe(result: Mapping[str, Any]) -> Iterator[str]:
     if len(second) > 1:
         title += f", by {_compared(second)}"
     elif len(levels) == 1:
-        title += f" against {result['null']:g}"
+        title += f": {result['group_measure']} against {result['null']:g}"
     people = "1 person" if result["n"] == 1 else f"{result['n']} people"
-    yield f"{title}: {result['test']}, {people}"
+    yield f"{title.removeprefix('all: ')}: {result['test']}, {people}"
     for group in groups:
         name = ", ".join(filter(None, (group["level"], group["by"])))
         mean = f"{result['group_measure']} {number(group['mean'], 3)}"
@@ -40,7 +40,9 @@ def describe(result: Mapping[str, Any]) -> Iterator[str]:
         yield result["note"]
     for other in result["beside"]:
         yield f"{other['name']}: {other['test']}"
-        yield f"  {_effect(other)}" + f", p: {p_value(other['p'])}" * (other["p"] is not None)
+        parts = [_effect(other)] * (other["estimate"] is not None)
+        if parts := parts + [f"p: {p_value(other['p'])}"] * (other["p"] is not None):
+            yield f"  {', '.join(parts)}"
         if other["note"]:
             yield f"  {other['note']}"
 

@@ -139,7 +139,7 @@ def describe_effect(study: Study, contrast: Contrast, population: Population) ->
     if share and contrast.kind == "difference" and not contrast.baseline:
         return f"a gain from {low:.1%} to {high:.1%}"
     if share and contrast.kind == "overall" and not contrast.baseline:
-        return f"{population.accuracy_a:.1%} against chance, {population.accuracy_b:.1%}"
+        return f"an accuracy of {population.accuracy_a:.1%} (chance is {population.accuracy_b:.1%})"
     size = f"{100 * gap:.3g} points" if share else f"{gap:.3g}"
     if outcome in plan.DETECTION:
         size += " in d′" if outcome == plan.D_PRIME else " in the criterion"

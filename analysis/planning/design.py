@@ -215,9 +215,8 @@ def design_of(study: Study, contrast: Contrast) -> Design:
     if chance is not None and np.isnan(chance):
         raise UserError(f"The contrast '{contrast.name}' has no level of chance to test against.")
     if contrast.covariate not in (None, *numeric_questions(study), *scale_names(study)):
-        earlier = measured[(measured["block"] == contrast.covariate)]
-        earlier = earlier[earlier["arm"].isin(rows["arm"])].assign(in_a=False)
-        rows = pd.concat([rows, earlier], ignore_index=True)
+        earlier = measured[measured["block"] == contrast.covariate]
+        rows = pd.concat([rows, earlier[earlier["arm"].isin(rows["arm"])]], ignore_index=True)
     design = Design(rows, contrast, chance)
     if rows.empty or not all(map(len, _sides(design))):
         what = "with an answer key" if built_in(study, contrast) else "that asks its question"

@@ -69,7 +69,7 @@ class _TakesLists(TyperCommand):
         if not has_file:
             # The file then ends a list, as in `--levels a b FILE`.
             listed = [at for at, (option, _) in enumerate(marked) if option]
-            for at in ([at for at in listed if Path(marked[at][1]).is_file()] or listed)[-1:]:
+            for at in ([at for at in listed if Path(marked[at][1]).is_file()] or listed[1:])[-1:]:
                 marked[at] = (None, marked[at][1])
         spread = [f"{option}={arg}" if option else arg for option, arg in marked]
         return super().parse_args(ctx, spread)

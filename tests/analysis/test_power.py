@@ -55,6 +55,10 @@ EVERY_KIND = {
 }
 
 
+def unadjusted(study):
+    return design_of(study, study.analysis.primary.model_copy(update={"covariate": None}))
+
+
 def simulators(folder, runs=100, pilot=None, **given):
     return dict(Planner(load_study(folder), Given(**given), pilot, runs, seed=0).all_tests())
 
@@ -101,12 +105,12 @@ def assert_alike(data, contrast, per_arm):
 
 def test_simulated_accuracy_is_what_was_asked_for(tmp_path):
     study = load_study(controlled_study(tmp_path))
-    rows = design_of(study, study.analysis.primary).rows(10)
+    rows = unadjusted(study).rows(10)
     population = Population(0.8, 0.3, person_sd=1.5, trial_sd=1, pair_sd=1)
     correct = np.hstack(
         list(answers(rows, population, 3000, np.random.default_rng(0), Term(("saliency", "sham"))))
     )
-    means = [correct[rows["in_a"] == side].mean() for side in (True, False)]
+    means = [correct[rows["level"] == side].mean() for side in ("saliency", "sham")]
     assert means == pytest.approx([0.8, 0.3], abs=0.01)
 
 
@@ -185,7 +189,7 @@ def test_the_planned_power_allows_for_planned_looks(tmp_path):
 @pytest.mark.parametrize("residual", [None, 1.0])
 def test_a_large_pilot_gives_back_the_variation_that_made_it(tmp_path, residual):
     study = load_study(controlled_study(tmp_path))
-    design = design_of(study, study.analysis.primary).with_pairs(60).with_trials(180)
+    design = unadjusted(study).with_pairs(60).with_trials(180)
     rows, truth = design.rows(30), Population(0.6, 0.4, 1.1, 0.4, 0.6, 0.9, residual_sd=residual)
     test = design.test(rows)
     (y,) = answers(rows, truth, 1, np.random.default_rng(0), test.term)
