@@ -28,5 +28,5 @@ install: .venv/installed
 # mypy and import-linter cannot follow the package-dir mapping in pyproject.toml.
 .typing:
 	mkdir -p .typing/rightreason
-	touch .typing/rightreason/__init__.py
+	ln -s ../../api/__init__.py .typing/rightreason/__init__.py
 	for folder in $(FOLDERS); do ln -s ../../$$folder .typing/rightreason/$$folder; done

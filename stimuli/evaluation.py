@@ -33,7 +33,9 @@ def evaluate(
     if not 1 <= episodes <= MAX_EPISODES:
         raise UserError(f"The number of episodes must be from 1 to {MAX_EPISODES:,}.")
     agent, seeds = load_agent(agent), range(seed, seed + episodes)
-    groups = [seeds[first : first + SIDE_BY_SIDE] for first in range(0, episodes, SIDE_BY_SIDE)]
+    # A batch rounds otherwise than the single observations of a library's own loop.
+    size = 1 if agent.environment else SIDE_BY_SIDE
+    groups = [seeds[first : first + size] for first in range(0, episodes, size)]
     hints = Hints(cue) if cue else UNDISTURBED
     tasks = [partial(score_games, agent, group, max_steps, hints) for group in groups]
     title = f"Playing {agent.card.name}" + (f", cue {cue}" if cue else "")

@@ -1,16 +1,106 @@
-"""Running a researcher's own Python."""
+"""Running a researcher's own Python, and telling them where it went wrong."""
 
+import inspect
+import os
+import symtable
 import sys
+import sysconfig
+import traceback
 import uuid
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib.util import decode_source
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType, TracebackType
 from typing import Any
 
 from rightreason.study.errors import UserError
+from rightreason.study.load import missing_file
+
+_LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+
+
+def _is_own(file: str) -> bool:
+    return not (file.startswith((*_LIBRARIES, "<frozen")) or "site-packages" in file)
+
+
+def _own_line(frames: Iterator[tuple[FrameType, int]]) -> str | None:
+    """The first of these that is in neither a library nor rightreason."""
+    for frame, line in frames:
+        file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
+        if _is_own(file) and not module.startswith("rightreason."):
+            return f"{file}, line {line}"
+    return None
+
+
+@dataclass(frozen=True)
+class Blame:
+    """As a context, it turns whatever goes wrong into one message with the file and the line."""
+
+    what: str
+    where: str
+    advice: str = ""
+
+    @classmethod
+    def of(cls, what: str, code: Any, advice: str = "") -> "Blame":
+        """At the line that defines `code`, or else at the one that handed it to us."""
+        if isinstance(code, FileFunction):
+            code = code.load()
+        function = inspect.unwrap(getattr(code, "forward", code))
+        body = getattr(function, "__code__", None)
+        if body and _is_own(body.co_filename):
+            return cls(what, f"{body.co_filename}, line {body.co_firstlineno}", advice)
+        return cls(what, _own_line(traceback.walk_stack(None)) or "Your code", advice)
+
+    def error(self, fault: str) -> UserError:
+        return UserError(f"{self.where}: {self.what} {fault}")
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        if isinstance(error, Exception | SystemExit) and not isinstance(error, UserError):
+            where = _own_line(reversed(list(traceback.walk_tb(trace)))) or self.where
+            cause = " ".join(f"{type(error).__name__}: {error}".split())[:500].rstrip(".")
+            raise UserError(
+                f"{where}: {self.what} failed with {cause}. {self.advice}".strip()
+            ) from error
+
+
+@contextmanager
+def working_in(folder: Path) -> Iterator[list[Path]]:
+    """Run code as if Python had been started in `folder`. Yields the files that it then imported.
+
+    Their modules are forgotten afterwards. So an edited file is read afresh, and cloudpickle sends
+    their code to workers, which need no copy of the folder.
+    """
+    before, imported = set(sys.modules), list[Path]()
+    sys.path.insert(0, str(folder))
+    try:
+        # What it prints must stay out of the documents of --json.
+        with chdir(folder), redirect_stdout(sys.stderr), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*Overriding environment")
+            yield imported
+    finally:
+        sys.path.remove(str(folder))
+        for name in sorted(set(sys.modules) - before):
+            facts = getattr(sys.modules[name], "__dict__", {})
+            file = str(facts.get("__file__") or next(iter(facts.get("__path__", ())), ""))
+            beside = file.startswith(f"{folder}{os.sep}") and _is_own(file)
+            if beside and not name.startswith("rightreason."):
+                imported += [Path(file)] if os.path.isfile(file) else []  # noqa: PTH113
+                del sys.modules[name]
+
+
+def split_function(name: str) -> tuple[str, str] | None:
+    """The two halves of FILE.py:FUNCTION. None for any other name."""
+    file, _, function = name.strip().rpartition(":")
+    if name.strip().lower().endswith(".py"):
+        raise UserError(f"Name the function in {name} too, as file.py:function.")
+    return (file.replace("\\", "/"), function.strip()) if file.lower().endswith(".py") else None
 
 
 @dataclass(frozen=True)
@@ -23,12 +113,30 @@ class FileFunction:
 
     @classmethod
     def read(cls, path: Path, function: str) -> "FileFunction":
+        """Checks what can be checked without running the file."""
         if not path.is_file():
-            raise UserError(f"{path} is missing. Give it as file.py:function.")
-        return cls(str(path), path.read_bytes(), function)
+            raise UserError(f"{path} is missing: {missing_file(path)}")
+        source = path.read_bytes()
+        try:
+            names = symtable.symtable(decode_source(source), str(path), "exec").get_identifiers()
+        except (SyntaxError, ValueError, RecursionError) as error:
+            line = f", line {error.lineno}" if isinstance(error, SyntaxError) else ""
+            cause = getattr(error, "msg", error)
+            raise UserError(
+                f"{path}{line}: the file cannot be imported: {cause}. Mend it."
+            ) from None
+        if function not in names and b"*" not in source:
+            raise UserError(f"{path} has no function called '{function}'.")
+        return cls(str(path), source, function)
 
     def load(self) -> Callable[..., Any]:
-        function = getattr(_run_source(self.path, self.source), self.function, None)
+        return self._in(_run_once(self.path, self.source))
+
+    def load_afresh(self) -> Callable[..., Any]:
+        return self._in(_run(self.path, self.source))
+
+    def _in(self, module: ModuleType) -> Callable[..., Any]:
+        function = getattr(module, self.function, None)
         if not callable(function):
             raise UserError(f"{self.path} has no function called '{self.function}'.")
         return function
@@ -37,14 +145,14 @@ class FileFunction:
         return self.load()(*arguments)
 
 
-@lru_cache(maxsize=16)
-def _run_source(path: str, source: bytes) -> ModuleType:
-    module = ModuleType(f"own_method_{uuid.uuid4().hex}")
+def _run(path: str, source: bytes) -> ModuleType:
+    module = ModuleType(f"own_code_{uuid.uuid4().hex}")
     module.__file__ = path
     # Dataclasses look their module up while the file runs.
     sys.modules[module.__name__] = module
-    try:
+    with Blame("the file cannot be imported: it", path, "Mend the file."):
         exec(compile(decode_source(source), path, "exec"), vars(module))
-    except Exception as error:
-        raise UserError(f"{path} cannot be imported: {error!r}. Mend the file.") from error
     return module
+
+
+_run_once = lru_cache(maxsize=16)(_run)

@@ -1,6 +1,8 @@
 """The manifest's record of where each clip and each key came from."""
 
-from pydantic import Field
+from statistics import fmean
+
+from pydantic import Field, JsonValue
 
 from rightreason.study.base import Frozen
 
@@ -10,11 +12,15 @@ class Origin(Frozen):
 
     agent: str
     agent_sha256: str
+    source_sha256: str | None = None
+    """Of the Python file that made the agent."""
     game: str
     seed: int
     start: int
     steps: int
     cue: str | None = None
+    then: tuple["Origin", ...] = ()
+    """The stretches that follow in the same clip, each after a break."""
 
 
 class Play(Frozen):
@@ -34,6 +40,8 @@ class Overlay(Frozen):
     method: str
     palette: str
     draft: bool = False
+    signed: bool = False
+    """Some scores speak against the action."""
     scales: dict[str, float]
     """The score that is drawn at full strength, for each head."""
     brightness: float | None = None
@@ -58,23 +66,36 @@ class Robustness(Frozen):
     agent: str
     intact: tuple[float, ...]
     disturbed: tuple[float, ...]
-    kept: float
-    """The share of its gain over random play that the agent keeps."""
+    kept: float | None
+    """The share of its gain over random play that it keeps. None where the score is the key."""
     low: float
     high: float
+    """Of `kept`, or else of the mean score."""
 
 
 class Measurement(Frozen):
-    """Why one agent of a pair counts as the more robust. Intervals are 95%, over games."""
+    """Why one agent is the more robust, or the better. Intervals are 95%, over games."""
 
     kind: str
     level: float | None = None
     edit: str | None = None
-    random_score: float
+    changes: dict[str, JsonValue] = Field({})
+    random_score: float | None
     agents: tuple[Robustness, ...]
     difference: float
-    """The first agent's `kept` minus the second's."""
+    """The first agent's `kept`, or score, minus the second's. Of more agents, the best two."""
     low: float
     high: float
     robust: str | None
     """The more robust agent; None for a null pair."""
+
+    @property
+    def summary(self) -> str:
+        """Such as "a keeps 10% of its gain and b 90%"."""
+        first, *others = (
+            (a.agent, f"{fmean(a.intact):.4g}" if a.kept is None else f"{a.kept:.0%}")
+            for a in self.agents
+        )
+        opening = "{} scores {}" if self.kind == "score" else "{} keeps {} of its gain"
+        *early, last = [opening.format(*first), *map(" ".join, others)]
+        return f"{', '.join(early)} and {last}"

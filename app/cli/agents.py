@@ -1,5 +1,7 @@
 """`rightreason agents`: list, evaluate, import and train agents."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -75,7 +77,8 @@ def eval_command(
     """
     from rightreason.stimuli.evaluation import evaluate
 
-    with progress_bars() as progress:
+    # What a researcher's own code prints must stay out of the JSON.
+    with progress_bars() as progress, redirect_stdout(sys.stderr):
         result = evaluate(
             agent,
             episodes,

@@ -24,7 +24,10 @@ commands = typer.Typer()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or an empty folder.")],
     template: Annotated[
-        str, typer.Option(metavar="NAME", help="replication, controlled, methods or prediction.")
+        str,
+        typer.Option(
+            metavar="NAME", help="replication, controlled, methods, prediction or own-agent."
+        ),
     ] = "replication",
 ) -> None:
     """Start a study from a template.
@@ -105,9 +108,9 @@ def render(
         result = render_study(
             folder, jobs=jobs, scheduler=scheduler, device=device, progress=progress
         )
-    for pair, found in result.manifest.measurements.items():
-        kept = " and ".join(f"{agent.agent} {agent.kept:.0%}" for agent in found.agents)
-        out.print(f"Pair {pair}, gain kept under '{found.kind}': {kept}")
+    for pair, measured in result.manifest.measurements.items():
+        under = "" if measured.kind == "score" else f", under '{measured.kind}'"
+        out.print(f"Pair {pair}{under}: {measured.summary}.")
     for agent, views in result.manifest.cue_shares.items():
         for view, heads in views.items():
             shares = ", ".join(f"{head} {share:.1%}" for head, share in heads.items())

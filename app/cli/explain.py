@@ -41,6 +41,9 @@ def explain_command(
     video: Annotated[bool, typer.Option(help="Also draw clip.mp4 and figure.png.")] = True,
     palette: Palette = "colourblind",
     draft: Annotated[bool, typer.Option("--draft", help="Approximate, to finish sooner.")] = False,
+    signed: Annotated[
+        bool, typer.Option("--signed", help="Show what speaks for and against the action.")
+    ] = False,
     device: Device = "cpu",
 ) -> None:
     """Play a game, and draw what the agent's decisions depend on.
@@ -61,6 +64,7 @@ def explain_command(
             video=video,
             palette=palette,
             draft=draft,
+            signed=signed,
             device=device,
             progress=progress,
         )

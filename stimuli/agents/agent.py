@@ -1,8 +1,11 @@
 """An agent in memory, and its folder on disk."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -15,11 +18,15 @@ from rightreason.stimuli.agents.card import (
     find_agent,
     read_card,
 )
+from rightreason.stimuli.agents.fingerprint import fingerprint
 from rightreason.stimuli.agents.networks import ConvNetwork, build_network
-from rightreason.stimuli.agents.policy import Policy
+from rightreason.stimuli.agents.policy import Outputs, Policy
+from rightreason.stimuli.agents.wrapping import UNNAMED, wrap
 from rightreason.stimuli.games.catalogue import AtariGame, find_game
+from rightreason.stimuli.games.environment import Environment
 from rightreason.stimuli.games.game import Game
 from rightreason.stimuli.games.preprocessing import Preprocessing
+from rightreason.stimuli.own_code import Blame, FileFunction, split_function, working_in
 from rightreason.study.errors import UserError
 from rightreason.study.files import file_sha256, replacing, write_text
 
@@ -35,6 +42,46 @@ class Agent:
     network: Policy | None
     """None for a script."""
     teacher: "Agent | None" = None
+    environment: Environment | None = None
+    """None for a game on our own emulator."""
+
+    @classmethod
+    def from_gymnasium(
+        cls,
+        env: str | Callable[..., Any],
+        policy: Any,
+        *,
+        outputs: Outputs | None = None,
+        name: str | None = None,
+        greedy: bool | None = None,
+        feature_names: Sequence[str] | None = None,
+        action_names: Sequence[str] | None = None,
+    ) -> "Agent":
+        """Wrap your own policy in your own environment. Game `i` starts with `reset(seed=S + i)`.
+
+        Args:
+            env: A Gymnasium id, or a function that makes the environment with your wrappers.
+            policy: A Stable-Baselines3 or sb3-contrib model; or a torch module or function from a
+                float batch of observations to a batch of `outputs`, or to those and the values.
+            outputs: "logits", "q-values" or "actions". A model knows its own. Otherwise the
+                default is "logits" for Discrete actions and "actions" for a Box.
+            name: What reports call it. By default the name of the function in its file.
+            greedy: Whether logits are played by their best. By default a model's are, and other
+                logits are sampled. Q-values always are.
+            feature_names: A label for each number of the observation that is in no picture.
+            action_names: A label for each action.
+
+        Returns:
+            An agent that every command takes.
+
+        Example:
+            >>> push = lambda state: (state[:, 2] + state[:, 3] > 0).long()
+            >>> agent = rightreason.Agent.from_gymnasium("CartPole-v1", push, outputs="actions")
+            >>> rightreason.evaluate(agent, episodes=2, max_steps=50).scores
+            (50.0, 50.0)
+        """
+        card, network, game = wrap(env, policy, outputs, name, greedy, feature_names, action_names)
+        return cls(card, network, environment=game)
 
     @classmethod
     def from_policy(
@@ -52,19 +99,38 @@ class Agent:
 
     @property
     def game(self) -> Game:
-        return self.atari
+        return self.environment or self.atari
 
     @property
     def atari(self) -> AtariGame:
+        if self.environment:
+            raise UserError(
+                f"{self.card.name} plays the Gymnasium environment {self.card.game}, and this "
+                "needs an agent on rightreason's own Atari emulator."
+            )
         return find_game(self.card.game)
 
     @property
     def preprocessing(self) -> Preprocessing:
+        if self.card.preprocessing is None:
+            raise UserError(f"{self.card.name} has no `preprocessing` for {self.atari.rom}.")
         return self.card.preprocessing
+
+    @property
+    def outputs(self) -> Outputs:
+        """What `Output.logits` and `Step.logits` hold."""
+        is_q = self.card.architecture == "four-frame-q"
+        return self.card.outputs or ("q-values" if is_q else "logits")
+
+    @property
+    def is_continuous(self) -> bool:
+        return self.environment is not None and self.environment.bounds is not None
 
     @property
     def decision_rate(self) -> float:
         """Decisions in a second of play."""
+        if self.environment:
+            return self.environment.frame_rate / self.environment.frames_a_decision
         return self.game.frame_rate / fmean(self.preprocessing.frame_skip)
 
     def decisions(self, seconds: float) -> int:
@@ -85,9 +151,11 @@ class Agent:
 
 
 def load_agent(agent: "str | Path | Agent") -> Agent:
-    """A bundled agent by name, or the one in a folder."""
+    """A bundled agent by name, the one in a folder, or the one that FILE.py:FUNCTION returns."""
     if isinstance(agent, Agent):
         return agent
+    if function := agent_function(agent):
+        return _run_agent_file(function)
     folder = find_agent(agent)
     card = read_card(folder)
     teacher = None
@@ -98,6 +166,35 @@ def load_agent(agent: "str | Path | Agent") -> Agent:
         teacher = load_agent(own if own.is_dir() else card.teacher)
     network = None if card.architecture == "script" else _load_network(folder / WEIGHTS_FILE, card)
     return Agent(card, network, teacher)
+
+
+def agent_function(agent: str | Path) -> FileFunction | None:
+    """The function that FILE.py:FUNCTION names. Nothing is run."""
+    halves = None if Path(agent).is_dir() else split_function(str(agent))
+    return FileFunction.read(Path(halves[0]).resolve(), halves[1]) if halves else None
+
+
+def _run_agent_file(own: FileFunction) -> Agent:
+    folder = Path(own.path).parent
+    with working_in(folder) as imported:
+        function = own.load_afresh()
+        with (blame := Blame.of(f"{own.function}()", function)):
+            agent = function()
+            agent = load_agent(agent) if isinstance(agent, str | Path) else agent
+    if not isinstance(agent, Agent):
+        raise blame.error(
+            f"returned a {type(agent).__name__}. "
+            "Return rightreason.Agent.from_gymnasium(env, policy)."
+        )
+    sources = [own.source, own.function.encode(), *(path.read_bytes() for path in imported)]
+    facts = {
+        "name": own.function if agent.card.name == UNNAMED else agent.card.name,
+        "sha256": fingerprint(sources, agent.network, agent.teacher, agent.environment),
+        "source_sha256": hashlib.sha256(own.source).hexdigest(),
+    }
+    game = agent.environment
+    game = game and replace(game, maker=replace(game.maker, folder=folder))
+    return replace(agent, card=agent.card.model_copy(update=facts), environment=game)
 
 
 def _load_network(path: Path, card: AgentCard) -> ConvNetwork:

@@ -4,7 +4,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import from_json
 
 from rightreason.stimuli.games.cues import Cue
@@ -61,9 +61,16 @@ class AgentCard(_Record):
     role: Role
     description: str = ""
     architecture: Architecture
-    preprocessing: Preprocessing
+    preprocessing: Preprocessing | None
+    """None in a Gymnasium environment, whose wrappers do that work."""
+    outputs: Literal["logits", "q-values", "actions"] | None = None
+    """By default the architecture's own."""
+    critic: bool = True
+    """Whether the network gives a value."""
     greedy: bool = False
     """Take the likeliest action instead of sampling one."""
+    exploration: float = Field(0.01, ge=0, le=1)
+    """How often a greedy agent acts at random. Without it, one can repeat a move for ever."""
     cue: Cue | None = None
     teacher: str | None = None
     """Whose action a true hint shows: a bundled agent, or else the one in `teacher/`."""
@@ -74,7 +81,9 @@ class AgentCard(_Record):
     training: Training | None = None
     measured: Measurements | None = None
     sha256: str | None = None
-    """Of the weights file."""
+    """Of the weights file, or of a researcher's code together with the numbers that it loads."""
+    source_sha256: str | None = None
+    """Of the Python file that made it."""
 
 
 def read_card(folder: Path) -> AgentCard:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from rightreason.stimuli.agents.agent import agent_function
 from rightreason.stimuli.agents.card import (
     CARD_FILE,
     bundled_names,
@@ -15,6 +16,8 @@ SNAPSHOT_FOLDER = "snapshots"
 
 def find_snapshots(agent: str | Path) -> list[Path]:
     """The folders of this agent's earlier selves, the earliest first."""
+    if agent_function(agent):
+        return []
     folder = find_agent(agent)
     final = read_card(folder)
     candidates = [path.parent for path in (folder / SNAPSHOT_FOLDER).glob(f"*/{CARD_FILE}")]
@@ -29,5 +32,7 @@ def find_snapshots(agent: str | Path) -> list[Path]:
 
 
 def find_curve(agent: str | Path) -> Path | None:
+    if agent_function(agent):
+        return None
     path = find_agent(agent) / CURVE_FILE
     return path if path.is_file() else None

@@ -22,7 +22,7 @@ from rightreason.stimuli.games.preprocessing import Grey, as_observation
 def first_filters(agent: Agent) -> NDArray[np.float32] | None:
     """[filters, frames, height, width], oldest frame first; None if no layer reads the frames."""
     layers = convolutions(agent.network)
-    if not layers or layers[0].weight.shape[1] != agent.card.preprocessing.stack:
+    if not layers or layers[0].weight.shape[1] != agent.preprocessing.stack:
         return None
     return layers[0].weight.detach().numpy().copy()
 

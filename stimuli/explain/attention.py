@@ -96,7 +96,10 @@ def learning(
             "give that folder, or name two or more agents."
         )
     for agent in snapshots:
-        if (agent.game, agent.card.preprocessing) != (player.game, player.card.preprocessing):
+        if (agent.card.game, agent.card.preprocessing) != (
+            player.card.game,
+            player.card.preprocessing,
+        ):
             raise UserError(
                 f"{agent.card.name} and {player.card.name} differ in game or preprocessing, so "
                 "they cannot be shown the same frames. Give snapshots of one training run."
@@ -110,7 +113,7 @@ def first_failure(agent: Agent, seed: int) -> int | None:
     """The decision during which the agent first loses a life or a point."""
     episode = Episode(agent, seed)
     for step in episode.play(SEARCH_STEPS):
-        if episode.atari.lost_life or step.reward < 0 or episode.over:
+        if episode.over or (not agent.environment and (episode.atari.lost_life or step.reward < 0)):
             return step.index
     return None
 

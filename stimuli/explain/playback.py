@@ -14,7 +14,7 @@ from rightreason.stimuli.explanations.saliency.records import SaliencyRecord
 from rightreason.stimuli.explanations.saliency.strength import overlay_scale
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.video.panels import Panels
-from rightreason.stimuli.video.writer import video_rate, write_video
+from rightreason.stimuli.video.writer import video_rate, write_video, zoom_for
 from rightreason.study.errors import UserError
 from rightreason.study.files import replacing
 from rightreason.study.progress import Progress
@@ -37,14 +37,16 @@ class Panel:
     def by_head(self) -> list["Panel"]:
         return [replace(self, label=f"{self.label}: {head}", heads=[head]) for head in self.heads]
 
+    def painter(self, palette: str) -> Painter:
+        return Painter(self.record.stretch.agent, self.scales, palette, self.record.is_signed)
+
     def film(self, palette: str) -> Iterator[Screen]:
-        painter = Painter(self.record.stretch.agent, self.scales, palette)
+        painter = self.painter(palette)
         return painter.film(self.record.stretch.replay(), self.record.decisions(self.heads))
 
     def stills(self, palette: str) -> list[tuple[str, Screen]]:
         """Labelled moments, evenly spaced up to the last decision."""
-        stretch = self.record.stretch
-        painter = Painter(stretch.agent, self.scales, palette)
+        stretch, painter = self.record.stretch, self.painter(palette)
         rows = [(stretch.steps - 1) * (moment + 1) // MOMENTS for moment in range(MOMENTS)]
         decisions = zip(stretch.replay(), self.record.decisions(self.heads), strict=True)
         stills = {
@@ -63,8 +65,11 @@ def check_panel_count(count: int, what: str) -> None:
 def write_clip(path: Path, panels: Sequence[Panel], palette: str, progress: Progress) -> Path:
     """One panel fills the picture. Several get labels, and those that end early stand still."""
     game, films = panels[0].record.stretch.agent.game, [panel.film(palette) for panel in panels]
-    columns = math.ceil(len(panels) / math.ceil(len(panels) / MAX_COLUMNS))
-    grid = Panels([panel.label for panel in panels], game.shape, columns)
+    columns = math.ceil(
+        len(panels) / math.ceil(len(panels) / (MAX_COLUMNS if game.shape[1] < 300 else 2))
+    )
+    shape = panels[0].painter(palette).shape
+    grid = Panels([panel.label for panel in panels], shape, columns, zoom_for(shape, 2))
     total = math.ceil(max(int(sum(panel.record.maps("frames"))) for panel in panels) / game.stride)
 
     def frames() -> Iterator[Screen]:
@@ -72,7 +77,7 @@ def write_clip(path: Path, panels: Sequence[Panel], palette: str, progress: Prog
             progress("Video", done, total)
             yield frame
 
-    write_video(path, frames(), 1 if len(panels) > 1 else 3, video_rate(game))
+    write_video(path, frames(), 1 if len(panels) > 1 else zoom_for(shape, 3), video_rate(game))
     return path
 
 
@@ -80,5 +85,6 @@ def write_figure(path: Path, panels: Sequence[Panel], palette: str) -> Path:
     """A row for each panel, and a column for each moment."""
     labels, screens = zip(*chain.from_iterable(p.stills(palette) for p in panels), strict=True)
     with replacing(path) as partial:
-        Image.fromarray(Panels(labels, screens[0].shape, MOMENTS).compose(screens)).save(partial)
+        grid = Panels(labels, screens[0].shape, MOMENTS, zoom_for(screens[0].shape, 2))
+        Image.fromarray(grid.compose(screens)).save(partial)
     return path

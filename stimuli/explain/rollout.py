@@ -14,7 +14,7 @@ from rightreason.stimuli.explain.playback import (
     write_clip,
     write_figure,
 )
-from rightreason.stimuli.explanations.saliency.catalogue import find_method, method_label
+from rightreason.stimuli.explanations.saliency.catalogue import METHODS, find_method, method_label
 from rightreason.stimuli.explanations.saliency.custom import OwnFunction
 from rightreason.stimuli.explanations.saliency.method import HEADS
 from rightreason.stimuli.explanations.saliency.probe import on_device
@@ -72,6 +72,7 @@ def explain(
     video: bool = True,
     palette: str = "colourblind",
     draft: bool = False,
+    signed: bool = False,
     device: str = "cpu",
     progress: Progress = silent,
 ) -> Rollout:
@@ -79,7 +80,7 @@ def explain(
     find_palette(palette)
     given = [methods] if isinstance(methods, str) or callable(methods) else list(methods)
     check_panel_count(len(given), "methods")
-    functions = [find_method(method, draft=draft) for method in given]
+    functions = [find_method(method, draft=draft, signed=signed) for method in given]
     check_steps(steps)
     player = Player.of(load_agent(agent), cue)
     explained, folder = on_device(player.agent, device), Path(out)
@@ -89,7 +90,9 @@ def explain(
     tapes, scores = Tapes(player.name), [Tapes(f"The method {label}") for label in labels]
 
     def scored() -> Iterator[Step]:
-        for step in player.start(seed).play(steps):
+        for step in player.start(seed).play(
+            steps, film=any(label not in METHODS for label in labels)
+        ):
             tapes.append({name: np.asarray(getattr(step, name)) for name in PER_DECISION})
             for maps, function in zip(scores, functions, strict=True):
                 maps.append({**function(explained, step), "frames": step.frames})
@@ -101,6 +104,7 @@ def explain(
     panels = [Panel(name, each, each.heads) for name, each in zip(labels, records, strict=True)]
     path, clip, figure = (folder / name for name in ("rollout.npz", "clip.mp4", "figure.png"))
     about = {"agent": player.name, "seed": seed, "methods": labels, "draft": draft}
+    about["outputs"] = player.agent.outputs
     with replacing(path) as unfinished:
         write_npz(unfinished, {"format_version": FORMAT_VERSION, **about, **tapes, **_maps(scores)})
     shares = {

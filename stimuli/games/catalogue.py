@@ -1,9 +1,11 @@
-"""The Atari games. To add one, add a line to `GAMES`."""
+"""The Atari games. Every installed ROM plays; `GAMES` holds what we know beyond ALE's own word."""
 
 import re
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
-from ale_py import ALEInterface, AtariEnv, LoggerMode
+from ale_py import ALEInterface, AtariEnv, LoggerMode, roms
 
 from rightreason.study.errors import UserError, did_you_mean
 
@@ -54,8 +56,21 @@ GAMES = {
 
 def find_game(name: str) -> AtariGame:
     """The game with this ROM id, or with this Gymnasium id (`ALE/SpaceInvaders-v5`)."""
+    if name in GAMES:
+        return GAMES[name]
     bare = re.sub(r"^ale/|(noframeskip|deterministic)?-v\d+$|[\s_.-]", "", name.strip().lower())
-    for game in GAMES.values():
-        if game.rom.replace("_", "") == bare:
-            return game
-    raise UserError(f"'{name}' is not a game that rightreason knows. {did_you_mean(bare, GAMES)}")
+    for rom in roms.get_all_rom_ids():
+        if rom.replace("_", "") == bare:
+            return GAMES.get(rom) or _from_ale(rom)
+    hint = did_you_mean(bare, roms.get_all_rom_ids())
+    raise UserError(f"'{name}' is not an installed Atari game. {hint}")
+
+
+@cache
+def _from_ale(rom: str) -> AtariGame:
+    if ALEInterface.isSupportedROM(Path(str(roms.get_rom_path(rom)))) is None:
+        raise UserError(f"ALE has no one-player version of '{rom}'. Choose another game.")
+    ale = console(rom).ale
+    height, width = ale.getScreenDims()
+    actions = len(ale.getMinimalActionSet())
+    return AtariGame(rom, actions, rows=(0, height), flickers=True, shape=(height, width))

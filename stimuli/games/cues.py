@@ -60,10 +60,12 @@ class Cue(BaseModel):
         right = max(columns.stop for _, columns in marks)
         return Box(self.row, self.column, bottom - self.row, right - self.column)
 
-    def region(self, actions: int, margin: int = 0) -> NDArray[np.bool_]:
+    def region(
+        self, actions: int, margin: int = 0, shape: tuple[int, int] = SCREEN_SHAPE
+    ) -> NDArray[np.bool_]:
         """A screen mask of `box`, grown by `margin` pixels."""
         top, left, height, width = self.box(actions)
-        mask = np.zeros(SCREEN_SHAPE, dtype=bool)
+        mask = np.zeros(shape, dtype=bool)
         mask[
             max(top - margin, 0) : top + height + margin,
             max(left - margin, 0) : left + width + margin,

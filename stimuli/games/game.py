@@ -26,11 +26,13 @@ class Game(Protocol):
 
 
 class Simulator(Protocol):
-    """One game as an agent meets it. Call `look_together` and `act` in turn; a deep copy forks."""
+    """One game as an agent meets it. Call `observe` and `act` in turn; a deep copy forks."""
 
     choices: np.random.Generator
     """The agent's own source of chance."""
     score: float
+    checksum: int
+    """Of the game so far, where it might not repeat."""
     frames: int
     """How long the last decision lasted."""
     screen: Screen

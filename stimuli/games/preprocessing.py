@@ -85,6 +85,11 @@ def single_frame(game: AtariGame) -> Preprocessing:
     return Preprocessing(rows=game.rows, max_pool=game.flickers)
 
 
+def whole_screen(preprocessing: Preprocessing, game: AtariGame) -> Preprocessing:
+    """A few games have more rows than the usual 210."""
+    return preprocessing.model_copy(update={"rows": (0, game.shape[0])})
+
+
 BABY_A3C = Preprocessing(recipe="stretch-resize", frame_skip=(2, 4))
 FOUR_FRAMES = Preprocessing(
     rows=(0, SCREEN_SHAPE[0]), size=84, stack=4, max_pool=True, fire_on_reset=True

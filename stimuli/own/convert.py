@@ -25,6 +25,11 @@ DAMAGE = OSError, ValueError, SyntaxError, EOFError, IndexError, RuntimeError, s
 
 def convert(source: Path) -> tuple[EncodedClip, list[str]]:
     """The clip, and each change that was needed, as a sentence that follows the file's name."""
+    if source.suffix.lower() == ".pdf":
+        content = source.read_bytes()
+        if b"%PDF-" not in content[:1024]:
+            raise UserError(f"{source} is no PDF. Export it again.")
+        return EncodedClip(content, ".pdf", 0, 0, 0, b""), []
     changes: dict[str, None] = {}
     try:
         clip = _picture(source, changes.setdefault)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -12,10 +13,9 @@ from torch import Tensor
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.games.cues import CueMode
 from rightreason.stimuli.games.game import Screen, Simulator
+from rightreason.stimuli.games.gym_game import GymGame
 from rightreason.stimuli.play.world import World
-
-GREEDY_EXPLORATION = 0.01
-"""Without a rare random action, a greedy agent can repeat one move for ever."""
+from rightreason.study.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,10 @@ class Step:
     index: int
     """How many decisions came before this one."""
     screen: Screen
-    """With the hint, as it went into preprocessing."""
+    """With the hint, as it went into preprocessing. Gymnasium draws it only for `film`."""
     ram: NDArray[np.uint8]
     observation: Tensor
-    """[frames, height, width] in [0, 1]."""
+    """[frames, height, width] in [0, 1], or a Gymnasium observation as floats."""
     previous: Tensor
     """The observation of the decision before; at the first, `observation` itself."""
     memory: Tensor
@@ -40,20 +40,26 @@ class Step:
     advice: int | None
     """The teacher's action."""
     hint: int | None
-    action: int
+    action: Any
+    """A number from 0 or, for a Box of actions, a flat array."""
     reward: float
     score: float
     lives: int
     frames: int
     """How many of the game's frames the decision lasts."""
     film: list[Screen]
-    """If asked for: each emulator frame, hint included, from `screen` to the next decision."""
+    """If asked for: each frame, hint included, from `screen` to the next decision."""
+    checksum: int = 0
 
 
 class Episode:
     def __init__(self, agent: Agent, seed: int, cue: CueMode | None = None) -> None:
         self.agent = agent
-        self.world: Simulator = World(agent, seed, cue)
+        if agent.environment and cue in ("intact", "scrambled"):
+            raise UserError(f"{agent.card.name} was not trained with a cue, so it cannot be {cue}.")
+        self.world: Simulator = (
+            GymGame(agent.environment, seed) if agent.environment else World(agent, seed, cue)
+        )
         self.memory = agent.network.initial_memory(1) if agent.network else torch.empty(1, 0)
         self.seed = seed
         self.steps = 0
@@ -69,8 +75,8 @@ class Episode:
 
     @property
     def atari(self) -> World:
-        assert isinstance(self.world, World)
-        return self.world
+        _ = self.agent.atari  # Refuses a Gymnasium environment.
+        return cast(World, self.world)
 
     def fork(self) -> "Episode":
         """A twin with its own emulator, memory and random streams, all at this point."""
@@ -82,14 +88,15 @@ class Episode:
         while not self.over and self.steps != end:
             yield self.step(film=film)
 
-    def step(self, action: int | None = None, film: bool = False) -> Step:
+    def step(self, action: Any = None, film: bool = False) -> Step:
         """Decide and act. A given `action` overrules the agent, which still sees the frame."""
         world, memory = self.world, self.memory
         (observation,), (logits,), (value,) = _decide([self])
         previous = observation if self._observation is None else self._observation
         self._observation, ram = observation, world.ram
         chosen = self._choose(logits.numpy())
-        action, screens = chosen if action is None else int(action), list[Screen]()
+        action = chosen if action is None else action if self.agent.is_continuous else int(action)
+        screens: list[Screen] = []
         reward = self.act(action, screens if film else None)
         return Step(
             seed=self.seed,
@@ -108,20 +115,27 @@ class Episode:
             score=world.score,
             lives=world.lives,
             frames=world.frames,
+            checksum=world.checksum,
             film=screens,
         )
 
-    def act(self, action: int, film: list[Screen] | None = None) -> float:
+    def act(self, action: Any, film: list[Screen] | None = None) -> float:
         self.steps += 1
         return self.world.act(action, film)
 
-    def _choose(self, logits: NDArray[np.float32]) -> int:
+    def _choose(self, logits: NDArray[np.float32]) -> Any:
+        card, world = self.agent.card, self.world
+        if self.agent.is_continuous:
+            return logits.copy()
+        if isinstance(world, GymGame) and world.environment.masked:
+            logits = np.where(world.legal_actions(), logits, -np.inf)
+        if card.greedy and not card.exploration:
+            return int(logits.argmax())
         # The Gumbel-max trick. Forks draw the same noise, so they part only where the logits do.
-        noise = self.world.choices.gumbel(size=len(logits))
-        if not self.agent.card.greedy:
+        noise = world.choices.gumbel(size=len(logits))
+        if not card.greedy:
             return int((logits + noise).argmax())
-        explores = self.world.choices.random() < GREEDY_EXPLORATION
-        return int((noise if explores else logits).argmax())
+        return int((noise if world.choices.random() < card.exploration else logits).argmax())
 
 
 def play_together(episodes: Sequence[Episode]) -> None:

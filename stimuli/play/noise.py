@@ -1,12 +1,13 @@
-"""Play under Gaussian noise, on what the network sees or on its convolutions' weights."""
+"""Play under Gaussian noise, on what the network sees or on its weights."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.layers import convolutions
@@ -23,17 +24,24 @@ def noisy(agent: Agent, kind: NoiseKind, level: float, seed: int) -> Agent:
     """The agent for one game under noise. Its teacher, and so its hints, stay as they were."""
     random = np.random.default_rng([seed, _STREAM])
     if kind == "observation-noise":
-        return replace(agent, network=_NoisyInput(agent.policy, level, random))
+        units = agent.environment.layout.noise_scale if agent.environment else 1
+        return replace(agent, network=_NoisyInput(agent.policy, level, random, torch.tensor(units)))
     network = copy.deepcopy(agent.policy)
-    layers = convolutions(network)
+    layers = noisy_layers(network)
     if not layers:
         raise UserError(
-            f"{agent.card.name} has no torch convolutions for weight noise to disturb. "
-            "Use observation noise."
+            f"{agent.card.name} has no torch convolutions or linear layers for weight noise to "
+            "disturb. Use observation noise."
         )
     for layer in layers:
         layer.weight.data += _gaussian(random, layer.weight.shape, level)
     return replace(agent, network=network)
+
+
+def noisy_layers(policy: Policy | None) -> Sequence[nn.Conv2d | nn.Linear]:
+    """The convolutions, as in Such et al. 2019, or in a network without any, the linear layers."""
+    modules = policy.modules() if isinstance(policy, nn.Module) else ()
+    return convolutions(policy) or [layer for layer in modules if isinstance(layer, nn.Linear)]
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,7 @@ class _NoisyInput:
     policy: Policy
     level: float
     random: np.random.Generator
+    units: Tensor
 
     def initial_memory(self, batch: int) -> Tensor:
         return self.policy.initial_memory(batch)
@@ -48,7 +57,7 @@ class _NoisyInput:
     def __call__(self, observation: Tensor, memory: Tensor) -> Output:
         # Not clipped: on a black background, clipping would brighten the frame as well.
         noise = _gaussian(self.random, observation.shape, self.level)
-        return self.policy(observation + noise, memory)
+        return self.policy(observation + noise * self.units, memory)
 
 
 def _gaussian(random: np.random.Generator, shape: torch.Size, level: float) -> Tensor:

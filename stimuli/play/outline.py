@@ -29,7 +29,7 @@ def show_edit(episode: Episode, edit: Edit, seed: int, frames: int) -> Iterator[
     changed = (before != after).any(axis=2)
     for world in worlds:
         if worlds[1].cue_edited and world.cue is not None:
-            changed |= world.cue.region(game.actions)
+            changed |= world.cue.region(game.actions, shape=game.shape)
     inner, outer = (cv2.dilate(changed.astype(np.uint8), np.ones((n, n))) for n in (7, 9))
     after[outer > inner] = OUTLINE
     random = np.random.default_rng(seed)

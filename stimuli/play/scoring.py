@@ -1,8 +1,9 @@
 """Whole games' scores, as usual or under a disturbance."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.games.cues import CueMode
@@ -50,6 +51,16 @@ class Noise(Disturbance):
 
     def start(self, agent: Agent, seed: int) -> Episode:
         return Episode(noisy(agent, self.kind, self.level, seed), seed)
+
+
+@dataclass(frozen=True)
+class Shift(Disturbance):
+    changes: Mapping[str, Any]
+    """Keyword arguments for the environment."""
+
+    def start(self, agent: Agent, seed: int) -> Episode:
+        assert agent.environment
+        return Episode(replace(agent, environment=agent.environment.changed(self.changes)), seed)
 
 
 @dataclass(frozen=True)

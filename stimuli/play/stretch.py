@@ -55,7 +55,7 @@ class RecordedPolicy:
 
 def trace(steps: Iterable[Step]) -> dict[str, NDArray[Any]]:
     """The moves, and what a viewer could see of them, with a row for each decision."""
-    names = ("action", "frames", "reward", "score", "lives", "hint")
+    names = ("action", "frames", "reward", "score", "lives", "hint", "checksum")
     rows = [[-1 if (v := getattr(step, name)) is None else v for name in names] for step in steps]
     return {name: np.array([row[at] for row in rows]) for at, name in enumerate(names)}
 
@@ -67,6 +67,7 @@ class Stretch:
     start: int
     actions: NDArray[Any]
     """From the game's start. Replays obey them, so machines that round differently still agree."""
+    checksums: NDArray[Any]
 
     @classmethod
     def of(
@@ -78,7 +79,7 @@ class Stretch:
                 f"{player.name}'s game with seed {seed} ends after {len(traced['action']):,} "
                 "decisions. Start earlier, or choose another seed."
             )
-        return cls(player, seed, start, traced["action"][:end])
+        return cls(player, seed, start, traced["action"][:end], traced["checksum"][:end])
 
     @classmethod
     def play(cls, player: Player, seed: int, steps: int, start: int = 0) -> "Stretch":
@@ -96,13 +97,15 @@ class Stretch:
 
     def part(self, offset: int, steps: int) -> "Stretch":
         start = self.start + offset
-        return replace(self, start=start, actions=self.actions[: start + steps])
+        kept = slice(start + steps)
+        return Stretch(self.player, self.seed, start, self.actions[kept], self.checksums[kept])
 
     @property
     def origin(self) -> Origin:
         return Origin(
             agent=self.player.name,
             agent_sha256=self.agent.card.sha256 or "",
+            source_sha256=self.agent.card.source_sha256,
             game=self.agent.card.game,
             seed=self.seed,
             start=self.start,
@@ -118,13 +121,19 @@ class Stretch:
             teacher = Agent.from_policy(recorded, agent.card.game, agent.preprocessing)
             agent = replace(agent, teacher=teacher)
         episode = Episode(agent, self.seed, self.player.cue)
-        for action in self.actions[:steps]:
-            episode.step(action)
+        for _ in range(steps):
+            self._repeat(episode, film=False)
         return episode
 
     def replay(self, film: bool = True) -> Iterator[Step]:
         episode = self.episode(self.start)
-        return (episode.step(action, film) for action in self.actions[self.start :])
+        return (self._repeat(episode, film) for _ in range(self.steps))
+
+    def _repeat(self, episode: Episode, film: bool) -> Step:
+        step = episode.step(self.actions[episode.steps], film)
+        if self.agent.environment and step.checksum != self.checksums[step.index]:
+            raise self.agent.environment.does_not_repeat()
+        return step
 
     def seen_by(self, viewer: Agent) -> Iterator[Step]:
         """The decisions as another network meets them, with its own memory of the game."""

@@ -58,6 +58,8 @@ class Adviser:
 class World:
     """Atari's `Simulator`. `cue` and `reliability` may change between decisions."""
 
+    checksum = 0
+
     def __init__(self, agent: Agent, seed: int, cue: CueMode | None = None) -> None:
         card = agent.card
         if cue in ("intact", "scrambled") and card.cue is None:

@@ -11,7 +11,7 @@ from rightreason.study.spec.trials import Trial
 
 
 def agent_source(folder: Path, name: str) -> str | Path:
-    """A bundled agent's name as it is, and any other as a folder relative to the study."""
+    """A bundled agent's name as it is, and any other as a path relative to the study."""
     return name if name in bundled_names() else named_path(folder, name)
 
 

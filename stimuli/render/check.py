@@ -3,14 +3,16 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from rightreason.stimuli.agents.agent import Agent, load_agent
-from rightreason.stimuli.agents.card import AgentCard, bundled_names
-from rightreason.stimuli.explanations.saliency.catalogue import METHODS, method_name
+from rightreason.stimuli.agents.agent import Agent, agent_function, load_agent
+from rightreason.stimuli.agents.card import bundled_names
+from rightreason.stimuli.explanations.saliency.catalogue import METHODS, find_method, method_name
 from rightreason.stimuli.games.edits.catalogue import find_edit
 from rightreason.stimuli.own.formats import why_refused
 from rightreason.stimuli.play.stretch import Player
 from rightreason.stimuli.render.cast import agent_source, agents_of, player_in
-from rightreason.stimuli.render.donors import possible_donors
+from rightreason.stimuli.render.donors import fits, possible_donors
+from rightreason.stimuli.render.keys import undeclared_pairs
+from rightreason.stimuli.render.measuring import why_unmeasurable
 from rightreason.stimuli.video.overlay import find_palette
 from rightreason.study.checks.advice import advice
 from rightreason.study.checks.problem import Problem, Problems
@@ -20,6 +22,7 @@ from rightreason.study.load import missing_file, named_path, read_study
 from rightreason.study.manifest import load_manifest
 from rightreason.study.spec.stimuli import View
 from rightreason.study.spec.study import Study
+from rightreason.study.texts import named_files
 
 
 class Checked(NamedTuple):
@@ -38,7 +41,7 @@ def check_study(folder: Path) -> Checked:
     if study is None:
         return Checked(None, problems, [], {})
     players: dict[str, Player] = {}
-    problems += _load_agents(folder, study, players)
+    problems += _load_agents(folder, study, players, run_code=False)
     problems += _casts(folder, study, players)
     problems += _own_files(folder, study)
     for name, view in study.views.items():
@@ -49,6 +52,13 @@ def check_study(folder: Path) -> Checked:
         problems.append(Problem("clips.palette", str(error)))
     notes = [] if problems else [*advice(study), *_changed_sources(folder, players)]
     return Checked(study, list(dict.fromkeys(problems)), notes, players)
+
+
+def run_own_agents(folder: Path, study: Study, players: dict[str, Player]) -> list[Problem]:
+    """Add the agents that a researcher's code makes to `players`, and check what needs them."""
+    problems = list(_load_agents(folder, study, players, run_code=True))
+    by_message = {problem.message: problem for problem in reversed(problems)}
+    return list(by_message.values()) or list(dict.fromkeys(_casts(folder, study, players)))
 
 
 def _changed_sources(folder: Path, players: dict[str, Player]) -> Problems:
@@ -62,12 +72,17 @@ def _changed_sources(folder: Path, players: dict[str, Player]) -> Problems:
     now = {source: file_sha256(path) for source, path in paths.items() if path.is_file()}
     rendered |= {clip.origin.agent: clip.origin.agent_sha256 for clip in clips if clip.origin}
     now |= {name: player.agent.card.sha256 or "" for name, player in players.items()}
+    for origin in (clip.origin for clip in clips if clip.origin and clip.origin.source_sha256):
+        file = named_path(folder, origin.agent.rpartition(":")[0])
+        if file.is_file():
+            rendered[origin.agent], now[origin.agent] = origin.source_sha256, file_sha256(file)
     for name in rendered:
         if name in now and now[name] != rendered[name]:
             yield Problem(name, "has changed since its clips were made. Run `render` again.")
 
 
-def _load_agents(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
+def _named(study: Study) -> list[tuple[str, str]]:
+    """Each key that names an agent, and that name."""
     named = [(f"pairs[{pair.name}].agents", name) for pair in study.pairs for name in pair.agents]
     named += [
         (f"trials[{trial.id}].{part}", name)
@@ -75,9 +90,15 @@ def _load_agents(folder: Path, study: Study, players: dict[str, Player]) -> Prob
         for part in ("agent", "donor")
         if (name := getattr(trial, part))
     ]
-    for key, name in named:
+    return named
+
+
+def _load_agents(
+    folder: Path, study: Study, players: dict[str, Player], run_code: bool
+) -> Problems:
+    for key, name in _named(study):
         try:
-            if name not in players:
+            if name not in players and (run_code or not agent_function(agent_source(folder, name))):
                 players[name] = player_in(study, name, _load(folder, name))
         except (UserError, OSError) as error:
             yield Problem(key, str(error))
@@ -85,26 +106,32 @@ def _load_agents(folder: Path, study: Study, players: dict[str, Player]) -> Prob
 
 def _load(folder: Path, name: str) -> Agent:
     source = agent_source(folder, name)
-    if isinstance(source, Path) and not source.exists():
+    if isinstance(source, Path) and not source.exists() and not agent_function(source):
         hint = did_you_mean(name, bundled_names())
         raise UserError(f"there is no bundled agent '{name}', and no folder {source}. {hint}")
     return load_agent(source)
 
 
 def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
+    """Agents that have not been loaded are left for `render` to check."""
+    needed, all_loaded = (
+        undeclared_pairs(study),
+        {name for _, name in _named(study)} <= players.keys(),
+    )
     for pair in study.pairs:
         key, measure = f"pairs[{pair.name}].agents", pair.measure or study.measure
-        cards = [players[name].agent.card for name in pair.agents if name in players]
-        if len({card.game for card in cards}) > 1:
-            games = " and ".join(card.game for card in cards)
+        agents = [players[name].agent for name in pair.agents if name in players]
+        if len({agent.card.game for agent in agents}) > 1:
+            games = " and ".join(agent.card.game for agent in agents)
             yield Problem(key, f"play different games, {games}. A pair needs one game.")
-        for card in cards:
-            if measure.kind == "cue" and card.cue is None:
-                mend = "Choose another `kind` under [measure], such as observation-noise."
-                yield Problem(key, f"{card.name} has no cue to scramble. {mend}")
-            if measure.edit:
+        elif len({(agent.game.shape, agent.game.frame_rate) for agent in agents}) > 1:
+            yield Problem(key, "differ in the size or rate of their pictures. Give them one.")
+        for agent in agents if pair.name in needed else ():
+            if reason := why_unmeasurable(measure, agent):
+                yield from [Problem(key, reason)] if needed[pair.name] else []
+            elif measure.edit:
                 where = f"pairs[{pair.name}].measure" if pair.measure else "measure"
-                yield from _edit(folder, f"{where}.edit", measure.edit, card)
+                yield from _edit(folder, f"{where}.edit", measure.edit, agent)
     views = study.views_by_trial()
     for trial in study.trials:
         names = agents_of(study, trial)
@@ -112,24 +139,27 @@ def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
             continue
         key, cast = f"trials[{trial.id}]", [players[name] for name in names]
         for edit in trial.edits:
-            yield from _edit(folder, f"{key}.edits", edit, cast[0].agent.card)
+            yield from _edit(folder, f"{key}.edits", edit, cast[0].agent)
         met = [study.view(name) for name in views.get(trial.id, ())]
         explained = cast if any(view.method and not view.sham for view in met) else []
-        if any(view.sham for view in met):
+        if any(view.sham for view in met) and (all_loaded or trial.donor):
             explained = explained + (donors := possible_donors(trial, cast, players))
             if not donors:
                 message = "a sham view needs another agent of this game to lend its maps. Name one."
                 yield Problem(f"{key}.donor", message)
             elif donors[0].agent.card.sha256 in [player.agent.card.sha256 for player in cast]:
                 yield Problem(f"{key}.donor", "is in the trial. A sham needs another agent's maps.")
+            elif not fits(donors[0], cast):
+                yield Problem(f"{key}.donor", "must play the trial's game, and observe it alike.")
         for player in explained:
             if player.agent.network is None:
                 yield Problem(key, f"{player.name} is a script, so it has no saliency to show.")
 
 
-def _edit(folder: Path, key: str, name: str, card: AgentCard) -> Problems:
+def _edit(folder: Path, key: str, name: str, agent: Agent) -> Problems:
     try:
-        find_edit(name, card, folder)
+        _ = agent.atari
+        find_edit(name, agent.card, folder)
     except UserError as error:
         yield Problem(key, str(error))
 
@@ -147,6 +177,8 @@ def _view(folder: Path, key: str, view: View) -> Problems:
     elif view.method:
         try:
             heads = METHODS[method_name(view.method)].heads
+            if view.signed:
+                find_method(view.method, signed=True)
             if not set(heads) & set(view.heads):
                 yield Problem(f"{key}.heads", f"{view.method} explains only the {heads[0]}.")
         except UserError as error:
@@ -154,12 +186,16 @@ def _view(folder: Path, key: str, view: View) -> Problems:
 
 
 def _own_files(folder: Path, study: Study) -> Problems:
+    files = [(key, name) for name, key in named_files(study).items()]
+    documents = {file for file in files if file[1].lower().endswith(".pdf")}
     for trial in study.trials:
         for number, stimulus in enumerate(trial.stimuli, 1):
-            files = {"file": stimulus.file} | {f"views.{v}": f for v, f in stimulus.views.items()}
-            for part, name in files.items():
-                key, path = f"trials[{trial.id}].stimuli[{number}].{part}", named_path(folder, name)
-                if not path.is_file():
-                    yield Problem(key, missing_file(path))
-                elif reason := why_refused(path):
-                    yield Problem(key, f"{name} {reason}")
+            own = {"file": stimulus.file, "next": stimulus.next}
+            own |= {f"views.{view}": name for view, name in stimulus.views.items()}
+            key = f"trials[{trial.id}].stimuli[{number}]"
+            files += [(f"{key}.{part}", name) for part, name in own.items() if name]
+    for key, name in files:
+        if not (path := named_path(folder, name)).is_file():
+            yield Problem(key, missing_file(path))
+        elif reason := why_refused(path, may_be_pdf=(key, name) in documents):
+            yield Problem(key, f"{name} {reason}")

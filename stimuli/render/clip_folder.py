@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from rightreason.stimuli.render.padding import equal_sizes, padded
 from rightreason.stimuli.tasks.cache import Result
 from rightreason.study.base import digest
 from rightreason.study.files import file_sha256, replacing
@@ -13,6 +15,7 @@ from rightreason.study.provenance import Overlay
 
 # Servers send a file's time, which would otherwise tell the order of rendering.
 FILE_TIME = 1_577_836_800
+MEDIA: dict[str, Literal["video", "document"]] = {".mp4": "video", ".pdf": "document"}
 
 
 class ClipFolder:
@@ -22,11 +25,22 @@ class ClipFolder:
         self.clips: dict[str, Clip] = {}
         """Those that have been added, which are this manifest's."""
         self.stills: dict[str, bytes] = {}
+        self._sizes: dict[str, int] = {}
+
+    def equalise(self, groups: Iterable[Sequence[Result]]) -> None:
+        """When they are added, the clips of each group will have one size."""
+        groups = list(groups)
+        sizes = {clip.key: len(clip["content"]) for group in groups for clip in group}
+        self._sizes |= equal_sizes(sizes, ([clip.key for clip in group] for group in groups))
+
+    def size_of(self, name: str) -> int:
+        return (self._folder / name).stat().st_size
 
     def add(self, encoded: Result, overlay: Overlay | None = None, **origin: Any) -> str:
         """Write an `EncodedClip` unless it is there, and return its file name."""
         facts = encoded.load()
         content = facts["content"].tobytes()
+        content = padded(content, self._sizes.get(encoded.key, len(content)))
         sha256 = hashlib.sha256(content).hexdigest()
         name = digest(encoded.key, sha256) + str(facts["suffix"])
         path = self._folder / name
@@ -37,7 +51,7 @@ class ClipFolder:
             self.written.add(name)
         self.clips[name] = Clip(
             sha256=sha256,
-            media="video" if name.endswith(".mp4") else "image",
+            media=MEDIA.get(path.suffix, "image"),
             overlay=overlay
             and overlay.model_copy(update={"brightness": facts["brightness"].item()}),
             **{fact: facts[fact].item() for fact in ("width", "height", "seconds")},

@@ -15,7 +15,7 @@ from rightreason.stimuli.games.edits.scene import Refused
 from rightreason.stimuli.play.stretch import Player, Stretch, trace
 from rightreason.stimuli.play.survival import BRANCHES, HORIZON_SECONDS, clear_moment
 from rightreason.stimuli.play.tape import Arrays
-from rightreason.stimuli.render.matching import Footage, clip_frames
+from rightreason.stimuli.render.footage import Footage, clip_frames
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.base import seed_from, shuffled
 from rightreason.study.errors import UserError
@@ -75,7 +75,7 @@ class Attempt:
             "survived_unedited": result["survived"][1],
         }
         outcome = Outcome(edit=self.edit.name, description=self.edit.description, measured=measured)
-        footage = Footage(Stretch.of(self.player, self.seed, result, start), play)
+        footage = Footage((Stretch.of(self.player, self.seed, result, start),), play)
         return EditTrial(footage, self.edit, str(result["key"]), outcome)
 
 

@@ -1,4 +1,4 @@
-"""Whether the answer key could be guessed from the plain clips, without any overlay."""
+"""Whether the answer key could be guessed without reading any overlay."""
 
 from collections.abc import Callable, Iterator, Mapping
 from statistics import fmean
@@ -6,6 +6,7 @@ from statistics import fmean
 from scipy.special import bdtr
 
 from rightreason.study.manifest import Clip, TrialKey
+from rightreason.study.spec.stimuli import PLAIN
 
 FEATURES: dict[str, Callable[[Clip], float | None]] = {
     "length": lambda clip: clip.seconds,
@@ -25,23 +26,30 @@ MENDS = {
 
 
 def giveaways(
-    trials: Mapping[str, TrialKey], clips: Mapping[str, Clip]
+    trials: Mapping[str, TrialKey], clips: Mapping[str, Clip], size_of: Callable[[str], int]
 ) -> dict[str, dict[str, float]]:
     """For each feature: its mean on the right and the wrong side, and a sign test over trials.
 
     `higher` is the share of trials in which the right side has more of it, ties counting half.
+    Of several wrong sides, the first counts.
     """
     sides = [
-        [clips[next(iter(each.clips.values()))] for each in ordered]
+        [each.clips for each in sorted(trial.stimuli, key=lambda each: each.role != trial.key)[:2]]
         for trial in trials.values()
-        if len(trial.stimuli) == 2 and trial.key in [each.role for each in trial.stimuli]
-        for ordered in [sorted(trial.stimuli, key=lambda each: each.role != trial.key)]
+        if len(trial.stimuli) > 1 and trial.key in [each.role for each in trial.stimuli]
     ]
+    values: dict[str, list[list[float | None]]] = {
+        name: [[feature(clips[next(iter(side.values()))]) for side in both] for both in sides]
+        for name, feature in FEATURES.items()
+    }
+    for right, wrong in sides:
+        for view in right:
+            name = "file size" if view == PLAIN else f"file size in the view {view}"
+            values.setdefault(name, []).append([size_of(right[view]), size_of(wrong[view])])
     tests = {}
-    for name, feature in FEATURES.items():
-        values = [(feature(right), feature(wrong)) for right, wrong in sides]
+    for name, pairs in values.items():
         known = [
-            (right, wrong) for right, wrong in values if right is not None and wrong is not None
+            (right, wrong) for right, wrong in pairs if right is not None and wrong is not None
         ]
         if known:
             higher, lower = sum(a > b for a, b in known), sum(a < b for a, b in known)
@@ -55,9 +63,10 @@ def giveaways(
     return tests
 
 
-def warnings(tests: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
+def warnings(tests: Mapping[str, Mapping[str, float]], by_score: bool = False) -> Iterator[str]:
+    """With `by_score`, how well the agents play is the very thing that people are to see."""
     for name, test in tests.items():
-        if test["p"] < 0.05:
+        if test["p"] < 0.05 and not (by_score and name in ("score", "points gained", "lives")):
             yield (
                 f"Without any overlay, {name} predicts the key: {test['right']:.3g} on the right "
                 f"side and {test['wrong']:.3g} on the wrong one, over {test['trials']:.0f} trials "

@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.saliency.records import (
     SaliencyRecord,
     ViewMethod,
@@ -18,8 +19,9 @@ from rightreason.stimuli.explanations.saliency.strength import (
     scale_for,
     screen_sample,
 )
-from rightreason.stimuli.play.stretch import Player, Stretch
+from rightreason.stimuli.play.stretch import Player
 from rightreason.stimuli.render.donors import donations
+from rightreason.stimuli.render.footage import Footage, origin_of
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.errors import UserError
 from rightreason.study.provenance import Overlay
@@ -37,8 +39,13 @@ class Slot(NamedTuple):
 
 
 class Layer(NamedTuple):
-    record: SaliencyRecord
+    records: tuple[SaliencyRecord, ...]
     overlay: Overlay
+
+    @property
+    def agent(self) -> Agent:
+        """Whose maps they are."""
+        return self.records[0].stretch.agent
 
 
 class Overlays(NamedTuple):
@@ -51,16 +58,16 @@ def plan_overlays(
     folder: Path,
     cache: TaskCache,
     trials: Mapping[str, Trial],
-    shown: Mapping[str, tuple[Stretch, ...]],
+    shown: Mapping[str, tuple[Footage, ...]],
     players: Mapping[str, Player],
     device: str,
 ) -> Overlays:
     views = study.views_by_trial()
     slots = [
         Slot(name, side, view)
-        for name, stretches in shown.items()
+        for name, sides in shown.items()
         for view in views[trials[name].id]
-        for side in range(len(stretches))
+        for side in range(len(sides))
         if view != PLAIN
     ]
     shams = {slot.trial: trials[slot.trial] for slot in slots if study.view(slot.view).sham}
@@ -70,17 +77,25 @@ def plan_overlays(
         for name in dict.fromkeys(slot.view for slot in slots)
     }
     sources = {view: donated if study.view(view).sham else shown for view in methods}
-    wanted = {at: (sources[at.view][at.trial][at.side], methods[at.view]) for at in slots}
-    records = score_stretches(cache, wanted)
+    wanted = {
+        (slot, number): (stretch, methods[slot.view])
+        for slot in slots
+        for number, stretch in enumerate(sources[slot.view][slot.trial][slot.side].stretches)
+    }
+    records: dict[Slot, list[SaliencyRecord]] = defaultdict(list)
+    for (slot, _), record in score_stretches(cache, wanted).items():
+        records[slot].append(record)
 
     groups: dict[str, dict[str, list[Slot]]] = defaultdict(lambda: defaultdict(list))
     for slot in slots:
-        groups[slot.view][records[slot].stretch.player.name].append(slot)
+        groups[slot.view][records[slot][0].stretch.player.name].append(slot)
     layers: dict[Slot, Layer] = {}
     shares: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
     for view, agents in groups.items():
+        own = (record for slot in slots if slot.view == view for record in records[slot])
+        signed = study.view(view).signed or any(record.is_signed for record in own)
         for agent, group in agents.items():
-            scores = [records[slot] for slot in group]
+            scores = [record for slot in group for record in records[slot]]
             heads = _heads(study, view, scores[0])
             scales = {head: _scale(study, scores, head) for head in heads}
             if not study.view(view).sham and (pooled := _shares(scores, heads)):
@@ -90,10 +105,11 @@ def plan_overlays(
                     method=methods[view].name,
                     palette=study.clips.palette,
                     draft=methods[view].draft,
+                    signed=signed,
                     scales=scales,
-                    cue_share=_shares([records[slot]], heads),
+                    cue_share=_shares(records[slot], heads),
                 )
-                layers[slot] = Layer(records[slot], overlay)
+                layers[slot] = Layer(tuple(records[slot]), overlay)
     for view in groups:
         if study.view(view).sham:
             layers |= _as_sham(study, view, layers)
@@ -133,13 +149,17 @@ def _as_sham(study: Study, view: str, layers: Mapping[Slot, Layer]) -> dict[Slot
     wanted = {
         head: study.clips.brightness
         or fmean(
-            brightness(screen_sample([layer.record], head), layer.overlay.scales[head])
+            brightness(screen_sample(layer.records, head), layer.overlay.scales[head])
             for layer in real or shams.values()
         )
         for head in example.scales
     }
-    for slot, (record, overlay) in shams.items():
-        scales = {head: scale_for(screen_sample([record], head), wanted[head]) for head in wanted}
-        changes = {"scales": scales, "cue_share": {}, "donor": record.stretch.origin}
-        shams[slot] = Layer(record, overlay.model_copy(update=changes))
+    for slot, (records, overlay) in shams.items():
+        scales = {head: scale_for(screen_sample(records, head), wanted[head]) for head in wanted}
+        changes = {
+            "scales": scales,
+            "cue_share": {},
+            "donor": origin_of(tuple(r.stretch for r in records)),
+        }
+        shams[slot] = Layer(records, overlay.model_copy(update=changes))
     return shams

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from rightreason.stimuli.devices import check_device
 from rightreason.stimuli.render.agent_trials import AgentTrials
-from rightreason.stimuli.render.check import check_study
+from rightreason.stimuli.render.check import check_study, run_own_agents
 from rightreason.stimuli.render.clip_folder import ClipFolder
 from rightreason.stimuli.render.contact_sheet import write_contact_sheet
 from rightreason.stimuli.render.edit_trials import telling_edits
 from rightreason.stimuli.render.filming import film_device_clip
 from rightreason.stimuli.render.giveaways import giveaways, warnings
-from rightreason.stimuli.render.own_trials import own_trials, unequal_files
+from rightreason.stimuli.render.own_trials import own_files, unequal_files
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.stimuli.tasks.workers import workers
 from rightreason.study.checks.problem import refuse
@@ -52,14 +52,15 @@ def render_study(
     study, problems, _, players = check_study(folder)
     refuse(folder / STUDY_FILE, problems)
     assert study is not None
+    refuse(folder / STUDY_FILE, run_own_agents(folder, study, players))
     if scheduler is None:  # A cluster may have devices that this machine lacks.
         check_device(device)
 
     clips, here = ClipFolder(folder), TaskCache(folder / CACHE, progress=progress)
-    keys, changes = own_trials(study, folder, here, clips)
+    own = own_files(study, folder, here, clips)
     with workers(jobs, scheduler) as run:
         agents = AgentTrials(study, folder, replace(here, run=run), players)
-        keys |= agents.render(clips, device)
+        keys = own.trials | agents.render(clips, device)
     test_clip = clips.add(replace(here, progress=silent).result("", film_device_clip))
 
     trials = {name: keys[name] for trial in study.trials for name in trial.ids if name in keys}
@@ -68,13 +69,19 @@ def render_study(
         trials=trials,
         clips=dict(sorted(clips.clips.items())),
         device_clip=test_clip,
+        text_files=own.text_files,
         measurements=agents.measurements,
         cue_shares=agents.cue_shares,
-        giveaways=giveaways(trials, clips.clips),
+        giveaways=giveaways(trials, clips.clips, clips.size_of),
     )
     write_contact_sheet(folder / CONTACT_SHEET, manifest, clips.stills)
     save_manifest(folder, manifest)
-    notes = [*changes, *unequal_files(trials, manifest.clips), *warnings(manifest.giveaways)]
+    by_score = {each.kind for each in agents.measurements.values()} == {"score"}
+    notes = [
+        *own.notes,
+        *unequal_files(trials, manifest.clips),
+        *warnings(manifest.giveaways, by_score),
+    ]
     notes += [*telling_edits(trials), *_too_dim(study, manifest)]
     made = len(clips.written)
     return RenderResult(manifest, folder / CONTACT_SHEET, made, len(manifest.clips) - made, notes)

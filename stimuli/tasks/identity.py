@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
+from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.networks import ConvNetwork
 
 Known = dict[int, tuple[Any, Any]]
@@ -43,6 +44,8 @@ def identity(value: Any, known: Known | None = None) -> Any:
         return name
     if is_ours and isinstance(value, BaseModel):
         return name, value.model_dump(mode="json", exclude_defaults=True)
+    if isinstance(value, Agent) and value.card.source_sha256:
+        return identity(value.card)
     if is_ours and dataclasses.is_dataclass(value):
         fields = [getattr(value, each.name) for each in dataclasses.fields(value) if each.compare]
         return name, identity(fields, known)

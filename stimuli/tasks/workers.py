@@ -2,14 +2,17 @@
 
 import multiprocessing
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from pickle import PicklingError
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+import cloudpickle
 import cv2
 import torch
 
@@ -48,7 +51,7 @@ class Workers:
     ) -> Iterator[tuple[int, Result]]:
         try:
             pending = {
-                self._pool.submit(_on_one_thread, function, task): index
+                self._pool.submit(_unpack_and_run, function, cast(bytes, _Parcel(task))): index
                 for index, task in enumerate(tasks)
             }
             for future in as_completed(pending):
@@ -65,7 +68,7 @@ class Workers:
         from distributed import as_completed as as_completed_on_cluster
 
         pending = {
-            client.submit(_on_one_thread, function, task, pure=False): index
+            client.submit(_unpack_and_run, function, _packed(task), pure=False): index
             for index, task in enumerate(tasks)
         }
         for future in as_completed_on_cluster(list(pending)):
@@ -113,6 +116,33 @@ def run_tasks(
     """One round of tasks, on workers of its own."""
     with workers(jobs, scheduler) as run:
         yield from run(function, tasks)
+
+
+def _packed(task: object) -> bytes:
+    """Plain pickle would name a researcher's functions, and a worker has not got their file."""
+    try:
+        return cloudpickle.dumps(task)
+    except (PicklingError, TypeError, RuntimeError, ValueError) as error:
+        raise UserError(
+            f"Your code holds something that cannot be sent to a worker ({error}). Make it inside "
+            "the function that uses it, or run with --jobs 1 and no --scheduler."
+        ) from error
+
+
+class _Parcel:
+    """Packs its task only as it is sent, so that waiting tasks share their agent's memory."""
+
+    def __init__(self, task: object) -> None:
+        self._task = task
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return bytes, (_packed(self._task),)
+
+
+def _unpack_and_run(function: Callable[[Any], Result], task: bytes) -> Result:
+    # What a researcher's code prints must stay out of the documents of --json.
+    with redirect_stdout(sys.stderr):
+        return _on_one_thread(function, cloudpickle.loads(task))
 
 
 def _on_one_thread(function: Callable[[Task], Result], task: Task) -> Result:

@@ -18,7 +18,7 @@ from rightreason.stimuli.devices import check_device
 from rightreason.stimuli.evaluation import CARD_EPISODES, measure
 from rightreason.stimuli.games.catalogue import SCREEN_SHAPE, AtariGame, find_game
 from rightreason.stimuli.games.cues import Cue
-from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, single_frame
+from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, single_frame, whole_screen
 from rightreason.stimuli.training.loop import CHECKPOINT_FILE, learn, new_network
 from rightreason.stimuli.training.settings import DEFAULTS, settings_for
 from rightreason.study.errors import UserError, did_you_mean
@@ -82,7 +82,9 @@ def train(
         bfloat16=bfloat16,
     )
     start = load_agent(start_from) if start_from else None
-    preprocessing = FOUR_FRAMES if network == "four-frame" else single_frame(rules)
+    preprocessing = (
+        whole_screen(FOUR_FRAMES, rules) if network == "four-frame" else single_frame(rules)
+    )
     card = AgentCard.model_validate(
         {
             "name": name or _usual_name(rules.rom, algorithm, seed),
@@ -185,6 +187,7 @@ def _teacher_for(game: AtariGame, chosen: str | Path | Agent | None) -> Agent:
 def _student_of(teacher: Agent, card: AgentCard, cue: Cue, advice: str) -> AgentCard:
     if advice == "sampled" and teacher.card.greedy:
         raise UserError(f"{teacher.card.name} has no policy to sample. Use --advice best.")
+    assert card.preprocessing
     first, end = card.preprocessing.rows
     top, left, height, width = cue.box(teacher.game.actions)
     if top < first or top + height > end or left + width > SCREEN_SHAPE[1]:
@@ -193,7 +196,7 @@ def _student_of(teacher: Agent, card: AgentCard, cue: Cue, advice: str) -> Agent
             f"rows {first} to {end - 1}, columns 0 to {SCREEN_SHAPE[1] - 1}."
         )
     # The student must meet the game at the pace that the teacher's advice assumes.
-    pace = teacher.card.preprocessing.model_dump(include={"frame_skip", "fire_on_reset", "sticky"})
+    pace = teacher.preprocessing.model_dump(include={"frame_skip", "fire_on_reset", "sticky"})
     kind = ", a script that reads RAM" if teacher.network is None else ""
     return card.model_copy(
         update={

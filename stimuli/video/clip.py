@@ -53,4 +53,5 @@ def encode_clip(frames: Iterable[Screen], zoom: int, fps: float, still_at: int =
     height, width = still.shape[:2]
     picture = Image.fromarray(still).resize((2 * width, 2 * height), Image.Resampling.NEAREST)
     seconds = round(count / fps, 3)
-    return EncodedClip(content, ".mp4", width * zoom, height * zoom, seconds, thumbnail(picture))
+    across, down = (side * zoom + side * zoom % 2 for side in (width, height))
+    return EncodedClip(content, ".mp4", across, down, seconds, thumbnail(picture))

@@ -16,6 +16,7 @@ class Palette:
     actor: Colour
     critic: Colour
     actor_on_blue: Colour
+    against: Colour = (255, 60, 170)
 
     def colour(self, head: str, on_blue: bool) -> Colour:
         if head == "critic":

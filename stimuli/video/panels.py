@@ -27,7 +27,7 @@ class Panels:
         columns = min(columns or len(labels), len(labels))
         rows = -(-len(labels) // columns)
         self._height, self._width = shape[0] * zoom, shape[1] * zoom
-        gap, label = GAP * zoom, LABEL_HEIGHT * zoom
+        gap, label = GAP * max(zoom, 2), LABEL_HEIGHT * max(zoom, 2)
         down, across = self._height + label + gap, self._width + gap
         self._corners = [
             (index // columns * down + label, index % columns * across + gap)

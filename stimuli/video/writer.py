@@ -15,11 +15,17 @@ Frame = TypeVar("Frame")
 
 FPS = 30
 PRESET = "veryfast"
+LARGE_SIDE = 760
 
 
 def at_game_speed(film: Iterable[Frame], game: Game) -> Iterator[Frame]:
     """Of a game's frames, those that its videos show."""
     return islice(film, 0, None, game.stride)
+
+
+def zoom_for(shape: tuple[int, ...], most: int) -> int:
+    """Enlarges a small screen `most` times, and leaves one that is large already."""
+    return max(min(most, LARGE_SIDE // max(shape[:2])), 1)
 
 
 def video_rate(game: Game) -> float:

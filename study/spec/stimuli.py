@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from rightreason.study.base import Frozen, Line, Name, Prose
+from rightreason.study.positions import MOST_STIMULI
 
 PLAIN = "plain"
 """The view without an overlay, which every study has."""
@@ -37,7 +38,7 @@ class Clips(Frozen):
     brightness: float | None = Field(None, gt=0, le=0.5)
     """In place of `percentile`: scale each agent's overlay to this mean strength in every view."""
     zoom: int = Field(3, ge=1, le=8)
-    """Screen pixels per game pixel."""
+    """Screen pixels per game pixel. If you leave it, a large screen is enlarged less."""
     hints: Literal["true", "own", "random"] = "true"
     """What the hint pixels show: the teacher's move, the agent's own, or for a control noise."""
     draft: bool = False
@@ -54,6 +55,8 @@ class View(Frozen):
     """A folder of precomputed saliency, in place of a method."""
     heads: tuple[Literal["actor", "critic"], ...] = Field(("actor", "critic"), min_length=1)
     """Which of the network's outputs are explained."""
+    signed: bool = False
+    """Show what speaks for the action, and in another colour what speaks against it."""
     sham: bool = False
     """Take the maps from unrelated games of an agent that is not in the trial."""
     legend: Prose = ""
@@ -63,12 +66,16 @@ class View(Frozen):
 class Measure(Frozen):
     """The measurement that defines "more robust": the share of its gain that an agent keeps."""
 
-    kind: Literal["cue", "observation-noise", "weight-noise", "intervention"] = "cue"
-    """What disturbs the agent."""
+    kind: Literal["cue", "observation-noise", "weight-noise", "intervention", "shift", "score"] = (
+        "cue"
+    )
+    """What disturbs the agent. With "score" nothing does, and the higher score is the key."""
     level: float | None = Field(None, gt=0, le=10)
     """The standard deviation of the noise."""
     edit: Line | None = None
     """The intervention's name."""
+    changes: dict[Line, JsonValue] = Field({}, max_length=50)
+    """The shift: keyword arguments for a Gymnasium environment."""
     episodes: int = Field(8, ge=3, le=1_000)
     """Games per agent, with the disturbance and again without."""
     max_steps: int = Field(500, ge=20, le=100_000)
@@ -76,11 +83,13 @@ class Measure(Frozen):
 
 
 class Pair(Frozen):
-    """Two agents that trials compare. `render` measures which is the more robust."""
+    """Two agents that trials compare, or up to six. `render` measures which is the more robust."""
 
     name: Name
-    agents: tuple[Line, Line]
-    """Bundled agents' names, or agent folders relative to the study."""
+    agents: tuple[Line, ...] = Field(min_length=2, max_length=MOST_STIMULI)
+    """Bundled agents' names, agent folders or "file.py:function", relative to the study."""
+    key: Line | None = None
+    """One of `agents`. It is then the right answer, unmeasured, and reports mark it as declared."""
     null: bool = False
     """Neither agent is the more robust. Such trials count towards false alarms only."""
     measure: Measure | None = None

@@ -26,6 +26,7 @@ def init_study(folder: Path, template: str = "replication") -> list[Path]:
         source.name: source
         for name in ("common", template)
         for source in (files(__name__) / name).iterdir()
+        if source.is_file()
     }
     if taken := sorted(name for name in [*sources, "responses.db"] if (folder / name).exists()):
         raise UserError(

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from rightreason.stimuli.render.giveaways import giveaways, warnings
-from rightreason.stimuli.render.keys import compare
+from rightreason.stimuli.render.measuring import compare
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import Clip, Rendered, TrialKey
 from rightreason.study.provenance import Play
@@ -46,7 +46,7 @@ def test_a_feature_that_predicts_the_key_is_reported():
 
     stimuli = [Rendered(role=role, clips={"plain": role}) for role in ("overfit", "control")]
     trials = {str(n): TrialKey(key="control", stimuli=stimuli) for n in range(10)}
-    measured = giveaways(trials, {"overfit": clip(1), "control": clip(0.7)})
+    measured = giveaways(trials, {"overfit": clip(1), "control": clip(0.7)}, lambda name: 1)
     p = round(stats.binomtest(0, 10).pvalue, 6)
     assert measured["cue agreement"] == {
         "trials": 10,

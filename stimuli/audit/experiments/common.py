@@ -50,7 +50,7 @@ class Subject:
 
     def placed(self, method: str, step: Step) -> Map:
         """A screen map whose sums are shares of saliency."""
-        preprocessing = self.agent.card.preprocessing
+        preprocessing = self.agent.preprocessing
         scores = on_screen(self.explain(method, step), preprocessing)
         if method != "object":
             return scores

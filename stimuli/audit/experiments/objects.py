@@ -92,7 +92,7 @@ def territories(objects: Objects, rows: tuple[int, int]) -> NDArray[np.intp]:
 
 def _shares(subject: Subject, steps: Sequence[Step]) -> Iterator[Row]:
     card = subject.agent.card
-    rows = card.preprocessing.rows
+    rows = subject.agent.preprocessing.rows
     located = [locate(subject.agent.atari, step.ram.tobytes(), card.cue) for step in steps]
     if not any(located):
         return

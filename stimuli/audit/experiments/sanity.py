@@ -47,7 +47,7 @@ def check_methods(subject: Subject, frames: int) -> Tables:
 
 def insertion_curve(agent: Agent, step: Step, scores: Map, random: np.random.Generator) -> Any:
     """The likeliest action's advantage over the mean action, as pixels return from black."""
-    probe, preprocessing = Probe.of(agent, step), agent.card.preprocessing
+    probe, preprocessing = Probe.of(agent, step), agent.preprocessing
     if scores.shape != probe.frame.shape:
         seen = on_screen(scores, preprocessing)[slice(*preprocessing.rows)]
         scores = np.asarray(cv2.resize(seen, probe.frame.shape, interpolation=cv2.INTER_AREA))
@@ -66,7 +66,7 @@ def actor_layers(agent: Agent) -> list[str]:
     for name, layer in network.named_modules():
         if hasattr(layer, "reset_parameters") and list(layer.parameters(recurse=False)):
             layer.register_forward_hook(lambda ran, *_, name=name: order.update({name: ran}))
-    observation = torch.zeros(1, *agent.card.preprocessing.shape)
+    observation = torch.zeros(1, *agent.preprocessing.shape)
     with torch.enable_grad():
         logits = network(observation, agent.policy.initial_memory(1)).logits
         if logits.requires_grad:

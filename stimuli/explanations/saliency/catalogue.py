@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 
 from rightreason.stimuli.explanations.saliency.custom import CheckedMethod, OwnFunction, Precomputed
 from rightreason.stimuli.explanations.saliency.method import HEADS, SaliencyMethod
-from rightreason.stimuli.own_code import FileFunction
+from rightreason.stimuli.own_code import FileFunction, split_function
 from rightreason.study.errors import UserError, did_you_mean
 
 ACTOR_ONLY = ("actor",)
@@ -21,6 +21,8 @@ class Entry:
     heads: tuple[str, ...] = HEADS
     drafts: bool = False
     """The function takes `draft=True`."""
+    signs: bool = False
+    """The function takes `signed=True`."""
     baseline: bool = False
     """It ignores the agent."""
 
@@ -31,9 +33,9 @@ METHODS = {
     "jacobian": Entry(f"{_HERE}.jacobian:jacobian"),
     "object": Entry(f"{_HERE}.objects:object_removal"),
     "sarfa": Entry(f"{_HERE}.sarfa:sarfa", ACTOR_ONLY, drafts=True),
-    "rise": Entry(f"{_HERE}.rise:rise"),
-    "occlusion": Entry(f"{_HERE}.occlusion:occlusion"),
-    "integrated-gradients": Entry(f"{_HERE}.integrated_gradients:integrated_gradients"),
+    "rise": Entry(f"{_HERE}.rise:rise", signs=True),
+    "occlusion": Entry(f"{_HERE}.occlusion:occlusion", signs=True),
+    "integrated-gradients": Entry(f"{_HERE}.integrated_gradients:integrated_gradients", signs=True),
     "grad-cam": Entry(f"{_HERE}.grad_cam:grad_cam"),
     "edges": Entry(f"{_HERE}.edges:edges", ACTOR_ONLY, baseline=True),
     "motion": Entry(f"{_HERE}.motion:motion", ACTOR_ONLY, baseline=True),
@@ -41,7 +43,7 @@ METHODS = {
 
 
 def find_method(
-    method: str | OwnFunction, *, draft: bool = False, folder: Path = Path()
+    method: str | OwnFunction, *, draft: bool = False, signed: bool = False, folder: Path = Path()
 ) -> SaliencyMethod:
     """A method from its name, "file.py:function", "file.npz", or a function of (agent, step).
 
@@ -49,16 +51,19 @@ def find_method(
     """
     if not isinstance(method, str):
         return CheckedMethod(method, method_label(method))
-    file, _, function = method.rpartition(":")
-    if file.lower().endswith(".py"):
-        return CheckedMethod(FileFunction.read(folder / file, function), method)
-    if method.lower().endswith(".py"):
-        raise UserError(f"Name the function in {method} too, as file.py:function.")
+    if own := split_function(method):
+        return CheckedMethod(FileFunction.read(folder / own[0], own[1]), method)
     if method.lower().endswith(".npz"):
         return CheckedMethod(Precomputed(folder / method), method)
     entry = METHODS[method_name(method)]
-    built_in = resolve_name(entry.function)
-    return partial(built_in, draft=True) if draft and entry.drafts else built_in
+    if signed and not entry.signs:
+        able = ", ".join(name for name, each in METHODS.items() if each.signs)
+        raise UserError(f"{method} gives sizes, which have no sign. These have one: {able}.")
+    options = {
+        name: True for name, on in (("draft", draft and entry.drafts), ("signed", signed)) if on
+    }
+    function = resolve_name(entry.function)
+    return partial(function, **options) if options else function
 
 
 def expand_methods(typed: Iterable[str]) -> list[str]:

@@ -4,12 +4,14 @@ import zipfile
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rightreason.stimuli.explanations.saliency.method import HEADS, Map, Scores
+from rightreason.stimuli.own_code import Blame
 from rightreason.study.errors import UserError
 
 if TYPE_CHECKING:
@@ -31,40 +33,41 @@ class CheckedMethod:
     name: str
 
     def __call__(self, agent: "Agent", step: "Step") -> Scores:
-        try:
+        with self._blame:
             result = self.function(agent, step)
-        except UserError:
-            raise
-        except Exception as error:
-            raise UserError(
-                f"The method {self.name} failed with {error!r}. "
-                "It is called as function(agent, step)."
-            ) from error
         maps = result if isinstance(result, Mapping) else {"actor": result}
         if not maps or not set(maps) <= set(HEADS):
-            raise UserError(
-                f"The method {self.name} gave maps named {list(maps)}. "
-                "Name them 'actor' and 'critic'."
+            raise self._blame.error(
+                f"gave maps named {list(maps)}. Name them 'actor' and 'critic'."
             )
-        return {head: self._checked(maps[head]) for head in HEADS if head in maps}
+        return {head: self._checked(agent, maps[head]) for head in HEADS if head in maps}
 
-    def _checked(self, scores: Any) -> Map:
+    @cached_property
+    def _blame(self) -> Blame:
+        advice = "It is called as function(agent, step)."
+        return Blame.of(f"the method {self.name}", self.function, advice)
+
+    def _checked(self, agent: "Agent", scores: Any) -> Map:
         if hasattr(scores, "detach"):
             scores = scores.detach().float().cpu().numpy()
         try:
             scores = np.array(scores, dtype=np.float32)
         except (TypeError, ValueError) as error:
-            raise UserError(f"The method {self.name} must give an array of numbers.") from error
-        if scores.ndim != 2 or not scores.size or max(scores.shape) > MAX_MAP_SIDE:
-            raise UserError(
-                f"The method {self.name} gave the shape {list(scores.shape)} for one decision. "
-                f"Give [rows, columns], each at most {MAX_MAP_SIDE}."
-            )
-        if not np.isfinite(scores).all() or scores.min() < 0:
-            raise UserError(
-                f"The method {self.name} gave a negative, infinite or NaN score. Scores are "
-                "strengths: take the absolute value or the positive part of a signed map."
-            )
+            raise self._blame.error("must give an array of numbers.") from error
+        if not np.isfinite(scores).all():
+            raise self._blame.error("gave an infinite or NaN score. Scores must be finite.")
+        layout = agent.environment.layout if agent.environment else None
+        if layout and scores.shape == layout.shape:
+            totals = np.bincount(layout.places, scores.ravel()) / np.bincount(layout.places)
+            return totals.astype(np.float32).reshape(layout.map_shape)
+        if layout and len(layout.map_shape) == 1:
+            fits, wanted = scores.shape == layout.map_shape, f"{list(layout.shape)}"
+        else:
+            fits = scores.ndim == 2 and scores.size > 0 and max(scores.shape) <= MAX_MAP_SIDE
+            wanted = f"[rows, columns], each at most {MAX_MAP_SIDE}"
+        if not fits:
+            shape = list(scores.shape)
+            raise self._blame.error(f"gave the shape {shape} for one decision. Give {wanted}.")
         return scores
 
 
@@ -112,6 +115,8 @@ def _read_arrays(file: Path, seed: int) -> dict[str, np.ndarray]:
     made_for = arrays.pop("seed", seed)
     if not np.array_equal(made_for, seed):
         raise UserError(f"{file} was made for the seed {made_for}, not {seed}. Use that seed.")
-    if not arrays or any(scores.ndim != 3 for scores in arrays.values()):
-        raise UserError(f"{file} has no 'actor' or 'critic' array of three dimensions. {mend}")
+    if not arrays or any(scores.ndim < 2 for scores in arrays.values()):
+        raise UserError(
+            f"{file} has no 'actor' or 'critic' array with a map for each decision. {mend}"
+        )
     return arrays

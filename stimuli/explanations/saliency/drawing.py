@@ -1,20 +1,28 @@
-"""Saliency as coloured light on the screen."""
+"""Saliency as coloured light: on the screen, or in a panel beside it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import repeat
 
 import cv2
 import numpy as np
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.explanations.saliency.method import Scores
-from rightreason.stimuli.explanations.saliency.placement import on_screen
+from rightreason.stimuli.explanations.saliency.method import Map, Scores
+from rightreason.stimuli.explanations.saliency.placement import placed
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.episode import Step
+from rightreason.stimuli.video.bars import Bars
 from rightreason.stimuli.video.overlay import blend, find_palette
+from rightreason.stimuli.video.panels import GROUND
 from rightreason.stimuli.video.writer import at_game_speed
 
+Brush = Callable[[Step, Screen], Screen]
+"""Draws one decision's scores on any frame."""
+
+LEAST_HEIGHT = 320
+"""A smaller screen is enlarged, so that the panel beside it can be read."""
 _BEYOND = 1e6
 """Far past full strength, and short of overflowing OpenCV's rounding."""
 
@@ -26,27 +34,119 @@ class Painter:
     scales: Mapping[str, float]
     """The score that is drawn at full strength, for each head."""
     palette: str = "colourblind"
+    signed: bool = False
+    """Leave room for bars below zero."""
+
+    @property
+    def has_panel(self) -> bool:
+        return self.agent.environment is not None and not self.agent.environment.on_screen
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Of the frames that it draws."""
+        height, width = self.agent.game.shape
+        zoom = -(-LEAST_HEIGHT // height)
+        return (height * zoom, (width + height) * zoom) if self.has_panel else (height, width)
 
     def heatmap(self, scores: Scores) -> Screen:
-        """One decision's overlay on black."""
-        colours, game = find_palette(self.palette), self.agent.atari
-        light = np.zeros((*game.shape, 3), dtype=np.uint8)
-        for head, raw in scores.items():
-            scaled = on_screen(raw, self.agent.preprocessing) / self.scales[head]
-            strength = cv2.convertScaleAbs(np.minimum(scaled, _BEYOND), alpha=255)
-            colour = colours.colour(head, game.blue)
-            channels = [cv2.convertScaleAbs(strength, alpha=level / 255) for level in colour]
-            cv2.max(light, cv2.merge(channels), dst=light)
-        return light
+        """One decision's overlay on black, where there is no panel."""
+        shape = self.agent.game.shape
+        strengths = {head: self._scaled(head, placed(self.agent, scores[head])) for head in scores}
+        return self._light(strengths, shape)
 
     def still(self, step: Step, scores: Scores) -> Screen:
-        return blend(step.screen, self.heatmap(scores))
+        return self._brush(scores)(step, step.screen)
 
     def film(
         self, steps: Iterable[Step], decisions: Iterable[tuple[Scores, int]]
     ) -> Iterator[Screen]:
         """A video's frames. Each of `decisions` is some maps, and how many frames they last."""
-        screens = (screen for step in steps for screen in step.film)
-        lights = (light for maps, n in decisions for light in repeat(self.heatmap(maps), n))
-        for screen, light in at_game_speed(zip(screens, lights, strict=False), self.agent.game):
-            yield blend(screen, light)
+        screens = ((step, screen) for step in steps for screen in step.film)
+        brushes = (brush for maps, n in decisions for brush in repeat(self._brush(maps), n))
+        for shown, brush in at_game_speed(zip(screens, brushes, strict=False), self.agent.game):
+            yield brush(*shown)
+
+    def _scaled(self, head: str, scores: Map) -> Map:
+        return np.clip(scores / self.scales[head], -_BEYOND, _BEYOND)
+
+    def _light(self, strengths: Mapping[str, Map], shape: tuple[int, ...]) -> Screen:
+        palette = find_palette(self.palette)
+        on_blue = self.agent.environment is None and self.agent.atari.blue
+        light = np.zeros((*shape, 3), dtype=np.uint8)
+        for head, strength in strengths.items():
+            if strength.shape != shape:
+                nearest = cv2.INTER_NEAREST_EXACT
+                strength = np.asarray(cv2.resize(strength, shape[::-1], interpolation=nearest))
+            layers = [(strength, palette.colour(head, on_blue))]
+            if strength.min() < 0:
+                layers = [
+                    (strength.clip(min=0), layers[0][1]),
+                    (strength.clip(max=0), palette.against),
+                ]
+            for part, colour in layers:
+                level = cv2.convertScaleAbs(part, alpha=255)
+                channels = [cv2.convertScaleAbs(level, alpha=each / 255) for each in colour]
+                cv2.max(light, cv2.merge(channels), dst=light)
+        return light
+
+    def _brush(self, scores: Scores) -> Brush:
+        if self.has_panel:
+            return self._panel_brush(scores)
+        light, mix = self.heatmap(scores), blend if self.agent.environment is None else _tint
+        return lambda _, screen: mix(screen, light)
+
+    @cached_property
+    def _tiles(self) -> list[tuple[slice, int]]:
+        """The panel's rows for each picture and then for the bars, and how many they are."""
+        assert self.agent.environment
+        layout = self.agent.environment.layout
+        count = len(layout.pictures) + bool(len(layout.features))
+        tall = self.shape[0] // count
+        return [(slice(at * tall, (at + 1) * tall), tall) for at in range(count)]
+
+    @cached_property
+    def _bars(self) -> Bars:
+        assert self.agent.environment
+        names = self.agent.environment.layout.feature_names
+        return Bars(names, (self._tiles[-1][1], self.shape[0]), self.signed)
+
+    def _panel_brush(self, scores: Scores) -> Brush:
+        assert self.agent.environment
+        layout, palette = self.agent.environment.layout, find_palette(self.palette)
+        (side, width), split = (
+            self.shape,
+            {h: layout.split(self._scaled(h, scores[h])) for h in scores},
+        )
+        ground = np.full((side, side, 3), GROUND, np.uint8)
+        if len(layout.features):
+            series = [(split[h][1], palette.colour(h, False), palette.against) for h in scores]
+            ground[self._tiles[-1][0]] = self._bars.draw(series)
+        lights = []
+        for at, (picture, (rows, tall)) in enumerate(
+            zip(layout.pictures, self._tiles, strict=False)
+        ):
+            zoom = 0.92 * min(tall / picture.sides[0], side / picture.sides[1])
+            down, across = (max(round(each * zoom), 1) for each in picture.sides)
+            top, left = rows.start + (tall - down) // 2, (side - across) // 2
+            light = self._light({head: split[head][0][at] for head in scores}, (down, across))
+            lights.append((picture, np.s_[top : top + down, left : left + across], light))
+
+        def brush(step: Step, screen: Screen) -> Screen:
+            panel, nearest = ground.copy(), cv2.INTER_NEAREST_EXACT
+            for picture, box, light in lights:
+                seen = picture.drawn(step.observation.numpy())
+                panel[box] = _tint(
+                    cv2.resize(seen, light.shape[1::-1], interpolation=nearest), light
+                )
+            return np.hstack(
+                [cv2.resize(screen, (width - side, side), interpolation=nearest), panel]
+            )
+
+        return brush
+
+
+def _tint(screen: np.ndarray, light: Screen) -> Screen:
+    """Light alone would not show on white, which few Atari games have and many others do."""
+    strength = light.max(axis=2, keepdims=True).repeat(3, axis=2)
+    shade = 255 - cv2.convertScaleAbs(strength, alpha=0.6)
+    return blend(np.asarray(cv2.multiply(screen, shade, scale=1 / 255)), light)

@@ -1,5 +1,7 @@
 """Memory saliency (Greydanus et al. 2018): how much a decision leans on what is remembered."""
 
+from dataclasses import replace
+
 import torch
 from torch import nn
 
@@ -20,5 +22,5 @@ def memory_saliency(agent: Agent, step: Step) -> float:
     is_lstm = isinstance(getattr(probe.policy, "cell", None), nn.LSTMCell)
     shrunk = probe.memory.clone()
     shrunk[len(shrunk) // 2 if is_lstm else 0 :] *= KEPT
-    faded = Probe(probe.policy, probe.observation, shrunk)
+    faded = replace(probe, memory=shrunk)
     return float(half_squares(faded.unchanged() - probe.unchanged())["actor"])

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 HEADS = ("actor", "critic")
 
 Map = NDArray[np.float32]
-"""Scores of zero or more in two dimensions. `placement` tells from the shape where they lie."""
+"""Scores, of which a negative one speaks against the action. `placement` says where they lie."""
 Scores = dict[str, Map]
 """A map for each head that the method explains."""
 

@@ -3,10 +3,13 @@
 - [210, 160]: screen pixels.
 - One score for every fifth pixel of the observation (16×16 for 80×80): the paper's sites.
 - Any other shape: equal cells that cover the observation.
+
+In a Gymnasium environment a map scores the places of `games.observations.Layout`.
 """
 
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +18,9 @@ from rightreason.stimuli.explanations.saliency.method import Map
 from rightreason.stimuli.games.catalogue import SCREEN_SHAPE
 from rightreason.stimuli.games.cues import Cue
 from rightreason.stimuli.games.preprocessing import Preprocessing
+
+if TYPE_CHECKING:
+    from rightreason.stimuli.agents.agent import Agent
 
 SITE_SPACING = 5
 CUE_MARGIN = 20
@@ -26,34 +32,42 @@ def sites(size: int) -> range:
     return range(0, size, SITE_SPACING)
 
 
-def on_screen(scores: Map, preprocessing: Preprocessing) -> Map:
-    """A [210, 160] map in the same units, with zero on the rows that the agent does not see."""
-    if scores.shape == SCREEN_SHAPE:
+def on_screen(
+    scores: Map, preprocessing: Preprocessing, shape: tuple[int, int] = SCREEN_SHAPE
+) -> Map:
+    """A screen-sized map in the same units, with zero on the rows that the agent does not see."""
+    if scores.shape == shape:
         return scores
     size, (top, bottom) = preprocessing.size, preprocessing.rows
+    bottom = min(bottom, shape[0])
     at_sites = scores.shape == (len(sites(size)),) * 2
     down, across = (
         _between_sites(size, pixels) if at_sites else _over_cells(cells, pixels)
-        for cells, pixels in zip(scores.shape, (bottom - top, SCREEN_SHAPE[1]), strict=True)
+        for cells, pixels in zip(scores.shape, (bottom - top, shape[1]), strict=True)
     )
-    placed = np.zeros(SCREEN_SHAPE, dtype=np.float32)
-    placed[top:bottom] = down @ scores @ across.T
-    return placed
+    screen = np.zeros(shape, dtype=np.float32)
+    screen[top:bottom] = down @ scores @ across.T
+    return screen
+
+
+def placed(agent: "Agent", scores: Map) -> Map:
+    """An Atari agent's map on its screen. A Gymnasium agent's places are even already."""
+    return scores if agent.environment else on_screen(scores, agent.preprocessing, agent.game.shape)
 
 
 def share(maps: Iterable[Map], region: NDArray[np.bool_], preprocessing: Preprocessing) -> float:
     """The part of all the saliency in `maps` that lies in a screen mask; 0 if there is none."""
     inside = total = 0.0
     for scores in maps:
-        placed = on_screen(scores, preprocessing)
-        inside += float(placed[region].sum(dtype=np.float64))
-        total += float(placed.sum(dtype=np.float64))
+        sizes = np.abs(on_screen(scores, preprocessing, (len(region), len(region[0]))))
+        inside += float(sizes[region].sum(dtype=np.float64))
+        total += float(sizes.sum(dtype=np.float64))
     return inside / total if total else 0.0
 
 
-def cue_region(cue: Cue, actions: int) -> NDArray[np.bool_]:
+def cue_region(cue: Cue, actions: int, shape: tuple[int, int] = SCREEN_SHAPE) -> NDArray[np.bool_]:
     """The screen mask within which saliency counts as on the cue."""
-    return cue.region(actions, CUE_MARGIN)
+    return cue.region(actions, CUE_MARGIN, shape)
 
 
 def interpolation(positions: Iterable[float], points: NDArray[np.floating]) -> Map:

@@ -1,17 +1,20 @@
 """Asking a policy what it would have said to another frame."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.policy import Policy
 from rightreason.stimuli.devices import check_device
-from rightreason.stimuli.explanations.saliency.method import Scores
+from rightreason.stimuli.explanations.saliency.method import HEADS, Scores
+from rightreason.stimuli.explanations.saliency.places import Places, places_of
+from rightreason.stimuli.games.observations import Layout
 from rightreason.stimuli.play.episode import Step
 from rightreason.study.errors import UserError
 
@@ -35,18 +38,33 @@ class Probe:
     policy: Policy
     observation: Tensor
     memory: Tensor
+    layout: Layout | None = None
+    """Of a Gymnasium observation, all of which counts as the frame."""
+    heads: tuple[str, ...] = HEADS
+    is_continuous: bool = False
 
     @classmethod
     def of(cls, agent: Agent, step: Step) -> "Probe":
         policy = agent.policy
         held = chain(policy.parameters(), policy.buffers()) if isinstance(policy, nn.Module) else ()
         device = next(iter(held), step.observation).device
-        return cls(policy, step.observation.to(device), step.memory.to(device))
+        return cls(
+            policy,
+            step.observation.to(device),
+            step.memory.to(device),
+            agent.environment.layout if agent.environment else None,
+            HEADS if agent.card.critic else ("actor",),
+            agent.is_continuous,
+        )
 
     @property
     def frame(self) -> Tensor:
-        """The newest frame, [height, width]."""
-        return self.observation[-1]
+        """What a method changes. In Atari that is the newest frame, [height, width]."""
+        return self.observation if self.layout else self.observation[-1]
+
+    @property
+    def places(self) -> Places:
+        return places_of(self.layout or len(self.frame), self.frame.device)
 
     @property
     def batch(self) -> int:
@@ -54,9 +72,10 @@ class Probe:
 
     def __call__(self, frames: Tensor) -> Tensor:
         """The logits and then the value, [n, actions + 1], for n stand-ins for the newest frame."""
-        older = self.observation[:-1].expand(len(frames), -1, -1, -1)
-        observations = torch.cat([older, frames[:, None]], dim=1)
-        logits, value, _ = self.policy(observations, self.memory.repeat(len(frames), 1))
+        if not self.layout:
+            older = self.observation[:-1].expand(len(frames), -1, -1, -1)
+            frames = torch.cat([older, frames[:, None]], dim=1)
+        logits, value, _ = self.policy(frames, self.memory.repeat(len(frames), 1))
         return torch.cat([logits, value[:, None]], dim=1)
 
     @torch.no_grad()
@@ -67,22 +86,46 @@ class Probe:
         """The answer to the real frame, [actions + 1]."""
         return self.answers([self.frame[None]])[0]
 
-    def targets(self) -> dict[str, int]:
-        """Each head's column in an answer: the likeliest action's logit, and the value."""
-        answer = self.unchanged()
-        return {"actor": int(answer[:-1].argmax()), "critic": len(answer) - 1}
+    def targets(self) -> dict[str, Callable[[Tensor], Tensor]]:
+        """What each head reads from answers: the value, and the likeliest action's output.
+
+        Of a continuous action it is how far the action goes in the direction that it has now.
+        """
+        now = self.unchanged()[:-1]
+        direction = normalize(now if now.any() else now + 1, dim=0)
+        best = int(now.argmax())
+
+        def actor(answers: Tensor) -> Tensor:
+            return answers[..., :-1] @ direction if self.is_continuous else answers[..., best]
+
+        targets = {"actor": actor, "critic": lambda answers: answers[..., -1]}
+        return {head: targets[head] for head in self.heads}
 
     @torch.enable_grad()
     def gradients(self, frames: Tensor) -> dict[str, Tensor]:
         """Each head's gradient at each of `frames`."""
-        frames = frames.detach().clone().requires_grad_()
-        answers = self(frames)
-        if not answers.requires_grad:
-            raise UserError("This policy has no gradients. Use a method such as 'perturbation'.")
-        return {
-            head: torch.autograd.grad(answers[:, column].sum(), frames, retain_graph=True)[0]
-            for head, column in self.targets().items()
-        }
+        frames, targets = frames.detach().clone().requires_grad_(), self.targets()
+        mend = "Use a method such as 'perturbation', which needs none."
+        try:
+            answers = self(frames)
+        except UserError as error:
+            raise UserError(f"{error} This method asks it for gradients. {mend}") from error
+        gradients = {}
+        for head, target in targets.items():
+            total, gradient = target(answers).sum(), None
+            if total.requires_grad:
+                (gradient,) = torch.autograd.grad(
+                    total, frames, retain_graph=True, allow_unused=True
+                )
+            if gradient is None:
+                raise UserError(f"This policy has no gradients of its observation. {mend}")
+            gradients[head] = gradient
+        return gradients
+
+
+def sized(maps: dict[str, Tensor], signed: bool) -> dict[str, Tensor]:
+    """Each head's sizes or, if `signed`, what speaks for and against the action."""
+    return {"actor": maps["actor"]} if signed else {head: maps[head].abs() for head in maps}
 
 
 def half_squares(changes: Tensor) -> dict[str, Tensor]:

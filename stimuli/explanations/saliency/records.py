@@ -32,6 +32,10 @@ class SaliencyRecord:
     def heads(self) -> list[str]:
         return [head for head in HEADS if head in self.parts[0]]
 
+    @property
+    def is_signed(self) -> bool:
+        return any(scores.min() < 0 for head in self.heads for scores in self.maps(head))
+
     def maps(self, head: str) -> Iterator[Map]:
         return (row for part in self.parts for row in part.rows(head))
 
@@ -49,6 +53,7 @@ class ViewMethod:
     function: SaliencyMethod = field(compare=False)
     device: str = field(compare=False)
     draft: bool = False
+    signed: bool = False
     source: str | None = None
     """The SHA-256 of a researcher's own code or arrays."""
     arrays: Precomputed | None = field(default=None, compare=False)
@@ -63,7 +68,13 @@ class ViewMethod:
             source = file_sha256(folder / name.rpartition(":")[0])
             return cls(name, find_method(name, folder=folder), device, source=source)
         name = method_name(name)
-        return cls(name, find_method(name, draft=draft), device, draft and METHODS[name].drafts)
+        function = find_method(name, draft=draft, signed=view.signed)
+        return cls(name, function, device, draft and METHODS[name].drafts, view.signed)
+
+    @property
+    def needs_screen(self) -> bool:
+        """Only a researcher's own method may read a screen that Gymnasium draws on request."""
+        return self.name not in METHODS and not self.arrays
 
     def file_for(self, stretch: Stretch) -> Path | None:
         return self.arrays.file_for(stretch.agent.card.name, stretch.seed) if self.arrays else None
@@ -71,7 +82,10 @@ class ViewMethod:
 
 def _score(stretch: Stretch, method: ViewMethod) -> Tapes:
     agent = on_device(stretch.agent, method.device)
-    rows = ({**method.function(agent, step), "frames": step.frames} for step in stretch.replay())
+    rows = (
+        {**method.function(agent, step), "frames": step.frames}
+        for step in stretch.replay(method.needs_screen)
+    )
     return Tapes(f"The method {method.name}", rows)
 
 

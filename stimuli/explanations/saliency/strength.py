@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.saliency.method import Map
-from rightreason.stimuli.explanations.saliency.placement import cue_region, on_screen, share
+from rightreason.stimuli.explanations.saliency.placement import cue_region, placed, share
 from rightreason.stimuli.explanations.saliency.records import SaliencyRecord
 
 PERCENTILE = 99.5
@@ -39,13 +39,13 @@ def screen_sample(records: Sequence[SaliencyRecord], head: str) -> NDArray[np.fl
     maps = ((scores, each.stretch.agent) for each in records for scores in each.maps(head))
     random, sample = np.random.default_rng(0), []
     for scores, agent in islice(maps, 0, None, stride):
-        pixels = on_screen(scores, agent.preprocessing).ravel()
+        pixels = np.abs(placed(agent, scores)).ravel()
         sample.append(pixels[random.integers(len(pixels), size=SAMPLED_PIXELS)])
     return np.concatenate(sample)
 
 
 def screen_brightness(agent: Agent, scores: Map, scale: float) -> float:
-    return brightness(on_screen(scores, agent.preprocessing), scale)
+    return brightness(np.abs(placed(agent, scores)), scale)
 
 
 def brightness(scores: NDArray[np.float32], scale: float) -> float:
@@ -70,5 +70,7 @@ def cue_share(records: Sequence[SaliencyRecord], head: str) -> float | None:
     agent = records[0].stretch.agent
     if agent.card.cue is None:
         return None
-    sums = (reduce(np.add, record.maps(head)) for record in records)
-    return share(sums, cue_region(agent.card.cue, agent.game.actions), agent.preprocessing)
+    sums = (reduce(np.add, map(np.abs, record.maps(head))) for record in records)
+    return share(
+        sums, cue_region(agent.card.cue, agent.game.actions, agent.game.shape), agent.preprocessing
+    )

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from rightreason.stimuli.explanations.saliency.blur import blur_change, site_masks
+from rightreason.stimuli.explanations.saliency.general_sweep import general_sweep
 from rightreason.stimuli.explanations.saliency.placement import sites
 from rightreason.stimuli.explanations.saliency.probe import Probe
 from rightreason.stimuli.explanations.saliency.windowed import has_windows, windowed_sweep
@@ -11,6 +12,8 @@ from rightreason.stimuli.explanations.saliency.windowed import has_windows, wind
 
 def sweep(probe: Probe, draft: bool = False) -> Tensor:
     """The change in the answer at each site, [rows, columns, actions + 1]."""
+    if probe.layout:
+        return general_sweep(probe, probe.layout)
     side = len(sites(len(probe.frame)))
     if has_windows(probe.policy):
         return windowed_sweep(probe.policy, probe, draft).unflatten(0, (side, side))

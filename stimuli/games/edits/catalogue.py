@@ -11,7 +11,7 @@ from rightreason.stimuli.games.catalogue import AtariGame
 from rightreason.stimuli.games.cues import Cue
 from rightreason.stimuli.games.edits import amidar, breakout, cue, pong, space_invaders
 from rightreason.stimuli.games.edits.scene import Edit, GameMap, Objects, Ram, Scene
-from rightreason.stimuli.own_code import FileFunction
+from rightreason.stimuli.own_code import Blame, FileFunction, split_function
 from rightreason.study.errors import UserError, did_you_mean
 
 
@@ -52,14 +52,8 @@ class NamedEdit:
         return text.splitlines()[0] if text else f"The edit {self.name} is made."
 
     def __call__(self, scene: Scene) -> None:
-        try:
+        with Blame.of(f"the edit {self.name}", self._callable, "It is called as function(scene)."):
             self._callable(scene)
-        except UserError:
-            raise
-        except Exception as error:
-            raise UserError(
-                f"The edit {self.name} failed with {error!r}. It is called as function(scene)."
-            ) from error
 
 
 def edits_for(card: Editable) -> dict[str, Edit]:
@@ -75,9 +69,8 @@ def find_edit(edit: str | Edit, card: Editable, folder: Path = Path()) -> NamedE
     if not isinstance(edit, str):
         plain = edit.func if isinstance(edit, partial) else edit
         return NamedEdit(getattr(plain, "__name__", type(plain).__name__), edit)
-    file, _, function = edit.strip().rpartition(":")
-    if file.lower().endswith(".py"):
-        return NamedEdit(function, FileFunction.read(folder / file, function))
+    if own := split_function(edit):
+        return NamedEdit(own[1], FileFunction.read(folder / own[0], own[1]))
     name, known = re.sub(r"[\s_]+", "-", edit.strip().lower()), edits_for(card)
     if name in known:
         return NamedEdit(name, known[name])

@@ -7,7 +7,7 @@ from torch import Tensor
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.layers import convolutions, receptive_field
 from rightreason.stimuli.agents.networks import ConvNetwork
-from rightreason.stimuli.explanations.saliency.method import Scores
+from rightreason.stimuli.explanations.saliency.method import Map, Scores
 from rightreason.stimuli.explanations.saliency.placement import interpolation
 from rightreason.stimuli.explanations.saliency.probe import Probe, as_scores
 from rightreason.stimuli.play.episode import Step
@@ -17,18 +17,33 @@ from rightreason.study.errors import UserError
 @torch.enable_grad()
 def grad_cam(agent: Agent, step: Step) -> Scores:
     probe = Probe.of(agent, step)
-    layer, answer = _last_layer(probe)
+    if probe.layout and len(probe.layout.pictures) != 1:
+        raise UserError("grad-cam needs an observation with just one picture. Use 'perturbation'.")
+    layers, answer = _layers(probe)
     maps = {}
-    for head, column in probe.targets().items():
-        (gradient,) = torch.autograd.grad(answer[column], layer, retain_graph=True)
+    for head, target in probe.targets().items():
+        # A critic may have convolutions of its own.
+        gradients = torch.autograd.grad(
+            target(answer), layers, retain_graph=True, allow_unused=True
+        )
+        used = [pair for pair in zip(layers, gradients, strict=True) if pair[1] is not None]
+        layer, gradient = used[-1] if used else (layers[-1], torch.zeros_like(layers[-1]))
         maps[head] = (gradient.mean((2, 3), keepdim=True) * layer).sum(1)[0].relu()
-    pixels = np.arange(len(probe.frame), dtype=np.float64)
-    down, across = (interpolation(_centres(probe, cells), pixels) for cells in layer.shape[2:])
-    return {head: down @ coarse @ across.T for head, coarse in as_scores(maps).items()}
+    return {head: _enlarged(probe, coarse) for head, coarse in as_scores(maps).items()}
 
 
-def _last_layer(probe: Probe) -> tuple[Tensor, Tensor]:
-    """The layer and the answer. The built-in networks activate in place, so that is included."""
+def _enlarged(probe: Probe, coarse: Map) -> Map:
+    sides = probe.layout.pictures[0].grid if probe.layout else probe.frame.shape
+    down, across = (
+        interpolation(_centres(probe, cells, side), np.arange(side, dtype=np.float64))
+        for cells, side in zip(coarse.shape, sides, strict=True)
+    )
+    features = np.zeros(len(probe.layout.features) if probe.layout else 0, np.float32)
+    return np.append(down @ coarse @ across.T, features).reshape(probe.places.shape)
+
+
+def _layers(probe: Probe) -> tuple[list[Tensor], Tensor]:
+    """Each convolution's output, and the answer. An activation in place is included."""
     outputs: list[Tensor] = []
     hooks = [
         layer.register_forward_hook(lambda _layer, _input, output: outputs.append(output))
@@ -41,13 +56,13 @@ def _last_layer(probe: Probe) -> tuple[Tensor, Tensor]:
             hook.remove()
     if not outputs or not outputs[-1].requires_grad:
         raise UserError("grad-cam needs a torch module with a Conv2d layer. Use another method.")
-    return outputs[-1], answer
+    return outputs, answer
 
 
-def _centres(probe: Probe, cells: int) -> np.ndarray:
+def _centres(probe: Probe, cells: int, side: int) -> np.ndarray:
     """The pixel in the middle of each cell's receptive field."""
     centres = np.arange(cells, dtype=np.float64)
     if not isinstance(probe.policy, ConvNetwork):
-        return (centres + 0.5) * len(probe.frame) / cells - 0.5
+        return (centres + 0.5) * side / cells - 0.5
     field = receptive_field(convolutions(probe.policy))
     return centres * field.stride + field.first + (field.size - 1) / 2

@@ -9,4 +9,6 @@ from rightreason.stimuli.play.episode import Step
 def jacobian(agent: Agent, step: Step) -> Scores:
     probe = Probe.of(agent, step)
     gradients = probe.gradients(probe.frame[None])
-    return as_scores({head: gradient[0].square() for head, gradient in gradients.items()})
+    return as_scores(
+        {head: probe.places.mean(each[0].square()) for head, each in gradients.items()}
+    )

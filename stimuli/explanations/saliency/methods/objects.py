@@ -11,6 +11,7 @@ from rightreason.stimuli.explanations.saliency.probe import Probe, as_scores
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.games.preprocessing import as_observation
 from rightreason.stimuli.play.episode import Step
+from rightreason.study.errors import UserError
 
 Labels = NDArray[np.int32]
 
@@ -20,7 +21,12 @@ RIM = 2
 
 def object_removal(agent: Agent, step: Step) -> Scores:
     """Screen-sized maps, in which each pixel of an object holds that object's score."""
-    probe, preprocessing = Probe.of(agent, step), agent.card.preprocessing
+    if agent.environment:
+        raise UserError(
+            "'object' paints objects out of the screen, and cannot tell what a Gymnasium "
+            "environment would then observe. Use 'occlusion' or 'perturbation'."
+        )
+    probe, preprocessing = Probe.of(agent, step), agent.preprocessing
     labels, background = find_objects(step.screen, preprocessing.rows)
     frames = [preprocessing.shrink(step.screen)]
     for label, box in enumerate(ndimage.find_objects(labels), start=1):

@@ -1,24 +1,55 @@
-"""Zeiler and Fergus 2014, through Captum: slide a blank square over the frame."""
+"""Zeiler and Fergus 2014, through Captum: blank each part of the frame in turn."""
 
-from captum.attr import Occlusion
+from collections.abc import Callable
+
+import torch
+from captum.attr import FeatureAblation, Occlusion
+from torch import Tensor
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.saliency.method import Scores
-from rightreason.stimuli.explanations.saliency.probe import Probe, as_scores
+from rightreason.stimuli.explanations.saliency.probe import Probe, as_scores, sized
+from rightreason.stimuli.games.observations import Layout
 from rightreason.stimuli.play.episode import Step
 
 WINDOW, STRIDE = 10, 5
+TILES = 12
+"""Along each side of a Gymnasium picture."""
 
 
-def occlusion(agent: Agent, step: Step) -> Scores:
-    """The size of each output's mean change. The square has the frame's median grey."""
+def occlusion(agent: Agent, step: Step, signed: bool = False) -> Scores:
+    """Each output's mean change. A blank has its picture's median level."""
     probe = Probe.of(agent, step)
     targets = probe.targets()
-    changes = Occlusion(lambda frames: probe(frames)[:, list(targets.values())]).attribute(
-        probe.frame[None],
-        sliding_window_shapes=(WINDOW, WINDOW),
-        strides=STRIDE,
-        baselines=float(probe.frame.median()),
-        perturbations_per_eval=probe.batch,
-    )
-    return as_scores(dict(zip(targets, changes.abs(), strict=True)))
+
+    def outputs(frames: Tensor) -> Tensor:
+        answers = probe(frames.reshape(-1, *probe.frame.shape))
+        return torch.stack([target(answers) for target in targets.values()], dim=1)
+
+    if probe.layout:
+        changes = _by_tiles(outputs, probe, probe.layout)
+    else:
+        changes = Occlusion(outputs).attribute(
+            probe.frame[None],
+            sliding_window_shapes=(WINDOW, WINDOW),
+            strides=STRIDE,
+            baselines=float(probe.frame.median()),
+            perturbations_per_eval=probe.batch,
+        )
+    maps = (probe.places.mean(change.reshape(probe.frame.shape)) for change in changes)
+    return as_scores(sized(dict(zip(targets, maps, strict=True)), signed))
+
+
+def _by_tiles(outputs: Callable[[Tensor], Tensor], probe: Probe, layout: Layout) -> Tensor:
+    flat, blank = probe.frame.reshape(1, -1), probe.places.nothing.reshape(1, -1).clone()
+    groups = [torch.arange(len(layout.features))]
+    first = len(layout.features)
+    for picture in layout.pictures:
+        blank[:, picture.span] = flat[:, picture.span].median()
+        down, across = (torch.arange(n) * min(n, TILES) // n for n in picture.grid)
+        tiles = first + down[:, None] * (across[-1] + 1) + across
+        groups.insert(-1, tiles.ravel())
+        first = int(tiles.max()) + 1
+    mask = probe.places.spread(torch.cat(groups)[None].to(flat.device)).reshape(1, -1)
+    ablation = FeatureAblation(outputs)
+    return ablation.attribute(flat, blank, feature_mask=mask, perturbations_per_eval=probe.batch)

@@ -8,4 +8,6 @@ from rightreason.stimuli.play.episode import Step
 
 
 def perturbation(agent: Agent, step: Step, draft: bool = False) -> Scores:
-    return as_scores(half_squares(sweep(Probe.of(agent, step), draft)))
+    probe = Probe.of(agent, step)
+    scores = half_squares(sweep(probe, draft))
+    return as_scores({head: scores[head] for head in probe.heads})

@@ -7,9 +7,15 @@ from rightreason.stimuli.explanations.saliency.method import Scores
 from rightreason.stimuli.explanations.saliency.probe import Probe, as_scores
 from rightreason.stimuli.explanations.saliency.sweep import sweep
 from rightreason.stimuli.play.episode import Step
+from rightreason.study.errors import UserError
 
 
 def sarfa(agent: Agent, step: Step, draft: bool = False) -> Scores:
+    if agent.outputs == "actions":
+        raise UserError(
+            f"sarfa weighs the chosen action against the others, and {agent.card.name} gives only "
+            "its action. Use 'perturbation'."
+        )
     probe = Probe.of(agent, step)
     # A confident policy's probabilities differ from 1 by less than single precision holds.
     before = probe.unchanged()[:-1].cpu().double()

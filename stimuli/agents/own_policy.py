@@ -1,0 +1,91 @@
+"""A researcher's module or function as a `Policy`, held to what it promised."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from rightreason.stimuli.agents.policy import Output, Outputs
+from rightreason.stimuli.games.environment import Environment
+from rightreason.stimuli.own_code import Blame
+
+FORBIDDEN = -1e4
+"""Stands for a logit of minus infinity, from which no change could be measured."""
+
+
+class OwnPolicy(nn.Module):
+    """With a `memory_size`, the function takes the memory too, and returns it last."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        environment: Environment,
+        outputs: Outputs,
+        blame: Blame,
+        memory_size: int = 0,
+    ) -> None:
+        super().__init__()
+        self.function, self.blame, self.memory_size = function, blame, memory_size
+        self.layout, self.outputs, self.actions = environment.layout, outputs, environment.actions
+        names_one = outputs == "actions" and environment.bounds is None
+        self.first_action = int(environment.action_space.start) if names_one else None
+
+    def initial_memory(self, batch: int) -> Tensor:
+        return torch.zeros(batch, self.memory_size)
+
+    def forward(self, observation: Tensor, memory: Tensor) -> Output:
+        outputs, value, memory = self.ask(observation, memory)
+        if value is None:
+            value = (
+                outputs.amax(1) if self.outputs == "q-values" else outputs.new_zeros(len(outputs))
+            )
+        return Output(outputs, value, memory)
+
+    def ask(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, Tensor | None, Tensor]:
+        batch, value = len(observation), None
+        with self.blame:
+            # A copy, because a function may scale its input in place.
+            seen = self.layout.decode(observation.clone())
+            result = self.function(seen, memory) if self.memory_size else self.function(seen)
+            if self.memory_size:
+                result, value, memory = result
+            elif isinstance(result, tuple) and len(result) == 2:
+                result, value = result
+        outputs = self._outputs(self._numbers(result), batch)
+        if value is not None:
+            value = self._numbers(value).reshape(-1)
+            if len(value) != batch or not value.isfinite().all():
+                raise self.blame.error("must give one finite value for each observation.")
+        return outputs, value, memory
+
+    def _numbers(self, result: Any) -> Tensor:
+        try:
+            return torch.as_tensor(result, dtype=torch.float32)
+        except (TypeError, ValueError, RuntimeError):
+            raise self.blame.error(
+                f"gave a {type(result).__name__}. Return a batch of {self.outputs}, alone or "
+                "followed by a batch of values."
+            ) from None
+
+    def _outputs(self, outputs: Tensor, batch: int) -> Tensor:
+        width = self.actions if self.first_action is None else 1
+        if outputs.shape != (batch, width):
+            fits = outputs.shape[:1] == (batch,) and outputs.numel() == batch * width
+            if not (fits and self.outputs == "actions"):
+                raise self.blame.error(
+                    f"gave the shape {list(outputs.shape)} for a batch of {batch}. "
+                    f'With outputs="{self.outputs}" it must be {[batch, width]}.'
+                )
+            outputs = outputs.reshape(batch, width)
+        if not outputs.isfinite().all():
+            if self.outputs == "actions" or not outputs.amax(1).isfinite().all():
+                raise self.blame.error(f"gave NaN or infinite {self.outputs}. Check its weights.")
+            outputs = outputs.clamp(min=FORBIDDEN)
+        if self.first_action is None:
+            return outputs
+        chosen = outputs - self.first_action == torch.arange(self.actions)
+        if not chosen.any(1).all():
+            last = self.first_action + self.actions - 1
+            raise self.blame.error(f"must give whole actions from {self.first_action} to {last}.")
+        return chosen.float()

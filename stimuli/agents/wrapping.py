@@ -1,0 +1,76 @@
+"""What `Agent.from_gymnasium` does."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, get_args
+
+import torch
+from torch import nn
+
+from rightreason.stimuli.agents import sb3
+from rightreason.stimuli.agents.card import AgentCard
+from rightreason.stimuli.agents.own_policy import OwnPolicy
+from rightreason.stimuli.agents.policy import Outputs
+from rightreason.stimuli.games.environment import Environment, open_environment
+from rightreason.stimuli.own_code import Blame
+from rightreason.study.errors import did_you_mean
+
+UNNAMED = "custom"
+
+
+def wrap(
+    env: str | Callable[..., Any],
+    policy: Any,
+    outputs: Any,
+    name: str | None,
+    greedy: bool | None,
+    feature_names: Sequence[str] | None,
+    action_names: Sequence[str] | None,
+) -> tuple[AgentCard, OwnPolicy, Environment]:
+    blame, is_model = Blame.of("the policy", policy), sb3.is_sb3(policy)
+    if outputs not in (None, *get_args(Outputs)):
+        hint = did_you_mean(str(outputs), get_args(Outputs))
+        raise blame.error(f"cannot have the outputs '{outputs}'. {hint}")
+    if not (is_model or callable(policy)):
+        raise blame.error("must be a Stable-Baselines3 model, a torch module or a function.")
+    masked = is_model and sb3.is_maskable(policy)
+    environment = open_environment(env, feature_names, action_names, masked)
+    is_continuous = environment.bounds is not None
+    if is_model:
+        module = sb3.sb3_module(policy, environment, blame)
+        network = OwnPolicy(module, environment, module.outputs, blame, module.memory_size)
+        sb3.check_against(policy, network, environment, blame)
+    elif is_continuous and outputs not in (None, "actions"):
+        raise blame.error(f'cannot give {outputs} for a Box of actions. Set outputs="actions".')
+    else:
+        function = policy.eval() if isinstance(policy, nn.Module) else policy
+        kind: Any = outputs or ("actions" if is_continuous else "logits")
+        network = OwnPolicy(function, environment, kind, blame)
+    card = AgentCard(
+        name=name or UNNAMED,
+        game=environment.name,
+        role="expert",
+        description=type(policy).__name__ if is_model else "",
+        architecture="custom",
+        preprocessing=None,
+        outputs=network.outputs,
+        critic=_tried(network, environment) or network.outputs == "q-values",
+        greedy=network.outputs != "logits" or (is_model if greedy is None else greedy),
+        exploration=0,
+    )
+    return card, network, environment
+
+
+@torch.no_grad()
+def _tried(network: OwnPolicy, environment: Environment) -> bool:
+    """Find a fault now, and not an hour into a render. Returns whether the policy gives values."""
+    sample = torch.from_numpy(environment.sample)
+    batches = (sample[:1], sample, sample)
+    _, (once, value, _), (again, _, _) = (
+        network.ask(batch, network.initial_memory(len(batch))) for batch in batches
+    )
+    if not torch.allclose(once, again):
+        raise network.blame.error(
+            "gives other outputs each time it sees the same observations, so its games could not "
+            "be repeated. Return its logits, or its mean action, and sample nothing."
+        )
+    return value is not None

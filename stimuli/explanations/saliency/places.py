@@ -1,0 +1,45 @@
+"""Between a frame, as a method changes it, and the places that a map scores."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rightreason.stimuli.games.observations import Layout
+
+
+@dataclass(frozen=True)
+class Places:
+    shape: tuple[int, ...]
+    """Of a map."""
+    index: Tensor
+    """The place of each of the frame's entries."""
+    nothing: Tensor
+    """A frame that is black, and whose features have their usual values."""
+
+    def spread(self, maps: Tensor) -> Tensor:
+        """A batch of maps as a batch of frames."""
+        return maps.reshape(len(maps), -1)[:, self.index]
+
+    def mean(self, frame: Tensor) -> Tensor:
+        """A frame as a map: the mean over colours, stacked frames and a cell's pixels."""
+        if frame.shape == self.shape:
+            return frame
+        totals = frame.new_zeros(int(np.prod(self.shape)))
+        totals = totals.index_add(0, self.index.ravel(), frame.ravel())
+        return (totals / self.index.ravel().bincount()).reshape(self.shape)
+
+
+@lru_cache(maxsize=8)
+def places_of(layout: Layout | int, device: torch.device) -> Places:
+    """Of a Gymnasium observation, or of a square Atari frame with this side."""
+    if isinstance(layout, int):
+        index = torch.arange(layout**2, device=device).view(layout, layout)
+        return Places((layout, layout), index, torch.zeros(index.shape, device=device))
+    index, nothing = (
+        torch.from_numpy(each).reshape(layout.shape).to(device)
+        for each in (layout.places, layout.usual)
+    )
+    return Places(layout.map_shape, index, nothing)

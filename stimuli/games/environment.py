@@ -1,0 +1,178 @@
+"""A Gymnasium environment as a `Game`. What it does not declare is learnt from random play."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+from typing import Any
+
+import cv2
+import numpy as np
+from ale_py.env import AtariEnv
+from gymnasium import spaces
+
+from rightreason.stimuli.games.catalogue import FRAMES_PER_SECOND
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.games.gym_game import NO_SCREEN, GymGame
+from rightreason.stimuli.games.making import Maker
+from rightreason.stimuli.games.names import known_names
+from rightreason.stimuli.games.observations import Floats, Layout
+from rightreason.stimuli.own_code import Blame
+from rightreason.study.errors import UserError
+
+SAMPLED_DECISIONS, SAMPLED_GAMES, FILMED_EVERY = 120, 4, 8
+USUAL_RATE, HIGHEST_RATE = 30, 60
+ALIKE = 0.75
+"""The correlation from which a picture in the observation counts as the screen itself."""
+MOST_NUMBERS = 2**24
+
+
+@dataclass(frozen=True, eq=False)
+class Environment:
+    maker: Maker
+    name: str
+    layout: Layout
+    action_space: Any
+    action_names: list[str]
+    frame_rate: float
+    masked: bool
+    """Its `action_masks()` says which actions may be taken."""
+    shape: tuple[int, int] = (0, 0)
+    frames_a_decision: float = 1
+    on_screen: bool = False
+    """The observation is one picture, and that is the screen at another size."""
+    sample: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    """A few observations."""
+    checksum: int = 0
+    """Of the random play."""
+
+    @property
+    def blame(self) -> Blame:
+        return self.maker.blame
+
+    @property
+    def actions(self) -> int:
+        """How many there are or, for a Box, how many numbers make one."""
+        return len(self.action_names)
+
+    @property
+    def bounds(self) -> Floats | None:
+        """The lowest and the highest of a Box's actions."""
+        if not isinstance(space := self.action_space, spaces.Box):
+            return None
+        return np.array([space.low.ravel(), space.high.ravel()], np.float32)
+
+    @property
+    def stride(self) -> int:
+        return math.ceil(self.frame_rate / HIGHEST_RATE)
+
+    def native(self, action: Any) -> Any:
+        space = self.action_space
+        if isinstance(space, spaces.Box):
+            return np.array(action, space.dtype).reshape(space.shape)
+        return int(space.start + action)
+
+    def changed(self, changes: Mapping[str, Any]) -> "Environment":
+        return replace(self, maker=replace(self.maker, changes=changes))
+
+    def does_not_repeat(self) -> UserError:
+        return self.blame.error(
+            "does not repeat: the same seed and actions gave another game, so a clip could show "
+            "other play than was measured. Call super().reset(seed=seed), draw all chance from "
+            "self.np_random, and keep no state outside the environment."
+        )
+
+
+def open_environment(
+    source: str | Callable[..., Any],
+    feature_names: Sequence[str] | None = None,
+    action_names: Sequence[str] | None = None,
+    masked: bool = False,
+) -> Environment:
+    blame = Blame.of("the environment", source)
+    if not (isinstance(source, str) or callable(source)):
+        raise blame.error("must be an id, or a function that makes a new one at each call.")
+    env = Maker(source, blame)()
+    maker, base = Maker(source, blame).portable(env), env.unwrapped
+    with blame:
+        layout, space = Layout.of(env.observation_space), env.action_space
+    if not layout.parts or layout.usual.size > MOST_NUMBERS:
+        raise blame.error(f"must observe from 1 to {MOST_NUMBERS:,} numbers. Wrap it so.")
+    if not isinstance(space, spaces.Discrete | spaces.Box):
+        raise blame.error(f"has the actions {space}. Wrap it to take a Discrete or a Box.")
+    count = int(space.n) if isinstance(space, spaces.Discrete) else math.prod(space.shape)
+    features, actions = known_names(env, layout, count)
+    names = _named(blame, "feature_names", feature_names, features)
+    environment = Environment(
+        maker=maker,
+        name=base.spec.id if base.spec else type(base).__name__,
+        layout=replace(layout, feature_names=tuple(names)),
+        action_space=space,
+        action_names=_named(blame, "action_names", action_names, actions),
+        frame_rate=_frame_rate(env),
+        masked=masked,
+    )
+    return _sampled(environment)
+
+
+def _named(blame: Blame, what: str, given: Sequence[str] | None, usual: list[str]) -> list[str]:
+    if given is not None and (isinstance(given, str) or len(given) != len(usual)):
+        raise blame.error(f"needs a list of {len(usual)} {what}.")
+    return usual if given is None else list(map(str, given))
+
+
+def _frame_rate(env: Any) -> float:
+    if isinstance(env.unwrapped, AtariEnv):  # It declares 30, however many frames it skips.
+        skip = env.unwrapped._frameskip
+        return FRAMES_PER_SECOND / (skip if isinstance(skip, int) else (sum(skip) - 1) / 2)
+    return float(env.metadata.get("render_fps") or USUAL_RATE)
+
+
+def _sampled(environment: Environment) -> Environment:
+    """Play at random, and then the same again without filming."""
+    observations: list[Floats] = []
+    filmed: list[tuple[Floats, Screen]] = []
+    frames, checksum = [], 0
+    for seed in range(SAMPLED_GAMES):
+        game, first = GymGame(environment, seed), len(observations)
+        while not game.over and len(observations) < SAMPLED_DECISIONS:
+            observations.append(game.observation)
+            film: list[Screen] | None = (
+                None if (len(observations) - first) % FILMED_EVERY != 1 else []
+            )
+            game.act(game.random_action(), film)
+            filmed += [(observations[-1], film[0])] if film else []
+            frames.append(game.frames - game.over)
+        checksum ^= game.__deepcopy__({}).checksum
+        if len(observations) >= SAMPLED_DECISIONS:
+            break
+    if not all(np.isfinite(each).all() for each in observations):
+        raise environment.blame.error("gave an observation with NaN or infinity in it.")
+    if len({screen.shape for _, screen in filmed} - {NO_SCREEN.shape}) != 1:
+        raise environment.blame.error("changes the size of its picture. Keep to one.")
+    layout, (height, width, _) = environment.layout.fitted(observations), filmed[0][1].shape
+    return replace(
+        environment,
+        layout=layout,
+        shape=(height, width),
+        frames_a_decision=fmean(frames),
+        on_screen=len(layout.map_shape) == 2 and _is_the_screen(layout, filmed),
+        sample=np.stack(observations[:: max(len(observations) // 3, 1)][:3]),
+        checksum=checksum,
+    )
+
+
+def _is_the_screen(layout: Layout, filmed: list[tuple[Floats, Screen]]) -> bool:
+    """Whether some channel looks like the screen, and also changes where the screen does."""
+    (picture,) = layout.pictures
+    seen = np.stack([picture.planes(observation) for observation, _ in filmed], axis=1)
+    size = picture.sides[::-1]
+    small = np.stack([cv2.resize(s, size, interpolation=cv2.INTER_AREA) for _, s in filmed])
+    shown = [*np.moveaxis(small, -1, 0), small @ np.array([0.299, 0.587, 0.114])]
+
+    def alike(a: np.ndarray, b: np.ndarray) -> bool:
+        return bool(a.std() and b.std() and np.corrcoef(a.ravel(), b.ravel())[0, 1] > ALIKE)
+
+    return any(
+        alike(a, b) and alike(a - a.mean(0), b - b.mean(0)) for a in seen[-4:] for b in shown
+    )

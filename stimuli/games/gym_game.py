@@ -1,0 +1,120 @@
+"""One run of a Gymnasium environment: a `Simulator`."""
+
+import copy
+import zlib
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rightreason.stimuli.games.game import Screen
+
+if TYPE_CHECKING:
+    from rightreason.stimuli.games.environment import Environment
+
+MOST_DECISIONS = 108_000
+"""An environment with no time limit still has to end."""
+NO_SCREEN = np.zeros((0, 0, 3), np.uint8)
+
+
+class _Metronome:
+    """Stands in for the innermost `step`, so that wrappers which skip frames hide no time."""
+
+    def __init__(self, step: Callable[[Any], Any], render: Callable[[], Screen]) -> None:
+        self._step, self._render = step, render
+        self.frames = 0
+        self.film: list[Screen] | None = None
+
+    def __call__(self, action: Any) -> Any:
+        result = self._step(action)
+        self.frames += 1
+        if self.film is not None:
+            self.film.append(self._render())
+        return result
+
+
+class GymGame:
+    """Each has an environment of its own, so that no wrapper carries state from game to game."""
+
+    advice: int | None = None
+    hint: int | None = None
+    lives = 0
+    ram = np.zeros(0, np.uint8)
+
+    def __init__(self, environment: "Environment", seed: int) -> None:
+        self.environment, self._seed = environment, seed
+        self.choices = np.random.default_rng(seed).spawn(4)[3]
+        self.score, self.frames, self.over, self.checksum = 0.0, 0, False, 0
+        self.screen = NO_SCREEN
+        """Drawn only while filming, because that costs far more than a step."""
+        self._moves: list[Any] = []
+        self.env = env = environment.maker()
+        with environment.blame:
+            self._observe(env.reset(seed=seed)[0])
+        self._metronome = _Metronome(env.unwrapped.step, self.render)
+        env.unwrapped.step = self._metronome
+
+    def _observe(self, observation: Any) -> None:
+        self.observation = self.environment.layout.encode(observation)
+        self.checksum = zlib.crc32(self.observation.tobytes(), self.checksum)
+
+    @staticmethod
+    def observe(games: Sequence["GymGame"]) -> NDArray[np.float32]:
+        return np.array([game.observation for game in games])
+
+    def render(self) -> Screen:
+        with self.environment.blame:
+            screen = np.asarray(self.env.render())
+        if screen.ndim != 3 or screen.shape[2] not in (3, 4) or screen.dtype.kind not in "iu":
+            raise self.environment.blame.error(
+                f"renders {screen.dtype} of the shape {list(screen.shape)}. With "
+                'render_mode="rgb_array" it must give bytes, [height, width, 3].'
+            )
+        if self.environment.shape not in (screen.shape[:2], NO_SCREEN.shape[:2]):
+            raise self.environment.blame.error("changes the size of its picture. Keep to one.")
+        return np.array(screen[..., :3], dtype=np.uint8, order="C")
+
+    def act(self, action: Any, film: list[Screen] | None = None) -> float:
+        metronome, blame = self._metronome, self.environment.blame
+        metronome.frames, metronome.film = 0, None if film is None else []
+        self.screen = NO_SCREEN if film is None else self.render()
+        self._moves.append(action)
+        with blame:
+            observation, reward, ended, cut, _ = self.env.step(self.environment.native(action))
+            reward = float(reward)
+            self.over = bool(ended or cut) or len(self._moves) >= MOST_DECISIONS
+            if not self.over:
+                self._observe(observation)
+        if not -np.inf < reward < np.inf:
+            raise blame.error(f"gave the reward {reward}. Rewards must be finite.")
+        self.checksum = zlib.crc32(f"{reward} {self.over}".encode(), self.checksum)
+        # The last frame is the next decision's, unless there is none.
+        self.frames = max(metronome.frames, 1) + self.over
+        if film is not None:
+            film += [self.screen, *(metronome.film or [self.render()])][: self.frames]
+        self.score += reward
+        return reward
+
+    def legal_actions(self) -> NDArray[np.bool_]:
+        with self.environment.blame:
+            return np.asarray(self.env.get_wrapper_attr("action_masks")(), dtype=bool)
+
+    def random_action(self) -> Any:
+        environment = self.environment
+        if environment.bounds is not None:
+            low, high = np.nan_to_num(environment.bounds, posinf=1, neginf=-1)
+            return self.choices.uniform(low, np.maximum(low, high)).astype(np.float32)
+        if environment.masked:
+            return int(self.choices.choice(np.flatnonzero(self.legal_actions())))
+        return int(self.choices.integers(environment.actions))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "GymGame":
+        """Few environments can be copied, but any that repeats can be played again."""
+        twin = GymGame(self.environment, self._seed)
+        for action in self._moves:
+            twin.act(action)
+        if twin.checksum != self.checksum:
+            raise self.environment.does_not_repeat()
+        twin.choices = copy.deepcopy(self.choices, memo)
+        return twin

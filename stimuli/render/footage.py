@@ -1,0 +1,138 @@
+"""What a clip shows, and the parts of a game that are long enough for one."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rightreason.stimuli.games.game import Game
+from rightreason.stimuli.play.episode import Step
+from rightreason.stimuli.play.stretch import Player, Stretch, trace
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.video.breaks import break_frames
+from rightreason.stimuli.video.writer import video_rate
+from rightreason.study.provenance import Origin, Play
+from rightreason.study.spec.stimuli import Clips
+
+MOST_STARTS = 200
+WON, LOST, LIVES = slice(0, 2), slice(2, 4), slice(4, 6)
+FLICKER, AGREEMENT = 6, 7
+"""The columns of `Candidates.looks`. Each slice holds the value at the start and at the end."""
+
+
+class Footage(NamedTuple):
+    stretches: tuple[Stretch, ...]
+    """With a break between each two."""
+    play: Play
+
+    @property
+    def player(self) -> Player:
+        return self.stretches[0].player
+
+    @property
+    def origin(self) -> Origin:
+        return origin_of(self.stretches)
+
+
+def origin_of(stretches: tuple[Stretch, ...]) -> Origin:
+    first, *others = (stretch.origin for stretch in stretches)
+    return first.model_copy(update={"then": tuple(others)})
+
+
+def clip_frames(clips: Clips, game: Game) -> int:
+    """The game's frames in a clip, of which a whole number are shown."""
+    return game.stride * max(round(clips.seconds * video_rate(game)), 1)
+
+
+def trace_games(player: Player, seed: int, frames: int, start: int = 0) -> Arrays:
+    """Play until `frames` have passed since decision `start`, or an Atari game has ended.
+
+    Gymnasium's games are often shorter than a clip, so each is followed by the next seed's.
+    """
+    first, game = player.start(seed), player.agent.game
+    lives, seeds, left = first.world.lives, list[int](), frames
+
+    def steps() -> Iterator[Step]:
+        nonlocal left
+        for number in count():
+            for step in (player.start(seed + number) if number else first).play():
+                seeds.append(step.seed)
+                yield step
+                if len(seeds) > start and (left := left - step.frames) <= 0:
+                    return
+            if len(seeds) <= start or not player.agent.environment:
+                return
+            # Whatever is left, a clip ends on play and not on a break.
+            left = max(left - break_frames(game) * game.stride, 1)
+
+    return trace(steps()) | {"seed": seeds, "first_lives": lives}
+
+
+class Candidates(NamedTuple):
+    """The parts of one trace that are long enough for a clip."""
+
+    player: Player
+    traced: Arrays
+    starts: NDArray[np.intp]
+    ends: NDArray[np.intp]
+    looks: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, player: Player, traced: Arrays, clips: Clips, start: int | None) -> "Candidates":
+        game, rewards, actions = player.agent.game, traced["reward"], traced["action"]
+        breaks = (
+            np.diff(traced["seed"], prepend=traced["seed"][:1]) * break_frames(game) * game.stride
+        )
+        time, latest = (
+            _running(traced["frames"] + breaks),
+            clips.matching.latest_start * game.frame_rate,
+        )
+        if start is None and not player.agent.environment:
+            # An Atari game's first second is spent drawing the field.
+            starts = np.flatnonzero((time >= min(game.frame_rate, latest / 2)) & (time <= latest))
+            starts = starts[:: len(starts) // MOST_STARTS + 1]
+        else:
+            starts = np.arange(len(time))[start or 0 :][:1]
+        ends = np.searchsorted(time, time[starts] + clip_frames(clips, game))
+        starts, ends = starts[ends < len(time)], ends[ends < len(time)]
+        # Pong shows both players' points, so points won and lost are matched apart.
+        lives = np.r_[traced["first_lives"], traced["lives"]]
+        counters = (_running(rewards.clip(min=0)), _running(-rewards.clip(max=0)), lives)
+        columns = [counter[at] for counter in counters for at in (starts, ends)]
+        hints = actions if player.own_hints else traced["hint"]
+        rates = (
+            (np.diff(hints, prepend=hints[0]) != 0, hints == actions)
+            if player.cue
+            else (0 * hints,) * 2
+        )
+        columns += [
+            (total[ends] - total[starts]) / (ends - starts) for total in map(_running, rates)
+        ]
+        return cls(player, traced, starts, ends, np.stack(columns, axis=1))
+
+    def footage(self, row: int) -> Footage:
+        looks, cued = self.looks[row], self.player.cue is not None
+        score = looks[WON] - looks[LOST]
+        play = Play(
+            score_start=score[0],
+            score_end=score[1],
+            lives_start=looks[LIVES][0],
+            lives_end=looks[LIVES][1],
+            cue_flicker=round(looks[FLICKER], 4) if cued else None,
+            cue_agreement=round(looks[AGREEMENT], 4) if cued else None,
+        )
+        seeds, start = self.traced["seed"][: self.ends[row]], int(self.starts[row])
+        stretches: list[Stretch] = []
+        for seed in np.unique(seeds).tolist():
+            game = {
+                name: self.traced[name][: len(seeds)][seeds == seed]
+                for name in ("action", "checksum")
+            }
+            stretches.append(Stretch.of(self.player, seed, game, 0 if stretches else start))
+        return Footage(tuple(stretches), play)
+
+
+def _running(values: NDArray[Any]) -> NDArray[np.float64]:
+    return np.concatenate([[0.0], np.cumsum(values)])

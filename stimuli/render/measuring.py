@@ -1,0 +1,142 @@
+"""Which agent of a pair scores more, or keeps more of its gain under a disturbance."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.games.edits.catalogue import find_edit
+from rightreason.stimuli.play import scoring
+from rightreason.stimuli.play.gain import Games, shares_kept, t_interval
+from rightreason.stimuli.play.stretch import Player
+from rightreason.stimuli.tasks.cache import Task, TaskCache
+from rightreason.study.base import seed_from
+from rightreason.study.errors import UserError
+from rightreason.study.provenance import Measurement, Robustness
+from rightreason.study.spec.stimuli import Measure, Pair
+from rightreason.study.spec.study import Study
+
+Scores = list[list[Games]]
+"""For each agent: its intact games and then any disturbed and random ones, on the same seeds."""
+
+NULL_MARGIN = 0.25
+"""A null pair is refused if it measurably differs by more of its gain, or its score, than this."""
+MORE_EVIDENCE = "raise `episodes` or `max_steps` under [measure]"
+
+
+def play_pairs(
+    study: Study, folder: Path, cache: TaskCache, pairs: list[Pair], players: Mapping[str, Player]
+) -> dict[str, Scores]:
+    tasks: dict[tuple[str, str, int, int], Task] = {}
+    for pair, name in [(each, name) for each in pairs for name in each.agents]:
+        measure, agent = pair.measure or study.measure, players[name].agent
+        conditions = enumerate(_conditions(measure, agent, folder))
+        for (at, condition), game in product(conditions, range(measure.episodes)):
+            seeds = [seed_from(study.seed, "measure", game)]
+            task = partial(scoring.score_games, agent, seeds, measure.max_steps, condition)
+            tasks[pair.name, name, at, game] = task
+    scores: dict[tuple[str, str], dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for (of_pair, name, at, _), result in cache.results("Measuring the key", tasks).items():
+        scores[of_pair, name][at].extend(result["scores"])
+    return {
+        pair.name: [list(map(np.array, scores[pair.name, name].values())) for name in pair.agents]
+        for pair in pairs
+    }
+
+
+def why_unmeasurable(measure: Measure, agent: Agent) -> str | None:
+    others = "Choose another `kind` under [measure], such as score, or declare the pair's `key`."
+    if measure.kind == "cue" and agent.card.cue is None:
+        return f"{agent.card.name} has no cue to scramble. {others}"
+    if measure.kind == "shift" and agent.environment is None:
+        return f"{agent.card.name} plays no Gymnasium environment that could be shifted. {others}"
+    if measure.kind == "intervention" and agent.environment:
+        return f"{agent.card.name} plays in Gymnasium, which has no RAM to edit. Use a shift."
+    return None
+
+
+def _conditions(measure: Measure, agent: Agent, folder: Path) -> list[scoring.Disturbance]:
+    disturbance: scoring.Disturbance = scoring.Hints("scrambled")
+    if measure.kind == "score":
+        return [scoring.UNDISTURBED]
+    if measure.edit:
+        disturbance = scoring.RepeatedEdit(find_edit(measure.edit, agent.card, folder))
+    elif measure.kind == "shift":
+        disturbance = scoring.Shift(measure.changes)
+    elif measure.kind in ("observation-noise", "weight-noise"):
+        disturbance = scoring.Noise(measure.kind, measure.level or 0)
+    return [scoring.UNDISTURBED, disturbance, scoring.RandomPlay()]
+
+
+def _rounded(games: Games) -> list[float]:
+    return [round(value, 4) for value in t_interval(games)]
+
+
+def _merits(name: str, games: Sequence[Games]) -> Games:
+    """A value for each game, whose mean decides the key."""
+    if len(games) == 1:
+        return games[0]
+    intact, disturbed, random = games
+    if (shares := shares_kept(disturbed - random, intact - random)) is None:
+        raise UserError(
+            f"{name} does not measurably beat random play ({intact.mean():.1f} against "
+            f"{random.mean():.1f}), so it has nothing to lose. Choose another, or {MORE_EVIDENCE}."
+        )
+    return shares
+
+
+def compare(pair: Pair, measure: Measure, scores: Scores) -> Measurement:
+    merits, agents = list(map(_merits, pair.agents, scores)), []
+    by_score = measure.kind == "score"
+    for name, own, (intact, *others) in zip(pair.agents, merits, scores, strict=True):
+        mean, low, high = _rounded(own)
+        games = {"intact": intact.tolist(), "disturbed": others[0].tolist() if others else ()}
+        agents.append(
+            Robustness(agent=name, **games, kept=None if by_score else mean, low=low, high=high)
+        )
+    best, *rest = np.argsort([-own.mean() for own in merits], kind="stable")
+    # The rival that most threatens the claim: the hardest to beat or, if null, the most unlike.
+    rival = (max if pair.null else min)(
+        rest, key=lambda at: t_interval(merits[best] - merits[at]).low
+    )
+    difference, low, high = _rounded(merits[min(best, rival)] - merits[max(best, rival)])
+    return Measurement(
+        kind=measure.kind,
+        level=measure.level,
+        edit=measure.edit,
+        changes=measure.changes,
+        random_score=None if by_score else round(float(np.mean([own[2] for own in scores])), 4),
+        agents=tuple(agents),
+        difference=difference,
+        low=low,
+        high=high,
+        robust=None if pair.null else pair.agents[best],
+    )
+
+
+def check_measurement(pair: Pair, measured: Measurement, roles: Sequence[str]) -> None:
+    by_score = measured.kind == "score"
+    form = "{:.4g}" if by_score else "{:.0%}"
+    ends = " to ".join(map(form.format, (measured.low, measured.high)))
+    facts = f"{measured.summary} (95% interval of the difference: {ends})"
+    for agent, role in zip(measured.agents, roles, strict=True):
+        if measured.kind == "cue" and role == "overfit" and agent.high >= 1:
+            raise UserError(
+                f"the overfit agent {agent.agent} does not measurably get worse without its cue. "
+                f"It keeps {agent.kept:.0%} of its gain ({agent.low:.0%} to {agent.high:.0%}). "
+                f"Train it again, or {MORE_EVIDENCE}."
+            )
+    if pair.null:
+        unit = max(abs(np.mean(agent.intact)) for agent in measured.agents) if by_score else 1
+        if max(measured.low, -measured.high) > NULL_MARGIN * unit:
+            raise UserError(f"it is declared null, but {facts}. Remove null = true.")
+    elif measured.low <= 0 <= measured.high:
+        nobody = "neither agent" if len(pair.agents) == 2 else "no agent"
+        raise UserError(
+            f"{nobody} is measurably the {'better' if by_score else 'more robust'}: {facts}. "
+            f"Declare the pair with null = true, or {MORE_EVIDENCE}."
+        )
