@@ -7,6 +7,15 @@ from pydantic import Field, JsonValue
 from rightreason.study.base import Frozen
 
 
+class Reason(Frozen):
+    """Why a summary chose a moment."""
+
+    summary: str
+    step: int
+    """The decision that it chose, which the stretch surrounds."""
+    importance: float
+
+
 class Origin(Frozen):
     """The stretch of play that a clip, or a sham overlay, comes from."""
 
@@ -19,12 +28,13 @@ class Origin(Frozen):
     start: int
     steps: int
     cue: str | None = None
+    reason: Reason | None = None
     then: tuple["Origin", ...] = ()
     """The stretches that follow in the same clip, each after a break."""
 
 
 class Play(Frozen):
-    """What a viewer could tell about the play without any overlay."""
+    """What a viewer could tell about the play without any overlay. A summary counts from 0."""
 
     score_start: float
     score_end: float
@@ -37,12 +47,13 @@ class Play(Frozen):
 
 
 class Overlay(Frozen):
+    kind: str = "saliency"
     method: str
-    palette: str
+    palette: str = "colourblind"
     draft: bool = False
     signed: bool = False
     """Some scores speak against the action."""
-    scales: dict[str, float]
+    scales: dict[str, float] = Field({})
     """The score that is drawn at full strength, for each head."""
     brightness: float | None = None
     """The overlay's mean strength, from 0 to 1."""
@@ -50,6 +61,8 @@ class Overlay(Frozen):
     """The share of the saliency that lies on the hint strip, for each head."""
     donor: Origin | None = None
     """Where a sham overlay's maps come from."""
+    details: dict[str, JsonValue] = Field({})
+    """What else its kind records, such as a counterfactual's edit and both actions."""
 
 
 class Outcome(Frozen):

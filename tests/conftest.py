@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that neither worker is left idle at the end."""
-    longest = ("test_packaging.py", "test_journeys.py", "test_agents.py")
+    longest = ("test_packaging.py", "test_installed.py", "test_journeys.py", "test_agents.py")
     items.sort(key=lambda item: item.path.name not in longest)
 
 

@@ -20,7 +20,7 @@ from support.rendering import QUICK_MEASURE
 from support.servers import Server
 from support.studies import edit_study
 
-FOLDERS = ("analysis", "app", "db", "stimuli", "study")
+FOLDERS = ("analysis", "api", "app", "db", "stimuli", "study")
 EXPORT = "Submission id,Participant id,Status\ns1,me,AWAITING REVIEW\n"
 
 

@@ -17,6 +17,7 @@ from rightreason.app.cli import (
     prolific,
     serve,
     statistics,
+    summarize,
 )
 from rightreason.app.cli.console import err
 from rightreason.study.errors import UserError
@@ -28,7 +29,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, design, serve, field, analyse, statistics, explain, audit, compare):
+for module in (demo, design, serve, field, analyse, statistics, explain, summarize, audit, compare):
     cli.add_typer(module.commands)
 cli.add_typer(prolific.commands, name="prolific")
 cli.add_typer(agents.commands, name="agents")

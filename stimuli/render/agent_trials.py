@@ -5,15 +5,18 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
+from rightreason.stimuli.explanations.explanation import Layer, Workbench, explain_all
+from rightreason.stimuli.explanations.saliency.layer import SaliencyLayer
+from rightreason.stimuli.games.edits.catalogue import NamedEdit
 from rightreason.stimuli.play.stretch import Player
 from rightreason.stimuli.render.cast import agents_of
 from rightreason.stimuli.render.clip_folder import ClipFolder
 from rightreason.stimuli.render.edit_trials import EditTrial, edit_trials
 from rightreason.stimuli.render.filming import film_clip, film_sequel
-from rightreason.stimuli.render.footage import Footage, clip_frames
+from rightreason.stimuli.render.footage import Footage
 from rightreason.stimuli.render.keys import PairKey, measure_pairs, pair_key
 from rightreason.stimuli.render.matching import Cast, chosen, matched
-from rightreason.stimuli.render.overlays import Layer, Slot, plan_overlays
+from rightreason.stimuli.render.showing import Showings, Slot, plan_showings
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.manifest import Rendered, TrialKey
 from rightreason.study.provenance import Measurement
@@ -39,17 +42,17 @@ class AgentTrials:
         }
         self.measurements: dict[str, Measurement] = {}
         self.edited: dict[str, EditTrial] = {}
-        self.cue_shares: dict[str, dict[str, dict[str, float]]] = {}
+        self.layers: dict[Slot, Layer] = {}
 
     def render(self, clips: ClipFolder, device: str) -> dict[str, TrialKey]:
         study, folder, cache = self.study, self.folder, self.cache
         self.measurements = measure_pairs(study, folder, cache, self.players)
         self.edited = edit_trials(study, folder, cache, self.players)
-        footage = self._footage()
-        layers, self.cue_shares = plan_overlays(
-            study, folder, cache, self.trials, footage, self.players, device
-        )
-        files = self._film(clips, footage, layers) | self._film_sequels(clips, footage)
+        casts = {name: self._players(trial) for name, trial in self.trials.items()}
+        showings = plan_showings(study, cache, self.trials, casts, self._footage(), self.players)
+        bench = Workbench(study.clips, folder, cache, device)
+        self.layers = explain_all(bench, showings.requests(study))
+        files = self._film(clips, showings) | self._film_sequels(clips, showings)
         return {name: self._key(name, trial, files) for name, trial in self.trials.items()}
 
     def _players(self, trial: Trial) -> tuple[Player, ...]:
@@ -66,7 +69,12 @@ class AgentTrials:
         return Cast(players, "must" if shows_score and trial.id in self.scored else "may")
 
     def _footage(self) -> dict[str, tuple[Footage, ...]]:
-        trials = self.trials.items()
+        """Of the trials that some view shows without a summary."""
+        trials = [
+            (name, trial)
+            for name, trial in self.trials.items()
+            if not all(self.study.view(view).summary for view in self.views[trial.id])
+        ]
         free = {name: self._cast(each) for name, each in trials if not (each.moments or each.edits)}
         footage = matched(self.study, self.cache, free)
         footage |= {name: (edited.footage,) for name, edited in self.edited.items()}
@@ -76,52 +84,56 @@ class AgentTrials:
                     chosen(self.study, self.cache, name, player, moment)
                     for player, moment in zip(self._players(trial), trial.moments, strict=True)
                 )
-        return {name: footage[name] for name in self.trials}
+        return {name: footage[name] for name, _ in trials}
 
-    def _film(
-        self,
-        clips: ClipFolder,
-        footage: Mapping[str, tuple[Footage, ...]],
-        layers: Mapping[Slot, Layer],
-    ) -> dict[Slot, str]:
-        shown = {
-            Slot(name, side, view): own
-            for name, trial in self.trials.items()
-            for side, own in enumerate(footage[name])
-            for view in self.views[trial.id]
-        }
-        tasks = {}
+    @property
+    def cue_shares(self) -> dict[str, dict[str, dict[str, float]]]:
+        shares: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
+        for slot, layer in self.layers.items():
+            if isinstance(layer, SaliencyLayer) and layer.agents_cue_share:
+                shares[layer.records[0].stretch.player.name][slot.view] = {**layer.agents_cue_share}
+        return dict(shares)
+
+    def _edit(self, trial: str) -> NamedEdit | None:
+        return self.edited[trial].edit if trial in self.edited else None
+
+    def _film(self, clips: ClipFolder, showings: Showings) -> dict[Slot, str]:
+        shown, settings, layers = showings.shown, self.study.clips, self.layers
         # Overlays take longer to encode. With them first, no worker is left alone at the end.
-        for slot in sorted(shown, key=lambda slot: slot not in layers):
-            size = (
-                clip_frames(self.study.clips, shown[slot].player.agent.game),
-                self.study.clips.zoom,
+        tasks = {
+            slot: partial(
+                film_clip,
+                shown[slot].reel(settings),
+                settings.zoom,
+                layers.get(slot),
+                self._edit(slot.trial),
             )
-            edit = self.edited[slot.trial].edit if slot.trial in self.edited else None
-            tasks[slot] = partial(film_clip, shown[slot].stretches, *size, layers.get(slot), edit)
+            for slot in sorted(shown, key=lambda slot: slot not in layers)
+        }
         encoded = self.cache.results("Encoding clips", tasks)
         # A stimulus that stands alone can be compared with those of the other trials.
         groups = defaultdict(list)
         for slot, own in shown.items():
-            among = slot.trial if len(footage[slot.trial]) > 1 else (own.player.agent.card.game,)
+            among = (own.player.agent.card.game,) if self.trials[slot.trial].agent else slot.trial
             groups[among, slot.view].append(encoded[slot])
         clips.equalise(groups.values())
         overlays = {slot: layer.overlay for slot, layer in layers.items()}
+        for slot, lent in showings.donated.items():
+            overlays[slot] = overlays[slot].model_copy(update={"donor": lent.origin})
         return {
             slot: clips.add(encoded[slot], overlays.get(slot), origin=own.origin, play=own.play)
             for slot, own in shown.items()
         }
 
-    def _film_sequels(
-        self, clips: ClipFolder, footage: Mapping[str, tuple[Footage, ...]]
-    ) -> dict[Slot, str]:
+    def _film_sequels(self, clips: ClipFolder, showings: Showings) -> dict[Slot, str]:
+        """Nothing follows a summary."""
         continued, zoom = self.study.feedback_trials(), self.study.clips.zoom
-        edits = {name: edited.edit for name, edited in self.edited.items()}
         tasks = {
-            Slot(name, side, SEQUEL): partial(film_sequel, own.stretches[-1], zoom, edits.get(name))
-            for name, trial in self.trials.items()
-            if trial.id in continued
-            for side, own in enumerate(footage[name])
+            slot._replace(view=SEQUEL): partial(
+                film_sequel, own.stretches[-1], zoom, self._edit(slot.trial), None
+            )
+            for slot, own in showings.shown.items()
+            if self.trials[slot.trial].id in continued and not own.summary
         }
         encoded = self.cache.results("Filming what happened next", tasks)
         return {slot: clips.add(clip) for slot, clip in encoded.items()}

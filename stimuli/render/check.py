@@ -141,19 +141,21 @@ def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
         for edit in trial.edits:
             yield from _edit(folder, f"{key}.edits", edit, cast[0].agent)
         met = [study.view(name) for name in views.get(trial.id, ())]
-        explained = cast if any(view.method and not view.sham for view in met) else []
-        if any(view.sham for view in met) and (all_loaded or trial.donor):
+        explained = (
+            cast if any(view.overlay and not view.arrays and not view.sham for view in met) else []
+        )
+        if any(view.needs_donor for view in met) and (all_loaded or trial.donor):
             explained = explained + (donors := possible_donors(trial, cast, players))
             if not donors:
-                message = "a sham view needs another agent of this game to lend its maps. Name one."
+                message = "a sham view needs another agent of this game to lend its play. Name one."
                 yield Problem(f"{key}.donor", message)
             elif donors[0].agent.card.sha256 in [player.agent.card.sha256 for player in cast]:
-                yield Problem(f"{key}.donor", "is in the trial. A sham needs another agent's maps.")
+                yield Problem(f"{key}.donor", "is in the trial. A sham needs another agent's.")
             elif not fits(donors[0], cast):
                 yield Problem(f"{key}.donor", "must play the trial's game, and observe it alike.")
         for player in explained:
             if player.agent.network is None:
-                yield Problem(key, f"{player.name} is a script, so it has no saliency to show.")
+                yield Problem(key, f"{player.name} is a script, so it has no network to explain.")
 
 
 def _edit(folder: Path, key: str, name: str, agent: Agent) -> Problems:

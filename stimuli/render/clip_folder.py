@@ -49,11 +49,11 @@ class ClipFolder:
                 unfinished.write_bytes(content)
                 os.utime(unfinished, (FILE_TIME, FILE_TIME))
             self.written.add(name)
+        brightness = facts["brightness"].item() if "brightness" in facts else None
         self.clips[name] = Clip(
             sha256=sha256,
             media=MEDIA.get(path.suffix, "image"),
-            overlay=overlay
-            and overlay.model_copy(update={"brightness": facts["brightness"].item()}),
+            overlay=overlay and overlay.model_copy(update={"brightness": brightness}),
             **{fact: facts[fact].item() for fact in ("width", "height", "seconds")},
             **origin,
         )

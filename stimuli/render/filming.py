@@ -1,96 +1,60 @@
-"""Drawing and encoding one clip."""
+"""The clips that only a study has: those that end on an edit, sequels, and the playback check."""
 
 from collections.abc import Iterator
-from itertools import chain, cycle, islice, repeat
-from statistics import fmean
+from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
-from rightreason.stimuli.explanations.saliency.drawing import Painter
-from rightreason.stimuli.explanations.saliency.method import Scores
-from rightreason.stimuli.explanations.saliency.strength import screen_brightness
+from rightreason.stimuli.explanations.explanation import Layer
+from rightreason.stimuli.explanations.filming import Reel, film_reel, plain_film
 from rightreason.stimuli.games.edits.catalogue import NamedEdit
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.branches import make_edit
-from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.play.outline import show_edit
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.survival import HORIZON_SECONDS
 from rightreason.stimuli.play.tape import Arrays
-from rightreason.stimuli.render.overlays import Layer
-from rightreason.stimuli.video.breaks import with_breaks
 from rightreason.stimuli.video.clip import encode_clip
-from rightreason.stimuli.video.writer import at_game_speed, video_rate, zoom_for
-from rightreason.study.spec.stimuli import Clips
+from rightreason.stimuli.video.writer import at_game_speed, video_rate
+from rightreason.study.provenance import Overlay
 
 EDIT_SECONDS = 3
 SEQUEL_SECONDS = 3
 DEVICE_FPS = 30
 
 
-def film_clip(
-    stretches: tuple[Stretch, ...],
-    frames: int,
-    zoom: int,
-    layer: Layer | None,
-    ending: NamedEdit | None,
+def film_clip(reel: Reel, zoom: int, layer: Layer | None, edit: NamedEdit | None) -> Arrays:
+    """A still of the edit follows the play."""
+    if edit is None:
+        return film_reel(reel, zoom, layer)
+    last, game = reel.stretches[-1], reel.stretches[-1].agent.game
+    episode, length = last.episode(len(last.actions)), round(EDIT_SECONDS * game.frame_rate)
+    return film_reel(
+        reel, zoom, layer, at_game_speed(show_edit(episode, edit, last.seed, length), game)
+    )
+
+
+@dataclass(frozen=True)
+class _Sequel(Layer):
+    edit: NamedEdit | None
+
+    def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterator[Screen]]:
+        for stretch in shown:
+            episode = stretch.episode(len(stretch.actions) - 1)
+            last = episode.step(stretch.actions[-1], film=True)
+            if self.edit:
+                make_edit(episode, self.edit, stretch.seed)
+            yield plain_film(chain([last], episode.play(film=True)), stretch.agent.game)
+
+
+def film_sequel(
+    stretch: Stretch, zoom: int, edit: NamedEdit | None, seconds: float | None
 ) -> Arrays:
-    """`frames` are the game's. A still of the edit `ending` follows them."""
-    last, strengths = stretches[-1], list[float]()
-    game = last.agent.game
-    if layer:
-        overlay, decisions = layer.overlay, _decisions(layer, strengths)
-        painter = Painter(layer.agent, overlay.scales, overlay.palette, overlay.signed)
-        films = (painter.film(stretch.replay(), decisions) for stretch in stretches)
-    else:
-        films = (_plain(stretch.replay(), stretch) for stretch in stretches)
-    film: Iterator[Screen] = islice(with_breaks(films, game), count := frames // game.stride)
-    if ending:
-        episode, length = last.episode(len(last.actions)), EDIT_SECONDS * game.frame_rate
-        film = chain(
-            film, at_game_speed(show_edit(episode, ending, last.seed, round(length)), game)
-        )
-    zoom = _zoom(last, painter.shape if layer else game.shape, zoom)
-    clip = encode_clip(film, zoom, video_rate(game), still_at=count // 2)
-    return clip.arrays() | {"brightness": round(fmean(strengths or [0]), 5)}
-
-
-def _plain(steps: Iterator[Step], of: Stretch) -> Iterator[Screen]:
-    return at_game_speed((screen for step in steps for screen in step.film), of.agent.game)
-
-
-def _zoom(stretch: Stretch, shape: tuple[int, int], zoom: int) -> int:
-    is_chosen = zoom != Clips().zoom or not stretch.agent.environment
-    return zoom if is_chosen else zoom_for(shape, zoom)
-
-
-def _decisions(layer: Layer, strengths: list[float]) -> Iterator[tuple[Scores, int]]:
-    """`strengths` collects each decision's brightness."""
-    scales = layer.overlay.scales
-    for record in cycle(layer.records):  # A donor's play may be the shorter.
-        for scores, frames in record.decisions(list(scales)):
-            strengths.append(
-                fmean(screen_brightness(layer.agent, scores[h], scales[h]) for h in scales)
-            )
-            yield scores, frames
-
-
-def film_sequel(stretch: Stretch, zoom: int, edit: NamedEdit | None) -> Arrays:
     """What happened next, from the stretch's last decision on. A game that ends stands still."""
-    episode, game = stretch.episode(len(stretch.actions) - 1), stretch.agent.game
-    steps = [episode.step(stretch.actions[-1], film=True)]
-    if edit:
-        make_edit(episode, edit, stretch.seed)
-    count = round((HORIZON_SECONDS if edit else SEQUEL_SECONDS) * video_rate(game))
-
-    def frames() -> Iterator[Screen]:
-        for frame in _plain(chain(steps, episode.play(film=True)), stretch):
-            yield frame
-        yield from repeat(frame)
-
-    return encode_clip(
-        islice(frames(), count), _zoom(stretch, game.shape, zoom), video_rate(game)
-    ).arrays()
+    seconds = seconds or (HORIZON_SECONDS if edit else SEQUEL_SECONDS)
+    reel = Reel((stretch,), round(seconds * video_rate(stretch.agent.game)))
+    return film_reel(reel, zoom, _Sequel(Overlay(method="sequel"), edit))
 
 
 def film_device_clip() -> Arrays:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rightreason.stimuli.explanations.filming import Reel
+from rightreason.stimuli.explanations.summaries.summary import Summary
 from rightreason.stimuli.games.game import Game
 from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.play.stretch import Player, Stretch, trace
@@ -26,6 +28,7 @@ class Footage(NamedTuple):
     stretches: tuple[Stretch, ...]
     """With a break between each two."""
     play: Play
+    summary: Summary | None = None
 
     @property
     def player(self) -> Player:
@@ -33,17 +36,26 @@ class Footage(NamedTuple):
 
     @property
     def origin(self) -> Origin:
-        return origin_of(self.stretches)
+        reasons = self.summary.reasons if self.summary else [None] * len(self.stretches)
+        first, *others = (
+            stretch.origin.model_copy(update={"reason": reason})
+            for stretch, reason in zip(self.stretches, reasons, strict=True)
+        )
+        return first.model_copy(update={"then": tuple(others)})
+
+    def reel(self, clips: Clips) -> Reel:
+        if self.summary:
+            return self.summary.reel
+        return Reel(self.stretches, video_frames(clips, self.player.agent.game))
 
 
-def origin_of(stretches: tuple[Stretch, ...]) -> Origin:
-    first, *others = (stretch.origin for stretch in stretches)
-    return first.model_copy(update={"then": tuple(others)})
+def video_frames(clips: Clips, game: Game) -> int:
+    return max(round(clips.seconds * video_rate(game)), 1)
 
 
 def clip_frames(clips: Clips, game: Game) -> int:
     """The game's frames in a clip, of which a whole number are shown."""
-    return game.stride * max(round(clips.seconds * video_rate(game)), 1)
+    return game.stride * video_frames(clips, game)
 
 
 def trace_games(player: Player, seed: int, frames: int, start: int = 0) -> Arrays:

@@ -1,11 +1,13 @@
 """Whether the answer key could be guessed without reading any overlay."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from statistics import fmean
 
 from scipy.special import bdtr
 
 from rightreason.study.manifest import Clip, TrialKey
+from rightreason.study.provenance import Origin
 from rightreason.study.spec.stimuli import PLAIN
 
 FEATURES: dict[str, Callable[[Clip], float | None]] = {
@@ -19,6 +21,7 @@ FEATURES: dict[str, Callable[[Clip], float | None]] = {
     "cue agreement": lambda clip: clip.play.cue_agreement if clip.play else None,
 }
 TIGHTEN = "Tighten [clips.matching], or change the seed."
+SHOWN = "A summary shows play as it comes, so people may judge by that."
 MENDS = {
     "length": "Cut your files to equal lengths.",
     "cue agreement": 'Set hints = "own" under [clips].',
@@ -38,14 +41,21 @@ def giveaways(
         for trial in trials.values()
         if len(trial.stimuli) > 1 and trial.key in [each.role for each in trial.stimuli]
     ]
-    values: dict[str, list[list[float | None]]] = {
-        name: [[feature(clips[next(iter(side.values()))]) for side in both] for both in sides]
-        for name, feature in FEATURES.items()
-    }
+    values: dict[str, list[list[float | None]]] = defaultdict(list)
     for right, wrong in sides:
+        shown: list[Origin | None] = []
         for view in right:
-            name = "file size" if view == PLAIN else f"file size in the view {view}"
-            values.setdefault(name, []).append([size_of(right[view]), size_of(wrong[view])])
+            files, where = (
+                (right[view], wrong[view]),
+                "" if view == PLAIN else f" in the view {view}",
+            )
+            values[f"file size{where}"].append([size_of(file) for file in files])
+            # Views that show the same play are tested once.
+            if (origin := clips[files[0]].origin) not in shown:
+                shown.append(origin)
+                for name, feature in FEATURES.items():
+                    label = name + (where if origin and origin.reason else "")
+                    values[label].append([feature(clips[file]) for file in files])
     tests = {}
     for name, pairs in values.items():
         known = [
@@ -66,9 +76,12 @@ def giveaways(
 def warnings(tests: Mapping[str, Mapping[str, float]], by_score: bool = False) -> Iterator[str]:
     """With `by_score`, how well the agents play is the very thing that people are to see."""
     for name, test in tests.items():
-        if test["p"] < 0.05 and not (by_score and name in ("score", "points gained", "lives")):
+        if test["p"] < 0.05 and not (
+            by_score and name.startswith(("score", "points gained", "lives"))
+        ):
+            mend = MENDS.get(name, SHOWN if " in the view " in name else TIGHTEN)
             yield (
                 f"Without any overlay, {name} predicts the key: {test['right']:.3g} on the right "
                 f"side and {test['wrong']:.3g} on the wrong one, over {test['trials']:.0f} trials "
-                f"(sign test, p = {test['p']:.2g}). {MENDS.get(name, TIGHTEN)}"
+                f"(sign test, p = {test['p']:.2g}). {mend}"
             )

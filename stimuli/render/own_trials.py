@@ -124,8 +124,9 @@ def _equalise(
 
 def unequal_files(trials: Mapping[str, TrialKey], clips: Mapping[str, Clip]) -> Iterator[str]:
     for name, trial in trials.items():
-        shown = [clips[file] for stimulus in trial.stimuli for file in stimulus.clips.values()]
-        shortest, longest = min(c.seconds for c in shown), max(c.seconds for c in shown)
+        shown = (clips[file] for stimulus in trial.stimuli for file in stimulus.clips.values())
+        lengths = [clip.seconds for clip in shown if clip.source] or [0]
+        shortest, longest = min(lengths), max(lengths)
         if longest - shortest > 0.1:
             yield (
                 f"Trial '{name}': its files last from {shortest:g} to {longest:g} seconds. "

@@ -91,7 +91,7 @@ def _too_dim(study: Study, manifest: Manifest) -> Iterator[str]:
     """A map that is zero nearly everywhere reaches no set brightness, whatever its scale."""
     reached: dict[str, list[float]] = {}
     for clip in manifest.clips.values():
-        if clip.overlay:
+        if clip.overlay and clip.overlay.kind == "saliency":
             reached.setdefault(clip.overlay.method, []).append(clip.overlay.brightness or 0)
     for method, values in reached.items():
         mean = sum(values) / len(values)

@@ -1,7 +1,7 @@
 """Several stretches in one clip."""
 
 from collections.abc import Iterable, Iterator
-from itertools import repeat
+from itertools import islice, repeat
 
 from rightreason.stimuli.games.game import Game, Screen
 from rightreason.stimuli.video.writer import video_rate
@@ -24,3 +24,12 @@ def with_breaks(films: Iterable[Iterable[Screen]], game: Game) -> Iterator[Scree
             yield from repeat(last // 2, break_frames(game) - held)
         for frame in film:
             yield (last := frame)
+
+
+def lasting(film: Iterable[Screen], frames: int) -> Iterator[Screen]:
+    """Cut to this many frames, or with its last one held."""
+    shown = 0
+    for frame in islice(film, frames):
+        shown += 1
+        yield frame
+    yield from repeat(frame, frames - shown)

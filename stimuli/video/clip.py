@@ -55,3 +55,10 @@ def encode_clip(frames: Iterable[Screen], zoom: int, fps: float, still_at: int =
     seconds = round(count / fps, 3)
     across, down = (side * zoom + side * zoom % 2 for side in (width, height))
     return EncodedClip(content, ".mp4", across, down, seconds, thumbnail(picture))
+
+
+def encode_picture(screen: Screen, zoom: int) -> EncodedClip:
+    height, width = (side * zoom for side in screen.shape[:2])
+    image = Image.fromarray(screen).resize((width, height), Image.Resampling.NEAREST)
+    image.save(content := io.BytesIO(), "PNG")
+    return EncodedClip(content.getvalue(), ".png", width, height, 0, thumbnail(image))

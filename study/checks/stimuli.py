@@ -1,16 +1,18 @@
 """Problems with views and agent pairs that can be seen without any agent."""
 
+from typing import get_args
+
 from rightreason.study.checks.problem import Problem, Problems, repeated, unknown
-from rightreason.study.spec.stimuli import PLAIN, Measure
+from rightreason.study.spec.stimuli import PLAIN, Measure, SummaryMethod, View
 from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Trial
 
 
 def stimulus_problems(study: Study) -> Problems:
     yield from repeated("pairs", (pair.name for pair in study.pairs))
     for name, view in study.views.items():
-        if view.method and view.arrays:
-            yield Problem(f"views.{name}", "give either `method` or `arrays`.")
-        if name == PLAIN and (view.method or view.arrays or view.sham):
+        yield from _view(f"views.{name}", view)
+        if name == PLAIN and (view.overlay or view.summary or view.sham):
             yield Problem(f"views.{name}", "has no overlay. Give this view another name.")
         yield from repeated(f"views.{name}.heads", view.heads)
     yield from _measure("measure", study.measure)
@@ -22,6 +24,41 @@ def stimulus_problems(study: Study) -> Problems:
         if pair.key and (pair.null or pair.measure):
             yield Problem(f"pairs[{pair.name}].key", "give one of `key`, `measure` and `null`.")
         yield from unknown(f"pairs[{pair.name}].key", "agent in it called", [pair.key], pair.agents)
+    shown = study.views_by_trial()
+    for trial in (trial for trial in study.trials if not trial.stimuli):
+        for name in shown.get(trial.id, ()):
+            yield from _fit(study, trial, name)
+
+
+def _view(key: str, view: View) -> Problems:
+    if view.method and view.arrays:
+        yield Problem(key, "give either `method` or `arrays`.")
+    if not view.summary and (view.kind == "summary" or view.gallery):
+        yield Problem(
+            f"{key}.summary", f"is missing. Choose from: {', '.join(get_args(SummaryMethod))}."
+        )
+    if view.kind == "own" and ".py:" not in (view.method or "").lower():
+        yield Problem(f"{key}.method", 'give your own explanation as "file.py:function".')
+    takes = {
+        "saliency": {"method", "arrays", "heads", "signed"},
+        "own": {"method"},
+        "counterfactual": {"edits"},
+    }
+    allowed = takes.get("saliency" if view.kind == "summary" else view.kind, set())
+    for part in ("method", "arrays", "heads", "signed", "edits"):
+        if part not in allowed and getattr(view, part) != getattr(View(), part):
+            yield Problem(f"{key}.{part}", f"the kind '{view.kind}' takes none. Remove it.")
+
+
+def _fit(study: Study, trial: Trial, name: str) -> Problems:
+    view, key = study.view(name), f"trials[{trial.id}]"
+    if name in study.views and name != PLAIN and not (view.overlay or view.summary):
+        needs = "a `method` or `arrays`, a `summary`, or another `kind`"
+        yield Problem(f"views.{name}", f"shows agents, so it needs {needs}.")
+    if view.summary == "disagreements" and study.size_of(trial) != 2:
+        yield Problem(key, f"needs a pair of two agents to disagree in the view '{name}'.")
+    if trial.edits and (view.summary or view.overlay not in (None, "saliency", "action-values")):
+        yield Problem(f"{key}.edits", f"must follow one stretch of play, unlike the view '{name}'.")
 
 
 def _measure(key: str, measure: Measure) -> Problems:

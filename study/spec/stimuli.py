@@ -9,6 +9,9 @@ from rightreason.study.positions import MOST_STIMULI
 
 PLAIN = "plain"
 """The view without an overlay, which every study has."""
+SummaryMethod = Literal[
+    "highlights", "highlights-div", "critical", "disagreements", "random", "first"
+]
 
 
 class Matching(Frozen):
@@ -24,6 +27,17 @@ class Matching(Frozen):
     """Where this share of the larger score is more than `score`, it is allowed instead."""
     lives: int = Field(0, ge=0)
     """The most that the lives on screen may differ, at the start and at the end."""
+
+
+class Summaries(Frozen):
+    """What all of a study's summaries share. Each lasts `clips.seconds`."""
+
+    count: int = Field(5, ge=1, le=50)
+    """Moments in a summary."""
+    episodes: int = Field(5, ge=1, le=1_000)
+    """The games that they are chosen from, for each trial and agent."""
+    max_steps: int = Field(1_000, ge=1, le=100_000)
+    """Decisions per game, at most."""
 
 
 class Clips(Frozen):
@@ -44,13 +58,22 @@ class Clips(Frozen):
     draft: bool = False
     """Approximate the saliency, to render faster while designing."""
     matching: Matching = Matching()
+    summary: Summaries = Summaries()
 
 
 class View(Frozen):
     """One way to show a stimulus."""
 
+    kind: Literal["saliency", "summary", "action-values", "counterfactual", "own"] = "saliency"
+    """The explanation."""
+    summary: SummaryMethod | None = None
+    """Show chosen moments in place of one stretch of play. It combines with any kind."""
+    gallery: bool = False
+    """Show the summary's moments as stills."""
     method: Line | None = None
-    """A saliency method's name, or your own as "file.py:function"."""
+    """A saliency method's name; or "file.py:function", for saliency or the kind "own"."""
+    edits: tuple[Line, ...] = Field((), max_length=50)
+    """The edits that a counterfactual may make. By default all of the game's."""
     arrays: Line | None = None
     """A folder of precomputed saliency, in place of a method."""
     heads: tuple[Literal["actor", "critic"], ...] = Field(("actor", "critic"), min_length=1)
@@ -58,9 +81,20 @@ class View(Frozen):
     signed: bool = False
     """Show what speaks for the action, and in another colour what speaks against it."""
     sham: bool = False
-    """Take the maps from unrelated games of an agent that is not in the trial."""
+    """Take the explanation from an agent outside the trial. A bare summary becomes random."""
     legend: Prose = ""
     """Markdown shown with the clips. Give a sham view the legend of the real one."""
+
+    @property
+    def overlay(self) -> str | None:
+        """The kind that is drawn on the play or beside it, if any."""
+        if self.kind in ("saliency", "summary"):
+            return "saliency" if self.method or self.arrays else None
+        return self.kind
+
+    @property
+    def needs_donor(self) -> bool:
+        return self.sham and self.overlay is not None
 
 
 class Measure(Frozen):

@@ -75,8 +75,8 @@ def test_precomputed_arrays_are_read_by_agent_seed_and_decision(tmp_path):
     ("arrays", "message"),
     [
         ({"actor": np.ones((2, 4, 4)), "seed": 5}, "seed 5"),
-        ({"actor": np.ones((4, 4))}, "three dimensions"),
-        ({"arr_0": np.ones((2, 4, 4))}, "three dimensions"),
+        ({"actor": np.ones((4, 4))}, "rows, columns"),
+        ({"arr_0": np.ones((2, 4, 4))}, "rows, columns"),
         ({"actor": np.array([[[{}]]])}, "not a .npz file of numbers"),
         ({"actor": np.ones((100, 4, 4))}, "unpacks to over"),
         (None, "not a .npz file"),

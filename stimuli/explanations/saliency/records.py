@@ -72,9 +72,13 @@ class ViewMethod:
         return cls(name, function, device, draft and METHODS[name].drafts, view.signed)
 
     @property
+    def is_built_in(self) -> bool:
+        return self.name in METHODS and not self.arrays
+
+    @property
     def needs_screen(self) -> bool:
         """Only a researcher's own method may read a screen that Gymnasium draws on request."""
-        return self.name not in METHODS and not self.arrays
+        return not (self.is_built_in or self.arrays)
 
     def file_for(self, stretch: Stretch) -> Path | None:
         return self.arrays.file_for(stretch.agent.card.name, stretch.seed) if self.arrays else None

@@ -1,0 +1,80 @@
+"""What an explanation is. To add a kind, add a file here and a line to `KINDS`."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import ClassVar, NamedTuple, Protocol
+
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.tasks.cache import Key, TaskCache
+from rightreason.study.provenance import Overlay
+from rightreason.study.spec.stimuli import Clips, View
+
+_HERE = "rightreason.stimuli.explanations"
+KINDS = {
+    "saliency": f"{_HERE}.saliency.layer:explain",
+}
+"""Each is imported when a view first needs it."""
+
+
+class Workbench(NamedTuple):
+    clips: Clips
+    folder: Path
+    """A view's files are relative to it."""
+    cache: TaskCache
+    """All playing goes through it, so that it is kept, and spread over the workers."""
+    device: str = "cpu"
+
+
+class Request(NamedTuple):
+    """One clip to explain."""
+
+    name: str
+    """The view's."""
+    view: View
+    shown: tuple[Stretch, ...]
+    """In a gallery, each is one decision."""
+    explained: tuple[Stretch, ...]
+    """The same or, for a sham, as much play of an agent that is not in the trial."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    """All that is needed to draw one clip. It goes to a worker, and its fields name the clip."""
+
+    overlay: Overlay
+    """For the manifest."""
+    is_still: ClassVar[bool] = False
+    """The stimulus is a picture, made of the first frame of each film."""
+
+    def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
+        """A video's frames for each stretch, all of one size. One that ends early stands still."""
+        raise NotImplementedError
+
+    def brightness(self) -> float | None:
+        return None
+
+    @property
+    def caption(self) -> str:
+        """Text that participants read with the clip."""
+        return ""
+
+
+class Explanation(Protocol):
+    """Gets all of a study's clips of its kind at once, so that it can give them one scale."""
+
+    def __call__(
+        self, bench: Workbench, requests: Mapping[Key, Request], /
+    ) -> Mapping[Key, Layer]: ...
+
+
+def explain_all(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Layer]:
+    """A layer for each request whose view draws anything."""
+    layers: dict[Key, Layer] = {}
+    for kind, function in KINDS.items():
+        if own := {key: each for key, each in requests.items() if each.view.overlay == kind}:
+            explanation: Explanation = resolve_name(function)
+            layers |= explanation(bench, own)
+    return layers

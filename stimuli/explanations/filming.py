@@ -1,0 +1,72 @@
+"""Drawing and encoding one clip."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+from rightreason.stimuli.explanations.explanation import Layer
+from rightreason.stimuli.games.game import Game, Screen
+from rightreason.stimuli.play.episode import Step
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.video.breaks import lasting, with_breaks
+from rightreason.stimuli.video.clip import encode_clip, encode_picture
+from rightreason.stimuli.video.panels import Panels
+from rightreason.stimuli.video.writer import at_game_speed, video_rate, zoom_for
+from rightreason.study.spec.stimuli import Clips
+
+
+class Reel(NamedTuple):
+    """The play in one clip. Lengths are in frames of video."""
+
+    stretches: tuple[Stretch, ...]
+    frames: int
+    """0 for a gallery of stills."""
+    frames_each: int | None = None
+    """Of each stretch. By default its own."""
+
+
+def plain_film(steps: Iterable[Step], game: Game) -> Iterator[Screen]:
+    return at_game_speed((screen for step in steps for screen in step.film), game)
+
+
+def reel_frames(reel: Reel, layer: Layer | None = None) -> Iterator[Screen]:
+    """A video's frames, or the one of a picture."""
+    game = reel.stretches[0].agent.game
+    plain = (plain_film(stretch.replay(), game) for stretch in reel.stretches)
+    films: Iterable[Iterable[Screen]] = layer.films(reel.stretches) if layer else plain
+    if not reel.frames or (layer and layer.is_still):
+        return iter([_gallery([next(iter(film)) for film in films])])
+    if reel.frames_each:
+        films = (lasting(film, reel.frames_each) for film in films)
+    return lasting(with_breaks(films, game), reel.frames)
+
+
+def _gallery(stills: list[Screen]) -> Screen:
+    if len(stills) == 1:
+        return stills[0]
+    height, width, _ = stills[0].shape
+    columns = min(max(round(math.sqrt(len(stills) * height / width)), 1), len(stills))
+    columns = math.ceil(len(stills) / math.ceil(len(stills) / columns))
+    labels = [str(number) for number in range(1, len(stills) + 1)]
+    return Panels(labels, (height, width), columns, zoom_for((height, width), 2)).compose(stills)
+
+
+def film_reel(
+    reel: Reel, zoom: int, layer: Layer | None = None, ending: Iterable[Screen] = ()
+) -> Arrays:
+    """An `EncodedClip`, and the layer's brightness."""
+    frames, agent = reel_frames(reel, layer), reel.stretches[0].agent
+    first = next(frames)
+    if zoom == Clips().zoom and (agent.environment or first.shape[:2] != agent.game.shape):
+        zoom = zoom_for(first.shape, zoom)
+    if not reel.frames or (layer and layer.is_still):
+        clip = encode_picture(first, 1 if len(reel.stretches) > 1 else zoom)
+    else:
+        film = chain([first], islice(frames, reel.frames - 1), ending)
+        clip = encode_clip(
+            film, zoom, video_rate(agent.game), (reel.frames_each or reel.frames) // 2
+        )
+    brightness = layer.brightness() if layer else None
+    return clip.arrays() | ({} if brightness is None else {"brightness": round(brightness, 5)})

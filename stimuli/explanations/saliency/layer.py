@@ -1,0 +1,146 @@
+"""Saliency as an `Explanation`: which maps each clip carries, and at what scale."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import cycle
+from statistics import fmean
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.explanations.explanation import Layer, Request, Workbench
+from rightreason.stimuli.explanations.saliency import strength
+from rightreason.stimuli.explanations.saliency.drawing import Painter
+from rightreason.stimuli.explanations.saliency.records import (
+    SaliencyRecord,
+    ViewMethod,
+    score_stretches,
+)
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.tasks.cache import Key
+from rightreason.study.errors import UserError
+from rightreason.study.provenance import Overlay
+from rightreason.study.spec.stimuli import Clips
+
+
+@dataclass(frozen=True)
+class SaliencyLayer(Layer):
+    records: tuple[SaliencyRecord, ...]
+    agents_cue_share: Mapping[str, float] = field(compare=False)
+    """Over all of this agent's clips in the view."""
+
+    @property
+    def agent(self) -> Agent:
+        """Whose maps they are."""
+        return self.records[0].stretch.agent
+
+    def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
+        overlay = self.overlay
+        painter = Painter(self.agent, overlay.scales, overlay.palette, overlay.signed)
+        for at, stretch in enumerate(shown):
+            # A donor's play may be the shorter.
+            records = cycle(self.records[at:] + self.records[:at])
+            decisions = (each for record in records for each in record.decisions([*overlay.scales]))
+            yield painter.film(stretch.replay(), decisions)
+
+    def brightness(self) -> float:
+        return fmean(
+            strength.screen_brightness(self.agent, scores, scale)
+            for head, scale in self.overlay.scales.items()
+            for record in self.records
+            for scores in record.maps(head)
+        )
+
+    def sampled_brightness(self, head: str) -> float:
+        sample = strength.screen_sample(self.records, head)
+        return strength.brightness(sample, self.overlay.scales[head])
+
+
+def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, SaliencyLayer]:
+    clips, views = bench.clips, {request.name: request.view for request in requests.values()}
+    methods = {
+        name: ViewMethod.of(bench.folder, views[name], clips.draft, bench.device) for name in views
+    }
+    wanted = {
+        (key, number): (stretch, methods[request.name])
+        for key, request in requests.items()
+        for number, stretch in enumerate(request.explained)
+    }
+    records: dict[Key, list[SaliencyRecord]] = defaultdict(list)
+    for (key, _), record in score_stretches(bench.cache, wanted).items():
+        records[key].append(record)
+    groups: dict[tuple[str, str], list[Key]] = defaultdict(list)
+    for key, request in requests.items():
+        groups[request.name, request.explained[0].player.name].append(key)
+    signed = {
+        methods[request.name].name
+        for key, request in requests.items()
+        if not methods[request.name].is_built_in and any(each.is_signed for each in records[key])
+    }
+
+    layers: dict[Key, SaliencyLayer] = {}
+    for (name, _), keys in groups.items():
+        pooled, method = [record for key in keys for record in records[key]], methods[name]
+        heads = _heads(requests[keys[0]], pooled[0])
+        overlay = Overlay(
+            method=method.name,
+            palette=clips.palette,
+            draft=method.draft,
+            signed=method.signed or method.name in signed,
+            scales={head: _scale(clips, pooled, head) for head in heads},
+        )
+        shares = {} if views[name].sham else _shares(pooled, heads)
+        for key in keys:
+            own = overlay.model_copy(
+                update={"cue_share": _shares(records[key], heads) if shares else {}}
+            )
+            layers[key] = SaliencyLayer(own, tuple(records[key]), shares)
+    real = [layer for key, layer in layers.items() if not requests[key].view.sham]
+    for name in (name for name in views if views[name].sham):
+        layers |= _as_sham(clips, {k: layers[k] for k in layers if requests[k].name == name}, real)
+    return layers
+
+
+def _heads(request: Request, record: SaliencyRecord) -> list[str]:
+    heads: list[str] = [head for head in record.heads if head in request.view.heads]
+    if heads:
+        return heads
+    given = ", ".join(record.heads)
+    raise UserError(f"views.{request.name}.heads: the method gives only {given}. Ask for that.")
+
+
+def _scale(clips: Clips, records: Sequence[SaliencyRecord], head: str) -> float:
+    if clips.brightness:
+        return strength.scale_for(strength.screen_sample(records, head), clips.brightness)
+    maps = (scores for record in records for scores in record.maps(head))
+    return strength.overlay_scale(maps, clips.percentile)
+
+
+def _shares(records: Sequence[SaliencyRecord], heads: list[str]) -> dict[str, float]:
+    shares = {head: strength.cue_share(records, head) for head in heads}
+    return {head: round(share, 4) for head, share in shares.items() if share is not None}
+
+
+def _as_sham(
+    clips: Clips, shams: Mapping[Key, SaliencyLayer], real: Sequence[SaliencyLayer]
+) -> dict[Key, SaliencyLayer]:
+    """Bring every clip of a sham view to one brightness: the mean of the real overlays."""
+
+    def wanted(method: str, head: str) -> float:
+        for layers in (real, list(shams.values())):
+            if alike := [
+                x for x in layers if x.overlay.method == method and head in x.overlay.scales
+            ]:
+                break
+        return clips.brightness or fmean(layer.sampled_brightness(head) for layer in alike)
+
+    heads = {(x.overlay.method, head) for x in shams.values() for head in x.overlay.scales}
+    brightness = {head: wanted(method, head) for method, head in heads}
+    scaled = {}
+    for key, layer in shams.items():
+        samples = {
+            head: strength.screen_sample(layer.records, head) for head in layer.overlay.scales
+        }
+        scales = {head: strength.scale_for(samples[head], brightness[head]) for head in samples}
+        scaled[key] = replace(layer, overlay=layer.overlay.model_copy(update={"scales": scales}))
+    return scaled

@@ -1,0 +1,1 @@
+"""Summaries choose which moments of an agent's games are shown."""

@@ -1,0 +1,50 @@
+"""How much each decision of a game matters to the agent."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import entr, softmax
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.play.tape import Arrays
+
+Numbers = NDArray[np.float64]
+"""One for each decision."""
+
+
+def best_minus_worst(agent: Agent, game: Arrays) -> Numbers:
+    """Amir and Amir 2018. Of logits it is the log ratio of the highest and lowest probability."""
+    if agent.outputs == "actions":
+        return _change(agent, game)
+    return np.ptp(_preferences(game["outputs"]), axis=1)
+
+
+def criticality(agent: Agent, game: Arrays) -> Numbers:
+    """Huang et al. 2018: the best Q-value minus the mean, or how far entropy is below its most."""
+    if agent.outputs == "actions":
+        return _change(agent, game)
+    outputs = _preferences(game["outputs"])
+    if agent.outputs == "q-values":
+        return outputs.max(1) - outputs.mean(1)
+    return np.log(outputs.shape[1]) - entr(softmax(outputs, axis=1)).sum(1)
+
+
+def disagreement(agent: Agent, game: Arrays) -> Numbers:
+    """How much each agent prefers its own choice to the other's. Minus infinity if they agree."""
+    ours, theirs = _preferences(game["outputs"]), _preferences(game["other_outputs"])
+    if agent.is_continuous:
+        apart = np.linalg.norm(ours - theirs, axis=1)
+        return np.where(apart > 1e-6, apart, -np.inf)
+    rows, own, other = np.arange(len(ours)), ours.argmax(1), theirs.argmax(1)
+    gaps = ours[rows, own] - ours[rows, other], theirs[rows, other] - theirs[rows, own]
+    return np.where(own == other, -np.inf, np.sqrt(gaps[0] * gaps[1]))
+
+
+def _preferences(outputs: NDArray[np.float32]) -> NDArray[np.float64]:
+    # A script's logits are minus infinity for all but its choice.
+    return np.nan_to_num(outputs.astype(np.float64), neginf=-1.0)
+
+
+def _change(agent: Agent, game: Arrays) -> Numbers:
+    """An agent that gives only actions weighs no alternatives, so its changes stand in."""
+    series = game["value"][:, None] if agent.card.critic else game["outputs"]
+    return np.linalg.norm(np.diff(series.astype(np.float64), axis=0, prepend=series[:1]), axis=1)

@@ -1,0 +1,56 @@
+"""The games that a summary chooses from. They stay on disk, and are read one at a time."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.play.episode import Step
+from rightreason.stimuli.play.stretch import Player, trace
+from rightreason.stimuli.play.tape import Arrays
+
+SKETCH_SIZE = 127
+"""A prime, so that no picture's rows or colours fall into step with it."""
+
+
+def trace_decisions(
+    player: Player, seed: int, max_steps: int, sketched: bool, other: Agent | None
+) -> Arrays:
+    """A game's trace with the network's outputs, and those of `other` for the same observations."""
+    columns: dict[str, list[Any]] = {"outputs": [], "value": []}
+    columns |= {"sketch": []} if sketched else {}
+    columns |= {"other_outputs": [], "other_value": []} if other else {}
+
+    def steps() -> Iterator[Step]:
+        memory = other.policy.initial_memory(1) if other else torch.empty(0)
+        for step in player.start(seed).play(max_steps):
+            columns["outputs"].append(step.logits.tolist())
+            columns["value"].append(step.value)
+            if sketched:
+                columns["sketch"].append(sketch(step.observation.numpy()))
+            if other:
+                with torch.no_grad():
+                    outputs, value, memory = other.policy(step.observation[None], memory)
+                columns["other_outputs"].append(outputs[0].tolist())
+                columns["other_value"].append(float(value))
+            yield step
+
+    return trace(steps()) | {name: np.array(rows, np.float32) for name, rows in columns.items()}
+
+
+def sketch(observation: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A few numbers whose distances are close to the observations' own (a count sketch)."""
+    if observation.size <= SKETCH_SIZE:
+        return observation.ravel()
+    signed = np.zeros(-(-observation.size // SKETCH_SIZE) * SKETCH_SIZE, np.float32)
+    np.multiply(observation.ravel(), _signs(observation.size), out=signed[: observation.size])
+    return signed.reshape(-1, SKETCH_SIZE).sum(0)
+
+
+@lru_cache(maxsize=4)
+def _signs(size: int) -> NDArray[np.float32]:
+    return np.random.default_rng(0).choice(np.array([-1, 1], np.float32), size)

@@ -1,0 +1,237 @@
+"""The summaries. To add one that ranks decisions, add a line to `METHODS`."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.explanations.filming import Reel
+from rightreason.stimuli.explanations.summaries.disagreements import play_branches
+from rightreason.stimuli.explanations.summaries.importance import (
+    Numbers,
+    best_minus_worst,
+    criticality,
+    disagreement,
+)
+from rightreason.stimuli.explanations.summaries.pool import trace_decisions
+from rightreason.stimuli.explanations.summaries.selection import Place, alike_distance, select
+from rightreason.stimuli.play.stretch import Player, Stretch
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.tasks.cache import Key, Result, Task, TaskCache
+from rightreason.stimuli.video.breaks import break_frames
+from rightreason.stimuli.video.writer import video_rate
+from rightreason.study.errors import UserError
+from rightreason.study.provenance import Reason
+
+SHORTLIST = 3
+"""Disagreements that are played out, for each that is shown."""
+
+
+class Method(NamedTuple):
+    importance: Callable[[Agent, Arrays], Numbers] = best_minus_worst
+    rank: Callable[[int, int], Numbers] | None = None
+    """From a game's seed and its length, for a baseline that ignores the importance."""
+    diverse: bool = False
+
+
+METHODS = {
+    "highlights": Method(),
+    "highlights-div": Method(diverse=True),
+    "critical": Method(criticality),
+    "disagreements": Method(disagreement),
+    "random": Method(rank=lambda seed, steps: np.random.default_rng([seed, 1]).random(steps)),
+    "first": Method(rank=lambda seed, steps: -(seed * 2.0**20 + np.arange(steps))),
+}
+
+
+class Summary(NamedTuple):
+    """Moments in the order of play, which says nothing about how they were chosen."""
+
+    reel: Reel
+    reasons: tuple[Reason, ...]
+    points: float
+    lives_lost: int
+
+
+@dataclass(frozen=True)
+class Wanted:
+    method: str
+    players: tuple[Player, ...]
+    """One, or the two that disagree."""
+    seeds: range
+    count: int
+    frames: int
+    """Of the whole video; 0 for a gallery."""
+    max_steps: int
+
+    @property
+    def frames_each(self) -> int:
+        breaks = (self.count - 1) * break_frames(self.players[0].agent.game)
+        return (self.frames - breaks) // self.count if self.frames else 0
+
+    def cast(self, seed: int) -> tuple[Player, ...]:
+        """Who plays this game, and then who watches. Two agents take turns."""
+        return self.players[:: -1 if (seed - self.seeds[0]) % 2 else 1]
+
+    def trace_task(self, seed: int) -> Task:
+        player, *others = self.cast(seed)
+        sketched, other = METHODS[self.method].diverse, others[0].agent if others else None
+        return partial(
+            trace_decisions, replace(player, own_hints=False), seed, self.max_steps, sketched, other
+        )
+
+    def window(self, games: Mapping[int, Result]) -> int:
+        """Decisions in a moment: a second's in a gallery, and fewer where play is scarce."""
+        agent = self.players[0].agent
+        seconds = self.frames_each / video_rate(agent.game) if self.frames else 1
+        played = sum(len(game["action"]) for game in games.values())
+        return max(min(math.ceil(seconds * agent.decision_rate), played // (2 * self.count)), 1)
+
+
+def summarise(cache: TaskCache, wanted: Mapping[Key, Wanted]) -> dict[Key, tuple[Summary, ...]]:
+    """A summary for each of the players."""
+    for each in wanted.values():
+        _check(each)
+    tasks = {
+        (key, seed): each.trace_task(seed) for key, each in wanted.items() for seed in each.seeds
+    }
+    pools: dict[Key, dict[int, Result]] = defaultdict(dict)
+    for (key, seed), game in cache.results("Playing games to summarise", tasks).items():
+        pools[key][seed] = game
+    return {
+        key: _disagreements(cache, each, pools[key])
+        if len(each.players) > 1
+        else (_ranked(each, pools[key]),)
+        for key, each in wanted.items()
+    }
+
+
+def _check(wanted: Wanted) -> None:
+    if wanted.frames and wanted.frames_each < 1:
+        raise UserError(
+            f"The clip is too short for {wanted.count} moments and the breaks between them. "
+            "Raise clips.seconds, or lower clips.summary.count."
+        )
+
+    def senses(agent: Agent) -> tuple[Any, ...]:
+        layout = agent.environment and agent.environment.layout.shape
+        return agent.card.game, agent.card.preprocessing, agent.card.cue, layout
+
+    if len({senses(player.agent) for player in wanted.players}) > 1:
+        names = " and ".join(player.name for player in wanted.players)
+        raise UserError(
+            f"{names} differ in game, preprocessing or hints, so neither can take over the other's "
+            "game. Choose two agents that see the same, or use 'highlights'."
+        )
+
+
+def _places(wanted: Wanted, games: Mapping[int, Result], count: int, window: int) -> list[Place]:
+    method = METHODS[wanted.method]
+
+    def rank(seed: int, game: Any) -> Numbers:
+        if method.rank:
+            return method.rank(seed, len(game["action"]))
+        return method.importance(wanted.cast(seed)[0].agent, game)
+
+    places = select(games, rank, count, window, alike_distance(games) if method.diverse else None)
+    if len(places) >= wanted.count:
+        return places
+    names = " and ".join(player.name for player in wanted.players)
+    if len(wanted.players) > 1 and not places:
+        raise UserError(
+            f"{names} never disagree in {len(games)} games. Play more `episodes`, or choose agents "
+            "that differ."
+        )
+    raise UserError(
+        f"'{wanted.method}' finds only {len(places)} distinct moments of {names} in {len(games)} "
+        f"games, and {wanted.count} are asked for. Raise `episodes`, or lower `count`."
+    )
+
+
+class _Moment(NamedTuple):
+    player: Player
+    place: Place
+    game: Arrays
+    """Traced from its start, up to the moment's end."""
+    importance: float
+
+
+def _summary(wanted: Wanted, moments: Iterator[_Moment], window: int) -> Summary:
+    stretches, reasons, points, lost = [], [], 0.0, 0
+    for player, (seed, step, start), game, importance in moments:
+        start, end = (start, start + window) if wanted.frames else (step, step + 1)
+        stretches.append(Stretch.of(player, seed, game, start, end))
+        reasons.append(Reason(summary=wanted.method, step=step, importance=importance))
+        points += float(game["reward"][start:end].sum())
+        lost -= int(np.diff(game["lives"][max(start - 1, 0) : end]).clip(max=0).sum())
+    reel = Reel(tuple(stretches), wanted.frames, wanted.frames_each or None)
+    return Summary(reel, tuple(reasons), points, lost)
+
+
+def _ranked(wanted: Wanted, games: Mapping[int, Result]) -> Summary:
+    (player,), window = wanted.players, wanted.window(games)
+
+    def moment(place: Place) -> _Moment:
+        game = games[place.seed].load()
+        importance = METHODS[wanted.method].importance(player.agent, game)[place.step]
+        return _Moment(player, place, game, float(importance))
+
+    return _summary(
+        wanted, map(moment, sorted(_places(wanted, games, wanted.count, window))), window
+    )
+
+
+def _disagreements(
+    cache: TaskCache, wanted: Wanted, games: Mapping[int, Result]
+) -> tuple[Summary, ...]:
+    """A disagreement matters as much as the two agents' values differ between its two ends."""
+    window = wanted.window(games)
+    places = _places(wanted, games, SHORTLIST * wanted.count, window)
+    tasks = {}
+    for seed in sorted({place.seed for place in places}):
+        game, (player, other) = games[seed].load(), wanted.cast(seed)
+        both = np.stack([game["outputs"], game["other_outputs"]], axis=1)
+        firsts = both if player.agent.is_continuous else both.argmax(2)
+        steps = {place.step: firsts[place.step] for place in places if place.seed == seed}
+        tasks[seed] = partial(play_branches, Stretch.of(player, seed, game), other, steps, window)
+    branches, spans = cache.results("Playing out disagreements", tasks), _value_spans(wanted, games)
+
+    def importance(place: Place) -> float:
+        if not spans.any():
+            return float(
+                disagreement(wanted.players[0].agent, games[place.seed].load())[place.step]
+            )
+        ours, theirs = (branches[place.seed][f"{place.step}/{side}/values"] for side in (0, 1))
+        own_spans = spans[:: 1 if wanted.cast(place.seed)[0] is wanted.players[0] else -1]
+        return abs(float(((ours - theirs) / np.where(own_spans, own_spans, np.inf)).sum()))
+
+    def moments(player: Player) -> Iterator[_Moment]:
+        for place in sorted(sorted(places, key=importance, reverse=True)[: wanted.count]):
+            seed, step, side = place.seed, place.step, int(wanted.cast(place.seed)[0] is not player)
+            game = {
+                name: np.concatenate(
+                    [games[seed][name][:step], branches[seed][f"{step}/{side}/{name}"]]
+                )
+                for name in ("action", "checksum", "reward", "lives")
+            }
+            # A short lead-in that both share, and most of the time for what follows.
+            yield _Moment(
+                player, place._replace(start=max(step - window // 4, 0)), game, importance(place)
+            )
+
+    return tuple(_summary(wanted, moments(player), window) for player in wanted.players)
+
+
+def _value_spans(wanted: Wanted, games: Mapping[int, Result]) -> Numbers:
+    """The range of each agent's values, by which they are brought to one scale."""
+    lowest, highest = np.full(2, np.inf), np.full(2, -np.inf)
+    for seed, game in games.items():
+        values = np.stack([game["value"], game["other_value"]])
+        values = values[:: 1 if wanted.cast(seed)[0] is wanted.players[0] else -1]
+        lowest, highest = np.minimum(lowest, values.min(1)), np.maximum(highest, values.max(1))
+    return highest - lowest
