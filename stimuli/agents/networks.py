@@ -1,8 +1,9 @@
 """The built-in networks: a stack of convolutions, and a head that reads their output."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
+from itertools import count, pairwise, takewhile
 
 import torch
 from torch import Tensor, nn
@@ -74,15 +75,15 @@ class ConvNetwork(nn.Module):
 class RecurrentNetwork(ConvNetwork):
     """Greydanus et al. 2018. An LSTM's memory is its hidden state, and then its cell state."""
 
-    HIDDEN = 256
-
-    def __init__(self, actions: int, cell: type[nn.LSTMCell] | type[nn.GRUCell]) -> None:
+    def __init__(
+        self, actions: int, cell: type[nn.LSTMCell] | type[nn.GRUCell], hidden: int = 256
+    ) -> None:
         convs = [nn.Conv2d(inputs, 32, 3, stride=2, padding=1) for inputs in (1, 32, 32, 32)]
         super().__init__(convs, nn.ELU(inplace=True), size=80)
-        self.cell = cell(32 * 5 * 5, self.HIDDEN)
-        self.actor = nn.Linear(self.HIDDEN, actions)
-        self.critic = nn.Linear(self.HIDDEN, 1)
-        self.memory_size = self.HIDDEN * (2 if cell is nn.LSTMCell else 1)
+        self.cell = cell(32 * 5 * 5, hidden)
+        self.actor = nn.Linear(hidden, actions)
+        self.critic = nn.Linear(hidden, 1)
+        self.memory_size = hidden * (2 if cell is nn.LSTMCell else 1)
 
     def head(self, features: Tensor, memory: Tensor) -> Output:
         if isinstance(self.cell, nn.LSTMCell):
@@ -109,27 +110,60 @@ class RecurrentNetwork(ConvNetwork):
         return self.actor(sequence), self.critic(sequence).squeeze(2)
 
 
+class Branch(nn.Module):
+    """Dense layers that only the actor, or only the critic, has: Stable-Baselines3's `net_arch`."""
+
+    is_tanh: Tensor
+    """Or else ReLU."""
+
+    def __init__(self, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(nn.Linear(*sides) for sides in pairwise(widths))
+        self.width = widths[-1]
+        if self.layers:
+            self.register_buffer("is_tanh", torch.zeros(()))
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        for layer in self.layers:
+            hidden = layer(hidden).tanh() if self.is_tanh else layer(hidden).relu()
+        return hidden
+
+
 class StackedNetwork(ConvNetwork):
     """Mnih et al. 2015, on four frames. Without a critic the logits are Q-values."""
 
-    HIDDEN = 512
     cached_batch = 2 * CACHED_BATCH
 
-    def __init__(self, actions: int, with_critic: bool) -> None:
-        convs = [nn.Conv2d(4, 32, 8, 4), nn.Conv2d(32, 64, 4, 2), nn.Conv2d(64, 64, 3, 1)]
-        super().__init__(convs, nn.ReLU(inplace=True), size=84)
-        self.dense = nn.Linear(64 * 7 * 7, self.HIDDEN)
-        self.actor = nn.Linear(self.HIDDEN, actions)
-        self.critic = nn.Linear(self.HIDDEN, 1) if with_critic else None
+    def __init__(
+        self,
+        actions: int,
+        with_critic: bool,
+        hidden: int = 512,
+        channels: Sequence[int] = (4, 32, 64, 64),
+        size: int = 84,
+        actor_widths: Sequence[int] = (),
+        critic_widths: Sequence[int] = (),
+    ) -> None:
+        convs, side = [], size
+        for sides, kernel, stride in zip(pairwise(channels), (8, 4, 3), (4, 2, 1), strict=True):
+            convs.append(nn.Conv2d(*sides, kernel, stride))
+            side = (side - kernel) // stride + 1
+        super().__init__(convs, nn.ReLU(inplace=True), size)
+        self.dense = nn.Linear(channels[-1] * side**2, hidden)
+        self.actor_branch = Branch([hidden, *actor_widths])
+        self.actor = nn.Linear(self.actor_branch.width, actions)
+        self.critic_branch = Branch([hidden, *critic_widths])
+        self.critic = nn.Linear(self.critic_branch.width, 1) if with_critic else None
 
     def head(self, features: Tensor, memory: Tensor) -> Output:
         hidden = self.activation(self.dense(features))
-        logits = self.actor(hidden)
-        value = logits.amax(1) if self.critic is None else self.critic(hidden).squeeze(1)
-        return Output(logits, value, memory)
+        logits = self.actor(self.actor_branch(hidden))
+        if self.critic is None:
+            return Output(logits, logits.amax(1), memory)
+        return Output(logits, self.critic(self.critic_branch(hidden)).squeeze(1), memory)
 
 
-ARCHITECTURES: dict[str, Callable[[int], ConvNetwork]] = {
+ARCHITECTURES: dict[str, Callable[..., ConvNetwork]] = {
     "lstm": partial(RecurrentNetwork, cell=nn.LSTMCell),
     "gru": partial(RecurrentNetwork, cell=nn.GRUCell),
     "four-frame": partial(StackedNetwork, with_critic=True),
@@ -137,9 +171,28 @@ ARCHITECTURES: dict[str, Callable[[int], ConvNetwork]] = {
 }
 
 
-def build_network(architecture: str, actions: int) -> ConvNetwork:
-    network = ARCHITECTURES[architecture](actions)
+def build_network(
+    architecture: str, actions: int, like: Mapping[str, Tensor] | None = None
+) -> ConvNetwork:
+    """Untrained. Its layers have the usual sizes, or else those of the weights `like`."""
+    network = ARCHITECTURES[architecture](actions, **(_sizes(like) if like else {}))
     for weight in network.convs.parameters():
         if weight.dim() == 4:
             weight.data = weight.data.to(memory_format=torch.channels_last)
     return network
+
+
+def _sizes(weights: Mapping[str, Tensor]) -> dict[str, int | list[int]]:
+    def widths(layers: str) -> list[int]:
+        names = takewhile(weights.__contains__, (f"{layers}.{at}.weight" for at in count()))
+        return [len(weights[name]) for name in names]
+
+    if "dense.weight" not in weights:
+        return {"hidden": weights["actor.weight"].shape[-1]}
+    return {
+        "hidden": len(weights["dense.weight"]),
+        "channels": [weights["convs.0.weight"].shape[1], *widths("convs")],
+        "size": len(weights["centre"]),
+        "actor_widths": widths("actor_branch.layers"),
+        "critic_widths": widths("critic_branch.layers"),
+    }

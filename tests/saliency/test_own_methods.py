@@ -21,10 +21,13 @@ def test_a_bare_tensor_is_the_actors_map():
     assert scores["actor"].tolist() == [[1] * 4] * 3
 
 
+def test_a_map_keeps_its_signs():
+    assert find_method(lambda agent, step: [[-2, 3]])(AGENT, STEP)["actor"].tolist() == [[-2, 3]]
+
+
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda agent, step: -np.ones((4, 4)), "negative"),
         (lambda agent, step: np.full((4, 4), np.nan), "NaN"),
         (lambda agent, step: step.observation, r"\[1, 80, 80\]"),
         (lambda agent, step: np.ones((513, 4)), "at most 512"),
