@@ -105,8 +105,8 @@ class SameOrigin:
 
     def __init__(self, app: ASGIApp, policy: str) -> None:
         self._app = app
+        self._policy = (b"content-security-policy", policy.encode())
         self._headers = [
-            (b"content-security-policy", policy.encode()),
             # An entry link holds the recruiter's id.
             (b"referrer-policy", b"same-origin"),
             (b"x-content-type-options", b"nosniff"),
@@ -116,7 +116,10 @@ class SameOrigin:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message = {**message, "headers": [*message["headers"], *self._headers]}
+                # A browser shows a PDF as an embedded object, which the policy would forbid.
+                pdf = (b"content-type", b"application/pdf") in message["headers"]
+                ours = self._headers if pdf else [self._policy, *self._headers]
+                message = {**message, "headers": [*message["headers"], *ours]}
             await send(message)
 
         if scope["type"] == "http":

@@ -6,9 +6,9 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-import streamlit as st
 from starlette.middleware import Middleware
 
 from rightreason.app.survey import hosting, script, tuning
@@ -89,16 +89,12 @@ def run(folder: Path, exchange: Exchange, listener: socket.socket, capacity: int
     clips = Clips(folder, (version.manifest for version in field.versions()))
     site = Site(exchange, clips, admission)
 
-    def run_script() -> None:
-        script.run(exchange)
-        reply = st.session_state.get("reply", {})
-        if "step" in reply:
-            token = st.session_state[script.KEY]["message"]["token"]
-            admission.heard(socket_number(), token, "<form" not in reply["html"])
+    def heard(token: str, ended: bool) -> None:
+        admission.heard(socket_number(), token, ended)
 
     with _reporting(field.database, admission):
         hosting.run(
-            run_script,
+            partial(script.run, exchange, heard),
             listener,
             middleware=[Middleware(Guard, site=site.app, admission=admission)],
             options=STREAMLIT_OPTIONS,

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -14,8 +15,12 @@ from rightreason.app.survey.admission import (
     QUIET_SECONDS,
     Admission,
 )
+from rightreason.db import overview
+from rightreason.db.records import Records
+from support.browser import new_page
 from support.client import Client, request
-from support.servers import Server
+from support.participant import step_of
+from support.servers import Server, fetch, wait_until
 from support.studies import replication_study
 
 
@@ -101,6 +106,8 @@ def test_finished_tabs_and_idle_sockets_keep_nobody_out_and_health_shows_a_crowd
         status, body = await request(server.url, "health")
         health = json.loads(body)
         assert status == 200 and health["crowded"] and health["people"] == health["capacity"] == 2
+        status = partial(overview.status, server.folder)
+        await asyncio.to_thread(wait_until, lambda: "asked to wait" in str(status().warnings))
         await done.ask(action="submit", step=0, fields={"consent": ["no"]})
         newcomer = Client(server.url)
         assert "token" in await newcomer.enter()
@@ -118,3 +125,34 @@ def test_finished_tabs_and_idle_sockets_keep_nobody_out_and_health_shows_a_crowd
             socket.transport.abort()
 
     asyncio.run(walk())
+
+
+def sockets(server):
+    return json.load(fetch(f"{server.url}checkup"))["traffic"]["sockets"]
+
+
+def arrivals(server):
+    with Records.open(server.folder) as records:
+        return len(records.participants())
+
+
+def test_tabs_opened_at_once_are_one_person_and_hang_up_at_the_ending(server, browser):
+    before = arrivals(server)
+    first = new_page(browser)
+    tabs, held = [first, first.context.new_page()], []
+    first.context.route("**/enter", lambda route: held.append(route))
+    for tab in tabs:
+        tab.goto(server.url, wait_until="commit")
+    wait_until(lambda: first.wait_for_timeout(50) or len(held) == 2)
+    for route in held:
+        route.continue_()
+    assert [step_of(tab) for tab in tabs] == ["0", "0"]
+    assert arrivals(server) == before + 1
+    assert sockets(server) == 2
+    tabs.pop().close()
+    first.get_by_role("button", name="I do not agree").click()
+    wait_until(lambda: sockets(server) == 0)
+    first.wait_for_timeout(1000)
+    assert first.locator(".code code").is_visible()
+    assert sockets(server) == 0
+    first.context.close()
