@@ -1,9 +1,10 @@
-"""Many participants at once on the `controlled` study, with the server held to one core.
+"""Many participants at once on the `controlled` study: plain `serve`, then the deployed set-up.
 
-PYTHONPATH=tests python benchmarks/survey_crowd.py --people 1000 1500 2000
+PYTHONPATH=tests python benchmarks/survey_crowd.py --people 1000
 
 Each arrives within the first 20 seconds, loads the scripts, sends a page every 10 seconds, and
-downloads every clip.
+downloads every clip. The deployed set-up has TLS, and plain `serve` has none. The bots run on the
+same machine, so the table gives their CPU too.
 """
 
 import argparse
@@ -12,17 +13,21 @@ import gc
 import random
 import re
 import resource
+import ssl
 import statistics
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 
 from rightreason.app.survey.assets import streamlit_script
 from rightreason.study.load import load_study
-from support.client import BROKEN, Client, assert_ledgers_match, passing_labels, request
+from support.client import BROKEN, Client, assert_ledgers_match, passing_labels
+from support.deployments import service
 from support.servers import Server, wait_until
 from support.studies import controlled_study
 
@@ -31,74 +36,134 @@ ARRIVAL_SECONDS, PAGE_SECONDS = 20, 10
 CLIP_SECONDS = 60
 
 
+class Downloads(asyncio.BufferedProtocol):
+    """A connection that is kept open, as a browser's is, and that counts bytes and keeps none."""
+
+    buffer = bytearray(2**18)
+
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        self.transport, self.done = transport, None
+
+    def get(self, host: str, path: str) -> asyncio.Future[None]:
+        self.head, self.missing = b"", None
+        self.done = asyncio.get_running_loop().create_future()
+        request = f"GET /{path} HTTP/1.1\r\nHost: {host}\r\nAccept-Encoding: gzip\r\n\r\n"
+        self.transport.write(request.encode())
+        return self.done
+
+    def get_buffer(self, _: int) -> memoryview:
+        return memoryview(self.buffer)
+
+    def buffer_updated(self, count: int) -> None:
+        if self.missing is None:
+            head, blank, body = (self.head + self.buffer[:count]).partition(b"\r\n\r\n")
+            if not blank:
+                self.head = head
+                return
+            assert head.split()[1] == b"200", head
+            self.missing, count = int(re.search(rb"(?i)content-length: (\d+)", head)[1]), len(body)
+        self.missing -= count
+        if not self.missing:
+            self.done.set_result(None)
+
+    def connection_lost(self, error: Exception | None) -> None:
+        if self.done and not self.done.done():
+            self.done.set_exception(ConnectionResetError(error))
+
+
+class Person(Client):
+    downloads = None
+
+    async def download(self, path: str) -> None:
+        site = urlsplit(self.url)
+        if self.downloads and not self.downloads.transport.is_closing():
+            try:
+                return await self.downloads.get(site.netloc, path)
+            except ConnectionResetError:
+                pass  # The server closed an idle connection. A browser, too, asks again.
+        _, self.downloads = await asyncio.get_running_loop().create_connection(
+            Downloads, site.hostname, site.port, ssl=self.tls
+        )
+        return await self.downloads.get(site.netloc, path)
+
+
 class Crowd:
-    def __init__(self, url: str, choose: set[str], people: int, pages: int) -> None:
-        self.clients = [Client(url, choose=choose, seed=seed) for seed in range(people)]
-        self.url, self.pages = url, pages
+    def __init__(
+        self, url: str, tls: ssl.SSLContext | None, folder: Path, people: int, pages: int
+    ) -> None:
+        choose = passing_labels(load_study(folder))
+        self.people = [Person(url, choose=choose, seed=seed, tls=tls) for seed in range(people)]
+        self.pages = pages
         self.entries: list[float] = []
         self.waits: list[float] = []
         self.errors = 0
 
-    async def download(self, path: str) -> None:
-        status, _ = await request(self.url, path)
-        assert status == 200, status
-
-    async def take_part(self, client: Client) -> None:
-        client.heard, cached = None, set()
-        await asyncio.sleep(random.Random(client.random.random()).uniform(0, ARRIVAL_SECONDS))
-        arrived = time.monotonic()
+    async def take_part(self, person: Person, start: float) -> None:
+        person.heard, cached = None, set()
+        arrived = start + random.Random(person.random.random()).uniform(0, ARRIVAL_SECONDS)
+        await asyncio.sleep(arrived - time.monotonic())
         try:
-            await self.download("")
-            await self.download(streamlit_script())
-            await client.start()
+            await person.download("")
+            await person.download(streamlit_script())
+            await person.start()
             self.entries.append(time.monotonic() - arrived)
             for page in range(1, self.pages + 1):
-                shown = re.findall(r'data-clip="([^"]+)"', client.view["html"])
-                for clip in {*shown, *client.view["preload"]} - cached:
-                    await self.download(f"clips/{clip}")
+                shown = re.findall(r'data-clip="([^"]+)"', person.view["html"])
+                for clip in {*shown, *person.view["preload"]} - cached:
+                    await person.download(f"clips/{clip}")
                     cached.add(clip)
                 # Timed from when the page was due, so that falling behind cannot hide a wait.
                 due = arrived + page * PAGE_SECONDS
                 await asyncio.sleep(due - time.monotonic())
-                await client.advance(1)
+                await person.advance(1)
                 self.waits.append(time.monotonic() - due)
         except (AssertionError, *BROKEN) as error:
             self.errors += 1
             print(repr(error), file=sys.stderr)
 
 
-async def measure(folder: Path, people: int, pages: int) -> str:
-    *others, own = cores = psutil.Process().cpu_affinity()
-    with Server(folder, "--capacity", people) as server:
-        process = psutil.Process(server.process.pid)
-        for thread in process.threads():
-            psutil.Process(thread.id).cpu_affinity([own])
-        psutil.Process().cpu_affinity(others or cores)
-        # As in the field, the server has finished starting before the first person arrives.
-        wait_until(lambda: process.cpu_percent(0.5) < 5)
-        crowd = Crowd(server.url, passing_labels(load_study(folder)), people, pages)
-        everyone = asyncio.gather(*map(crowd.take_part, crowd.clients))
-        memory, loads = 0, []
-        process.cpu_percent()
-        while not everyone.done():
-            await asyncio.wait([everyone], timeout=PAGE_SECONDS)
-            memory = max(memory, process.memory_info().rss)
-            if not everyone.done():
-                loads.append(process.cpu_percent())
-        psutil.Process().cpu_affinity(cores)
-        assert_ledgers_match(folder, crowd.clients)
-        for client in crowd.clients:
-            await client.close()
-    for start in range(0, len(crowd.waits), people):
-        window = sorted(crowd.waits[start : start + people])
-        print(f"  next {len(window)} pages: p95 {window[len(window) * 95 // 100]:.3f} s")
-    print("  CPU every 10 s:", *(f"{load:.0f}%" for load in loads))
+def cpu_seconds(processes: list[psutil.Process]) -> Counter[str]:
+    seconds = Counter({"bots": time.process_time()})
+    for each in processes:
+        seconds["caddy" if each.name() == "caddy" else "python"] += sum(each.cpu_times()[:2])
+    return seconds
+
+
+async def measure(label: str, crowd: Crowd, server: psutil.Process, folder: Path) -> float:
+    """Prints a row of the table, and returns the 95th percentile of the wait."""
+    processes = [server, *server.children()]
+    # As in the field, the server has finished starting before the first person arrives.
+    wait_until(lambda: all(each.cpu_percent(0.3) < 5 for each in processes))
+    before, start = cpu_seconds(processes), time.monotonic()
+    await asyncio.gather(*(crowd.take_part(person, start) for person in crowd.people))
+    used = cpu_seconds(processes) - before
+    memory = sum(each.memory_info().rss for each in processes)
+    assert_ledgers_match(folder, crowd.people)
+    for person in crowd.people:
+        await person.close()
+        if person.downloads:
+            person.downloads.transport.abort()
     cuts = statistics.quantiles(crowd.waits, n=100)
     entry = statistics.quantiles(crowd.entries, n=100)[94]
-    return (
-        f"| {people} | {len(crowd.waits)} | {cuts[49]:.3f} | {cuts[94]:.3f} | {entry:.3f} "
-        f"| {max(loads):.0f}% | {memory / 1e6:.0f} | {crowd.errors} |"
+    cpu = " / ".join(f"{used[name]:.0f}" for name in ("python", "caddy", "bots"))
+    print(
+        f"| {label} | {len(crowd.people)} | {len(crowd.waits)} | {cuts[49]:.3f} | {cuts[94]:.3f} "
+        f"| {entry:.3f} | {cpu} | {memory / 1e6:.0f} | {crowd.errors} |",
+        flush=True,
     )
+    return cuts[94]
+
+
+def compare(scratch: Path, people: int, pages: int) -> None:
+    roomy = {"target = 180": "target = 100_000"}
+    folder = controlled_study(scratch / "study", replace=roomy, seconds=CLIP_SECONDS)
+    with Server(folder, "--capacity", people) as server:
+        crowd = Crowd(server.url, None, folder, people, pages)
+        plain = asyncio.run(measure("serve", crowd, psutil.Process(server.process.pid), folder))
+    with service(folder, scratch / "server") as (process, url, tls):
+        crowd = Crowd(url, tls, folder, people, pages)
+        deployed = asyncio.run(measure("deployed", crowd, process, scratch / "server/study"))
+    print(f"Every ledger equals the database. p95, deployed to serve: {deployed / plain:.2f}")
 
 
 def main() -> None:
@@ -110,12 +175,13 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     # A pause of the bots' collector would count against the server.
     gc.disable()
-    print("| People | Pages | Median s | p95 s | First page p95 s | Peak CPU | MB | Errors |")
+    print(
+        "| Set-up | People | Pages | Median s | p95 s | First page p95 s "
+        "| CPU s: Python / Caddy / bots | MB | Errors |"
+    )
     for people in options.people:
         with tempfile.TemporaryDirectory() as scratch:
-            roomy = {"target = 180": "target = 100_000"}
-            folder = controlled_study(Path(scratch) / "study", replace=roomy, seconds=CLIP_SECONDS)
-            print(asyncio.run(measure(folder, people, options.pages)), flush=True)
+            compare(Path(scratch), people, options.pages)
 
 
 if __name__ == "__main__":

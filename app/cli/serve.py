@@ -1,10 +1,20 @@
-"""The commands that open the survey."""
+"""The commands that open the survey, put it on a server, and check it there."""
 
+from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rightreason.app.cli.console import Database, StudyFolder, out
+from rightreason.app.cli.console import (
+    AsJson,
+    Database,
+    OutFolder,
+    StudyFolder,
+    out,
+    print_json,
+    progress_bars,
+)
 from rightreason.app.survey.admission import CAPACITY
 
 commands = typer.Typer()
@@ -51,3 +61,50 @@ def preview(
 
     preview(folder, arm, port, announce=out.print)
     out.print(f'The preview has stopped, and wrote nothing. Next: rightreason serve "{folder}"')
+
+
+@commands.command()
+def deploy(
+    folder: StudyFolder,
+    domain: Annotated[
+        str, typer.Option(metavar="NAME", help="The DNS name that points at your server.")
+    ],
+    to: OutFolder,
+) -> None:
+    """Write a folder with all that a bare Linux server needs to field the study.
+
+    Example: rightreason deploy my-study --domain study.example.org --out my-server
+    """
+    from rightreason.app.deploy.bundle import deploy
+
+    with progress_bars() as progress:
+        made = deploy(folder, domain, to, progress=progress)
+    out.print(f"Wrote {made.folder} ({made.size / 10**6:.1f} MB). It holds the answer key.")
+    for warning in made.warnings:
+        out.print(warning)
+    out.print(f"The study will be at {made.link}")
+    out.print(f"Next: copy it to the server and run its install.sh, as {to / 'README.md'} shows.")
+
+
+@commands.command()
+def doctor(
+    url: Annotated[str, typer.Argument(metavar="URL", help="The study's address or entry link.")],
+    ca_file: Annotated[
+        Path | None, typer.Option(help="Trust this authority's certificate, as a trial needs.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check a running study as a participant would meet it. It enrols nobody.
+
+    Example: rightreason doctor https://study.example.org/
+    """
+    from rightreason.app.deploy.doctor import doctor
+
+    diagnosis = doctor(url, ca_file=ca_file)
+    if as_json:
+        print_json({"ok": diagnosis.ok, **asdict(diagnosis)})
+    else:
+        for check in diagnosis.checks:
+            out.print(f"{check.name:<10} {check.verdict:<12} {check.detail}")
+        out.print("No check failed." if diagnosis.ok else "Mend what failed before you recruit.")
+    raise typer.Exit(0 if diagnosis.ok else 1)

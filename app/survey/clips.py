@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from email.utils import formatdate
 from pathlib import Path
 
 from starlette.concurrency import run_in_threadpool
@@ -18,14 +19,20 @@ _logger = logging.getLogger("rightreason.survey")
 
 # Streaming a file costs three trips to a worker thread, far more than reading a small one.
 SMALL_BYTES = 2**20
+FOR_A_DAY = "public, max-age=86400"
+# 1 January 2000. The true dates would show the order of rendering, and so the agents' roles.
+DATED = 946_684_800
+
+
+def clip_hashes(manifests: Iterable[Manifest]) -> dict[str, str]:
+    """The SHA-256 of every file that may be served, by its name."""
+    return {name: clip.sha256 for each in manifests for name, clip in each.clips.items()}
 
 
 class Clips:
     def __init__(self, folder: Path, manifests: Iterable[Manifest]) -> None:
         self._folder = Path(folder) / CLIPS
-        self._hashes = {
-            name: clip.sha256 for each in manifests for name, clip in each.clips.items()
-        }
+        self._hashes = clip_hashes(manifests)
         self._checked: dict[str, tuple[object, bool]] = {}
 
     async def serve(self, request: Request) -> Response:
@@ -36,10 +43,9 @@ class Clips:
         stat = path.stat()
         headers = {
             "accept-ranges": "bytes",
-            "cache-control": "public, max-age=86400",
+            "cache-control": FOR_A_DAY,
             "etag": f'"{self._hashes[name][:32]}"',
-            # The true dates would show the order of rendering, and so the agents' roles.
-            "last-modified": "Sat, 01 Jan 2000 00:00:00 GMT",
+            "last-modified": formatdate(DATED, usegmt=True),
         }
         media_type = MEDIA_TYPES.get(path.suffix)
         if stat.st_size <= SMALL_BYTES and "range" not in request.headers:

@@ -1,5 +1,6 @@
 """The real survey server, in a process of its own."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -10,18 +11,23 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
+import pytest
 
 from support.browser import free_port
 
 LAUNCHER = (sys.executable, "-m", "rightreason.app")
 # No proxy from the environment: these requests are for loopback.
-_opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+_DIRECT = urllib.request.ProxyHandler({})
+_opener = urllib.request.build_opener(_DIRECT)
 
 
-def fetch(url, data=None, headers=None):
+def fetch(url, data=None, headers=None, tls=None):
     """The response, whatever its status."""
+    secure = tls and urllib.request.build_opener(_DIRECT, urllib.request.HTTPSHandler(context=tls))
     try:
-        return _opener.open(urllib.request.Request(url, data, headers or {}), timeout=120)
+        return (secure or _opener).open(
+            urllib.request.Request(url, data, headers or {}), timeout=120
+        )
     except urllib.error.HTTPError as error:
         return error
 
@@ -88,3 +94,23 @@ def full_disk(server):
         yield
     finally:
         process.rlimit(psutil.RLIMIT_FSIZE, before)
+
+
+@contextmanager
+def nginx(home, site):
+    """nginx with these `server` blocks, and with all its files in `home`."""
+    program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
+    if not program:
+        pytest.skip("nginx is not installed")
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    folders = "".join(f"{kind}_temp_path {home};" for kind in kinds)
+    process = f"daemon off; master_process off; pid {home}/pid;"
+    settings = home / "nginx.conf"
+    settings.write_text(f"{process} events {{}} http {{ access_log off; {folders} {site} }}")
+    proxy = psutil.Popen([program, "-e", "stderr", "-p", home, "-c", settings])
+    try:
+        wait_until(lambda: proxy.poll() is not None or proxy.net_connections())
+        yield
+    finally:
+        proxy.kill()
+        proxy.wait()

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import shutil
 import ssl
 import subprocess
 from collections import Counter
@@ -17,11 +16,10 @@ from rightreason.study.load import load_study
 from support.browser import chromium, free_port, new_page
 from support.client import Client, assert_ledgers_match, passing_labels
 from support.participant import fill, send, step_of, take_page, take_until, watch
-from support.servers import Server, wait_until
+from support.servers import Server, nginx, wait_until
 from support.studies import controlled_study
 
 MANUAL = Path(__file__).parents[2] / "docs" / "deployment.md"
-TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 
 
 def nginx_configuration(home, port, servers):
@@ -35,16 +33,11 @@ def nginx_configuration(home, port, servers):
     for old, new in changes.items():
         assert old in site
         site = site.replace(old, new)
-    folders = "".join(f"{name}_temp_path {home};" for name in TEMPORARY)
-    process = f"daemon off; master_process off; pid {home}/pid;"
-    return f"{process} events {{}} http {{ access_log off; {folders} {site} }}"
+    return site
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, postgres):
-    nginx = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
-    if not nginx:
-        pytest.skip("nginx is not installed")
     home, database, port = tmp_path_factory.mktemp("proxy"), postgres.new_database(), free_port()
     folder = controlled_study(home / "study", seconds=0.4)
     subprocess.run(
@@ -57,22 +50,16 @@ def site(tmp_path_factory, postgres):
     with (
         Server(folder, "--database", database) as one,
         Server(folder, "--database", database) as two,
+        nginx(home, nginx_configuration(home, port, (one, two))),
     ):
-        (home / "nginx.conf").write_text(nginx_configuration(home, port, (one, two)))
-        proxy = psutil.Popen([nginx, "-e", "stderr", "-p", home, "-c", home / "nginx.conf"])
-        try:
-            wait_until(lambda: proxy.poll() is not None or proxy.net_connections())
-            yield SimpleNamespace(
-                url=f"https://127.0.0.1:{port}/agents/",
-                tls=ssl.create_default_context(cafile=home / "fullchain.pem"),
-                servers=(one, two),
-                folder=folder,
-                database=database,
-                choose=passing_labels(load_study(folder)),
-            )
-        finally:
-            proxy.kill()
-            proxy.wait()
+        yield SimpleNamespace(
+            url=f"https://127.0.0.1:{port}/agents/",
+            tls=ssl.create_default_context(cafile=home / "fullchain.pem"),
+            servers=(one, two),
+            folder=folder,
+            database=database,
+            choose=passing_labels(load_study(folder)),
+        )
 
 
 def sockets(server):
