@@ -272,7 +272,7 @@ def _answer_facts(
 ) -> list[tuple[tuple[Any, ...], tuple[Any, ...]]]:
     """The fields of `Response` from `name` to `correct`, and from `status` on."""
     answers, facts = json.loads(stored), []
-    shown = list(zip(sides(len(roles)), roles, strict=True))
+    shown: list[tuple[Any, Any]] = list(zip(sides(len(roles)), roles, strict=True))
     for name, question, about, correct, *rest in json.loads(meanings):
         marks = rest[1] if len(rest) > 1 else {}
         answer = None if marks.get("status") == "not_asked" else answers[name]

@@ -100,7 +100,7 @@ def key_of(page: Page, asked: Asked) -> JsonValue:
         return question.read_key(question.correct)
     if question.control != "one":
         return None if key is None else question.read_key(key)
-    if key is None and question.role == "judgement":
+    if key is None and question.role == "judgement" and not question.each:
         key = page.key
     if question.kind != "pick":
         return key

@@ -129,13 +129,14 @@ class PageMaker:
         labels = {each.side: each.label for each in shown}
         for question in questions:
             key = (keys or {}).get(question.id)
+            by_role = key if isinstance(key, dict) and len(shown) > 1 else None
             for about in shown if question.each and shown else (None,):
                 (asked if question.is_for(self.arm) else unasked).append(
                     self._ask(
                         question.about(labels),
                         about,
                         widget=f"{number}-q{len(asked) + 1}",
-                        key=key.get(about.role) if about and isinstance(key, dict) else key,
+                        key=by_role.get(about.role) if about and by_role else key,
                         follows=[name for name in question.show_if if name in above],
                     )
                 )

@@ -20,7 +20,8 @@ def read_form(page: Page, fields: Fields, language: str = "en") -> dict[str, Any
         return {"consent": {"yes": True, "no": False}.get(_only(fields, "consent"))}
     if page.kind == "device":
         return {"device": True}
-    readers = {**_READERS, "number": partial(_number, language=language)}
+    readers = dict(_READERS)
+    readers["number"] = partial(_number, language=language)
     return {asked.name: readers[asked.question.control](asked, fields) for asked in page.asked}
 
 

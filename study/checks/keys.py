@@ -1,5 +1,7 @@
 """Whether a block's questions can be asked, and scored, in each of its trials."""
 
+from collections.abc import Sequence
+
 from pydantic import JsonValue
 
 from rightreason.study.checks.problem import Problem, Problems, unknown
@@ -32,7 +34,7 @@ def unreadable_key(where: str, question: Question, key: JsonValue) -> Problems:
         yield Problem(where, f"{key!r:.100} is no possible answer. {question.key_hint()}".strip())
 
 
-def _fit(study: Study, block: Block, trial: Trial, asked: list[Question]) -> Problems:
+def _fit(study: Study, block: Block, trial: Trial, asked: Sequence[Question]) -> Problems:
     key, size = f"trials[{trial.id}]", study.size_of(trial)
     clicks = [question for question in asked if question.control == "point"]
     if len(clicks) > 1:

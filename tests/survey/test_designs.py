@@ -196,6 +196,20 @@ def test_the_server_keeps_the_time(field, clock, elapsed, message, statuses):
     assert ("ran out" in reply.get("html", "")) == timed_out == person(field, visit).timeouts
 
 
+def test_a_question_about_each_stimulus_has_a_key_for_each_role(tmp_path):
+    changes = {
+        '["best", "why"]': '["best", "spot"]',
+        'key = "expert"': 'key = "expert"\nkeys.spot.novice = {x=0, y=0, width=1, height=0.5}',
+        'text = "Where does the agent look?"': 'text = "Where does {stimulus} look?"\neach = true',
+    }
+    with Database.open(designs_study(tmp_path, changes), bulk=True) as database:
+        field = field_of(database)
+        points = {name: {"x": 0.6, "y": 0.2} for name in ("spot", "spot.a", "spot.b", "spot.c")}
+        visit = walk(field, field.arrive(), answers=points)
+        marks = {row.about: row.correct for row in rows(field, visit, "spot")}
+    assert marks == {"novice": True, "expert": None, "random": None, "stimulus": True}
+
+
 def test_after_a_time_out_the_next_clock_waits_and_no_key_is_told(tmp_path, clock):
     folder = designs_study(tmp_path, {"draw = 2\nfeedback = true": "time_limit = 20"})
     with Database.open(folder, bulk=True) as database:
