@@ -29,11 +29,12 @@ def _seconds(study: Study, manifest: Manifest | None, arm: str) -> float:
         )
         return SECONDS_PER_PAGE + len(text.split()) / WORDS_PER_SECOND + answering
 
-    def watching(trial: str) -> float:
+    def watching(trial: str, views: tuple[str, ...]) -> float:
         if manifest is None or trial not in manifest.trials:
             return study.clips.seconds
         stimuli = manifest.trials[trial].stimuli
-        return max(manifest.clips[name].seconds for each in stimuli for name in each.clips.values())
+        met = [each.clips[view] for each in stimuli for view in views if view in each.clips]
+        return max((manifest.clips[name].seconds for name in met), default=0)
 
     seconds = page(study.consent.text) + page(study.debrief.text)
     seconds += 10 * study.device.check
@@ -44,7 +45,8 @@ def _seconds(study: Study, manifest: Manifest | None, arm: str) -> float:
             answering = page(for_arm(trial.text, arm), block.questions, study.size_of(trial))
             limit = trial.time_limit or block.time_limit or inf
             feedback = page(trial.feedback) if block.feedback else 0
-            rounds += [min(watching(name) + answering, limit) + feedback for name in trial.ids]
+            needed = (watching(name, block.views(arm)) + answering for name in trial.ids)
+            rounds += [min(each, limit) + feedback for each in needed]
         if rounds:
             seconds += sum(rounds) * (block.draw or len(rounds)) / len(rounds)
             seconds += page(intro) if (intro := for_arm(block.intro, arm)) else 0

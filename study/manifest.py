@@ -40,6 +40,8 @@ class Rendered(Frozen):
     agent: str | None = None
     clips: dict[str, str]
     """The file name for each view."""
+    captions: dict[str, str] = Field({})
+    """By view: an explanation in words, shown under the stimulus."""
     next_clip: str | None = None
     """The file that shows what happened next. Its name is sent only after the answer."""
 

@@ -36,6 +36,7 @@ class Shown(Frozen):
     seconds: float
     width: int
     height: int
+    caption: str = ""
     role: str = ""
     agent: str | None = None
 
@@ -113,6 +114,8 @@ class PageMaker:
 
     def __init__(self, study: Study, person: object, arm: str | None = None) -> None:
         self.study, self.person, self.arm = study, person, arm
+        self._last: dict[str, tuple[Question, dict[str, str], Asked]] = {}
+        """By `Asked.name`. Most trials put a question just as the one before did."""
 
     def page(
         self,
@@ -131,15 +134,13 @@ class PageMaker:
             key = (keys or {}).get(question.id)
             by_role = key if isinstance(key, dict) and len(shown) > 1 else None
             for about in shown if question.each and shown else (None,):
-                (asked if question.is_for(self.arm) else unasked).append(
-                    self._ask(
-                        question.about(labels),
-                        about,
-                        widget=f"{number}-q{len(asked) + 1}",
-                        key=by_role.get(about.role) if about and by_role else key,
-                        follows=[name for name in question.show_if if name in above],
-                    )
-                )
+                place = {
+                    "widget": f"{number}-q{len(asked) + 1}",
+                    "key": by_role.get(about.role) if about and by_role else key,
+                    "follows": tuple(name for name in question.show_if if name in above),
+                }
+                put = self._ask(question, about, labels).model_copy(update=place)
+                (asked if question.is_for(self.arm) else unasked).append(put)
             above.append(question.id)
         return Page(id=number, kind=kind, shown=shown, asked=asked, unasked=unasked, **facts)
 
@@ -157,20 +158,26 @@ class PageMaker:
             number, kind, questions, (), {}, show_if=conditions, instructions=instructions, **facts
         )
 
-    def _ask(self, question: Question, about: Shown | None, **facts: object) -> Asked:
+    def _ask(self, question: Question, about: Shown | None, labels: dict[str, str]) -> Asked:
         def order(size: int) -> list[int]:
             return shuffled(range(size), self.study.seed, "options", self.person, question.id)
 
-        one_of_several = about is not None and about.position.among > 1
-        return Asked(
-            name=f"{question.id}.{about.side}" if about and one_of_several else question.id,
-            question=question,
+        name = f"{question.id}.{about.side}" if about and len(labels) > 1 else question.id
+        if (last := self._last.get(name)) and last[0] is question and last[1] == labels:
+            return last[2]
+        fitted = question.about(labels)
+        asked = Asked(
+            name=name,
+            widget="",
+            question=fitted,
             text=fill(question.text, {"stimulus": about.label} if about else {}),
             side=about.side if about else None,
-            options=question.choices(self.study.word, order),
-            rows=question.lines(order),
-            **facts,
+            options=fitted.choices(self.study.word, order),
+            rows=fitted.lines(order),
         )
+        if labels:
+            self._last[name] = question, labels, asked
+        return asked
 
 
 def screening(study: Study, manifest: Manifest, arrival: int = 0) -> tuple[Page, ...]:

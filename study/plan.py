@@ -129,7 +129,8 @@ class Itinerary:
             stimulus = entry.stimuli[index]
             label = trial.labels[position.number - 1] if trial.labels else study.label(position)
             who: dict[str, Any] = {"role": stimulus.role, "agent": stimulus.agent}
-            shown.append(show(manifest, stimulus.clips[dealt.view], position, label, **who))
+            clip, caption = stimulus.clips[dealt.view], stimulus.captions.get(dealt.view, "")
+            shown.append(show(manifest, clip, position, label, caption=caption, **who))
             if block.feedback and stimulus.next_clip:
                 continued.append(show(manifest, stimulus.next_clip, position, label, **who))
         heading = "practice_title" if block.practice else "trial_title"

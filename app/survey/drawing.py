@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader
+from markupsafe import Markup
 
 from rightreason.app.survey import assets, layout, prose
 from rightreason.db.references import reference
 from rightreason.db.versions import Version
 from rightreason.db.visits import Refusal, Visit
 from rightreason.study.language import direction
+from rightreason.study.pages import Asked, Page
 from rightreason.study.spec.fielding import Ending
 from rightreason.study.spec.study import Study
 
@@ -19,7 +21,29 @@ TEMPLATES = Path(__file__).parent / "templates"
 _templates = Environment(
     loader=FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True, auto_reload=False
 )
-_templates.globals["layout"] = layout
+_QUESTIONS_CACHED = 4096
+_WIDGET = "\ufdd1"
+"""Stands for a control's name in a question that is drawn once for many pages."""
+_questions: dict[tuple[object, ...], str] = {}
+
+
+def _question(version: Version, page: Page, asked: Asked) -> Markup:
+    """Questions are most of the work of drawing a page, and few differ but for their name."""
+    labels = tuple(option.label for option in (*asked.options, *asked.rows))
+    own_page = asked.follows and layout.follows(page, asked)
+    key = (version, asked.name, asked.side, asked.text, labels, repr(own_page))
+    if (drawn := _questions.get(key)) is None:
+        if len(_questions) >= _QUESTIONS_CACHED:
+            _questions.clear()
+        texts = (partial(draw, version=version) for draw in (prose.markdown, prose.literal))
+        macros = vars(_templates.get_template("controls.html").module)
+        drawn = _questions[key] = str(
+            macros["question"](version.study, page, asked, _WIDGET, *texts)
+        )
+    return Markup(drawn.replace(_WIDGET, asked.widget))
+
+
+_templates.globals |= {"layout": layout, "question": _question}
 
 
 class Banner(NamedTuple):

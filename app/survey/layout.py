@@ -15,6 +15,7 @@ _USUAL_SPAN = 1.9
 
 
 class Screens(NamedTuple):
+    videos: int
     columns: int
     phone_columns: int
     widest: float
@@ -40,7 +41,8 @@ def screens(page: Page) -> Screens:
     wide = (1 if wipe else columns) * widest > _USUAL_SPAN
     height = "52vh" if columns == count else "36vh"
     coarse = all(shown.width <= _COARSE_PIXELS for shown in page.shown)
-    return Screens(columns, phone_columns, round(widest, 4), height, wide, wipe, coarse)
+    videos = sum(shown.media == "video" for shown in page.shown)
+    return Screens(videos, columns, phone_columns, round(widest, 4), height, wide, wipe, coarse)
 
 
 def fits_two_columns(asked: Asked) -> bool:

@@ -84,10 +84,6 @@ def _trial(study: Study, trial: Trial, views: list[str]) -> Problems:
             yield Problem(f"{key}.moments", f"needs one moment for each agent: {size}.")
         if trial.count > 1:
             yield Problem(f"{key}.count", "chosen `moments` make one trial. Remove one of the two.")
-    if not trial.stimuli:
-        for name in views:
-            if name != PLAIN and not (study.views[name].method or study.views[name].arrays):
-                yield Problem(f"views.{name}", "shows agents, so it needs a `method` or `arrays`.")
 
 
 def _own_files(study: Study, trial: Trial, views: list[str]) -> Problems:

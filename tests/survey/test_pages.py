@@ -13,9 +13,10 @@ from rightreason.db.preview import preview
 from rightreason.db.visits import Refusal
 from rightreason.study.answers import check_answers
 from rightreason.study.load import load_study
-from rightreason.study.manifest import load_manifest
+from rightreason.study.manifest import Manifest, load_manifest
 from rightreason.study.plan import make_plan
 from rightreason.study.spec.fielding import Recruiter
+from support.fieldwork import walk
 from support.studies import own_videos_study
 
 
@@ -92,6 +93,18 @@ def test_the_researchers_text_cannot_run_or_fetch_anything(tmp_path):
     assert "<em>it</em>" in pages[1] and 'href="mailto:a@b.c" target="_blank"' in pages[1]
     assert not any(part in pages[1] for part in ("<script", "<img", 'href="javascript'))
     assert pages[2].count(html.escape(label)) == 2
+
+
+def test_an_explanation_in_words_stands_under_its_stimulus_in_its_view_only(design):
+    study, manifest = design
+    document = manifest.model_dump()
+    document["trials"]["junction"]["stimuli"][0]["captions"] = {"marked": "It <b>brakes</b>."}
+    with preview(study, Manifest.model_validate(document)) as field:
+        for arm in study.arm_names:
+            visit = walk(field, field.start(arm), lambda visit: visit.page.trial == "junction")
+            figures = drawing.page(visit, 0, None, None).split("<figure>")[1:]
+            told = [html.escape("It <b>brakes</b>.") in figure for figure in figures]
+            assert told == [arm == "marked" and s.role == "careful" for s in visit.page.shown]
 
 
 def test_a_recruiters_id_stays_text_in_the_exit_link(design):
