@@ -11,6 +11,7 @@ from rightreason.analysis.r_script import write_r_script
 from rightreason.analysis.report.page import write_results
 from rightreason.analysis.scales import describe_scale
 from rightreason.analysis.tables import write_csv
+from rightreason.analysis.wording import counted
 from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.study import Study
 
@@ -152,13 +153,14 @@ def _unshuffled(size: int) -> list[int]:
 
 
 def _description(data: Dataset, codebook: pd.DataFrame) -> dict[str, object]:
-    who = "SIMULATED participants, not people," if data.simulated else "participants"
+    who = counted(len(data.participants), "SIMULATED " * data.simulated + "participant")
+    who += ", not people," * data.simulated
     return {
         "@context": "https://schema.org/",
         "@type": "Dataset",
         "name": data.study.title + " (simulated)" * data.simulated,
         "description": (
-            f"Answers from {len(data.participants)} {who} in a study run with rightreason. "
+            f"Answers from {who} in a study run with rightreason. "
             "Everyone who arrived is here; the column `included` marks those analysed."
             + " Where `key_declared` is true, the key was declared by the researcher."
             * bool(data.answers["key_declared"].any())

@@ -90,7 +90,7 @@ def _weights(primary: Row) -> Iterator[Remark]:
         plain = listed([amount(primary, cell["unweighted"]) for cell in primary["cells"]])
         ways = [f"every answer weighted equally, in place of every {primary['item']},"]
         ways = ways * bool(primary["item"]) + ["no adjustment,"] * primary["adjusted"]
-        yield Remark(f"With {' and '.join(ways)} that is {plain}.")
+        yield Remark(f"With {' and '.join(ways)} the means were {plain}.")
     elif primary["kind"] in ("difference", "interaction") and primary["cells"][0]["by"]:
         cells = [
             f"{amount(primary | {'derived': False}, cell['mean'])} with "

@@ -83,6 +83,7 @@ def export(
     """
     from rightreason.analysis.export import RECRUITER_IDS
     from rightreason.analysis.export import export as run
+    from rightreason.analysis.wording import counted
 
     into = into or _default(folder, "export", simulated)
     with progress_bars() as progress:
@@ -95,7 +96,7 @@ def export(
             excel=excel,
             progress=progress,
         )
-    sizes = ", ".join(f"{len(table):,} {name}" for name, table in tables.items())
+    sizes = ", ".join(counted(len(table), name[:-1]) for name, table in tables.items())
     out.print(f"Wrote {sizes}{' (simulated)' * simulated} to {into / 'data'}.")
     out.print("Beside it are codebook.csv, and reproduce.R, which repeats the planned tests.")
     if recruiter_ids:
@@ -137,9 +138,10 @@ def export_sheet(
     Example: rightreason coding export my-study --out sheet.csv
     """
     from rightreason.analysis.coding import write_coding_sheet
+    from rightreason.analysis.wording import counted
 
     sheet = write_coding_sheet(folder, into, simulated=simulated, database=database)
-    out.print(f"Wrote {len(sheet):,} {'simulated ' * simulated}answers to {into}.")
+    out.print(f"Wrote {counted(len(sheet), 'simulated ' * simulated + 'answer')} to {into}.")
     err.print(
         "Next: each coder fills `codes` in a copy, with ; between codes and 'none' for none. "
         f'Then: rightreason coding import "{folder}" COPY...'
@@ -161,6 +163,7 @@ def import_sheets(
     """
     from rightreason.analysis.coding import read_coding_sheets
     from rightreason.analysis.report.numbers import interval
+    from rightreason.analysis.wording import counted
 
     into = into or _default(folder, "coding", simulated)
     found = read_coding_sheets(
@@ -170,8 +173,8 @@ def import_sheets(
         out.print("Simulated participants.")
     for row in found.sheets.itertuples():
         out.print(
-            f"{row.sheet}: {row.used} rows used; left out, {row.not_coded} without a code and "
-            f"{row.not_analysed} that are not analysed answers."
+            f"{row.sheet}: {counted(row.used, 'row')} used; left out, {row.not_coded} without a "
+            f"code and {row.not_analysed} not among the analysed answers."
         )
     for code in found.agreement.to_dict("records"):
         out.print(f"{code['code']}: {code['note'] or code['test'] + ' ' + interval(code)}")

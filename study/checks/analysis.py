@@ -207,6 +207,8 @@ def _design(study: Study, contrast: Contrast) -> Faults:
         yield "levels", "needs two, or none, beside `trend`."
     elif not contrast.levels and contrast.covariate:
         yield "covariate", "needs levels to compare."
+    if outcome in DETECTION and (contrast.covariate or contrast.moderator):
+        yield designs[-1], f"needs an outcome that each answer has, which {outcome} is not."
     if kind == "omnibus" and contrast.alternative != "two-sided":
         yield "alternative", "has no meaning for three or more levels. Remove this line."
     if contrast.interaction and compared[0] == compared[-1]:
