@@ -33,9 +33,7 @@ def key_sources(manifest: Manifest, trials: Iterable[TrialKey]) -> list[str]:
 
 
 def _meaning(measurement: Measurement) -> str:
-    changes = ", ".join(
-        f"{k} = {v}" for k, v in (getattr(measurement, "changes", {}) or {}).items()
-    )
+    changes = ", ".join(f"{name} = {value}" for name, value in measurement.changes.items())
     noise = f"noise of standard deviation {measurement.level or 0:g} is added to its"
     return {
         "score": "the agent with the higher mean score",

@@ -141,7 +141,7 @@ def _size(frozen: Preregistration, study: Study) -> str:
         power = f"Its power could not be simulated. {error}"
     return (
         f"Collection stops at {counted(frozen.target, 'completed participant')}. "
-        f"{_markdown(power)} When this was frozen, {so_far}."
+        f"{_markdown(power.replace('`', ''))} When this was frozen, {so_far}."
     )
 
 

@@ -12,13 +12,14 @@ from rightreason.analysis.planning.freeze import freeze
 from rightreason.analysis.report import number
 from rightreason.analysis.results.findings import estimate_all
 from rightreason.analysis.results.interim import interim_decision
-from rightreason.analysis.wording import describe_exclusions
+from rightreason.analysis.wording import describe_design, describe_exclusions
 from rightreason.db.control import set_state
 from rightreason.db.database import Database
 from rightreason.study.checks.analysis import analysis_advice
 from rightreason.study.load import load_study
+from rightreason.study.provenance import Measurement
 from rightreason.study.spec.fielding import Exclusions
-from support.designs import PLAIN, answer_designs, designs_study, planned, write_designs
+from support.designs import PAIRS, PLAIN, answer_designs, designs_study, planned, write_designs
 from support.studies import edit_study
 
 MARKS = "“marked-long + marked-short”"
@@ -200,6 +201,23 @@ def test_a_preregistration_shows_a_title_as_text(designs):
     freeze(designs)
     document = (designs / "preregistration.md").read_text("utf-8")
     assert document.startswith("# Preregistration: &lt;img src=x&gt; \\[a\\](b) \\# c\n")
+
+
+@pytest.mark.parametrize(
+    ("measured", "says"),
+    [
+        ({"kind": "score"}, "measured, as the agent with the higher mean score"),
+        ({"kind": "shift", "changes": {"g": 12}}, "when the environment is changed (g = 12)"),
+        ({"kind": "cue"}, "when the hints are scrambled"),
+    ],
+)
+def test_the_methods_say_where_the_key_comes_from(data, measured, says):
+    measurements = dict.fromkeys(PAIRS, Measurement.model_construct(**measured))
+    manifest = data.manifest.model_copy(update={"measurements": measurements})
+    assert says in (design := describe_design(data.study, manifest)) and "declared" not in design
+    trials = {name: t.model_copy(update={"declared": True}) for name, t in manifest.trials.items()}
+    design = describe_design(data.study, manifest.model_copy(update={"trials": trials}))
+    assert "declared by the researcher" in design and says not in design
 
 
 def test_one_of_a_thing_is_singular():
