@@ -10,6 +10,7 @@ from pydantic import Field, JsonValue, ValidationError
 from rightreason.study.base import Frozen, digest
 from rightreason.study.errors import UserError
 from rightreason.study.files import file_sha256, write_text
+from rightreason.study.predictions import Prediction
 from rightreason.study.provenance import Measurement, Origin, Outcome, Overlay, Play
 from rightreason.study.spec.study import Study
 from rightreason.study.texts import named_files
@@ -58,6 +59,8 @@ class TrialKey(Frozen):
     """The researcher gave the key, and nothing measured it."""
     stimuli: tuple[Rendered, ...]
     outcome: Outcome | None = None
+    predictions: dict[str, Prediction] = Field({})
+    """Where each of `keys` comes from."""
 
 
 class Manifest(Frozen):
@@ -130,6 +133,8 @@ def _gaps(manifest: Manifest, study: Study) -> Iterator[str]:
             for view in views[trial.id]:
                 if any(view not in stimulus.clips for stimulus in entry.stimuli):
                     yield f"the view '{view}' of the trial '{name}'"
+            if trial.predict.keys() - entry.keys.keys():
+                yield f"the keys of the trial '{name}'"
             needs_key = trial.id in scored and trial.id not in practice
             mistaken = trial.stimuli and trial.key not in (None, entry.key)
             if mistaken or (needs_key and entry.key is None and not entry.keys):

@@ -22,7 +22,7 @@ def key_problems(study: Study) -> Problems:
             put.setdefault(trial.id, set()).update(block.questions)
             yield from _fit(study, block, trial, asked)
     for trial in study.trials:
-        for part in ("keys", "questions") if trial.id in put else ():
+        for part in ("keys", "predict", "questions") if trial.id in put else ():
             where, names = f"trials[{trial.id}].{part}", getattr(trial, part)
             yield from unknown(where, "question in its block called", names, sorted(put[trial.id]))
 
@@ -48,6 +48,8 @@ def _fit(study: Study, block: Block, trial: Trial, asked: Sequence[Question]) ->
             yield from _pick(trial, question, size)
         if question.id in trial.keys:
             yield from _own_key(trial, question)
+        elif question.id in trial.predict:
+            continue
         elif question.role == "judgement" and _share_an_arm(study, block, trial, question):
             yield from _judgement(study, block, trial, question)
 

@@ -9,6 +9,7 @@ from rightreason.study.language import write_number
 from rightreason.study.positions import Position
 from rightreason.study.questions import AnyQuestion
 from rightreason.study.questions.base import Option, Question, Role
+from rightreason.study.questions.pick import UNSURE
 from rightreason.study.spec.analysis import Analysis
 from rightreason.study.spec.fielding import Ending, Exclusions, Exit, Fielding, Payment, Recruiter
 from rightreason.study.spec.flow import Arm, Block, Consent, Device, StandalonePage, Text
@@ -83,6 +84,8 @@ class Study(Frozen):
         }
         if continued := self.feedback_trials():
             settings["feedback"] = sorted(continued)
+        for trial in (trial for trial in self.trials if trial.predict and trial.agent):
+            settings[f"predict {trial.id}"] = self.offered(trial), self.audience(trial)
         return digest(settings, needed, views)
 
     @property
@@ -166,7 +169,7 @@ class Study(Frozen):
 
     def scored_questions(self) -> tuple[Question, ...]:
         """The judgements, and the questions to which any trial gives a key."""
-        keyed = {name for trial in self.trials for name in trial.keys}
+        keyed = {name for trial in self.trials for name in trial.keyed}
         return tuple(q for q in self.questions if q.role == "judgement" or q.id in keyed)
 
     def scored_trials(self) -> set[str]:
@@ -176,8 +179,17 @@ class Study(Frozen):
             trial.id
             for block in self.blocks
             for trial in self.trials_in(block)
-            if judgements.intersection(block.questions) - trial.keys.keys()
+            if judgements.intersection(block.questions) - trial.keyed
         }
+
+    def offered(self, trial: Trial) -> dict[str, tuple[str, ...]]:
+        """For each question in the trial's `predict`, the options that can be right."""
+        asked = (trial.worded(q) for q in self.questions if q.id in trial.predict)
+        return {q.id: tuple(v for v in getattr(q, "values", ()) if v != UNSURE) for q in asked}
+
+    def audience(self, trial: Trial) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Its blocks and its arms. Keys are balanced over the trials that share them."""
+        return tuple(b.name for b in self.blocks if trial in self.trials_in(b)), trial.arms
 
     def feedback_trials(self) -> set[str]:
         """Those of [[trials]] after which anyone is shown what happened next."""

@@ -1,5 +1,7 @@
 """The study file's trials."""
 
+from typing import Literal
+
 from pydantic import Field, JsonValue, field_validator
 
 from rightreason.study.base import Frozen, Line, Name, Prose
@@ -9,6 +11,9 @@ from rightreason.study.spec.conditions import Conditional
 
 OUTCOMES = ("copes", "fails")
 """The keys of a trial that ends on an edit."""
+Predicted = Literal["action", "score", "survival"]
+YES, NO = "yes", "no"
+"""The keys of whether one agent goes on to score, or to survive."""
 SURVEY_KEYS = {
     *("arms", "show_if", "text", "levels", "keys", "questions"),
     *("feedback", "time_limit", "labels", "balance"),
@@ -73,6 +78,10 @@ class Trial(Conditional):
     """One chosen moment for each agent, in place of matched ones."""
     edits: tuple[Line, ...] = Field((), max_length=50)
     """With `agent`: each clip ends on one of these edits, and the key is "copes" or "fails"."""
+    predict: dict[Name, Predicted] = Field({}, max_length=50)
+    """The questions whose keys come from play. One agent's clip stops before what is asked."""
+    horizon: float = Field(3, ge=0.1, le=60)
+    """The seconds after the stop in which one agent is to score, or to survive."""
     donor: Line | None = None
     """The agent whose maps a sham view shows. By default the study's other agents take turns."""
     text: Prose | dict[Name, Prose] = ""
@@ -98,6 +107,11 @@ class Trial(Conditional):
         if self.count == 1:
             return (self.id,)
         return tuple(f"{self.id}-{number}" for number in range(1, self.count + 1))
+
+    @property
+    def keyed(self) -> set[str]:
+        """The questions that have a key of their own, whether given or found by `render`."""
+        return {*self.keys, *self.predict}
 
     def worded(self, question: Question) -> Question:
         """The question as this trial puts it."""
