@@ -16,6 +16,7 @@ from rightreason.app.cli.console import (
     print_json,
     progress_bars,
 )
+from rightreason.study.templates import init_study, template_names
 
 commands = typer.Typer()
 
@@ -25,17 +26,13 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or an empty folder.")],
     template: Annotated[
         str,
-        typer.Option(
-            metavar="NAME", help="replication, controlled, methods, prediction or own-agent."
-        ),
+        typer.Option(metavar="NAME", help=f"One of: {', '.join(template_names())}."),
     ] = "replication",
 ) -> None:
     """Start a study from a template.
 
     Example: rightreason init my-study --template controlled
     """
-    from rightreason.study.templates import init_study
-
     for path in init_study(folder, template):
         out.print(f"Wrote {path}")
     out.print(f'Next: edit these files, then run: rightreason render "{folder}"')

@@ -81,7 +81,7 @@ def warnings(tests: Mapping[str, Mapping[str, float]], by_score: bool = False) -
         ):
             mend = MENDS.get(name, SHOWN if " in the view " in name else TIGHTEN)
             yield (
-                f"Without any overlay, {name} predicts the key: {test['right']:.3g} on the right "
+                f"Unaided, {name} predicts the key: {test['right']:.3g} on the right "
                 f"side and {test['wrong']:.3g} on the wrong one, over {test['trials']:.0f} trials "
                 f"(sign test, p = {test['p']:.2g}). {mend}"
             )

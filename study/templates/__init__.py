@@ -3,7 +3,6 @@
 from importlib.resources import files
 from pathlib import Path
 
-from rightreason.study.codes import with_secret
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.files import write_text
 
@@ -15,6 +14,9 @@ def template_names() -> list[str]:
 
 def init_study(folder: Path, template: str = "replication") -> list[Path]:
     """Copy a template into a folder, and return the files written. Nothing is overwritten."""
+    # Late, because --help lists the templates and must stay quick.
+    from rightreason.study.codes import with_secret
+
     folder = Path(folder)
     if template not in template_names():
         hint = did_you_mean(template, template_names())
