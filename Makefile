@@ -22,7 +22,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --prefer-binary --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 # mypy and import-linter cannot follow the package-dir mapping in pyproject.toml.

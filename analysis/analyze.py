@@ -35,6 +35,21 @@ def analyze(
     """Analyse the study in `folder`, and log the look.
 
     Into `out`, if it is given, go report.html, results.json, paper.txt, figures/ and tables/.
+
+    Args:
+        folder: The study's folder.
+        out: The folder to write to.
+        simulated: Take the simulated participants, and not the real ones.
+        database: A database URL. By default `responses.db` in the folder.
+        version: A version of the study, or "all" to pool them.
+        progress: Called with `(task, done, total)`.
+
+    Returns:
+        The `headline`, the `summary` of results.json, and data frames in `tables` and `tests`.
+
+    Example:
+        >>> "accuracy" in rightreason.analyze("my-study", simulated=True).tables
+        True
     """
     frozen = load_preregistration(Path(folder))
     data = load_dataset(

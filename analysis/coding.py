@@ -45,7 +45,21 @@ def _texts(data: Dataset, who: Who) -> pd.DataFrame:
 def write_coding_sheet(
     folder: Path | str, out: Path | str, *, simulated: bool = False, database: str | None = None
 ) -> pd.DataFrame:
-    """Write the free text of everyone who completed, without person, arm or block."""
+    """Write the free text of everyone who completed, without person, arm or block.
+
+    Args:
+        folder: The study's folder.
+        out: The sheet to write.
+        simulated: Take the simulated participants, and not the real ones.
+        database: A database URL. By default `responses.db` in the folder.
+
+    Returns:
+        The sheet's rows.
+
+    Example:
+        >>> len(rightreason.write_coding_sheet("my-study", "sheet.csv", simulated=True)) > 0
+        True
+    """
     out = Path(out)
     if out.exists():
         raise UserError(f"{out} exists, and may hold someone's codes. Choose another file.")
@@ -100,7 +114,24 @@ def read_coding_sheets(
     database: str | None = None,
     version: str | None = None,
 ) -> Coding:
-    """Read one sheet for each coder, and write coding.html and its tables into `out` if given."""
+    """Read one sheet for each coder, and write coding.html and its tables into `out` if given.
+
+    Args:
+        folder: The study's folder.
+        sheets: A filled sheet from each coder.
+        out: The folder to write to.
+        simulated: Take the simulated participants, and not the real ones.
+        database: A database URL. By default `responses.db` in the folder.
+        version: A version of the study, or "all" to pool them.
+
+    Returns:
+        The coders' `agreement` and `disagreements`, and the `counts` of each code.
+
+    Example:
+        >>> sheets = ["first.csv", "second.csv"]
+        >>> len(rightreason.read_coding_sheets("my-study", sheets, simulated=True).disagreements)
+        0
+    """
     paths = [Path(sheet) for sheet in sheets]
     if not 0 < len({path.resolve() for path in paths}) == len(paths) <= MOST_SHEETS:
         raise UserError(f"Give from 1 to {MOST_SHEETS} sheets, one for each coder, and none twice.")

@@ -99,6 +99,23 @@ def load_dataset(
     `version` is a version's name (v2), the start of its id, or "all" to pool them. By default it is
     the one in `folder`, if anyone has completed that. No look is logged without a `purpose`, which
     is for callers that show no outcome.
+
+    Args:
+        folder: The study's folder.
+        simulated: Take the simulated participants, and not the real ones.
+        database: A database URL. By default `responses.db` in the folder.
+        version: A version of the study, or "all" to pool them.
+        recruiter_ids: Include the recruiter's ids.
+        purpose: What the log says of this look.
+        out: A copy that the caller leaves.
+        progress: Called with `(task, done, total)`.
+
+    Returns:
+        The `study`, the `manifest`, and data frames of `participants`, `trials` and `answers`.
+
+    Example:
+        >>> len(rightreason.load_dataset("my-study", simulated=True).participants)
+        12
     """
     folder = Path(folder)
     current = load_study(folder)

@@ -33,6 +33,22 @@ def export(
     Beside them go a codebook, and an R script that repeats the planned tests.
     Recruiter ids are written only if asked for, and then outside `data/`. With `excel`, the
     tables are also written to `excel/`, in the form that Excel needs. The look is logged.
+
+    Args:
+        folder: The study's folder.
+        out: The folder to write to.
+        simulated: Take the simulated participants, and not the real ones.
+        database: A database URL. By default `responses.db` in the folder.
+        recruiter_ids: Include the recruiter's ids.
+        excel: Also write the tables as Excel needs them.
+        progress: Called with `(task, done, total)`.
+
+    Returns:
+        The tables, by name.
+
+    Example:
+        >>> len(rightreason.export("my-study", "export", simulated=True)["participants"])
+        12
     """
     out, frozen = Path(out), load_preregistration(Path(folder))
     data = load_dataset(

@@ -17,6 +17,8 @@ _MODULES = {
     "build_demo": "app.demo",
     "serve": "app.survey.server",
     "preview": "app.survey.preview",
+    "deploy": "app.deploy.bundle",
+    "doctor": "app.deploy.doctor",
     "monitor": "app.monitor.server",
     "simulate": "app.field.simulation",
     "set_state": "app.field.steering",

@@ -14,7 +14,20 @@ EFFECT = 7 / 31
 
 
 def build_demo(folder: Path | str, *, jobs: int = 1, progress: Progress = silent) -> Path:
-    """Run `init`, `render`, `simulate` and `analyze`, and return the report's path."""
+    """Run `init`, `render`, `simulate` and `analyze`, and return the report's path.
+
+    Args:
+        folder: A new or an empty folder.
+        jobs: Worker processes.
+        progress: Called with `(task, done, total)`.
+
+    Returns:
+        The path of the report on simulated participants.
+
+    Example:
+        >>> rightreason.build_demo("my-demo").name
+        'report.html'
+    """
     folder = Path(folder)
     init_study(folder, "replication")
     render_study(folder, jobs=jobs, progress=progress)

@@ -24,7 +24,24 @@ def memory_experiment(
     seed: int = 0,
     progress: Progress = silent,
 ) -> AroundContacts:
-    """Write figure.png, clip.mp4 and results.json. Game `i` has the seed `seed + i`."""
+    """Write figure.png, clip.mp4 and results.json. Game `i` has the seed `seed + i`.
+
+    Args:
+        agent: A bundled name, a folder, FILE.py:FUNCTION or an `Agent`.
+        out: The folder to write to.
+        episodes: How many games to play.
+        steps: The most decisions in one game.
+        seed: The first game's seed.
+        progress: Called with `(task, done, total)`.
+
+    Returns:
+        The `curve` of memory saliency around the paddle's `contacts`, and a `verdict`.
+
+    Example:
+        >>> result = rightreason.memory_experiment("pong-expert", "memory", episodes=1, steps=30)
+        >>> isinstance(result.verdict, str)
+        True
+    """
     if not 1 <= episodes <= MAX_EPISODES:
         raise UserError(f"Ask for 1 to {MAX_EPISODES:,} episodes, not {episodes:,}.")
     player, folder, traces = load_agent(agent), Path(out), []

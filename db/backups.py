@@ -28,7 +28,20 @@ class Backup:
 
 
 def backup(folder: Path, out: Path | None = None, *, database: str | None = None) -> Backup:
-    """Copy the database, as it is at one moment, to a new SQLite file, and verify the copy."""
+    """Copy the database, as it is at one moment, to a new SQLite file, and verify the copy.
+
+    Args:
+        folder: The study's folder.
+        out: Where to write. By default under the study's folder.
+        database: A database URL. By default `responses.db` in the folder.
+
+    Returns:
+        The copy's `path`, and how many `participants` and `submissions` it holds.
+
+    Example:
+        >>> rightreason.backup("my-study").path.is_file()
+        True
+    """
     folder = Path(folder)
     path = Path(out) if out else copies.unused_path(folder, "responses")
     if path.is_dir():

@@ -68,6 +68,19 @@ def status(
     """Count the real participants, or the simulated ones. This is not a look at the outcomes.
 
     `probe` also tries a write, to find out whether answers could be saved.
+
+    Args:
+        folder: The study's folder.
+        simulated: Take the simulated participants, and not the real ones.
+        database: A database URL. By default `responses.db` in the folder.
+        probe: Try a write.
+
+    Returns:
+        The `state`, the `target`, counts by `arms` and `statuses`, and `warnings`.
+
+    Example:
+        >>> rightreason.status("my-study").state
+        'open'
     """
     study = load_study(folder)
     arms = {name: {"started": 0, "completed": 0} for name in study.arm_names}

@@ -61,6 +61,22 @@ def restore(
 
     What is overwritten is backed up, and its log, withdrawals and links carry over. `force` takes
     a backup that seems to be another study's, or that has an unreadable row.
+
+    Args:
+        folder: The study's folder.
+        backup_file: A file that `backup` wrote.
+        database: A database URL. By default `responses.db` in the folder.
+        overwrite: Replace a database that holds answers.
+        force: Take a doubtful backup.
+
+    Returns:
+        How many `participants` there now are, what was `replaced`, and who was `dropped`.
+
+    Example:
+        >>> copy = rightreason.backup("my-study")
+        >>> restored = rightreason.restore("my-study", copy.path, overwrite=True)
+        >>> restored.participants == copy.participants
+        True
     """
     folder, backup_file = Path(folder), Path(backup_file)
     if not backup_file.is_file():

@@ -44,6 +44,18 @@ def withdraw(folder: Path, person: str, *, database: str | None = None) -> Withd
     """Erase whoever has this reference, recruiter id or pseudonym. A count of them stays.
 
     If it is interrupted, calling it again finishes it.
+
+    Args:
+        folder: The study's folder.
+        person: A reference, a recruiter id or a pseudonym.
+        database: A database URL. By default `responses.db` in the folder.
+
+    Returns:
+        The `participant`, the `copies` that still hold them, and any `warning`.
+
+    Example:
+        >>> rightreason.withdraw("paid-study", "ann").erased_now
+        True
     """
     with Database.open(folder, database, create=False) as opened:
         who = _identify(opened, person)

@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 
 import pytest
 
+import rightreason
 from rightreason.analysis.planning.preregistration import Preregistration
 from rightreason.db.schema import REVISIONS
 from rightreason.stimuli.agents.card import AgentCard
@@ -51,6 +52,12 @@ def test_a_listed_name_exists_and_takes_its_arguments_in_order(name, arguments):
         signature = inspect.signature(found)
         given = signature.bind(*in_order, **{each: each for each in by_keyword}).arguments
         assert all(parameter == value for parameter, value in given.items())
+
+
+def test_the_package_offers_exactly_the_listed_names():
+    paths = {re.sub(r"(\.[A-Z]\w*)\..*", r"\1", name) for name, _ in NAMES}
+    listed = {path.rpartition(".")[2]: resolve_name(f"rightreason.{path}") for path in paths}
+    assert {name: getattr(rightreason, name) for name in rightreason.__all__} == listed
 
 
 def test_the_other_pages_name_only_listed_functions():

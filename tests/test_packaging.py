@@ -29,10 +29,14 @@ def files_on_disk():
     return [p.relative_to(ROOT) for p in found if p.is_file() and "__pycache__" not in p.parts]
 
 
+def installed(path):
+    return path.relative_to("api") if path.is_relative_to("api") else path
+
+
 def test_every_package_on_disk_is_listed():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    sources = [path for path in files_on_disk() if path.suffix == ".py"]
-    assert set(listed) == {".".join(["rightreason", *path.parent.parts]) for path in sources}
+    sources = [path for path in files_on_disk() if path.name == "__init__.py"]
+    assert set(listed) == {".".join(["rightreason", *installed(p).parent.parts]) for p in sources}
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +57,7 @@ def site(tmp_path_factory):
 def test_the_wheel_holds_every_file(site):
     package = site / "rightreason"
     packed = {path.relative_to(package) for path in package.rglob("*") if path.is_file()}
-    assert packed == set(files_on_disk())
+    assert packed == set(map(installed, files_on_disk()))
 
 
 @pytest.fixture
@@ -64,7 +68,7 @@ def home(site, reference, tmp_path, monkeypatch):
     (tmp_path / "prolific_export.csv").write_text(EXPORT)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(site))
-    script = "import rightreason.app as app; print(app.__file__)"
+    script = "import rightreason as r; print(r.__version__, r.analyze.__code__.co_filename)"
     assert str(site) in subprocess.check_output([sys.executable, "-c", script], text=True)
     return tmp_path
 

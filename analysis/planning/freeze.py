@@ -29,7 +29,19 @@ DOCUMENT = "preregistration.md"
 
 
 def freeze(folder: Path | str, *, database: str | None = None) -> Preregistration:
-    """Write `preregistration.json` for `analyze`, and `preregistration.md` for a registry."""
+    """Write `preregistration.json` for `analyze`, and `preregistration.md` for a registry.
+
+    Args:
+        folder: The study's folder.
+        database: A database URL. By default `responses.db` in the folder.
+
+    Returns:
+        The `Preregistration`, with the `analysis` and the hashes that it fixes.
+
+    Example:
+        >>> rightreason.freeze("my-study").target
+        110
+    """
     folder = Path(folder)
     if (folder / FILE).exists():
         raise UserError(

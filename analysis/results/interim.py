@@ -69,6 +69,18 @@ def interim_decision(
     """What the latest planned look says, under the frozen plan if there is one.
 
     None if no look is planned, or none has fallen due. It shows no outcome, so it logs no look.
+
+    Args:
+        folder: The study's folder.
+        simulated: Take the simulated participants, and not the real ones.
+        database: A database URL. By default `responses.db` in the folder.
+
+    Returns:
+        The `decision`, which `look` it is, and how many had `completed`; or None.
+
+    Example:
+        >>> rightreason.interim_decision("my-study") is None
+        True
     """
     study, frozen = load_study(Path(folder)), load_preregistration(Path(folder))
     if not (frozen or study).analysis.looks:

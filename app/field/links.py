@@ -13,7 +13,22 @@ from rightreason.study.load import load_study
 def classroom_links(
     folder: Path, count: int, url: str, *, database: str | None = None
 ) -> tuple[Path, list[str]]:
-    """Add `count` links to the survey at `url`. Returns the file of all links, and the new ones."""
+    """Add `count` links to the survey at `url`. Returns the file of all links, and the new ones.
+
+    Args:
+        folder: The study's folder.
+        count: How many links to add.
+        url: The survey's address.
+        database: A database URL. By default `responses.db` in the folder.
+
+    Returns:
+        The file of all links, and the new links.
+
+    Example:
+        >>> file, links = rightreason.classroom_links("class-study", 3, "https://study.example.org/")
+        >>> len(links)
+        3
+    """
     recruiter = load_study(folder).recruiter
     if recruiter.kind != "classroom":
         raise UserError('Links need kind = "classroom" under [recruiter] in study.toml. Set it.')

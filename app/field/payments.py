@@ -45,7 +45,22 @@ def payments(
     id_column: str = "Participant id",
     database: str | None = None,
 ) -> Payments:
-    """Write approval, bonus and return lists, checked against the recruiter's export if given."""
+    """Write approval, bonus and return lists, checked against the recruiter's export if given.
+
+    Args:
+        folder: The study's folder.
+        out: The folder to write to.
+        export: The recruiter's export.
+        id_column: Its column of ids.
+        database: A database URL. By default `responses.db` in the folder.
+
+    Returns:
+        The `lines`, one for each person, the `bonus_total`, and the `files` written.
+
+    Example:
+        >>> len(rightreason.payments("paid-study", "to-pay").lines)
+        1
+    """
     study, out = load_study(folder), Path(out)
     prolific = study.recruiter.kind == "prolific"
     claims, left_out = _read_export(export, id_column, prolific) if export else (None, {})

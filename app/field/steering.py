@@ -10,7 +10,21 @@ from rightreason.study.load import load_study
 
 
 def set_state(folder: Path, state: control.State, *, database: str | None = None) -> None:
-    """Admit newcomers ("open") or turn them away. People under way can always finish."""
+    """Admit newcomers ("open") or turn them away. People under way can always finish.
+
+    Args:
+        folder: The study's folder.
+        state: "open", "paused" or "closed".
+        database: A database URL. By default `responses.db` in the folder.
+
+    Returns:
+        Nothing.
+
+    Example:
+        >>> rightreason.set_state("my-study", "paused")
+        >>> rightreason.status("my-study").state
+        'paused'
+    """
     if state not in get_args(control.State):
         raise UserError(f"'{state}' is no state. {did_you_mean(state, get_args(control.State))}")
     # So that a mistyped folder gets no database.
@@ -20,6 +34,17 @@ def set_state(folder: Path, state: control.State, *, database: str | None = None
 
 
 def unblind(folder: Path, *, database: str | None = None) -> None:
-    """Show the outcomes on the researcher's pages from now on. The report lists this."""
+    """Show the outcomes on the researcher's pages from now on. The report lists this.
+
+    Args:
+        folder: The study's folder.
+        database: A database URL. By default `responses.db` in the folder.
+
+    Returns:
+        Nothing.
+
+    Example:
+        >>> rightreason.unblind("my-study")
+    """
     with Database.open(folder, database, create=False) as opened:
         control.unblind(opened)

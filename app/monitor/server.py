@@ -20,7 +20,21 @@ def monitor(
     *,
     announce: Callable[[str], None] = print,
 ) -> None:
-    """Serve the researcher's pages for the study in `folder`, until the process is interrupted."""
+    """Serve the researcher's pages for the study in `folder`, until the process is interrupted.
+
+    Args:
+        folder: The study's folder.
+        host: The address to listen on.
+        port: The port to listen on.
+        database: A database URL. By default `responses.db` in the folder.
+        announce: Is told the address.
+
+    Returns:
+        Nothing, once it is interrupted.
+
+    Example:
+        >>> rightreason.monitor("my-study", port=8502)
+    """
     folder = Path(folder).resolve()
     load_study(folder)
     # These two can pass while the pages are open, and the pages explain them.

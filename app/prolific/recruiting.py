@@ -66,6 +66,24 @@ def draft(
     """Make the study's draft on Prolific, or bring it up to date. It spends nothing.
 
     Endings that have no code get a random one in study.toml, and `announce` is told.
+
+    Args:
+        folder: The study's folder.
+        url: The survey's public address.
+        places: How many people to recruit.
+        minutes: The estimated time.
+        reward: The pay, in pounds or dollars.
+        devices: Of desktop, tablet and mobile.
+        description: What Prolific shows of the study.
+        project: A Prolific project's id.
+        announce: Is told of new codes.
+
+    Returns:
+        The draft's `standing`, its `cost` and its `link`.
+
+    Example:
+        >>> rightreason.draft("paid-study", "https://study.example.org/", places=8).standing.places
+        8
     """
     settings.check_address(url)
     with Prolific() as prolific:
@@ -100,7 +118,21 @@ def draft(
 
 
 def publish(folder: Path, confirm: Confirm, *, study_id: str | None = None) -> Standing:
-    """Publish the draft, or start a paused study again, if `confirm` accepts the cost."""
+    """Publish the draft, or start a paused study again, if `confirm` accepts the cost.
+
+    Args:
+        folder: The study's folder.
+        confirm: Is shown the sum, and returns whether to spend it.
+        study_id: Prolific's id. By default the one that `draft` stored.
+
+    Returns:
+        The study's `status`, `places` and `reward` on Prolific.
+
+    Example:
+        >>> _ = rightreason.draft("paid-study", "https://study.example.org/", places=8)
+        >>> rightreason.publish("paid-study", confirm=lambda cost: True).status
+        'ACTIVE'
+    """
     study = load_study(folder)
     with Prolific() as prolific:
         listing = link.find(prolific, folder, study_id)
@@ -113,7 +145,21 @@ def publish(folder: Path, confirm: Confirm, *, study_id: str | None = None) -> S
 
 
 def pause(folder: Path, *, study_id: str | None = None) -> Standing:
-    """Stop Prolific from sending newcomers. The survey stays open for those on their way."""
+    """Stop Prolific from sending newcomers. The survey stays open for those on their way.
+
+    Args:
+        folder: The study's folder.
+        study_id: Prolific's id. By default the one that `draft` stored.
+
+    Returns:
+        The study's `status`, `places` and `reward` on Prolific.
+
+    Example:
+        >>> _ = rightreason.draft("paid-study", "https://study.example.org/", places=8)
+        >>> _ = rightreason.publish("paid-study", confirm=lambda cost: True)
+        >>> rightreason.pause("paid-study").status
+        'PAUSED'
+    """
     study = load_study(folder)
     with Prolific() as prolific:
         listing = link.find(prolific, folder, study_id)
@@ -125,7 +171,22 @@ def pause(folder: Path, *, study_id: str | None = None) -> Standing:
 def set_places(
     folder: Path, total: int, confirm: Confirm, *, study_id: str | None = None
 ) -> Standing:
-    """Set the total of places. Once published it can only rise, if `confirm` accepts the cost."""
+    """Set the total of places. Once published it can only rise, if `confirm` accepts the cost.
+
+    Args:
+        folder: The study's folder.
+        total: The new number of places.
+        confirm: Is shown the sum, and returns whether to spend it.
+        study_id: Prolific's id. By default the one that `draft` stored.
+
+    Returns:
+        The study's `status`, `places` and `reward` on Prolific.
+
+    Example:
+        >>> _ = rightreason.draft("paid-study", "https://study.example.org/", places=8)
+        >>> rightreason.set_places("paid-study", 12, confirm=lambda cost: True).places
+        12
+    """
     study = load_study(folder)
     with Prolific() as prolific:
         listing = link.find(prolific, folder, study_id)

@@ -58,6 +58,23 @@ def settle(
     """Approve finishers, ask for returns and pay bonuses, if `confirm` accepts the sums.
 
     It rejects nobody, and can be interrupted and run again at any point.
+
+    Args:
+        folder: The study's folder.
+        confirm: Is shown the sum, and returns whether to spend it.
+        out: The folder to write to.
+        study_id: Prolific's id. By default the one that `draft` stored.
+        database: A database URL. By default `responses.db` in the folder.
+        progress: Called with `(task, done, total)`.
+
+    Returns:
+        What was `approved`, the `returns_requested`, the `bonuses_sent`, and any `failures`.
+
+    Example:
+        >>> _ = rightreason.draft("paid-study", "https://study.example.org/", places=8)
+        >>> _ = rightreason.publish("paid-study", confirm=lambda cost: True)
+        >>> len(rightreason.settle("paid-study", confirm=lambda sums: True).failures)
+        0
     """
     folder, study = Path(folder), load_study(folder)
     file, ledger = Path(out or folder / "payments") / "payments.csv", BonusLedger(folder)

@@ -37,7 +37,19 @@ SEARCH_STEPS = 5_000
 
 @dataclass(frozen=True)
 class PaperSettings:
-    """The settings that the three experiments share."""
+    """The settings that the three experiments share.
+
+    Args:
+        steps: Decisions to show.
+        seed: Decides the games.
+        palette: "colourblind" or "paper".
+        device: The torch device.
+        progress: Called with `(task, done, total)`.
+
+    Example:
+        >>> rightreason.Showing(steps=60).palette
+        'colourblind'
+    """
 
     steps: int = 150
     seed: int = 0
@@ -58,7 +70,22 @@ USUAL = PaperSettings()
 def strong_agents(
     agents: Agents, out: str | Path, showing: PaperSettings = USUAL, start: int = 100
 ) -> list[Path]:
-    """What each agent's actor and critic attend to. With no agents: the bundled experts."""
+    """What each agent's actor and critic attend to. With no agents: the bundled experts.
+
+    Args:
+        agents: Bundled names, folders, FILE.py:FUNCTION or `Agent`s.
+        out: The folder to write to.
+        showing: The settings, as a `Showing`.
+        start: Decisions to play first.
+
+    Returns:
+        The paths of the figure, the clip and results.json.
+
+    Example:
+        >>> briefly = rightreason.Showing(steps=2)
+        >>> rightreason.strong_agents(["pong-expert"], "strong", briefly)[0].name
+        'figure.png'
+    """
     stretches = [
         Stretch.play(Player.of(agent), showing.seed, showing.steps, start)
         for agent in _load(agents or experts_of(STRONG_GAMES))
@@ -69,7 +96,21 @@ def strong_agents(
 
 
 def weak_agents(agents: Agents, out: str | Path, showing: PaperSettings = USUAL) -> list[Path]:
-    """The decisions that lead up to each agent's first lost life or point."""
+    """The decisions that lead up to each agent's first lost life or point.
+
+    Args:
+        agents: Bundled names, folders, FILE.py:FUNCTION or `Agent`s.
+        out: The folder to write to.
+        showing: The settings, as a `Showing`.
+
+    Returns:
+        The paths of the figure, the clip and results.json.
+
+    Example:
+        >>> briefly = rightreason.Showing(steps=2)
+        >>> rightreason.weak_agents(["breakout-a2c"], "weak", briefly)[0].name
+        'figure.png'
+    """
     panels = []
     for agent in _load(agents or experts_of(WEAK_GAMES)):
         failure = first_failure(agent, showing.seed)
@@ -87,6 +128,19 @@ def learning(
     """Every snapshot watches the most trained one's game, and keeps a memory of its own.
 
     A training run's folder stands for its snapshots and itself.
+
+    Args:
+        agents: Bundled names, folders, FILE.py:FUNCTION or `Agent`s.
+        out: The folder to write to.
+        showing: The settings, as a `Showing`.
+        start: Decisions to play first.
+
+    Returns:
+        The paths of the figure, the clip and results.json.
+
+    Example:
+        >>> rightreason.learning([], "learning", rightreason.Showing(steps=2), start=5)[0].name
+        'figure.png'
     """
     snapshots = sorted(_load(_with_snapshots(agents) or _bundled_snapshots()), key=_steps_trained)
     player = snapshots[-1]

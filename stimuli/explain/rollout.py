@@ -35,7 +35,13 @@ PER_DECISION = ("observation", "memory", "logits", "value", "action", "reward")
 
 @dataclass(frozen=True)
 class Rollout:
-    """What `explain` wrote. Arrays stay on disk until asked for."""
+    """What `explain` wrote. Arrays stay on disk until asked for.
+
+    Example:
+        >>> rollout = rightreason.explain("pong-expert", "explained", steps=2, video=False)
+        >>> rollout.scores("actor").shape
+        (2, 16, 16)
+    """
 
     path: Path
     steps: int
@@ -76,7 +82,29 @@ def explain(
     device: str = "cpu",
     progress: Progress = silent,
 ) -> Rollout:
-    """Write rollout.npz and, with `video`, clip.mp4 and figure.png, from the game's start."""
+    """Write rollout.npz and, with `video`, clip.mp4 and figure.png, from the game's start.
+
+    Args:
+        agent: A bundled name, a folder, FILE.py:FUNCTION or an `Agent`.
+        out: The folder to write to.
+        steps: Decisions to explain.
+        seed: Decides the game.
+        methods: Names, FILE.py:FUNCTION, .npz files or functions.
+        cue: The hints: "intact", "scrambled" or "removed". By default those of its training.
+        video: Also draw the clip and the figure.
+        palette: "colourblind" or "paper".
+        draft: Approximate, to finish sooner.
+        signed: Show what speaks for and against the action.
+        device: The torch device.
+        progress: Called with `(task, done, total)`.
+
+    Returns:
+        A `Rollout`.
+
+    Example:
+        >>> rightreason.explain("pong-expert", "explained", steps=2, video=False).steps
+        2
+    """
     find_palette(palette)
     given = [methods] if isinstance(methods, str) or callable(methods) else list(methods)
     check_panel_count(len(given), "methods")

@@ -47,6 +47,20 @@ def render_study(
     """Make the clips of the study in this folder.
 
     Finished work is kept, so a second call resumes. The manifest is replaced only at the end.
+
+    Args:
+        folder: The study's folder.
+        jobs: Worker processes.
+        scheduler: A Dask scheduler's address.
+        device: The torch device.
+        progress: Called with `(task, done, total)`.
+
+    Returns:
+        The `manifest`, the `contact_sheet`, how many clips were `made` and `kept`, and `warnings`.
+
+    Example:
+        >>> rightreason.render_study("picture-study").contact_sheet.name
+        'contact-sheet.png'
     """
     folder = Path(folder)
     study, problems, _, players = check_study(folder)

@@ -13,7 +13,19 @@ def template_names() -> list[str]:
 
 
 def init_study(folder: Path, template: str = "replication") -> list[Path]:
-    """Copy a template into a folder, and return the files written. Nothing is overwritten."""
+    """Copy a template into a folder, and return the files written. Nothing is overwritten.
+
+    Args:
+        folder: A new or an empty folder.
+        template: A template's name.
+
+    Returns:
+        The files written.
+
+    Example:
+        >>> rightreason.init_study("new-study", "own-agent")[-1].name
+        'study.toml'
+    """
     # Late, because --help lists the templates and must stay quick.
     from rightreason.study.codes import with_secret
 

@@ -18,6 +18,13 @@ Scores = dict[str, Map]
 
 
 class SaliencyMethod(Protocol):
-    """A pure function, so steps may come in any order, and from another agent's game."""
+    """A pure function, so steps may come in any order, and from another agent's game.
+
+    Example:
+        >>> episode = rightreason.Episode(rightreason.load_agent("breakout-control-1"), seed=0)
+        >>> mine = rightreason.find_method(lambda agent, step: step.observation[-1])
+        >>> mine(episode.agent, episode.step())["actor"].shape
+        (80, 80)
+    """
 
     def __call__(self, agent: "Agent", step: "Step", /) -> Scores: ...

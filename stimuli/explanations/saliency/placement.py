@@ -35,7 +35,21 @@ def sites(size: int) -> range:
 def on_screen(
     scores: Map, preprocessing: Preprocessing, shape: tuple[int, int] = SCREEN_SHAPE
 ) -> Map:
-    """A screen-sized map in the same units, with zero on the rows that the agent does not see."""
+    """A screen-sized map in the same units, with zero on the rows that the agent does not see.
+
+    Args:
+        scores: A map, on any of the grids above.
+        preprocessing: The agent's.
+        shape: The screen's height and width.
+
+    Returns:
+        The map on screen pixels.
+
+    Example:
+        >>> import numpy as np
+        >>> rightreason.on_screen(np.ones((16, 16)), rightreason.Preprocessing()).shape
+        (210, 160)
+    """
     if scores.shape == shape:
         return scores
     size, (top, bottom) = preprocessing.size, preprocessing.rows
