@@ -44,7 +44,7 @@ def original(tmp_path_factory):
     rightreason.simulate(study := replication_study(home / "my-study"), 12)
     sheet = rightreason.write_coding_sheet(study, home / "first.csv", simulated=True)
     for coder in ("first", "second"):
-        sheet.assign(code="ball").to_csv(home / f"{coder}.csv", index=False)
+        sheet.assign(codes="ball").to_csv(home / f"{coder}.csv", index=False)
     replication_study(home / "class-study", replace={'kind = "none"': 'kind = "classroom"'})
     paid = own_videos_study(home / "paid-study", append="[payment]\nbase = 1.15")
     with Database.open(paid, bulk=True) as database:

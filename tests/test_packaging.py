@@ -98,7 +98,7 @@ def test_a_newcomer_follows_the_tutorial(home, page, cli):  # noqa: F811
                 expect(page.get_by_text("Completed").first).to_be_visible()
 
     named = re.findall(r"`((?:my-\w+|to-pay|explained)/[\w/.-]+)`", tutorial)
-    assert len(named) == 7 and [name for name in named if not (home / name).is_file()] == []
+    assert len(named) == 8 and [name for name in named if not (home / name).is_file()] == []
     assert (home / "to-pay/approve.txt").read_text() == "me\n"
     results = json.loads((home / "my-study/report/results.json").read_text(encoding="utf-8"))
     assert (results["simulated"], results["analysed"]) == (False, 1)

@@ -83,6 +83,7 @@ def draft(
 
     Example:
         >>> rightreason.draft("paid-study", "https://study.example.org/", places=8).standing.places
+        [recruiter] in study.toml now names Prolific ...
         8
     """
     settings.check_address(url)
@@ -130,6 +131,7 @@ def publish(folder: Path, confirm: Confirm, *, study_id: str | None = None) -> S
 
     Example:
         >>> _ = rightreason.draft("paid-study", "https://study.example.org/", places=8)
+        [recruiter] in study.toml now names Prolific ...
         >>> rightreason.publish("paid-study", confirm=lambda cost: True).status
         'ACTIVE'
     """
@@ -156,6 +158,7 @@ def pause(folder: Path, *, study_id: str | None = None) -> Standing:
 
     Example:
         >>> _ = rightreason.draft("paid-study", "https://study.example.org/", places=8)
+        [recruiter] in study.toml now names Prolific ...
         >>> _ = rightreason.publish("paid-study", confirm=lambda cost: True)
         >>> rightreason.pause("paid-study").status
         'PAUSED'
@@ -184,6 +187,7 @@ def set_places(
 
     Example:
         >>> _ = rightreason.draft("paid-study", "https://study.example.org/", places=8)
+        [recruiter] in study.toml now names Prolific ...
         >>> rightreason.set_places("paid-study", 12, confirm=lambda cost: True).places
         12
     """

@@ -72,6 +72,7 @@ def settle(
 
     Example:
         >>> _ = rightreason.draft("paid-study", "https://study.example.org/", places=8)
+        [recruiter] in study.toml now names Prolific ...
         >>> _ = rightreason.publish("paid-study", confirm=lambda cost: True)
         >>> len(rightreason.settle("paid-study", confirm=lambda sums: True).failures)
         0
