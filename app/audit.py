@@ -9,7 +9,8 @@ from rightreason.analysis.audit.report import write_report
 from rightreason.analysis.audit.results import estimate
 from rightreason.analysis.report.page import to_plain
 from rightreason.stimuli.agents.agent import Agent, load_agent
-from rightreason.stimuli.audit.measure import measure
+from rightreason.stimuli.audit.experiments.common import takes_its_best
+from rightreason.stimuli.audit.measure import measure, why_uneditable
 from rightreason.stimuli.explanations.saliency.catalogue import (
     find_method,
     method_name,
@@ -55,6 +56,8 @@ def audit(
         if not least <= settings[name] <= most:
             raise UserError(f"--{name} must be from {least} to {most:,}, not {settings[name]}.")
     out, agent = Path(out), load_agent(agent)
+    if reason := why_uneditable(agent):
+        raise UserError(reason)
     agent.policy  # noqa: B018 - refuses a script before any work
     found, own_edits = _methods(methods), [find_edit(edit, agent.card) for edit in edits]
     out.mkdir(parents=True, exist_ok=True)
@@ -81,6 +84,7 @@ def audit(
     results = estimate(measured.tables, list(found), described, measured.objects, measured.left_out)
     results |= {
         "agent": agent.card.model_dump(include={"name", "game", "role", "sha256"}),
+        "greedy": takes_its_best(agent),
         "settings": settings,
         "clips": clips,
         "clip_method": without_baselines(found)[0] if clips else None,

@@ -18,6 +18,7 @@ from rightreason.stimuli.compare.comparison import AgentComparison
 from rightreason.stimuli.compare.lineup import line_up
 from rightreason.stimuli.compare.recording import Arrays
 from rightreason.stimuli.compare.settings import CompareSettings, parse_parts
+from rightreason.stimuli.compare.states import on_one_scale, shared_array
 from rightreason.stimuli.play.gain import share_kept
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.stimuli.tasks.workers import workers
@@ -76,6 +77,7 @@ def compare(
         _measure(comparison, report)
         return report.write(
             game=first.card.game,
+            gymnasium=first.environment is not None,
             actions=report.actions,
             agents=[_about(name, agent) for name, agent in lineup.items()],
             settings=settings.model_dump(),
@@ -93,7 +95,7 @@ def _measure(comparison: AgentComparison, report: Report) -> None:
                 kind, comparison.noise_scores(kind), comparison.random_scores, share_kept
             )
     if "filters" in parts:
-        report.add_filters(comparison.filters())
+        report.add_filters(*comparison.filters())
     if "distinctiveness" in parts:
         report.add_distinctiveness(comparison.guesses())
     if "embeddings" in parts:
@@ -110,7 +112,9 @@ def _curves(comparison: AgentComparison, sources: Mapping[str, Source]) -> dict[
     curves = {}
     for name, source in sources.items():
         path = None if isinstance(source, Agent) else find_curve(source)
-        if path is None:
+        if path is None and comparison.agents[name].card.architecture == "custom":
+            comparison.skip("curves", name, "It was trained by other code, which keeps its curve.")
+        elif path is None:
             comparison.skip("curves", name, "It has no curve.csv, which training writes.")
         elif (curve := learning_curve(path)).empty:
             comparison.skip("curves", name, "Its curve.csv has no game with a score.")
@@ -119,10 +123,12 @@ def _curves(comparison: AgentComparison, sources: Mapping[str, Source]) -> dict[
     return curves
 
 
-def _embeddings(comparison: AgentComparison) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
-    hidden = comparison.hidden_states()
-    groups = [comparison.ram_states(), *({name: states} for name, states in hidden.items())]
-    states = (np.concatenate([own["states"] for own in group.values()]) for group in groups)
+def _embeddings(comparison: AgentComparison) -> tuple[str, pd.DataFrame, dict[str, pd.DataFrame]]:
+    agents = list(comparison.agents.values())
+    array, hidden = shared_array(agents), comparison.hidden_states()
+    groups = [comparison.game_states(array), *({name: states} for name, states in hidden.items())]
+    states = [np.concatenate([own["states"] for own in group.values()]) for group in groups]
+    states[0] = on_one_scale(array, states[0], agents[0])
     tasks = dict(enumerate(partial(_plane, each, comparison.settings.seed) for each in states))
     planes = comparison.cache.results("Embedding", tasks).values()
     tables = []
@@ -132,7 +138,7 @@ def _embeddings(comparison: AgentComparison) -> tuple[pd.DataFrame, dict[str, pd
             for name, own in group.items()
         ]
         tables.append(pd.concat(facts, ignore_index=True).assign(**plane.load()))
-    return tables[0], dict(zip(hidden, tables[1:], strict=True))
+    return array, tables[0], dict(zip(hidden, tables[1:], strict=True))
 
 
 def _plane(states: np.ndarray, seed: int) -> Arrays:
@@ -145,6 +151,8 @@ def _about(name: str, agent: Agent) -> dict[str, Any]:
         "name": name,
         "role": card.role,
         "architecture": card.architecture,
+        "outputs": agent.outputs,
+        "description": card.description,
         "sha256": card.sha256,
         "training_steps": card.training and card.training.steps,
         "card_score": card.measured and card.measured.usual.mean,

@@ -77,7 +77,8 @@ def _objects(results: Results, looks: Results) -> Figure:
     score.axvline(0, color=RULE, zorder=0)
     share.set(yticks=range(len(objects)), yticklabels=list(objects), xlabel="Share of saliency")
     share.invert_yaxis()
-    action.set_xlabel("Action probability moved by an edit")
+    effect = "Actions changed" if results["greedy"] else "Action probability moved"
+    action.set_xlabel(f"{effect} by an edit")
     score.set_xlabel("Change in score")
     for axes in (share, action):
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -83,7 +83,7 @@ def _scatter(ax: Any, points: pd.DataFrame, **look: Any) -> Any:
 
 
 @styled()
-def ram_plot(points: pd.DataFrame, agents: list[str]) -> Figure:
+def states_plot(points: pd.DataFrame, agents: list[str]) -> Figure:
     figure, ax = new_figure(6.4, 4.4)
     for number, name in enumerate(agents):
         own = points[points["agent"] == name]
@@ -95,13 +95,21 @@ def ram_plot(points: pd.DataFrame, agents: list[str]) -> Figure:
 
 @styled()
 def hidden_plot(points: pd.DataFrame, actions: Sequence[str]) -> Figure:
-    figure, (left, right) = new_figure(7.6, 3.6, ncols=2)
-    for action, own in points.groupby("action"):
-        _scatter(left, own, alpha=0.8, label=actions[action], **_look(action))
-    figure.colorbar(_scatter(right, points, c=points["value"]), shrink=0.7)
+    """A continuous action is shown by its first number."""
+    panels = 1 + ("value" in points)
+    figure, axes = new_figure(7.6, 3.6, ncols=panels, squeeze=False)
+    left, right = axes[0, 0], axes[0, -1]
+    if "value" in points:
+        figure.colorbar(_scatter(right, points, c=points["value"]), shrink=0.7)
+        right.set_title("By the value")
+    if points["action"].dtype.kind == "f":
+        dots = _scatter(left, points, c=points["action"], cmap="plasma")
+        figure.colorbar(dots, shrink=0.7, label=_label(actions[0]))
+    else:
+        for action, own in points.groupby("action"):
+            _scatter(left, own, alpha=0.8, label=_label(actions[action]), **_look(action))
+        _legend(figure, columns=4)
     left.set_title("By the action taken")
-    right.set_title("By the value")
-    _legend(figure, columns=4)
     return figure
 
 

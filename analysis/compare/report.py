@@ -1,6 +1,6 @@
 """A comparison's folder, a part at a time: results.json, report.html, figures and tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from rightreason.study.files import replacing
 FORMAT_VERSION = 1
 TEMPLATE = Path(__file__).parent / "templates" / "compare.html"
 FIGURES = (
-    r"(observation|weight)-noise|temporal-bias|confusion|ram|learning"
+    r"(observation|weight)-noise|temporal-bias|confusion|ram|observations|frames|learning"
     r"|\d+-([\w-]+-)?(filters|hidden|patches|synthesis|outputs)"
 )
 FILES = r"(?:rollouts|embeddings|patches|synthesis|videos)/[\w-]+\.(?:npz|csv|mp4)"
@@ -66,13 +66,16 @@ class Report:
         if curves:
             self._draw(plots.noise_plot(curves, self.agents), kind)
 
-    def add_filters(self, filters: Mapping[str, NDArray[np.float32]]) -> None:
+    def add_filters(
+        self, filters: Mapping[str, NDArray[np.float32]], stacking: Collection[str]
+    ) -> None:
         found = self.results["filters"] = {}
         biases = {}
         for name, weights in filters.items():
             self._draw(mosaics.filters_figure(weights), "filters", name)
-            found[name] = {"shape": weights.shape, "temporal_bias": temporal_bias(weights)}
-            if bias := temporal_bias(weights):
+            bias = temporal_bias(weights) if name in stacking else None
+            found[name] = {"shape": weights.shape, "temporal_bias": bias}
+            if bias:
                 biases[name] = bias
         if biases:
             self._draw(plots.temporal_bias_plot(biases, self.agents), "temporal-bias")
@@ -83,13 +86,15 @@ class Report:
         if result:
             self._draw(plots.confusion_plot(result), "confusion")
 
-    def add_embeddings(self, ram: pd.DataFrame, hidden: Mapping[str, pd.DataFrame]) -> None:
-        """Each table has a row for a point: agent, seed, step, action, value, x and y."""
-        self._draw(plots.ram_plot(ram, self.agents), "ram")
+    def add_embeddings(
+        self, array: str, states: pd.DataFrame, hidden: Mapping[str, pd.DataFrame]
+    ) -> None:
+        """Each table has a row for a point: agent, seed, step, action, any value, x and y."""
+        self._draw(plots.states_plot(states, self.agents), array)
         for name, points in hidden.items():
             self._draw(plots.hidden_plot(points, self.actions), "hidden", name)
         self.results["embeddings"] = {
-            "ram": self._table("ram", ram),
+            array: self._table(array, states),
             "hidden": {n: self._table(f"{self.stems[n]}-hidden", hidden[n]) for n in hidden},
         }
 

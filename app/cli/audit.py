@@ -45,6 +45,8 @@ def audit_command(
 ) -> None:
     """Test saliency maps by editing the game and watching the agent. A second run resumes.
 
+    It edits games on rightreason's own Atari emulator; `rightreason edits AGENT` lists how.
+
     Example: rightreason audit breakout-overfit-1 --jobs 2 --out audited
     """
     from rightreason.app.audit import DEFAULT_METHODS, audit
@@ -72,7 +74,10 @@ def audit_command(
         claims = entry.get("saliency", {})
         verdicts = ", ".join(f"{used} {claim['verdict']}" for used, claim in claims.items())
         moved = entry["action_effect"]["estimate"] or 0
-        out.print(f"{name}: its edit moves {moved:.1%} of the action probability. {verdicts}")
+        verb, what = (
+            ("changes", "actions") if results["greedy"] else ("moves", "action probability")
+        )
+        out.print(f"{name}: its edit {verb} {moved:.1%} of the {what}. {verdicts}")
     for note in results["left_out"]:
         out.print(f"Left out: {note}")
     out.print(f"Wrote {folder / 'results.json'}. Next, open {folder / 'report.html'}.")
@@ -84,10 +89,12 @@ def edits_command(agent: AgentName, as_json: AsJson = False) -> None:
 
     Example: rightreason edits breakout-overfit-1
     """
-    from rightreason.stimuli.agents.card import find_agent, read_card
+    from rightreason.stimuli.agents.agent import load_agent
+    from rightreason.stimuli.audit.measure import EDITABLE, why_uneditable
     from rightreason.stimuli.games.edits.catalogue import edits_for, find_edit
 
-    card = read_card(find_agent(agent))
+    loaded = load_agent(agent)
+    card = loaded.card
     described = {name: find_edit(name, card).description for name in edits_for(card)}
     if as_json:
         print_json(described)
@@ -97,5 +104,5 @@ def edits_command(agent: AgentName, as_json: AsJson = False) -> None:
     out.print(
         "Give one to audit with --edit, or name it in a study's `edits`."
         if described
-        else f"{card.game} has no built-in edits. Give your own with --edit file.py:function."
+        else why_uneditable(loaded) or f"{card.game} has no built-in edits. {EDITABLE}"
     )

@@ -21,7 +21,8 @@ def _listed(levels: tuple[float, ...]) -> str:
 @commands.command("compare")
 def compare_command(
     agents: Annotated[
-        list[str], typer.Argument(metavar="AGENT...", help="Bundled agents' names, or folders.")
+        list[str],
+        typer.Argument(metavar="AGENT...", help="Bundled names, folders or FILE.py:FUNCTION."),
     ],
     out: OutFolder,
     parts: Annotated[
@@ -38,10 +39,10 @@ def compare_command(
         int, typer.Option(help="The most decisions in a game that is scored under noise.")
     ] = _USUAL.max_steps,
     observation_noise: Annotated[
-        str, typer.Option(metavar="LEVELS", help=_LEVELS.format("observations from 0 to 1"))
+        str, typer.Option(metavar="LEVELS", help=_LEVELS.format("observations (white is 1)"))
     ] = _listed(_USUAL.observation_noise),
     weight_noise: Annotated[
-        str, typer.Option(metavar="LEVELS", help=_LEVELS.format("the convolutions' weights"))
+        str, typer.Option(metavar="LEVELS", help=_LEVELS.format("the weights"))
     ] = _listed(_USUAL.weight_noise),
     seed: Seed = 0,
     jobs: Jobs = 1,
@@ -80,7 +81,7 @@ def compare_command(
 def explore_command(
     agents: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[AGENT]...", help="Bundled names or folders, to begin with."),
+        typer.Argument(metavar="[AGENT]...", help="Bundled names, folders or FILE.py:FUNCTION."),
     ] = None,
     host: Annotated[
         str, typer.Option(help="Any address but loopback needs RIGHTREASON_PASSWORD.")

@@ -5,15 +5,19 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from rightreason.stimuli.agents.card import AgentCard
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.render.measuring import why_unmeasurable
 from rightreason.study.base import digest
+from rightreason.study.spec.stimuli import PLAIN, Measure, View
 from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Moment, Trial
 
 NAME_LENGTH = 60
 NOISE_MEASURE = 'measure = { kind = "observation-noise", level = 0.05 }'
+SCORE_MEASURE = 'measure = { kind = "score" }'
 
-Cards = Mapping[str, AgentCard]
-"""One or two agents, by the name or folder that the study file should give."""
+Agents = Mapping[str, Agent]
+"""By the name, folder or function that the study file should give."""
 
 
 class Lines(NamedTuple):
@@ -22,43 +26,66 @@ class Lines(NamedTuple):
     trial: str
 
 
-def moment_lines(agents: Cards, seed: int, start: int, method: str, study: Study | None) -> Lines:
-    view, setup = _view(method, study)
-    moments = ", ".join([f"{{ seed = {seed}, start = {start} }}"] * len(agents))
+def trial_for(agents: Agents, seed: int, start: int | None, study: Study | None) -> Trial:
+    """Without a `start` it is a summary's, whose games follow from its id."""
+    moments = () if start is None else (Moment(seed=seed, start=start),) * len(agents)
+    ending = f"-summary-{seed}" if start is None else f"-{seed}-{start}"
     if len(agents) == 1:
-        ((source, card),) = agents.items()
-        stem, who = _name(card.name), f"agent = {_quoted(source)}"
-        hint = f'Name this id in the `trials` of a block that has view = "{view}".'
+        ((source, agent),) = agents.items()
+        return Trial(id=_name(agent.card.name, ending), agent=source, moments=moments)
+    pair, _ = _pair(agents, study)
+    return Trial(id=_name(pair, ending), pair=pair, moments=moments)
+
+
+def trial_lines(
+    agents: Agents, seed: int, start: int | None, view: View, study: Study | None
+) -> Lines:
+    trial, (name, setup) = trial_for(agents, seed, start, study), _view(view, study)
+    if trial.pair:
+        setup, who = _pair(agents, study)[1] + setup, f"pair = {_quoted(trial.pair)}"
+        hint = f'A block that has view = "{name}" shows it in this way.'
     else:
-        stem, pair = _pair(agents, study)
-        setup, who = pair + setup, f"pair = {_quoted(stem)}"
-        hint = f'A block that has view = "{view}" shows it with this overlay.'
-    name = _name(stem, f"-{seed}-{start}")
-    return Lines(setup, f'\n[[trials]]\n# {hint}\nid = "{name}"\n{who}\nmoments = [{moments}]\n')
+        who = f"agent = {_quoted(trial.agent)}"
+        hint = f'Name this id in the `trials` of a block that has view = "{name}".'
+    lines = f'\n[[trials]]\n# {hint}\nid = "{trial.id}"\n{who}\n'
+    moments = ", ".join(f"{{ seed = {seed}, start = {start} }}" for _ in trial.moments)
+    return Lines(setup, lines + (f"moments = [{moments}]\n" if moments else ""))
 
 
-def _view(method: str, study: Study | None) -> tuple[str, str]:
-    views = study.views if study else {}
-    for name, view in views.items():
-        if view.method == method and not view.sham:
-            return name, ""
-    name = f"{method}-overlay"
-    return name, "" if name in views else f'\n[views.{name}]\nmethod = "{method}"\n'
+def _view(view: View, study: Study | None) -> tuple[str, str]:
+    """The study's own view if it has one that shows the same, and otherwise a new one."""
+
+    def essence(each: View) -> tuple[object, ...]:
+        return each.overlay, each.method, each.summary, each.gallery, each.sham
+
+    views = {**(study.views if study else {}), PLAIN: View()}
+    same = [name for name in views if views[name] == view]
+    if alike := same or [name for name in views if essence(views[name]) == essence(view)]:
+        return alike[0], ""
+    overlay = f"{view.method}-overlay" if view.method else view.overlay
+    name = _name("-".join(filter(None, (view.summary, overlay, "stills" * view.gallery))))
+    if name in views:
+        name = _name(name, f"-{digest(essence(view))[:4]}")
+    settings = view.model_dump(exclude_defaults=True).items()
+    return name, f"\n[views.{name}]\n" + "".join(f"{k} = {_quoted(v)}\n" for k, v in settings)
 
 
-def _pair(agents: Cards, study: Study | None) -> tuple[str, str]:
+def _pair(agents: Agents, study: Study | None) -> tuple[str, str]:
     # The analysis counts pairs, so the same two agents must not get a second name.
     for pair in study.pairs if study else ():
         if set(pair.agents) == set(agents):
             return pair.name, ""
-    name = _name("-and-".join(sorted(card.name for card in agents.values())))
+    name = _name("-and-".join(sorted(agent.card.name for agent in agents.values())))
     if study and any(pair.name == name for pair in study.pairs):
         name = _name(name, f"-{digest(sorted(agents))[:4]}")
     caution = "" if study else "# If your study already pairs these two, use its pair instead.\n"
     lines = f'\n[[pairs]]\n{caution}name = "{name}"\nagents = [{", ".join(map(_quoted, agents))}]\n'
-    by_cue = study is None or study.measure.kind == "cue"
-    if by_cue and not all(card.cue for card in agents.values()):
-        lines += f"{NOISE_MEASURE}  # Not both have a cue to scramble.\n"
+    measure = study.measure if study else Measure()
+    if any(why_unmeasurable(measure, agent) for agent in agents.values()):
+        if any(agent.environment for agent in agents.values()):
+            lines += f"{SCORE_MEASURE}  # Or a shift, or declare the pair's `key`.\n"
+        else:
+            lines += f"{NOISE_MEASURE}  # A measure by {measure.kind} does not apply to both.\n"
     return name, lines
 
 
@@ -71,6 +98,6 @@ def _name(stem: str, ending: str = "") -> str:
     return clean + ending
 
 
-def _quoted(text: str) -> str:
+def _quoted(text: object) -> str:
     """JSON's escapes are TOML's too, but for the one control character that it leaves alone."""
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

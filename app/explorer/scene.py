@@ -13,12 +13,13 @@ import numpy as np
 from PIL import Image
 
 from rightreason.analysis.compare.embedding import embed_states
-from rightreason.app.explorer.lines import moment_lines
+from rightreason.app.explorer.lines import Agents, trial_lines
 from rightreason.app.explorer.request import SceneRequest
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.agents.history import find_snapshots
 from rightreason.stimuli.compare.lineup import line_up
-from rightreason.stimuli.compare.recording import spread
+from rightreason.stimuli.compare.recording import reduced, spread
+from rightreason.stimuli.compare.states import as_rows, on_one_scale, shared_array
 from rightreason.stimuli.compare.timeline import Timeline, play_timeline, read_steps
 from rightreason.stimuli.explanations.saliency.catalogue import find_method
 from rightreason.stimuli.explanations.saliency.method import SaliencyMethod, Scores
@@ -28,10 +29,11 @@ from rightreason.stimuli.play.stretch import Player
 from rightreason.stimuli.render.cast import agent_source, player_in
 from rightreason.stimuli.tasks.workers import run_tasks
 from rightreason.study.progress import Progress, silent
-from rightreason.study.spec.stimuli import Clips
+from rightreason.study.spec.stimuli import Clips, View
 from rightreason.study.spec.study import Study
 
 MOST_SNAPSHOTS = 8
+STATES = {"ram": "RAM", "observations": "Observations", "frames": "Screens"}
 
 Json = dict[str, Any]
 
@@ -53,7 +55,8 @@ def _scene(folder: Path, study: Study | None, progress: Progress, request: Scene
     for source, (name, agent) in zip(sources, lineup.items(), strict=True):
         # A study may show its controls random hints, which makes another game of the same seed.
         cue = player_in(study, name, agent).cue if study else None
-        clip = math.ceil(seconds * agent.decision_rate)
+        # In Gymnasium a clip goes on with the next game, so it cannot start too late.
+        clip = 0 if agent.environment else math.ceil(seconds * agent.decision_rate)
         timeline = play_timeline(
             Player.of(agent, cue), request.seed, request.start, request.steps, clip
         )
@@ -64,14 +67,14 @@ def _scene(folder: Path, study: Study | None, progress: Progress, request: Scene
         networks.append(_network(agent, timeline.steps, method, progress))
         players.append(_player(name, agent, timeline, clip) | {"networks": networks})
         timelines[name] = timeline
-    cards = dict(zip(request.agents, (agent.card for agent in lineup.values()), strict=True))
+    agents = dict(zip(request.agents, lineup.values(), strict=True))
     return {
         "start": request.start,
         "seed": request.seed,
         "clipSeconds": seconds,
         "players": players,
         "embeddings": _embeddings(timelines, progress),
-        "moments": _moments(request, cards, players, study),
+        "moments": _moments(request, agents, players, study),
     }
 
 
@@ -86,10 +89,11 @@ def _player(name: str, agent: Agent, timeline: Timeline, clip: int) -> Json:
         "name": name,
         "rate": agent.decision_rate,
         "actionNames": agent.game.action_names,
-        "frames": [_image(step.screen, "png") for step in timeline.steps],
-        "actions": [step.action for step in timeline.steps],
+        "outputs": "controls" if agent.is_continuous else agent.outputs,
+        "frames": [_image(reduced(step.screen), "png") for step in timeline.steps],
+        "actions": [None if agent.is_continuous else step.action for step in timeline.steps],
         "scores": timeline.scores,
-        "latestStart": None if timeline.end is None else timeline.end - clip,
+        "latestStart": None if timeline.end is None or not clip else timeline.end - clip,
     }
 
 
@@ -106,15 +110,27 @@ def _network(
     training = agent.card.training
     return {
         "trainingSteps": training.steps if training else None,
-        "probabilities": reading.probabilities.astype(float).round(4).tolist(),
+        "outputs": reading.outputs.astype(float).round(6).tolist(),
+        "ranges": _ranges(agent, reading.outputs),
         "values": reading.values,
         "memory": reading.memory,
         "scales": reading.scales,
+        "stills": agent.environment
+        and [_image(still, "jpeg") for still in reading.stills(agent, steps)],
         "overlays": {
             head: [_image(reading.light(agent, head, index), "jpeg") for index in range(len(steps))]
-            for head in reading.maps
+            for head in (() if agent.environment else reading.maps)
         },
     }
+
+
+def _ranges(agent: Agent, outputs: np.ndarray) -> list[list[float]]:
+    """The two ends of each action's bar."""
+    seen = np.array([outputs.min(), outputs.max()])
+    ends = np.tile(seen if agent.outputs == "q-values" else [0, 1], (outputs.shape[1], 1))
+    if agent.environment and (bounds := agent.environment.bounds) is not None:
+        ends = np.where(np.isfinite(bounds.T), bounds.T, seen)
+    return ends.astype(float).tolist()
 
 
 def _image(picture: Screen, kind: str) -> str:
@@ -126,12 +142,15 @@ def _image(picture: Screen, kind: str) -> str:
 def _embeddings(timelines: dict[str, Timeline], progress: Progress) -> list[Json]:
     """A point is [player, index, x, y]."""
     names = list(timelines)
-    wanted = [("RAM", "ram", names)]
-    wanted += [(f"Hidden layer of {name}", "hidden", [name]) for name in names]
+    agents = [timeline.stretch.agent for timeline in timelines.values()]
+    shared, layered = shared_array(agents), [n for n in names if "hidden" in timelines[n].arrays]
+    wanted = [(STATES[shared], shared, names)]
+    wanted += [(f"Hidden layer of {name}", "hidden", [name]) for name in layered]
     embeddings = []
     for done, (title, array, members) in enumerate(wanted):
         progress("Embedding states", done, len(wanted))
-        plane = embed_states(np.concatenate([timelines[name].arrays[array] for name in members]))
+        rows = np.concatenate([as_rows(array, timelines[name].arrays[array]) for name in members])
+        plane = embed_states(on_one_scale(array, rows, agents[0]))
         owners = [(names.index(n), i) for n in members for i in range(len(timelines[n].steps))]
         points = [[*owner, *xy] for owner, xy in zip(owners, plane.round(4).tolist(), strict=True)]
         embeddings.append({"title": title, "points": points})
@@ -139,16 +158,16 @@ def _embeddings(timelines: dict[str, Timeline], progress: Progress) -> list[Json
 
 
 def _moments(
-    request: SceneRequest, cards: Json, players: list[Json], study: Study | None
+    request: SceneRequest, cast: Agents, players: list[Json], study: Study | None
 ) -> list[Json]:
     """For each pair and each single agent, the lines for a clip from each decision."""
     moments = []
     for size in (2, 1):
         for members in combinations(range(len(players)), size):
-            agents = {request.agents[member]: cards[request.agents[member]] for member in members}
+            agents = {request.agents[member]: cast[request.agents[member]] for member in members}
             length = min(len(players[member]["frames"]) for member in members)
             lines = [
-                moment_lines(agents, request.seed, start, request.method, study)
+                trial_lines(agents, request.seed, start, View(method=request.method), study)
                 for start in range(request.start, request.start + length)
             ]
             moments.append(

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import streamlit as st
 
-from rightreason.app.explorer.page import MOST_AGENTS, TEMPLATES, portable, show
+from rightreason.app.explorer.form import MOST_AGENTS, portable
+from rightreason.app.explorer.page import TEMPLATES, show
 from rightreason.app.monitor.private import host_privately
 from rightreason.stimuli.agents.card import find_agent
+from rightreason.stimuli.own_code import FileFunction, split_function
 from rightreason.study.errors import UserError
 
 
@@ -19,11 +21,17 @@ def explore(
     *,
     announce: Callable[[str], None] = print,
 ) -> None:
-    """Serve the explorer until the process is interrupted, with `agents` chosen to begin with."""
+    """Serve the explorer until the process is interrupted, with `agents` chosen to begin with.
+
+    Of Python files, it runs only those that `agents` names, as FILE.py:FUNCTION.
+    """
     if len(agents) > MOST_AGENTS:
         raise UserError(f"The explorer shows at most {MOST_AGENTS} agents at once. Name fewer.")
     for agent in agents:
-        find_agent(agent)
+        if own := split_function(str(agent)):
+            FileFunction.read(Path(own[0]), own[1])
+        else:
+            find_agent(agent)
     names = [portable(str(agent)) for agent in agents]
     host_privately(partial(_script, names), host, port, announce=announce)
 

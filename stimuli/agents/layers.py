@@ -1,6 +1,7 @@
 """What happens inside a network."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import torch
@@ -56,3 +57,25 @@ def hidden_layer(network: ConvNetwork, features: Tensor, memory: Tensor) -> Tens
     with network.actor.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
         network.head(features, memory)
     return seen[0]
+
+
+@torch.no_grad()
+def input_of_head(agent: Agent, observation: Tensor, memory: Tensor) -> Tensor | None:
+    """In any torch module: what enters the first linear layer with an output for each action.
+
+    None if there is no such layer, or if no other comes before it.
+    """
+    ran: list[tuple[nn.Module, Tensor]] = []
+    modules = agent.network.modules() if isinstance(agent.network, nn.Module) else ()
+    with ExitStack() as hooks:
+        for layer in modules:
+            if isinstance(layer, nn.Linear | nn.Conv2d | nn.Embedding | nn.RNNBase):
+                hook = layer.register_forward_pre_hook(
+                    lambda own, given: ran.append((own, given[0]))
+                )
+                hooks.enter_context(hook)
+        agent.policy(observation[None], memory[None])
+    for depth, (layer, given) in enumerate(ran):
+        if isinstance(layer, nn.Linear) and layer.out_features == agent.game.actions:
+            return given.flatten() if depth else None
+    return None

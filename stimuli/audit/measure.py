@@ -22,6 +22,10 @@ from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.errors import UserError
 
 CHECKED_FRAMES = 2
+EDITABLE = (
+    f"Built-in edits exist for {', '.join(MAPS)}. In any other game on rightreason's own Atari "
+    "emulator, give your own with --edit file.py:function."
+)
 CASE_STUDIES: dict[str, tuple[str, Callable[[Subject], Tables]]] = {
     "tunnel": ("breakout", tunnel),
     "score": ("amidar", score_schedules),
@@ -38,6 +42,17 @@ class Measured:
     objects: list[str]
     clips: dict[str, bytes]
     left_out: list[str]
+
+
+def why_uneditable(agent: Agent) -> str | None:
+    if agent.environment is None:
+        return None
+    return (
+        f"{agent.card.name} plays the Gymnasium environment {agent.card.game}, and an audit edits "
+        f"the RAM of an Atari game. {EDITABLE} For this agent, use `compare --parts noise`, or a "
+        'study with [measure] kind = "shift". An Atari checkpoint can be brought to the emulator '
+        "with `agents import`."
+    )
 
 
 def measure(
@@ -69,10 +84,7 @@ def measure(
     if edits:
         collect("Editing objects", edit_objects, subjects, edits, moments, seconds)
     if game not in MAPS:
-        left_out.append(
-            f"The objects of {game}: it has no built-in edits. Add your own with "
-            "--edit file.py:function."
-        )
+        left_out.append(f"The objects of {game}: it has no built-in edits. {EDITABLE}")
     collect("Checking methods", check_methods, subjects, CHECKED_FRAMES)
     if not actor_layers(agent):
         left_out.append("The randomisation check: the policy has no torch layers to re-initialise.")

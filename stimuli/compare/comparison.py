@@ -11,15 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.layers import convolutions, open_network
+from rightreason.stimuli.agents.layers import open_network
 from rightreason.stimuli.agents.networks import ConvNetwork
 from rightreason.stimuli.compare.distinctiveness import hint_pixels, name_the_agent, sample_frames
-from rightreason.stimuli.compare.filters import first_filters, strongest_patches
+from rightreason.stimuli.compare.filters import (
+    first_filters,
+    strongest_patches,
+    why_no_temporal_bias,
+)
 from rightreason.stimuli.compare.recording import Arrays, rollout, spread
 from rightreason.stimuli.compare.settings import CompareSettings
+from rightreason.stimuli.compare.states import as_rows
 from rightreason.stimuli.compare.synthesis import synthesise
 from rightreason.stimuli.compare.videos import activation_video, grid_video
-from rightreason.stimuli.play.noise import NoiseKind
+from rightreason.stimuli.play.noise import NoiseKind, noisy_layers
 from rightreason.stimuli.play.scoring import (
     UNDISTURBED,
     Disturbance,
@@ -37,6 +42,9 @@ VIDEO_STEPS = 200
 
 SCRIPT = "It is a script, with no network."
 NO_CONVOLUTIONS = "Its network has no torch convolution that reads the frames."
+NO_WEIGHTS = "Its network has no torch convolutions or linear layers to disturb."
+ONLY_DISCRETE = "All that it observes is discrete, and takes no Gaussian noise."
+NO_HIDDEN_LAYER = "It has no torch hidden layer from which a linear one reads the actions."
 UNKNOWN_LAYERS = "Its network is not of a built-in architecture, so its layers are unknown."
 
 
@@ -75,8 +83,10 @@ class AgentComparison:
 
     def noise_scores(self, kind: NoiseKind) -> dict[str, dict[float, list[float]]]:
         """By agent and level, a score for each seed."""
-        needs = convolutions if kind == "weight-noise" else lambda network: network is not None
-        agents = self._able(kind, lambda agent: bool(needs(agent.network)), NO_CONVOLUTIONS)
+        if kind == "weight-noise":
+            agents = self._able(kind, lambda agent: bool(noisy_layers(agent.network)), NO_WEIGHTS)
+        else:
+            agents = self._able(kind, _feels_noise, ONLY_DISCRETE)
         # Both kinds ask for the games without noise in the same words, so they are played once.
         noises = {n: Noise(kind, n) if n else UNDISTURBED for n in self.settings.levels(kind)}
         return self._scores(f"Playing with {kind}", agents, noises)
@@ -102,13 +112,17 @@ class AgentComparison:
             scores[name].setdefault(level, []).extend(result["scores"].tolist())
         return scores
 
-    def filters(self) -> dict[str, NDArray[np.float32]]:
-        self._able("filters", lambda agent: first_filters(agent) is not None, NO_CONVOLUTIONS)
-        by_agent = {name: first_filters(agent) for name, agent in self.agents.items()}
-        for name, weights in by_agent.items():
-            if weights is not None and weights.shape[1] == 1:
-                self.skip("temporal-bias", name, "It sees one frame at a time.")
-        return {name: weights for name, weights in by_agent.items() if weights is not None}
+    def filters(self) -> tuple[dict[str, NDArray[np.float32]], list[str]]:
+        """The first layers' weights, and the agents whose channels are stacked frames."""
+        agents = self._able("filters", lambda own: first_filters(own) is not None, NO_CONVOLUTIONS)
+        stacking = []
+        for name, agent in agents.items():
+            if reason := why_no_temporal_bias(agent):
+                self.skip("temporal-bias", name, reason)
+            else:
+                stacking.append(name)
+        weights = {name: first_filters(agent) for name, agent in agents.items()}
+        return {name: own for name, own in weights.items() if own is not None}, stacking
 
     def guesses(self) -> NDArray[np.int64] | None:
         """The agent that a classifier names, [agents, held-out seeds, frames]."""
@@ -124,21 +138,29 @@ class AgentComparison:
         task = partial(_guesses, np.array(frames), self.settings.seed)
         return self.cache.result("Telling the agents apart", task)["guesses"]
 
-    def ram_states(self) -> dict[str, Arrays]:
+    def game_states(self, array: str) -> dict[str, Arrays]:
         count = EMBEDDED_STATES // len(self.agents)
-        return {name: self._states(name, "ram", count) for name in self.agents}
+        return {name: self._states(name, array, count) for name in self.agents}
 
     def hidden_states(self) -> dict[str, Arrays]:
-        networks = self._networks("hidden-embedding")
-        return {name: self._states(name, "hidden", EMBEDDED_STATES) for name in networks}
+        states = {}
+        for name, agent in self.agents.items():
+            if "hidden" in _names(self.rollouts[name][0]):
+                states[name] = self._states(name, "hidden", EMBEDDED_STATES)
+            else:
+                reason = NO_HIDDEN_LAYER if agent.environment else UNKNOWN_LAYERS
+                self.skip("hidden-embedding", name, SCRIPT if agent.network is None else reason)
+        return states
 
     def _states(self, name: str, array: str, count: int) -> Arrays:
         """About `count` rows of `array`, from all over an agent's games, and where each is from."""
         games = []
         for seed, path in zip(self.settings.seeds, self.rollouts[name], strict=True):
-            states = _read(path, array)
+            states = as_rows(array, _read(path, array))
             steps = np.unique(spread(len(states), max(count // self.settings.episodes, 2)))
-            facts = {key: _read(path, f"{key}s")[steps] for key in ("action", "value")}
+            facts = {"action": _read(path, "actions")[steps].reshape(len(steps), -1)[:, 0]}
+            if self.agents[name].card.critic:
+                facts["value"] = _read(path, "values")[steps]
             games.append(
                 {"states": states[steps], "seed": np.full(len(steps), seed), "step": steps, **facts}
             )
@@ -199,6 +221,11 @@ class AgentComparison:
         return {name: network for name in able if (network := open_network(able[name]))}
 
 
+def _feels_noise(agent: Agent) -> bool:
+    own = agent.environment
+    return bool(own.layout.noise_scale.any()) if own else agent.network is not None
+
+
 def _guesses(frames: NDArray[np.uint8], seed: int) -> Arrays:
     return {"guesses": name_the_agent(frames, seed)}
 
@@ -206,6 +233,11 @@ def _guesses(frames: NDArray[np.uint8], seed: int) -> Arrays:
 def _write(path: Path, content: bytes) -> None:
     with replacing(path) as unfinished:
         unfinished.write_bytes(content)
+
+
+def _names(path: Path) -> list[str]:
+    with np.load(path) as arrays:
+        return list(arrays)
 
 
 def _read(path: Path, name: str) -> NDArray[Any]:

@@ -9,28 +9,29 @@ from torch import nn
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.compare.recording import spread
-from rightreason.stimuli.games.catalogue import SCREEN_SHAPE
 from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, Grey
+from rightreason.stimuli.games.preprocessing import RECIPES, Grey
 
-FRAMES_PER_EPISODE = 150
+FRAMES_PER_EPISODE, SIDE = 150, 84
 EPOCHS, BATCH, LEARNING_RATE = 8, 32, 1e-3
 
 
-def hint_pixels(agents: Iterable[Agent]) -> NDArray[np.bool_]:
+def hint_pixels(agents: Iterable[Agent]) -> NDArray[np.bool_] | None:
     """A screen mask of every agent's cue, which would name an agent however it played."""
-    mask = np.zeros(SCREEN_SHAPE, dtype=bool)
-    for agent in agents:
-        if agent.card.cue:
-            mask |= agent.card.cue.region(agent.game.actions)
-    return mask
+    regions = [
+        agent.card.cue.region(agent.game.actions, shape=agent.game.shape)
+        for agent in agents
+        if agent.card.cue
+    ]
+    return np.logical_or.reduce(regions) if regions else None
 
 
-def sample_frames(frames: Screen, hidden: NDArray[np.bool_]) -> Grey:
+def sample_frames(frames: Screen, hidden: NDArray[np.bool_] | None) -> Grey:
     """As many frames from every game, whole and in the same grey, whatever its agent saw."""
     chosen = frames[spread(len(frames), FRAMES_PER_EPISODE)]
-    chosen[:, hidden] = 0
-    return np.stack([FOUR_FRAMES.shrink(frame) for frame in chosen])
+    if hidden is not None:
+        chosen[:, hidden] = 0
+    return np.stack([RECIPES["grey-resize"](frame, SIDE) for frame in chosen])
 
 
 def name_the_agent(frames: Grey, seed: int = 0) -> NDArray[np.int64]:

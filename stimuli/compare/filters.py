@@ -20,11 +20,27 @@ from rightreason.stimuli.games.preprocessing import Grey, as_observation
 
 
 def first_filters(agent: Agent) -> NDArray[np.float32] | None:
-    """[filters, frames, height, width], oldest frame first; None if no layer reads the frames."""
+    """[filters, channels, height, width], oldest frame first; None if no layer reads a picture."""
     layers = convolutions(agent.network)
-    if not layers or layers[0].weight.shape[1] != agent.preprocessing.stack:
+    if not layers or layers[0].weight.shape[1] not in _channels(agent):
         return None
     return layers[0].weight.detach().numpy().copy()
+
+
+def _channels(agent: Agent) -> list[int]:
+    if not agent.environment:
+        return [agent.preprocessing.stack]
+    layout = agent.environment.layout
+    return [len(picture.planes(layout.usual)) for picture in layout.pictures]
+
+
+def why_no_temporal_bias(agent: Agent) -> str | None:
+    channels = _channels(agent)[0]
+    if channels == 1:
+        return "It sees one frame at a time."
+    if agent.environment and not (agent.environment.on_screen and channels % 3):
+        return "Its channels may be colours or symbols, and not a stack of grey screens."
+    return None
 
 
 def strongest_patches(network: ConvNetwork, games: Iterable[Grey], count: int) -> list[Arrays]:

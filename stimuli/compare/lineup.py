@@ -21,4 +21,13 @@ def line_up(agents: Sequence[str | Path | Agent]) -> dict[str, Agent]:
     if len({agent.card.game for agent in lineup.values()}) > 1:
         games = "; ".join(f"{name} plays {agent.card.game}" for name, agent in lineup.items())
         raise UserError(f"These agents play different games: {games}. Compare agents of one game.")
+    facts = {
+        name: f"{agent.game.actions} {'continuous' if agent.is_continuous else 'discrete'} "
+        f"actions, {agent.game.shape[1]}×{agent.game.shape[0]} pixels and "
+        f"{agent.game.frame_rate:g} frames a second"
+        for name, agent in lineup.items()
+    }
+    if len(set(facts.values())) > 1:
+        each = "; ".join(f"{name} has {own}" for name, own in facts.items())
+        raise UserError(f"These agents' environments differ: {each}. Wrap them alike.")
     return lineup

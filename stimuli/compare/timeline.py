@@ -1,6 +1,6 @@
 """A stretch of one game, with all that the explorer shows of each decision."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,8 +48,10 @@ def play_timeline(player: Player, seed: int, start: int, count: int, beyond: int
 class NetworkTrace:
     """What one network makes of some decisions."""
 
-    probabilities: NDArray[np.float32]
-    values: list[float]
+    outputs: NDArray[np.float32]
+    """Logits as probabilities; Q-values and actions as they are."""
+    values: list[float] | None
+    """None without a critic."""
     memory: list[float] | None
     """Memory saliency; None for a network without memory."""
     maps: dict[str, list[Map]]
@@ -58,14 +60,22 @@ class NetworkTrace:
     def light(self, agent: Agent, head: str, index: int) -> Screen:
         return Painter(agent, self.scales).heatmap({head: self.maps[head][index]})
 
+    def stills(self, agent: Agent, steps: Sequence[Step]) -> Iterator[Screen]:
+        """Each decision with all of its maps, for a game on which light alone would not show."""
+        signed = any(each.min() < 0 for maps in self.maps.values() for each in maps)
+        painter = Painter(agent, self.scales, signed=signed)
+        for index, step in enumerate(steps):
+            yield painter.still(step, {head: maps[index] for head, maps in self.maps.items()})
+
 
 def read_steps(agent: Agent, steps: Sequence[Step], method: SaliencyMethod) -> NetworkTrace:
     scores = [method(agent, step) for step in steps]
     maps = {head: [each[head] for each in scores] for head in scores[0]}
     remembers = len(steps[0].memory) > 0
+    outputs = torch.stack([step.logits for step in steps])
     return NetworkTrace(
-        probabilities=torch.stack([step.logits for step in steps]).softmax(1).numpy(),
-        values=[step.value for step in steps],
+        outputs=(outputs.softmax(1) if agent.outputs == "logits" else outputs).numpy(),
+        values=[step.value for step in steps] if agent.card.critic else None,
         memory=[memory_saliency(agent, step) for step in steps] if remembers else None,
         maps=maps,
         scales={head: overlay_scale(each) for head, each in maps.items()},

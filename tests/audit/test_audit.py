@@ -107,7 +107,8 @@ def test_saliency_is_read_where_a_moved_enemy_now_is():
     def on_near_enemies(agent, step):
         ram, scores = step.ram.tobytes(), np.zeros((210, 160), np.float32)
         for enemy in amidar.enemies(ram).values():
-            scores[distances(enemy) < MARGIN - 3] = 300 - amidar.distance(enemy, amidar.player(ram))
+            near = distances(enemy, scores.shape) < MARGIN - 3
+            scores[near] = 300 - amidar.distance(enemy, amidar.player(ram))
         scores[-1, -1] = 1e6 - scores.sum()
         return {"actor": scores}
 

@@ -207,7 +207,7 @@ def test_a_filter_has_its_own_tile_in_reading_order(count, data):
     lit = data.draw(st.integers(0, count - 1))
     maps = np.zeros((count, 3, 3), dtype=np.float32)
     maps[lit] = 1
-    rows, columns = np.nonzero(tiled(maps)[..., 1] > 200)
+    rows, columns = np.nonzero(tiled(maps, (210, 160))[..., 1] > 200)
     assert np.ptp(rows) == np.ptp(columns) and len(rows) == (np.ptp(rows) + 1) ** 2
     picture = mosaic(maps[:, None, :, :, None].repeat(3, axis=4))
     rows, columns = np.nonzero((picture == 1).all(axis=2))

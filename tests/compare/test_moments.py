@@ -1,6 +1,7 @@
 """What the explorer computes, and the lines that it gives for study.toml."""
 
 import tomllib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rightreason.app.explorer.lines import moment_lines
+from rightreason.app.explorer.lines import trial_lines
 from rightreason.app.explorer.scene import SceneRequest, build_scene
 from rightreason.stimuli.agents.agent import load_agent, save_agent
 from rightreason.stimuli.compare.timeline import play_timeline
@@ -17,7 +18,7 @@ from rightreason.stimuli.play.stretch import Player, Stretch
 from rightreason.stimuli.render import check_study, render_study
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
-from rightreason.study.spec.stimuli import Pair
+from rightreason.study.spec.stimuli import Pair, View
 from rightreason.study.spec.trials import Trial
 from rightreason.study.templates import init_study
 from support.networks import random_agent
@@ -26,7 +27,7 @@ from support.rendering import quick_study, read_frames
 from support.studies import edit_study
 
 PAIR = ("breakout-control-1", "breakout-overfit-1")
-CARD = random_agent().card
+AGENT, JACOBIAN = random_agent(), View(method="jacobian")
 
 
 def test_copied_lines_pass_check_and_render_that_very_moment(tmp_path):
@@ -57,22 +58,24 @@ def test_copied_lines_pass_check_and_render_that_very_moment(tmp_path):
 def test_lines_for_a_new_pair_and_for_one_agent_pass_check(tmp_path, template, with_study):
     init_study(tmp_path, template)
     own = save_agent(random_agent(name="my agent"), tmp_path / "my agent")
-    cards = {"my agent": own.card, PAIR[0]: load_agent(PAIR[0]).card}
+    agents = {"my agent": own, PAIR[0]: load_agent(PAIR[0])}
     study = load_study(tmp_path) if with_study else None
-    both = moment_lines(cards, 1, 20, "jacobian", study)
-    later = moment_lines(cards, 1, 21, "jacobian", study)
-    alone = moment_lines({"my agent": own.card}, 1, 20, "jacobian", study)
+    both = trial_lines(agents, 1, 20, JACOBIAN, study)
+    later = trial_lines(agents, 1, 21, JACOBIAN, study)
+    alone = trial_lines({"my agent": own}, 1, 20, JACOBIAN, study)
     edit_study(tmp_path, append=both.setup + both.trial + later.trial + alone.trial)
     checked = check_study(tmp_path)
     assert checked.problems == []
     assert checked.study.pairs[-1].measure.kind == "observation-noise"
-    assert moment_lines(cards, 1, 20, "jacobian", checked.study).setup == ""
+    assert trial_lines(agents, 1, 20, JACOBIAN, checked.study).setup == ""
 
 
 @given(st.lists(st.text(min_size=1, max_size=90), min_size=2, max_size=2, unique=True))
 def test_any_folder_and_name_make_valid_lines(names):
-    cards = {name: CARD.model_copy(update={"name": name}) for name in names}
-    document = tomllib.loads("".join(moment_lines(cards, 2**31 - 1, 100_000, "rise", None)))
+    agents = {
+        name: replace(AGENT, card=AGENT.card.model_copy(update={"name": name})) for name in names
+    }
+    document = tomllib.loads("".join(trial_lines(agents, 2**31 - 1, 100_000, JACOBIAN, None)))
     pair = Pair(**document["pairs"][0])
     assert pair.agents == tuple(names) and Trial(**document["trials"][0]).pair == pair.name
 

@@ -4,8 +4,17 @@
 const COLOURS = ["#009E73", "#CC79A7", "#0072B2", "#E69F00"];
 const SVG = "http://www.w3.org/2000/svg";
 const figure = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+// Q-values often differ only in their fourth digit.
+const precise = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 
 const short = (x) => (x !== 0 && Math.abs(x) < 0.001 ? x.toExponential(1) : figure.format(x));
+const percent = (x) => `${Math.round(100 * x)}%`;
+const OUTPUTS = {
+  logits: { title: "Probabilities", write: percent },
+  "q-values": { title: "Q-values", write: (x) => precise.format(x) },
+  actions: { title: "Its choice", write: () => "" },
+  controls: { title: "Actions", write: short },
+};
 const copyOf = (template) => template.content.firstElementChild.cloneNode(true);
 const fill = (select, items) => select.append(...items.map((item, i) => new Option(item.title, i)));
 
@@ -56,6 +65,9 @@ function playerCard({ find, length, goTo }, player, number) {
   training.value = training.max;
   part(".training").hidden = player.networks.length === 1;
   part(".name").textContent = player.name;
+  const { title, write } = OUTPUTS[player.outputs];
+  part(".outputs").textContent = title;
+  card.classList.toggle("wide", Boolean(player.networks[0].stills));
   part(".actions").append(...bars);
   card.style.setProperty("--colour", COLOURS[number]);
   find("#players").append(card);
@@ -64,17 +76,21 @@ function playerCard({ find, length, goTo }, player, number) {
     const index = Math.min(wanted, player.frames.length - 1);
     const network = player.networks[training.value];
     const final = training.value === training.max;
-    part(".frame").src = player.frames[index];
+    part(".frame").src = (network.stills ?? player.frames)[index];
     for (const overlay of card.querySelectorAll(".overlay")) {
       const images = network.overlays[overlay.dataset.head];
       overlay.hidden = !images || !find(`input[data-head=${overlay.dataset.head}]`).checked;
       if (!overlay.hidden) overlay.src = images[index];
     }
-    const score = `Score ${player.scores[index]}`;
+    const score = `Score ${player.scores[index].toLocaleString("en", { maximumFractionDigits: 2 })}`;
     part(".status").textContent = index < wanted ? `${score}, game over` : score;
-    network.probabilities[index].forEach((probability, action) => {
-      bars[action].querySelector("i i").style.width = `${100 * probability}%`;
-      bars[action].lastChild.textContent = `${Math.round(100 * probability)}%`;
+    network.outputs[index].forEach((output, action) => {
+      const [low, high] = network.ranges[action];
+      const along = (x) => (100 * (Math.min(Math.max(x, low), high) - low)) / (high - low || 1);
+      const [from, to] = [along(0), along(output)].sort((a, b) => a - b);
+      const bar = bars[action].querySelector("i i").style;
+      [bar.marginLeft, bar.width] = [`${from}%`, `${to - from}%`];
+      bars[action].lastChild.textContent = write(output);
       bars[action].classList.toggle("taken", final && action === player.actions[index]);
     });
     for (const [name, draw] of traces) draw(network[name], index);
@@ -83,7 +99,9 @@ function playerCard({ find, length, goTo }, player, number) {
       ? "The trained agent. Slide for its earlier selves."
       : `After ${trained}, shown the trained agent's game.`;
     const scales = Object.entries(network.scales).map(([head, at]) => `${head} ${short(at)}`);
-    part(".scales").textContent = `Saliency at full strength: ${scales.join(", ")}`;
+    const [low, high] = network.ranges[0].map(write);
+    const span = player.outputs === "q-values" ? `. Q-value bars span ${low} to ${high}.` : "";
+    part(".scales").textContent = `Saliency at full strength: ${scales.join(", ")}${span}`;
   };
 }
 
@@ -185,7 +203,9 @@ function mount(root, scene) {
   time.oninput = pause;
   root.addEventListener("input", () => goTo(time.valueAsNumber));
   for (const box of root.querySelectorAll(".heads input")) {
-    box.parentElement.hidden = !scene.players[0].networks[0].overlays[box.dataset.head];
+    const networks = scene.players.map((player) => player.networks[0]);
+    box.parentElement.hidden = !networks.some(({ scales }) => box.dataset.head in scales);
+    box.hidden = Boolean(networks[0].stills); // They hold every head, so the label is a legend.
   }
   goTo(Number(sessionStorage.getItem(scene.id)));
 }

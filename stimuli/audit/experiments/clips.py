@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, repeat
 
-from rightreason.stimuli.audit.experiments.common import Subject, Tables
+from rightreason.stimuli.audit.experiments.common import Subject, Tables, takes_its_best
 from rightreason.stimuli.audit.experiments.objects import WATCHED
 from rightreason.stimuli.explanations.saliency.catalogue import without_baselines
 from rightreason.stimuli.explanations.saliency.drawing import Painter
@@ -47,7 +47,10 @@ def side_by_side(subject: Subject, edit: NamedEdit, seconds: float) -> Tables:
                 painter.still(step, {"actor": own}) for step, own in zip(pair, scores, strict=True)
             ]
             moved = subject.action_change(*zip(*pairs[number - 1 : number + 1], strict=True))
-            header = f"Decision {number}: {moved:.0%} of the action probability moved"
+            change = f"{moved:.0%} of the action probability moved"
+            if takes_its_best(subject.agent):
+                change = "the action changed" if moved else "the same action"
+            header = f"Decision {number}: {change}"
             yield from repeat(captioned(panels.compose(screens), header), hold)
 
     game = subject.agent.game

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.saliency.method import Map, SaliencyMethod
 from rightreason.stimuli.explanations.saliency.methods.objects import find_objects
-from rightreason.stimuli.explanations.saliency.placement import on_screen
-from rightreason.stimuli.games.catalogue import SCREEN_SHAPE
+from rightreason.stimuli.explanations.saliency.placement import placed
 from rightreason.stimuli.games.cues import Box
 from rightreason.stimuli.play.branches import PATIENCE, is_in_play
 from rightreason.stimuli.play.episode import Episode, Step
@@ -50,12 +49,11 @@ class Subject:
 
     def placed(self, method: str, step: Step) -> Map:
         """A screen map whose sums are shares of saliency."""
-        preprocessing = self.agent.preprocessing
-        scores = on_screen(self.explain(method, step), preprocessing)
+        scores = placed(self.agent, self.explain(method, step))
         if method != "object":
             return scores
         # This method scores whole patches. Summed by pixel, a large one would count many times.
-        labels, _ = find_objects(step.screen, preprocessing.rows)
+        labels, _ = find_objects(step.screen, self.agent.preprocessing.rows)
         return (scores / np.bincount(labels.ravel())[labels]).astype(np.float32)
 
     def tables(self, **rows: list[Row]) -> Tables:
@@ -71,15 +69,20 @@ class Subject:
     def action_change(self, plain: Sequence[Step], shadow: Sequence[Step]) -> float:
         """The mean total variation distance between the branches' action probabilities.
 
+        For an agent without any, it is the share of decisions whose best action changes.
         The first decision is left out, because it is made before the edit is drawn.
         """
         changes = [
             float(a.logits.argmax() != b.logits.argmax())
-            if self.agent.card.greedy
+            if takes_its_best(self.agent)
             else float((a.logits.softmax(0) - b.logits.softmax(0)).abs().sum() / 2)
             for a, b in zip(plain[1:], shadow[1:], strict=False)
         ]
         return float(np.mean(changes)) if changes else np.nan
+
+
+def takes_its_best(agent: Agent) -> bool:
+    return agent.card.greedy or agent.outputs != "logits"
 
 
 def wait_for_play(episode: Episode) -> bool:
@@ -96,14 +99,14 @@ def ram_of(episode: Episode) -> bytes:
     return episode.world.ram.tobytes()
 
 
-def distances(box: Box) -> NDArray[np.intp]:
+def distances(box: Box, shape: tuple[int, ...]) -> NDArray[np.intp]:
     """How far each screen pixel is from the box, across or down, whichever is more."""
-    rows, columns = np.ogrid[: SCREEN_SHAPE[0], : SCREEN_SHAPE[1]]
+    rows, columns = np.ogrid[: shape[0], : shape[1]]
     down = np.maximum(box.top - rows, rows - (box.top + box.height - 1))
     across = np.maximum(box.left - columns, columns - (box.left + box.width - 1))
     return np.maximum(down.clip(min=0), across)
 
 
-def share_near(placed: Map, box: Box, margin: int) -> float:
-    total = placed.sum(dtype=np.float64)
-    return float(placed[distances(box) <= margin].sum(dtype=np.float64) / total) if total else 0.0
+def share_near(scores: Map, box: Box, margin: int) -> float:
+    total, near = scores.sum(dtype=np.float64), distances(box, scores.shape) <= margin
+    return float(scores[near].sum(dtype=np.float64) / total) if total else 0.0

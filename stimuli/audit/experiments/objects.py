@@ -76,14 +76,16 @@ def _edited(
     return branches, refused
 
 
-def territories(objects: Objects, rows: tuple[int, int]) -> NDArray[np.intp]:
+def territories(
+    objects: Objects, rows: tuple[int, int], shape: tuple[int, int] = SCREEN_SHAPE
+) -> NDArray[np.intp]:
     """Each seen pixel's nearest object within the margin, counted from 1; 0 for none."""
-    nearest = np.full(SCREEN_SHAPE, CUE_MARGIN + 1)
-    owners = np.zeros(SCREEN_SHAPE, dtype=np.intp)
+    nearest = np.full(shape, CUE_MARGIN + 1)
+    owners = np.zeros(shape, dtype=np.intp)
     for number, boxes in enumerate(objects.values(), 1):
         # An object that the agent cannot see must not claim saliency that lies near it.
         for box in (box for box in boxes if rows[0] - box.height < box.top < rows[1]):
-            away = distances(box)
+            away = distances(box, shape)
             owners[away < nearest] = number
             nearest = np.minimum(nearest, away)
     owners[: rows[0]] = owners[rows[1] :] = 0
@@ -92,13 +94,13 @@ def territories(objects: Objects, rows: tuple[int, int]) -> NDArray[np.intp]:
 
 def _shares(subject: Subject, steps: Sequence[Step]) -> Iterator[Row]:
     card = subject.agent.card
-    rows = subject.agent.preprocessing.rows
+    rows, shape = subject.agent.preprocessing.rows, subject.agent.game.shape
     located = [locate(subject.agent.atari, step.ram.tobytes(), card.cue) for step in steps]
     if not any(located):
         return
     names = list(located[0])
-    owners = np.stack([territories(objects, rows) for objects in located]).ravel()
-    seen = len(steps) * (rows[1] - rows[0]) * SCREEN_SHAPE[1]
+    owners = np.stack([territories(objects, rows, shape) for objects in located]).ravel()
+    seen = len(steps) * (min(rows[1], shape[0]) - rows[0]) * shape[1]
     areas = np.bincount(owners, minlength=len(names) + 1) / seen
     for method in subject.methods:
         maps = np.stack([subject.placed(method, step) for step in steps])
