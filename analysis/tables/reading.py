@@ -7,9 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from rightreason.analysis.tables.cells import to_numbers
-from rightreason.study.tables import HEADER_WITHIN_ROWS, SEPARATORS, read_columns
-
-__all__ = ["HEADER_WITHIN_ROWS", "SEPARATORS", "Table", "read_table"]
+from rightreason.study.tables import read_columns
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import csv
 import io
 from pathlib import Path
 
-from rightreason.analysis.tables.reading import HEADER_WITHIN_ROWS, SEPARATORS
 from rightreason.study.errors import UserError
 from rightreason.study.files import replacing
+from rightreason.study.tables import HEADER_WITHIN_ROWS, SEPARATORS
 
 COLUMNS = ("code", "link", "new", "used")
 _MARK = "\ufeff"
