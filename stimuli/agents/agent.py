@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
+from torch import nn
 
 from rightreason.stimuli.agents.card import (
     CARD_FILE,
@@ -18,13 +19,16 @@ from rightreason.stimuli.agents.card import (
     find_agent,
     read_card,
 )
+from rightreason.stimuli.agents.component_network import ComponentNetwork
 from rightreason.stimuli.agents.fingerprint import fingerprint
 from rightreason.stimuli.agents.networks import ConvNetwork, build_network
+from rightreason.stimuli.agents.own_policy import OwnPolicy
 from rightreason.stimuli.agents.policy import Outputs, Policy
 from rightreason.stimuli.agents.wrapping import UNNAMED, wrap
 from rightreason.stimuli.games.catalogue import AtariGame, find_game
 from rightreason.stimuli.games.environment import Environment
 from rightreason.stimuli.games.game import Game
+from rightreason.stimuli.games.meadow import open_meadow
 from rightreason.stimuli.games.preprocessing import Preprocessing
 from rightreason.stimuli.own_code import Blame, FileFunction, split_function, working_in
 from rightreason.study.errors import UserError
@@ -63,6 +67,7 @@ class Agent:
             env: A Gymnasium id, or a function that makes the environment with your wrappers.
             policy: A Stable-Baselines3 or sb3-contrib model; or a torch module or function from a
                 float batch of observations to a batch of `outputs`, or to those and the values.
+                Q-values may come as a dictionary by reward component, which are then summed.
             outputs: "logits", "q-values" or "actions". A model knows its own. Otherwise the
                 default is "logits" for Discrete actions and "actions" for a Box.
             name: What reports call it. By default the name of the function in its file.
@@ -158,6 +163,8 @@ def load_agent(agent: "str | Path | Agent") -> Agent:
         return _run_agent_file(function)
     folder = find_agent(agent)
     card = read_card(folder)
+    if card.architecture == "component-q":
+        return meadow_agent(card, _load_network(folder / WEIGHTS_FILE, card))
     teacher = None
     if card.teacher:
         own = folder / TEACHER_FOLDER
@@ -166,6 +173,12 @@ def load_agent(agent: "str | Path | Agent") -> Agent:
         teacher = load_agent(own if own.is_dir() else card.teacher)
     network = None if card.architecture == "script" else _load_network(folder / WEIGHTS_FILE, card)
     return Agent(card, network, teacher)
+
+
+def meadow_agent(card: AgentCard, network: nn.Module) -> Agent:
+    game = open_meadow()
+    policy = OwnPolicy(network, game, "q-values", Blame("the policy", card.name))
+    return Agent(card, policy, environment=game)
 
 
 def agent_function(agent: str | Path) -> FileFunction | None:
@@ -197,7 +210,7 @@ def _run_agent_file(own: FileFunction) -> Agent:
     return replace(agent, card=agent.card.model_copy(update=facts), environment=game)
 
 
-def _load_network(path: Path, card: AgentCard) -> ConvNetwork:
+def _load_network(path: Path, card: AgentCard) -> Any:
     if not path.is_file():
         raise UserError(f"{path} is missing. Restore it, or import or train the agent again.")
     if file_sha256(path) != card.sha256:
@@ -206,9 +219,14 @@ def _load_network(path: Path, card: AgentCard) -> ConvNetwork:
             "Restore it, or import or train the agent again."
         )
     try:
-        network = build_network(card.architecture, find_game(card.game).actions)
-        network.load_state_dict(load_file(path))
-    except (KeyError, RuntimeError, SafetensorError) as error:
+        weights = load_file(path)
+        network = (
+            ComponentNetwork()
+            if card.architecture == "component-q"
+            else build_network(card.architecture, find_game(card.game).actions, like=weights)
+        )
+        network.load_state_dict(weights)
+    except (KeyError, ValueError, RuntimeError, SafetensorError) as error:
         raise UserError(
             f"{path} does not hold the '{card.architecture}' network for {card.game} that its "
             "card describes. Check the card's game and architecture."
@@ -222,7 +240,9 @@ def save_agent(agent: Agent, folder: Path, precision: torch.dtype = torch.float3
     if agent.teacher and not is_bundled(agent.teacher):
         save_agent(agent.teacher, folder / TEACHER_FOLDER)
     if agent.network is not None:
-        weights = storable_network(agent).state_dict()
+        is_wrapped = card.architecture == "component-q"
+        network: Any = agent.network
+        weights = (network.function if is_wrapped else storable_network(agent)).state_dict()
         with replacing(folder / WEIGHTS_FILE) as partial:
             save_file({k: v.to("cpu", precision).contiguous() for k, v in weights.items()}, partial)
         card = card.model_copy(update={"sha256": file_sha256(folder / WEIGHTS_FILE)})

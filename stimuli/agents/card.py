@@ -17,7 +17,9 @@ BUNDLED = Path(__file__).parent.parent / "bundled"
 MAX_CARD_BYTES = 2**20
 
 Role = Literal["expert", "teacher", "control", "overfit", "partial", "snapshot"]
-Architecture = Literal["lstm", "gru", "four-frame", "four-frame-q", "script", "custom"]
+Architecture = Literal[
+    "lstm", "gru", "four-frame", "four-frame-q", "component-q", "script", "custom"
+]
 
 
 class _Record(BaseModel):
@@ -65,6 +67,8 @@ class AgentCard(_Record):
     """None in a Gymnasium environment, whose wrappers do that work."""
     outputs: Literal["logits", "q-values", "actions"] | None = None
     """By default the architecture's own."""
+    components: tuple[str, ...] = ()
+    """The kinds of reward into which it splits its Q-values."""
     critic: bool = True
     """Whether the network gives a value."""
     greedy: bool = False

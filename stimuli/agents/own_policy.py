@@ -1,6 +1,6 @@
 """A researcher's module or function as a `Policy`, held to what it promised."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -12,6 +12,7 @@ from rightreason.stimuli.own_code import Blame
 
 FORBIDDEN = -1e4
 """Stands for a logit of minus infinity, from which no change could be measured."""
+MOST_COMPONENTS = 8
 
 
 class OwnPolicy(nn.Module):
@@ -43,7 +44,32 @@ class OwnPolicy(nn.Module):
         return Output(outputs, value, memory)
 
     def ask(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, Tensor | None, Tensor]:
-        batch, value = len(observation), None
+        result, value, memory = self._call(observation, memory)
+        batch = len(observation)
+        if isinstance(result, Mapping):
+            result = torch.stack(list(self._components(result, batch).values())).sum(0)
+        outputs = self._outputs(self._numbers(result), batch)
+        if value is not None:
+            value = self._numbers(value).reshape(-1)
+            if len(value) != batch or not value.isfinite().all():
+                raise self.blame.error("must give one finite value for each observation.")
+        return outputs, value, memory
+
+    def components(self, observation: Tensor, memory: Tensor) -> dict[str, Tensor]:
+        """The Q-values for each kind of reward. Empty unless the function gives a dictionary."""
+        result = self._call(observation, memory)[0]
+        return self._components(result, len(observation)) if isinstance(result, Mapping) else {}
+
+    def _components(self, result: Mapping[Any, Any], batch: int) -> dict[str, Tensor]:
+        if self.outputs != "q-values" or not 1 <= len(result) <= MOST_COMPONENTS:
+            raise self.blame.error(
+                f"gave a dictionary. That must hold the Q-values of 1 to {MOST_COMPONENTS} reward "
+                'components by name, and needs outputs="q-values".'
+            )
+        return {str(name): self._outputs(self._numbers(q), batch) for name, q in result.items()}
+
+    def _call(self, observation: Tensor, memory: Tensor) -> tuple[Any, Any, Tensor]:
+        value = None
         with self.blame:
             # A copy, because a function may scale its input in place.
             seen = self.layout.decode(observation.clone())
@@ -52,12 +78,7 @@ class OwnPolicy(nn.Module):
                 result, value, memory = result
             elif isinstance(result, tuple) and len(result) == 2:
                 result, value = result
-        outputs = self._outputs(self._numbers(result), batch)
-        if value is not None:
-            value = self._numbers(value).reshape(-1)
-            if len(value) != batch or not value.isfinite().all():
-                raise self.blame.error("must give one finite value for each observation.")
-        return outputs, value, memory
+        return result, value, memory
 
     def _numbers(self, result: Any) -> Tensor:
         try:

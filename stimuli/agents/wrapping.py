@@ -45,6 +45,7 @@ def wrap(
         function = policy.eval() if isinstance(policy, nn.Module) else policy
         kind: Any = outputs or ("actions" if is_continuous else "logits")
         network = OwnPolicy(function, environment, kind, blame)
+    gives_values, sample = _tried(network, environment), torch.from_numpy(environment.sample)
     card = AgentCard(
         name=name or UNNAMED,
         game=environment.name,
@@ -53,7 +54,8 @@ def wrap(
         architecture="custom",
         preprocessing=None,
         outputs=network.outputs,
-        critic=_tried(network, environment) or network.outputs == "q-values",
+        components=tuple(network.components(sample, network.initial_memory(len(sample)))),
+        critic=gives_values or network.outputs == "q-values",
         greedy=network.outputs != "logits" or (is_model if greedy is None else greedy),
         exploration=0,
     )

@@ -1,6 +1,6 @@
 """What an explanation is. To add a kind, add a file here and a line to `KINDS`."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -8,13 +8,16 @@ from typing import ClassVar, NamedTuple, Protocol
 
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.stretch import Stretch
-from rightreason.stimuli.tasks.cache import Key, TaskCache
+from rightreason.stimuli.tasks.cache import Key, Result, Task, TaskCache
 from rightreason.study.provenance import Overlay
 from rightreason.study.spec.stimuli import Clips, View
 
 _HERE = "rightreason.stimuli.explanations"
 KINDS = {
     "saliency": f"{_HERE}.saliency.layer:explain",
+    "action-values": f"{_HERE}.action_values:explain",
+    "counterfactual": f"{_HERE}.counterfactuals.layer:explain",
+    "own": f"{_HERE}.own:explain",
 }
 """Each is imported when a view first needs it."""
 
@@ -68,6 +71,25 @@ class Explanation(Protocol):
     def __call__(
         self, bench: Workbench, requests: Mapping[Key, Request], /
     ) -> Mapping[Key, Layer]: ...
+
+
+def for_each_stretch(
+    bench: Workbench,
+    title: str,
+    requests: Mapping[Key, Request],
+    task: Callable[[Key, Stretch], Task],
+) -> dict[Key, tuple[Result, ...]]:
+    """A task's result for each stretch that each request explains."""
+    tasks = {
+        (key, at): task(key, stretch)
+        for key, request in requests.items()
+        for at, stretch in enumerate(request.explained)
+    }
+    results = bench.cache.results(title, tasks)
+    return {
+        key: tuple(results[key, at] for at in range(len(request.explained)))
+        for key, request in requests.items()
+    }
 
 
 def explain_all(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Layer]:

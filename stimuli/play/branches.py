@@ -5,6 +5,7 @@ drawn, and meets the edit at the one after. So the unedited branch is simply the
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from numbers import Integral, Real
 
 import numpy as np
@@ -78,15 +79,23 @@ def shadow(episode: Episode, others: Sequence[Step], film: bool = False) -> Iter
 
     A teacher reacts to an edit too, and would pass its reaction on through the hints.
     """
-    world, cue = episode.atari, episode.atari.cue
     for other in others:
         if episode.over:
             return
-        if cue is not None and other.hint is not None and not world.cue_edited:
-            world.cue = _HeldCue(**cue.model_dump(), lit=other.hint)
-        step = episode.step(other.action, film)
-        world.cue = cue
+        with held_hint(episode, other.hint):
+            step = episode.step(other.action, film)
         yield step
+
+
+@contextmanager
+def held_hint(episode: Episode, hint: int | None) -> Iterator[None]:
+    """Show this hint, unless the hints are what was edited."""
+    if hint is None or (cue := episode.atari.cue) is None or episode.atari.cue_edited:
+        yield
+        return
+    episode.atari.cue = _HeldCue(**cue.model_dump(), lit=hint)
+    yield
+    episode.atari.cue = cue
 
 
 def is_in_play(episode: Episode) -> bool:

@@ -1,6 +1,7 @@
 """From a request to finished agent folders, each with a measured card."""
 
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -8,17 +9,27 @@ import torch
 from rightreason.stimuli.agents.agent import (
     Agent,
     load_agent,
+    meadow_agent,
     save_agent,
     storable_network,
     write_card,
 )
-from rightreason.stimuli.agents.card import CARD_FILE, AgentCard, Role, Training, list_agents
+from rightreason.stimuli.agents.card import (
+    CARD_FILE,
+    AgentCard,
+    Role,
+    Training,
+    list_agents,
+    read_card,
+)
 from rightreason.stimuli.agents.networks import ConvNetwork
 from rightreason.stimuli.devices import check_device
 from rightreason.stimuli.evaluation import CARD_EPISODES, measure
+from rightreason.stimuli.games import meadow
 from rightreason.stimuli.games.catalogue import SCREEN_SHAPE, AtariGame, find_game
 from rightreason.stimuli.games.cues import Cue
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, single_frame, whole_screen
+from rightreason.stimuli.training.decomposed import QLearning, learn_components
 from rightreason.stimuli.training.loop import CHECKPOINT_FILE, learn, new_network
 from rightreason.stimuli.training.settings import DEFAULTS, settings_for
 from rightreason.study.errors import UserError, did_you_mean
@@ -47,6 +58,7 @@ def train(
     cue: Cue | None = None,
     reliability: float | None = None,
     advice: str | None = None,
+    priorities: Mapping[str, float] | None = None,
     start_from: str | Path | None = None,
     learning_rate: float | None = None,
     filters: str | None = None,
@@ -59,8 +71,22 @@ def train(
     """Train, or resume training, and return each folder written with its card.
 
     `distil` makes a pair in `out/overfit` and `out/control`, or one student in `out` if a
-    `reliability` is given. `ppo` and `a2c` make one expert in `out`.
+    `reliability` is given. `ppo` and `a2c` make one expert in `out`. The game "meadow" is
+    learnt by reward component, each weighted by its entry in `priorities`.
     """
+    if game.strip().lower() == meadow.NAME:
+        atari_only = (teacher, cue, reliability, advice, start_from, filters, snapshots or None)
+        defaults = (algorithm, network, bfloat16, device) == ("distil", "lstm", False, "cpu")
+        if not defaults or any(option is not None for option in atari_only):
+            raise UserError(
+                "meadow takes only --priorities, --steps, --seed, --learning-rate, --name and "
+                "--episodes. Leave the other options out."
+            )
+        chosen = {"priorities": priorities, "learning_rate": learning_rate}
+        q_learning = QLearning(steps=steps, seed=seed, **{k: v for k, v in chosen.items() if v})
+        return {out: _train_meadow(q_learning, out, name, episodes, progress)}
+    if priorities:
+        raise UserError("--priorities go only with the game meadow.")
     rules = find_game(game)
     filters = filters or ("corner" if algorithm == "distil" and not start_from else "free")
     choices = (algorithm, DEFAULTS), (network, NETWORKS), (filters, FILTERS), (advice, ADVICE)
@@ -146,6 +172,39 @@ def train(
         learn(agent, settings, folder, snapshots, device, progress)
         cards[folder] = _finish(agent, folder, episodes, progress)
     return cards
+
+
+def _train_meadow(
+    settings: QLearning, out: Path, name: str | None, episodes: int, progress: Progress
+) -> AgentCard:
+    weights, steps, seed = settings.weights, settings.steps, settings.seed
+    command = _command(
+        meadow.NAME,
+        priorities=",".join(f"{thing}={weight:g}" for thing, weight in weights.items()),
+        steps=steps,
+        seed=seed,
+        name=name,
+        learning_rate=settings.learning_rate,
+    )
+    worth = ", ".join(f"{thing} {weights[thing] * r:+g}" for thing, r in meadow.REWARDS.items())
+    card = AgentCard(
+        name=name or _usual_name(meadow.NAME, seed),
+        game=meadow.NAME,
+        role="expert",
+        description=f"Learnt a Q-value for each kind of reward: {worth}.",
+        architecture="component-q",
+        preprocessing=None,
+        outputs="q-values",
+        components=tuple(weights),
+        greedy=True,
+        exploration=0.05,
+        training=Training(command=command, algorithm="decomposed-q", seed=seed, steps=steps),
+    )
+    is_done = (out / CARD_FILE).exists()
+    if is_done and read_card(out).training != card.training:
+        raise UserError(f"{out} already holds an agent. Choose another --out.")
+    agent = load_agent(out) if is_done else meadow_agent(card, learn_components(settings, progress))
+    return _finish(agent, out, episodes, progress)
 
 
 def _usual_name(*parts: object) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,6 +13,10 @@ from rightreason.stimuli.games.game import Screen
 GROUND, INK = (17, 21, 29), (232, 236, 244)
 GAP, LABEL_HEIGHT, SMALLEST_TYPE = 4, 14, 8
 """In game pixels, but for the type's size."""
+LETTERS_ACROSS = 15
+"""A picture's width over its type's size: 11 pixels where a phone shows two side by side."""
+READABLE_WIDTH, WIDEST = 480, 760
+ATARI_WIDTH = 160
 
 
 class Panels:
@@ -27,7 +32,7 @@ class Panels:
         columns = min(columns or len(labels), len(labels))
         rows = -(-len(labels) // columns)
         self._height, self._width = shape[0] * zoom, shape[1] * zoom
-        gap, label = GAP * max(zoom, 2), LABEL_HEIGHT * max(zoom, 2)
+        gap, label = GAP * max(zoom, 2), LABEL_HEIGHT * max(zoom, 2, self._width // ATARI_WIDTH)
         down, across = self._height + label + gap, self._width + gap
         self._corners = [
             (index // columns * down + label, index % columns * across + gap)
@@ -57,6 +62,34 @@ class Panels:
 def captioned(picture: Screen, text: str, height: int = 36) -> Screen:
     """The text goes on top, because a player's controls cover the bottom."""
     return np.vstack([np.asarray(_label(f" {text}", picture.shape[1], height)), picture])
+
+
+def readable_width(shape: tuple[int, ...], least: int = READABLE_WIDTH) -> int:
+    """For a screen that gets writing: a whole multiple of its own, unless that is too wide."""
+    return min(-(-least // shape[1]) * shape[1], WIDEST)
+
+
+def resized(screen: Screen, width: int) -> Screen:
+    """A copy. Whole multiples keep their hard pixels."""
+    height, own = screen.shape[:2]
+    how = cv2.INTER_AREA if width % own else cv2.INTER_NEAREST_EXACT
+    size = width, max(round(height * width / own), 1)
+    return np.asarray(cv2.resize(screen, size, interpolation=how))
+
+
+def with_panel(screen: Screen, panel: Screen) -> Screen:
+    """The panel goes underneath, so that the game is as wide on the page as in a plain view."""
+    return np.vstack([resized(screen, panel.shape[1]), panel])
+
+
+def fitted(text: str, size: int, width: float) -> tuple[str, Any]:
+    """The text and a font in which it fits: somewhat smaller if need be, and then cut short."""
+    text = " ".join(text.split())[:200]
+    length = max(ImageFont.load_default(size).getlength(text), 1)
+    font = ImageFont.load_default(max(size * min(max(0.98 * width / length, 0.7), 1), 1))
+    while len(text) > 1 and font.getlength(text) > width:
+        text = text[:-2] + "…"
+    return text, font
 
 
 def _label(text: str, width: int, height: int) -> Image.Image:

@@ -1,0 +1,149 @@
+"""What the agent makes of each action, as bars under the game."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import cycle
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from scipy.special import softmax
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.agents.own_policy import FORBIDDEN, OwnPolicy
+from rightreason.stimuli.explanations.explanation import Layer, Request, Workbench, for_each_stretch
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.games.gym_game import GymGame
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.tasks.cache import Key, Result
+from rightreason.stimuli.video.panels import readable_width, with_panel
+from rightreason.stimuli.video.value_bars import ValueBars
+from rightreason.stimuli.video.writer import at_game_speed
+from rightreason.study.errors import UserError
+from rightreason.study.provenance import Overlay
+
+MOST_ACTIONS = 32
+TITLES = {
+    "probabilities": "Chance of each action",
+    "q-values": "Value of each action",
+    "actions": "Action",
+}
+
+
+class Quantity(NamedTuple):
+    """What an agent's bars measure."""
+
+    name: str
+    components: tuple[str, ...]
+
+    @classmethod
+    def of(cls, agent: Agent) -> "Quantity":
+        name = "probabilities" if agent.outputs == "logits" else agent.outputs
+        return cls(name, agent.card.components)
+
+    def __str__(self) -> str:
+        return self.name + (f" for {', '.join(self.components)}" if self.components else "")
+
+
+def action_values(stretch: Stretch) -> Arrays:
+    """`values` is [decisions, reward components or 1, actions]. `best` is -1 for a Box."""
+    agent, episode = stretch.agent, stretch.episode(stretch.start)
+    game, rows, best = episode.world, [], []
+    for action in stretch.actions[stretch.start :]:
+        masked = isinstance(game, GymGame) and game.environment.masked
+        legal: Any = game.legal_actions() if isinstance(game, GymGame) and masked else True
+        step = episode.step(action)
+        row = step.logits.numpy()[None]
+        allowed = np.where(legal, row, -np.inf)
+        if agent.outputs == "logits":
+            row = softmax(allowed, axis=1)
+        elif agent.card.components and isinstance(agent.network, OwnPolicy):
+            with torch.no_grad():
+                parts = agent.network.components(step.observation[None], step.memory[None])
+            if parts.keys() != set(agent.card.components):
+                raise agent.network.blame.error("must name the same components every time.")
+            row = np.concatenate([parts[name].numpy() for name in agent.card.components])
+        # A forbidden action has no value, and must not stretch the scale.
+        rows.append(np.where(allowed > FORBIDDEN, row, 0))
+        best.append(-1 if agent.is_continuous else allowed.argmax())
+    return {"values": np.array(rows, np.float32), "best": best}
+
+
+@dataclass(frozen=True)
+class ValueLayer(Layer):
+    quantity: Quantity
+    span: tuple[float, float]
+    records: tuple[Result, ...]
+
+    def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
+        game, (name, components) = shown[0].agent.game, self.quantity
+        width = readable_width(game.shape)
+        bars = ValueBars(TITLES[name], game.action_names, components, self.span, width)
+        for at, stretch in enumerate(shown):
+            yield self._film(stretch, bars, self.records[at:] + self.records[:at])
+
+    @staticmethod
+    def _film(stretch: Stretch, bars: ValueBars, records: Iterable[Result]) -> Iterator[Screen]:
+        # A donor's play may be the shorter.
+        rows = (
+            row for each in cycle(records) for row in zip(each["values"], each["best"], strict=True)
+        )
+        panels = (bars.draw(values, int(best)) for values, best in rows)
+        frames = (
+            (screen, panel)
+            for step, panel in zip(stretch.replay(), panels, strict=False)
+            for screen in step.film
+        )
+        return (with_panel(*frame) for frame in at_game_speed(frames, stretch.agent.game))
+
+
+def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, ValueLayer]:
+    quantities = {key: _quantity(request) for key, request in requests.items()}
+    records = for_each_stretch(
+        bench, "Reading action values", requests, lambda _, each: partial(action_values, each)
+    )
+    pooled: dict[str, list[Result]] = defaultdict(list)
+    for key, quantity in quantities.items():
+        pooled[quantity.name] += records[key]
+    spans = {name: _span(name, each) for name, each in pooled.items()}
+    layers = {}
+    for key, quantity in quantities.items():
+        low, high = spans[quantity.name]
+        details: dict[str, Any] = {"low": low, "high": high, "components": [*quantity.components]}
+        overlay = Overlay(kind="action-values", method=quantity.name, details=details)
+        layers[key] = ValueLayer(overlay, quantity, (low, high), records[key])
+    return layers
+
+
+def _quantity(request: Request) -> Quantity:
+    shown, explained = request.shown[0].player, request.explained[0].player
+    if (count := shown.agent.game.actions) > MOST_ACTIONS:
+        raise UserError(
+            f"views.{request.name}: {shown.name} has {count:,} actions, and bars can be read for "
+            f'{MOST_ACTIONS}. Draw the ones that matter in a view of the kind "own".'
+        )
+    own, lent = Quantity.of(shown.agent), Quantity.of(explained.agent)
+    if own != lent or count != explained.agent.game.actions:
+        raise UserError(
+            f"views.{request.name}: {shown.name} gives {own}, and the donor {explained.name} "
+            f"gives {lent}, so the sham would look unlike the real view. Set the trial's `donor` "
+            "to an agent with the same outputs and actions."
+        )
+    return own
+
+
+def _span(name: str, records: Iterable[Result]) -> tuple[float, float]:
+    """Holds zero and every stack of the study."""
+    if name == "probabilities":
+        return 0.0, 1.0
+    low = high = 0.0
+    for values in (record["values"] for record in records):
+        low = min(low, float(values.clip(max=0).sum(1).min()))
+        high = max(high, float(values.clip(min=0).sum(1).max()))
+    if name == "actions" and low:
+        high = max(high, -low)
+        low = -high
+    return low, high if high > low else 1.0

@@ -1,0 +1,1 @@
+"""The smallest edit of a game that changes what an agent does."""

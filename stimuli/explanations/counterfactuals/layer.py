@@ -1,0 +1,176 @@
+"""Counterfactual states as an `Explanation`: the real state and the edited one, with both actions."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import cycle
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.explanations.counterfactuals import search
+from rightreason.stimuli.explanations.explanation import Layer, Request, Workbench, for_each_stretch
+from rightreason.stimuli.explanations.filming import plain_film
+from rightreason.stimuli.games.edits.catalogue import NamedEdit, find_edit
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.own_code import split_function
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.tasks.cache import Key, Result
+from rightreason.stimuli.video.twins import Twins
+from rightreason.study.errors import UserError
+from rightreason.study.provenance import Overlay
+
+TITLES = ("As played", "If changed")
+NONE_FOUND = ("", "none found")
+
+
+class Pair(NamedTuple):
+    """A state and its edited twin."""
+
+    record: Result
+    actions: tuple[str, str]
+    """As they are labelled."""
+
+
+@dataclass(frozen=True)
+class PlayedUpTo(Layer):
+    """Each moment of a summary plays up to its counterfactual, and stops there."""
+
+    pairs: tuple[Pair | None, ...]
+    """For each stretch."""
+
+    def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
+        twins = Twins(TITLES, shown[0].agent.game.shape)
+        for stretch, pair in zip(shown, self.pairs, strict=True):
+            yield self._film(twins, stretch, pair)
+
+    def _film(self, twins: Twins, stretch: Stretch, pair: Pair | None) -> Iterator[Screen]:
+        if pair:
+            stretch = stretch.part(0, int(pair.record["step"]) - stretch.start)
+        if not (pair and self.is_still):
+            for screen in plain_film(stretch.replay(), stretch.agent.game):
+                yield twins.alone(screen, ("", "") if pair else NONE_FOUND)
+        if pair:
+            yield twins.both(pair.record["screens"], pair.actions)
+
+
+@dataclass(frozen=True)
+class Stills(PlayedUpTo):
+    is_still: ClassVar[bool] = True
+
+    def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
+        return super().films(shown if len(self.pairs) > 1 else (_longest(shown),))
+
+
+def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Layer]:
+    edits = {key: _edits(bench, request) for key, request in requests.items()}
+    # Without a summary there is one picture, from the clip's longest game.
+    requests = {
+        key: each
+        if each.view.summary
+        else each._replace(shown=(_longest(each.shown),), explained=(_longest(each.explained),))
+        for key, each in requests.items()
+    }
+    records = for_each_stretch(
+        bench,
+        "Looking for counterfactuals",
+        requests,
+        lambda key, stretch: partial(search.counterfactual, stretch, edits[key]),
+    )
+    pairs = {key: _pairs(requests[key], records[key]) for key in requests}
+    shams = {key: request for key, request in requests.items() if request.view.sham}
+    pairs |= _sham_pairs(bench, shams, edits, pairs)
+    return {key: _layer(request, pairs[key]) for key, request in requests.items()}
+
+
+def _longest(stretches: Sequence[Stretch]) -> Stretch:
+    return max(stretches, key=lambda stretch: stretch.steps)
+
+
+def _edits(bench: Workbench, request: Request) -> tuple[str | NamedEdit, ...]:
+    agent = request.shown[0].agent
+    return tuple(
+        name
+        if agent.environment and not split_function(name)
+        else find_edit(name, agent.card, bench.folder)
+        for name in request.view.edits
+    )
+
+
+def _pairs(request: Request, records: Sequence[Result]) -> list[Pair | None]:
+    player = request.explained[0].player
+    pairs = [
+        Pair(each, _labels(player.agent, *each["actions"])) if list(each) else None
+        for each in records
+    ]
+    if not any(pairs):
+        raise UserError(
+            f"views.{request.name}: no edit changes the action of {player.name} in its game with "
+            f"seed {request.explained[0].seed}. Allow more or larger `edits`, or show more play: "
+            "raise clips.seconds, or a summary's count."
+        )
+    return pairs
+
+
+def _labels(agent: Agent, real: Any, edited: Any) -> tuple[str, str]:
+    """Of a continuous action, the number that changes most."""
+    names = agent.game.action_names
+    if not agent.is_continuous:
+        return names[real], names[edited]
+    most = int(search.action_change(agent, real, edited).argmax())
+    return f"{names[most]} {real[most]:+z.2g}", f"{names[most]} {edited[most]:+z.2g}"
+
+
+def _sham_pairs(
+    bench: Workbench,
+    requests: Mapping[Key, Request],
+    edits: Mapping[Key, search.Edits],
+    donated: Mapping[Key, Sequence[Pair | None]],
+) -> dict[Key, list[Pair | None]]:
+    """The agent's own states and actions, with the donor's edits and the donor's reactions."""
+    lent = {
+        (key, at): (stretch, pair)
+        for key, request in requests.items()
+        for at, (stretch, pair) in enumerate(zip(request.shown, cycle(donated[key])))
+        if pair
+    }
+    tasks = {
+        (key, at): partial(
+            search.lookalike, own, edits[key], str(pair.record["edit"]), float(pair.record["size"])
+        )
+        for (key, at), (own, pair) in lent.items()
+    }
+    pairs: dict[Key, list[Pair | None]] = {k: [None] * len(requests[k].shown) for k in requests}
+    for (key, at), record in bench.cache.results("Making sham counterfactuals", tasks).items():
+        if list(record):
+            stretch, donor = lent[key, at]
+            real, (before, after) = record["actions"][0], donor.record["actions"]
+            # The two labels must differ, as they do in the real view.
+            other = max((after, before), key=lambda each: _distance(stretch.agent, real, each))
+            pairs[key][at] = Pair(record, _labels(stretch.agent, real, other))
+    return pairs
+
+
+def _distance(agent: Agent, a: Any, b: Any) -> float:
+    return float(search.action_change(agent, a, b).max() if agent.is_continuous else a != b)
+
+
+def _layer(request: Request, pairs: Sequence[Pair | None]) -> Layer:
+    states: list[Any] = [
+        pair
+        and {
+            "seed": stretch.seed,
+            "step": int(pair.record["step"]),
+            "edit": str(pair.record["edit"]),
+            "draw": int(pair.record["draw"]),
+            "size": float(np.round(pair.record["size"], 5)),
+            "action": pair.actions[0],
+            "changed_action": pair.actions[1],
+        }
+        for stretch, pair in zip(request.shown, pairs, strict=True)
+    ]
+    details: dict[str, Any] = {"states": states, "checked": not request.view.sham}
+    overlay = Overlay(kind="counterfactual", method="smallest-edit", details=details)
+    plays = request.view.summary and not request.view.gallery
+    return (PlayedUpTo if plays else Stills)(overlay, tuple(pairs))

@@ -1,0 +1,162 @@
+"""Trying a game's edits at one decision.
+
+An edit is made a decision earlier, and the game then takes its usual step. So the edited state has
+passed through the game's own rules, its wrappers and the agent's memory, as any other has.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.games.edits.catalogue import NamedEdit, edits_for
+from rightreason.stimuli.games.edits.scene import Refused
+from rightreason.stimuli.games.gym_game import GymGame
+from rightreason.stimuli.own_code import Blame, FileFunction
+from rightreason.stimuli.play.branches import held_hint, is_in_play, make_edit
+from rightreason.stimuli.play.episode import Episode, Step
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.study.errors import did_you_mean
+
+MOST_EDITS, MOST_DECISIONS = 200, 12
+DRAWS = 4
+"""Of each Atari edit, which picks its own place or distance."""
+LEAST_CHANGE = 0.25
+"""Of a continuous action's range."""
+
+Edits = Sequence[str | NamedEdit]
+"""Names of the game's own, or a researcher's functions. None at all means all of the game's."""
+
+
+class Branch(NamedTuple):
+    edit: str
+    draw: int
+    step: Step
+    """The agent's own decision in the edited game."""
+    size: float
+    """How far its observation is from the unedited one: the sum of the absolute differences."""
+
+
+def counterfactual(stretch: Stretch, edits: Edits) -> Arrays:
+    """At the decision nearest the stretch's middle that has one. Empty if none has."""
+    agent = stretch.agent
+    for real, branches in _decisions(stretch, edits):
+        if not _is_meant(agent, real):
+            continue
+        changed = [b for b in branches if _is_meant(agent, b.step) and _differ(agent, real, b.step)]
+        if changed:
+            return _record(real, min(changed, key=lambda branch: branch.size))
+    return {}
+
+
+def lookalike(stretch: Stretch, edits: Edits, edit: str, size: float) -> Arrays:
+    """For a sham: the edit most like another agent's, whatever this agent makes of it."""
+    for real, branches in _decisions(stretch, edits):
+        if alike := sorted(branches, key=lambda b: (b.edit != edit, abs(b.size - size))):
+            return _record(real, alike[0])
+    return {}
+
+
+def _record(real: Step, branch: Branch) -> Arrays:
+    return {
+        "step": real.index,
+        "edit": branch.edit,
+        "draw": branch.draw,
+        "size": branch.size,
+        "screens": np.stack([real.screen, branch.step.screen]),
+        "actions": np.array([real.action, branch.step.action]),
+    }
+
+
+def _is_meant(agent: Agent, step: Step) -> bool:
+    """An action that chance chose says nothing of the edit."""
+    masked = agent.environment is not None and agent.environment.masked
+    return agent.is_continuous or masked or step.action == int(step.logits.argmax())
+
+
+def _differ(agent: Agent, real: Step, edited: Step) -> bool:
+    if not agent.is_continuous:
+        return bool(real.action != edited.action)
+    return bool(action_change(agent, real.action, edited.action).max() >= LEAST_CHANGE)
+
+
+def action_change(agent: Agent, before: Any, after: Any) -> Any:
+    """For each number of a continuous action, as a share of its range."""
+    assert agent.environment and agent.environment.bounds is not None
+    low, high = np.nan_to_num(agent.environment.bounds, posinf=1, neginf=-1)
+    return np.abs(after - before) / np.where(high > low, high - low, 1)
+
+
+def _decisions(stretch: Stretch, edits: Edits) -> Iterator[tuple[Step, Iterator[Branch]]]:
+    """Some of the stretch's decisions, from its middle outwards, each with its edited twins."""
+    middle, stride = stretch.start + stretch.steps // 2, -(-stretch.steps // MOST_DECISIONS)
+    spread = range(stretch.start + (stretch.steps // 2) % stride, len(stretch.actions), stride)
+    for index in sorted((each for each in spread if each), key=lambda each: abs(each - middle)):
+        before = stretch.episode(index - 1)
+        if not (stretch.agent.environment or is_in_play(before)):
+            continue
+        unedited = before.fork()
+        lead = unedited.step(stretch.actions[index - 1])
+        real = unedited.step(film=True)
+        # Other hints, or another machine's rounding, may have led to the recorded move.
+        if np.allclose(real.action, stretch.actions[index], atol=1e-4):
+            yield real, _branches(before, edits, lead, real)
+
+
+def _branches(before: Episode, edits: Edits, lead: Step, real: Step) -> Iterator[Branch]:
+    for edit in _edits(before, edits):
+        for draw in range(1 if before.agent.environment else DRAWS):
+            twin = before.fork()
+            try:
+                _make(twin, edit, draw)
+            except Refused:
+                continue
+            with held_hint(twin, lead.hint):
+                reward = twin.step(lead.action).reward
+            # An edit that wins or loses points has changed more than its name says.
+            if twin.over or reward != lead.reward:
+                continue
+            with held_hint(twin, real.hint):
+                step = twin.step(film=True)
+            size = float((step.observation - real.observation).abs().sum())
+            if size and not np.array_equal(step.screen, real.screen):
+                yield Branch(edit.name, draw, step, size)
+
+
+def _make(episode: Episode, edit: NamedEdit, draw: int) -> None:
+    if not isinstance(episode.world, GymGame):
+        return make_edit(episode, edit, draw)
+    function: Callable[[Any], Any] = edit.function
+    code = function.load() if isinstance(function, FileFunction) else function
+    with Blame.of(f"the edit {edit.name}", code, "It is called as function(env), unwrapped."):
+        code(episode.world.env.unwrapped)
+    return None
+
+
+def _edits(episode: Episode, wanted: Edits) -> list[NamedEdit]:
+    game, card = episode.world, episode.agent.card
+    known = _own_edits(game) if isinstance(game, GymGame) else edits_for(card)
+    for name in (each for each in wanted if isinstance(each, str) and each not in known):
+        raise Refused(
+            f"'{name}' is not an edit of {card.game}. {did_you_mean(name, known)} "
+            "Give your own as file.py:function."
+        )
+    if not (wanted or known):
+        raise Refused(
+            f"{card.game} has no edits to make a counterfactual with. List functions in the view, "
+            'as edits = ["file.py:function"], or give a Gymnasium environment a dictionary `edits`.'
+        )
+    return [NamedEdit(e, known[e]) if isinstance(e, str) else e for e in wanted or list(known)]
+
+
+def _own_edits(game: GymGame) -> Mapping[str, Any]:
+    with (blame := game.environment.blame):
+        edits = game.env.get_wrapper_attr("edits") if game.env.has_wrapper_attr("edits") else {}
+    is_table = isinstance(edits, Mapping) and all(map(callable, edits.values()))
+    if not is_table or len(edits) > MOST_EDITS:
+        raise blame.error(
+            f"must have `edits` as a dictionary of at most {MOST_EDITS} functions by name."
+        )
+    return {str(name): function for name, function in edits.items()}

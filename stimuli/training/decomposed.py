@@ -1,0 +1,83 @@
+"""Q-learning with a value for each kind of reward (drQ; Juozapaitis et al. 2019)."""
+
+import copy
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from rightreason.stimuli.agents.component_network import ComponentNetwork
+from rightreason.stimuli.games.meadow import FEATURES, MOVES, REWARDS, Meadow
+from rightreason.stimuli.settings import Settings
+from rightreason.study.errors import UserError, did_you_mean
+from rightreason.study.progress import Progress
+
+GAMES, BATCH, REMEMBERED = 32, 256, 100_000
+DISCOUNT, EXPLORATION, UPDATES_A_TARGET = 0.75, 0.4, 100
+
+
+class QLearning(Settings):
+    steps: int = Field(ge=1, le=10**7)
+    seed: int = Field(ge=0)
+    learning_rate: float = Field(4e-3, gt=0, le=1)
+    """Adam's, at the start. It falls in a straight line to zero."""
+    priorities: dict[str, Annotated[float, Field(ge=-10, le=10)]] = Field({})
+    """What each kind of reward is multiplied by. By default 1."""
+
+    @property
+    def weights(self) -> dict[str, float]:
+        for name in self.priorities.keys() - REWARDS.keys():
+            raise UserError(f"The meadow has no reward '{name}'. {did_you_mean(name, REWARDS)}")
+        return dict.fromkeys(REWARDS, 1.0) | self.priorities
+
+
+def learn_components(settings: QLearning, progress: Progress) -> ComponentNetwork:
+    random, weights = np.random.default_rng(settings.seed), list(settings.weights.values())
+    with torch.random.fork_rng([]):
+        torch.manual_seed(settings.seed)
+        network = ComponentNetwork()
+    updates = -(-settings.steps // GAMES)
+    optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
+    games = [Meadow() for _ in range(GAMES)]
+    seen = np.stack([game.reset(seed=int(random.integers(2**31)))[0] for game in games])
+    widths = [len(FEATURES), 1, len(REWARDS), len(FEATURES)]
+    replay, stored = np.zeros((REMEMBERED, sum(widths)), np.float32), 0
+    for update in range(updates):
+        if update % UPDATES_A_TARGET == 0:
+            target = copy.deepcopy(network)
+            progress("Learning the meadow", update * GAMES, settings.steps)
+        with torch.no_grad():
+            best = network.table(torch.from_numpy(seen)).sum(1).argmax(1).numpy()
+        explores = random.random(GAMES) < EXPLORATION
+        actions = np.where(explores, random.integers(len(MOVES), size=GAMES), best)
+        for at, (game, action) in enumerate(zip(games, actions.tolist(), strict=True)):
+            after, _, _, is_over, info = game.step(action)
+            rewards = np.multiply(list(info["rewards"].values()), weights)
+            replay[stored % REMEMBERED] = np.concatenate([seen[at], [action], rewards, after])
+            seen[at], stored = game.reset()[0] if is_over else after, stored + 1
+        batch = torch.from_numpy(replay[random.integers(min(stored, REMEMBERED), size=BATCH)])
+        optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - update / updates)
+        optimiser.zero_grad()
+        _loss(network, target, *batch.split(widths, dim=1)).backward()
+        optimiser.step()
+    progress("Learning the meadow", settings.steps, settings.steps)
+    return network
+
+
+def _loss(
+    network: ComponentNetwork,
+    target: ComponentNetwork,
+    before: Tensor,
+    actions: Tensor,
+    rewards: Tensor,
+    after: Tensor,
+) -> Tensor:
+    """Every component looks ahead to the action that is best in sum, so they add up to its Q."""
+    rows = torch.arange(len(before))
+    with torch.no_grad():
+        ahead = target.table(after)
+        wanted = rewards + DISCOUNT * ahead[rows, :, ahead.sum(1).argmax(1)]
+    return mse_loss(network.table(before)[rows, :, actions[:, 0].long()], wanted)

@@ -1,0 +1,98 @@
+"""A panel with a bar for each action. Its type grows with its width, so a phone can show it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.video.bars import TRACK
+from rightreason.stimuli.video.panels import GROUND, INK, LETTERS_ACROSS, fitted
+
+COLOURS = (
+    (235, 90, 70),
+    (86, 180, 233),
+    (240, 228, 66),
+    (0, 158, 115),
+    (204, 121, 167),
+    (230, 159, 0),
+    (0, 114, 178),
+    (187, 187, 187),
+)
+"""For reward components. After Okabe and Ito's, which colour-blind readers tell apart."""
+PLAIN_BAR, MUTED, BEST_ROW = (86, 180, 233), (166, 176, 195), (70, 82, 106)
+ROOMY_ROWS, SMALLEST_SHARE = 12, 0.75
+"""More rows than this are set smaller, down to this share."""
+
+
+class ValueBars:
+    """Bars from zero, on an axis from `low` to `high`. Parts stack outwards on their own side."""
+
+    def __init__(
+        self,
+        title: str,
+        names: Sequence[str],
+        parts: Sequence[str],
+        span: tuple[float, float],
+        width: int,
+    ) -> None:
+        size = round(width / LETTERS_ACROSS * np.clip(ROOMY_ROWS / len(names), SMALLEST_SHARE, 1))
+        self._font, self._row, self._margin = ImageFont.load_default(size), size * 4 // 3, size // 3
+        self._low, self._high = span
+        self._colours = COLOURS[: len(parts)] or (PLAIN_BAR,)
+        largest = max(map(abs, span))
+        self._format = ".2f" if 0.1 <= largest < 10 else ".1f" if 10 <= largest < 1000 else ".3g"
+        self._names = [fitted(name, size, 0.42 * width) for name in names]
+        longest = max(font.getlength(text) for text, font in self._names)
+        numbers = (self._font.getlength(f"{end:{self._format}}") for end in span)
+        self._left = round(longest) + 3 * self._margin
+        self._right = width - round(max(numbers)) - 3 * self._margin
+        self._header = self._heading(title, parts, width, size)
+
+    def _heading(self, title: str, parts: Sequence[str], width: int, size: int) -> Screen:
+        image = Image.new("RGB", (width, self._row * (1 + len(parts))), GROUND)
+        draw, left, middle = ImageDraw.Draw(image), self._margin, self._row // 2
+        draw.text((left, middle), title, MUTED, self._font, "lm")
+        left = width
+        for part, colour in zip(parts, self._colours, strict=False):
+            text, font = fitted(part, size, width - 2 * size)
+            if left + (length := size + round(font.getlength(text))) > width:
+                left, middle = self._margin, middle + self._row
+            draw.rectangle(
+                (left, middle - size // 3, left + 2 * size // 3, middle + size // 3), colour
+            )
+            draw.text((left + size, middle), text, INK, font, "lm")
+            left += length + size * 2 // 3
+        return np.asarray(image)[: middle + self._row // 2]
+
+    def _across(self, value: float) -> int:
+        share = (value - self._low) / (self._high - self._low)
+        return self._left + round(min(max(share, 0), 1) * (self._right - self._left))
+
+    def draw(self, values: NDArray[np.floating], best: int | None = None) -> Screen:
+        """`values` is [parts, actions]. The row of the `best` action is lit."""
+        width, row, margin = self._header.shape[1], self._row, self._margin
+        image = Image.new("RGB", (width, row * len(self._names) + margin), GROUND)
+        draw, zero = ImageDraw.Draw(image), self._across(0)
+        for at, ((name, font), parts) in enumerate(zip(self._names, values.T, strict=True)):
+            top, middle, bottom = (
+                at * row + row // 6,
+                at * row + row // 2,
+                (at + 1) * row - row // 6,
+            )
+            if at == best:
+                draw.rectangle((0, at * row, width, (at + 1) * row), BEST_ROW)
+            draw.rectangle((self._left, top, self._right, bottom), TRACK)
+            reached = {True: 0.0, False: 0.0}
+            for value, colour in zip(parts.tolist(), self._colours, strict=True):
+                before = reached[value > 0]
+                reached[value > 0] += value
+                start, end = sorted(map(self._across, (before, before + value)))
+                if end > start:
+                    draw.rectangle((start, top, end - 1, bottom), colour)
+            draw.rectangle((zero - 1, top - 2, zero, bottom + 2), INK)
+            draw.text((margin, middle), name, INK, font, "lm")
+            total = f"{parts.sum():z{self._format}}"
+            draw.text((width - margin, middle), total, INK, self._font, "rm")
+        return np.vstack([self._header, np.asarray(image)])
