@@ -1,4 +1,4 @@
-"""Counterfactual states as an `Explanation`: the real state and the edited one, with both actions."""
+"""Counterfactuals as an `Explanation`: the real state and the edited one, with both actions."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
