@@ -88,7 +88,8 @@ def mixed_model(
 
     df, q = test.crossed.item_df, effects.shape[1]
     if term.omnibus:
-        ratio = max(fits[1].deviance - fits[0].deviance, 0) / q
+        # The F that has this likelihood ratio in a balanced design of normal answers.
+        ratio = df * np.expm1(max(fits[1].deviance - fits[0].deviance, 0) / (q * (df + 1)))
         result = replace(result, p=stats.f.sf(ratio, q, q * df), statistic=ratio, df=q * df, df1=q)
     else:
         estimate, se = fits[0].coefficient * scale / unit, fits[0].se * scale / unit
