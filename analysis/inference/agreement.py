@@ -21,10 +21,10 @@ def kappa(given: np.ndarray) -> Estimate:
         return Estimate(name, "kappa", inter_rater.fleiss_kappa(np.c_[votes, coders - votes]), n=n)
     table = np.bincount(2 * given[:, 0] + given[:, 1], minlength=4).reshape(2, 2)
     with np.errstate(all="ignore"):
-        found = inter_rater.cohens_kappa(table)
+        cohen = inter_rater.cohens_kappa(table)
     # With perfect agreement, or a coder who never varies, the usual interval has no width.
-    if not found.std_kappa > 1e-7:
-        return Estimate(name, "kappa", found.kappa, n=n)
+    if not cohen.std_kappa > 1e-7:
+        return Estimate(name, "kappa", cohen.kappa, n=n)
     return Estimate(
-        name, "kappa", found.kappa, max(found.kappa_low, -1), min(found.kappa_upp, 1), n=n
+        name, "kappa", cohen.kappa, max(cohen.kappa_low, -1), min(cohen.kappa_upp, 1), n=n
     )

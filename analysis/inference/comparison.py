@@ -25,6 +25,10 @@ CROSSED_FEW = "Obuchowski–Rockette test with Banerjee's t"
 CROSSED_F = "Obuchowski–Rockette–Hillis F test"
 OVER_PEOPLE = "t test over people, with robust errors"
 OVER_PEOPLE_F = "F test over people, with robust errors"
+_UNVARIED = (
+    "Within each condition the answers do not vary, so the uncertainty cannot be estimated, and "
+    "there is no interval or p."
+)
 _DIFFERENCE = Term()
 
 
@@ -330,12 +334,6 @@ class Comparison:
         fit = self.fit(values, x)
         narrow, wide = (self._within(*self.limits(fit, at, binary=binary), margin) for at in levels)
         return fit.testable & narrow & (wide | ~self._untrusted(fit, binary))
-
-
-_UNVARIED = (
-    "Within each condition the answers do not vary, so the uncertainty cannot be estimated, and "
-    "there is no interval or p."
-)
 
 
 def _column(values: ArrayLike) -> np.ndarray:

@@ -133,7 +133,7 @@ class Design:
 
 def _is_keyed(trial: Trial, question: Question) -> bool:
     own_key = trial.key or trial.edits or (trial.pair and not trial.stimuli)
-    return bool(question.id in trial.keys or (question.role == "judgement" and own_key))
+    return bool(question.id in trial.keyed or (question.role == "judgement" and own_key))
 
 
 def _chance(study: Study, trial: Trial, question: Question) -> float:

@@ -9,16 +9,20 @@ from rightreason.analysis.inference.layout import averaging, joint, varies
 from rightreason.analysis.inference.mixed import standard_deviations
 from rightreason.analysis.outcomes import observations
 from rightreason.analysis.planning.assumptions import is_rating
+from rightreason.analysis.planning.design import Design
 from rightreason.analysis.planning.population import Population
 from rightreason.analysis.selection import TRIAL, comparison
-from rightreason.study.spec.analysis import Contrast
 
 
-def population_of(pilot: Dataset, contrast: Contrast) -> Population | None:
+def population_of(pilot: Dataset, design: Design) -> Population | None:
     """The pilot's variation and its mean at the last level; None where its answers cannot say.
 
     Its effect is not taken: a pilot is too small to measure that.
     """
+    contrast = design.contrast
+    if design.has_earlier_block:
+        # That block is simulated too, so what it explains must stay in people's variation.
+        contrast = contrast.model_copy(update={"covariate": None})
     rows = observations(pilot, contrast)
     test, rating = comparison(rows, contrast, "pairs"), is_rating(pilot.study, contrast)
     y = rows["y"].to_numpy()[test.kept]

@@ -65,7 +65,7 @@ class Planner:
         for contrast in contrasts:
             design, margin = design_of(study, contrast), margin_of(study, contrast)
             given = self._given.of(contrast, contrasts[0])
-            population = assume(study, design, given, self._from_pilot(contrast, contrasts[0]))
+            population = assume(study, design, given, self._from_pilot(design, contrasts[0]))
             # Holm's first step: what a secondary contrast faces if it is the only true one.
             alpha = final if contrast.primary or contrast.equivalence else final / secondary
             test = self.simulator(
@@ -79,13 +79,13 @@ class Planner:
                 same = self.simulator(design, no_effect, alpha, margin)
                 yield f"{contrast.name}, {EQUIVALENCE}", same
 
-    def _from_pilot(self, contrast: Contrast, first: Contrast) -> Population | None:
+    def _from_pilot(self, design: Design, first: Contrast) -> Population | None:
         if self._pilot is None:
             return None
-        population = population_of(self._pilot, contrast)
-        if population is None and contrast is first:
+        population = population_of(self._pilot, design)
+        if population is None and design.contrast is first:
             raise UserError(
-                f"The pilot cannot say how the answers vary in '{contrast.name}'. It needs five "
+                f"The pilot cannot say how the answers vary in '{first.name}'. It needs five "
                 "people in each of that contrast's conditions, whose answers differ. Collect "
                 "more, or leave out --pilot."
             )

@@ -200,13 +200,15 @@ def test_a_large_pilot_gives_back_the_variation_that_made_it(tmp_path, residual)
 
 
 def test_a_pilot_replaces_the_guesses_but_not_the_effect_or_a_flag(designs):
-    write_designs(designs, planned("clear", primary=True, effect=1, **OPINION) + planned("right"))
+    shares = planned("right") + planned("adjusted", covariate="first")
+    write_designs(designs, planned("clear", primary=True, effect=1, **OPINION) + shares)
     data = load_dataset(designs)
     tests = simulators(designs, pilot=data, person_sd=2)
     rows = observations(data, data.study.analysis.primary)
     pooled = rows.groupby("level")["y"].var().mean() ** 0.5
     assert tests["clear"].population.residual_sd == pytest.approx(pooled)
     right = tests["right"].population
+    assert tests["adjusted"].population == right
     assert right.accuracy_b == pytest.approx(0.45, abs=0.08) and right.person_sd == 2
     assert right.accuracy_a - right.accuracy_b == pytest.approx(0.226)
     assert "48 people in the pilot" in power(designs, pilot=designs, runs=20).summary["advice"][-1]
