@@ -103,6 +103,13 @@ def import_command(
     game: Annotated[str, typer.Option(help=GAME_HELP)],
     folder: OutFolder,
     name: Name = None,
+    frame_skip: Annotated[
+        int | None, typer.Option(help="Frames in a decision, with the environment's own skip.")
+    ] = None,
+    sticky: Annotated[
+        float | None, typer.Option(help="The chance, each frame, that the last action is held.")
+    ] = None,
+    greedy: Annotated[bool, typer.Option("--greedy", help="Always take the best action.")] = False,
 ) -> None:
     """Make an agent folder from a baby-a3c, visualize_atari, Stable-Baselines3 or CleanRL file.
 
@@ -110,7 +117,15 @@ def import_command(
     """
     from rightreason.stimuli.agents.importing import import_agent
 
-    _announce(folder, import_agent(source, game, folder, name=name).card)
+    agent = import_agent(
+        source, game, folder, name=name, frame_skip=frame_skip, sticky=sticky, greedy=greedy
+    )
+    _announce(folder, agent.card)
+    frames = " to ".join(map(str, dict.fromkeys(agent.preprocessing.frame_skip)))
+    out.print(
+        f"  A decision lasts {frames} frames, and stickiness is {agent.preprocessing.sticky:g}. "
+        "If training differed, import it again with --frame-skip or --sticky."
+    )
     out.print(f"Next: rightreason agents eval {folder} --episodes 5")
 
 

@@ -1,10 +1,12 @@
-"""Other projects' checkpoints, read as tensors alone: no code in them is ever run."""
+"""Other projects' checkpoints, read as tensors and JSON alone: no code in them is ever run."""
 
 import io
+import json
 import re
 import zipfile
 from pathlib import Path
 
+import gymnasium
 import torch
 from torch import Tensor
 
@@ -12,35 +14,88 @@ from rightreason.stimuli.agents.agent import Agent, save_agent
 from rightreason.stimuli.agents.card import CARD_FILE, AgentCard
 from rightreason.stimuli.agents.hub import download_checkpoint
 from rightreason.stimuli.agents.layouts import LAYOUTS, Layout
+from rightreason.stimuli.agents.loader_advice import loader_advice
 from rightreason.stimuli.agents.networks import ConvNetwork, build_network
+from rightreason.stimuli.agents.sb3_archive import Sb3Settings
 from rightreason.stimuli.games.catalogue import GAMES, AtariGame, find_game
+from rightreason.stimuli.games.pace import as_in_training, training_id
+from rightreason.stimuli.games.preprocessing import Preprocessing
 from rightreason.study.errors import UserError
 from rightreason.study.files import file_sha256
 
 MAX_CHECKPOINT_BYTES = 256 * 2**20
-SB3_WEIGHTS = "policy.pth"
+SB3_WEIGHTS, SB3_SETTINGS = "policy.pth", "data"
 CHECKPOINT_SUFFIXES = (".tar", ".zip", ".pt", ".pth", ".cleanrl_model")
+SIDES, MOST_STACKED = range(36, 257), 16
+
+Weights = dict[str, Tensor]
 
 
-def import_agent(source: str | Path, game: str, out: Path, *, name: str | None = None) -> Agent:
-    """Write an agent folder from a checkpoint file, or from a Hugging Face repository id."""
-    rules = find_game(game)
+class _NeedsCodeError(Exception):
+    """The checkpoint may be sound, and only the researcher's own code can load it."""
+
+
+def import_agent(
+    source: str | Path,
+    game: str,
+    out: str | Path,
+    *,
+    name: str | None = None,
+    frame_skip: int | None = None,
+    sticky: float | None = None,
+    greedy: bool = False,
+) -> Agent:
+    """Write an agent folder from another project's Atari checkpoint.
+
+    Args:
+        source: The file, or a Hugging Face repository id.
+        game: A ROM id, or the Gymnasium id used in training, whose settings are then kept.
+        out: The folder to write.
+        name: The name on the card. By default the folder's.
+        frame_skip: The frames that a decision lasts, counting the environment's own skip.
+        sticky: The chance, each frame, that the previous action is held instead.
+        greedy: Always take the best action. Otherwise logits are sampled, and a Q-network acts
+            at random 1% of the time.
+
+    Returns:
+        The agent, as it loads from `out`.
+    """
+    out = Path(out)
     if (out / CARD_FILE).exists():
         raise UserError(f"{out} already holds an agent. Choose another --out.")
-    path = _locate(source)
-    weights = _read_weights(path)
-    layout = _recognise(weights, path)
-    network = _fill_network(weights, layout, rules, path)
+    rules, path, settings = _atari(game), _locate(source), None
+    try:
+        content, settings = _unpack(path)
+        if rules is None:
+            raise _NeedsCodeError(f"cannot be imported for {game}, which is not an Atari game")
+        layout, weights = _recognise(_read_weights(content))
+        preprocessing = _sight(layout.preprocessing, weights, settings)
+        network = _fill_network(weights, layout, rules, preprocessing, settings)
+    except _NeedsCodeError as error:
+        advice = loader_advice(path, training_id(game, rules), rules is not None, settings)
+        raise UserError(f"{path} {error}. {advice}") from error
     card = AgentCard(
         name=name or out.resolve().name,
         game=rules.rom,
         role="expert",
         description=f"Imported from {path.name} ({layout.source}, SHA-256 {file_sha256(path)}).",
         architecture=layout.architecture,
-        preprocessing=layout.preprocessing,
-        greedy=layout.architecture == "four-frame-q",
+        preprocessing=as_in_training(preprocessing, game, frame_skip, sticky),
+        greedy=greedy or layout.architecture == "four-frame-q",
     )
+    card = card.model_copy(update={"exploration": 0.0}) if greedy else card
     return save_agent(Agent(card, network), out)
+
+
+def _atari(game: str) -> AtariGame | None:
+    """None for the id of another Gymnasium environment."""
+    try:
+        return find_game(game)
+    except UserError:
+        is_other = re.fullmatch(r"(?!ALE/)(?!.*Frameskip).+-v\d+", game)
+        if game in gymnasium.registry or is_other:
+            return None
+        raise
 
 
 def _locate(source: str | Path) -> Path:
@@ -55,29 +110,29 @@ def _locate(source: str | Path) -> Path:
     raise UserError(f"There is no file at {path}. Check the path.")
 
 
-def _read_weights(path: Path) -> dict[str, Tensor]:
+def _unpack(path: Path) -> tuple[bytes, Sb3Settings | None]:
+    """The bytes of the weights, and the settings that Stable-Baselines3 stores beside them."""
     _refuse_past_limit(path.stat().st_size, path)
     content = path.read_bytes()
     # Flax writes MessagePack: a small map or array whose first entries name the parameters.
     if content[:1] and 0x81 <= content[0] <= 0x9F and re.search(rb"params|kernel", content[:8192]):
-        raise UserError(f"{path} is a JAX (Flax) checkpoint. Only torch files can be imported.")
+        raise UserError(
+            f"{path} is a JAX (Flax) checkpoint. Only torch files can be imported, but "
+            "rightreason.Agent.from_gymnasium takes any function of a batch of observations."
+        )
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        return content, None
     try:
-        if zipfile.is_zipfile(io.BytesIO(content)):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                _refuse_past_limit(sum(entry.file_size for entry in archive.infolist()), path)
-                if SB3_WEIGHTS in archive.namelist():
-                    content = archive.read(SB3_WEIGHTS)
-        weights = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            _refuse_past_limit(sum(entry.file_size for entry in archive.infolist()), path)
+            if SB3_WEIGHTS not in (names := archive.namelist()):
+                return content, None
+            data = dict(json.loads(archive.read(SB3_SETTINGS))) if SB3_SETTINGS in names else None
+            return archive.read(SB3_WEIGHTS), Sb3Settings(data) if data else None
     except UserError:
         raise
-    except Exception as error:  # torch raises many kinds, depending on where the bytes go wrong
-        raise UserError(
-            f"{path} cannot be read as torch weights. It may be cut short, so copy it again; or it "
-            "may hold Python objects, which are never loaded, so save only the state_dict()."
-        ) from error
-    if not isinstance(weights, dict) or not all(isinstance(w, Tensor) for w in weights.values()):
-        raise UserError(f"{path} holds more than named tensors. Save only the state_dict().")
-    return {str(name): weight for name, weight in weights.items()}
+    except Exception as error:  # zipfile, zlib and json share no base class
+        raise UserError(f"{path} is a damaged archive ({error}). Copy it again.") from error
 
 
 def _refuse_past_limit(size: int, path: Path) -> None:
@@ -85,41 +140,82 @@ def _refuse_past_limit(size: int, path: Path) -> None:
         raise UserError(f"{path} is over the limit of {MAX_CHECKPOINT_BYTES >> 20} MiB.")
 
 
-def _recognise(weights: dict[str, Tensor], path: Path) -> Layout:
+def _read_weights(content: bytes) -> Weights:
+    try:
+        weights = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+    except Exception as error:  # torch raises many kinds, depending on where the bytes go wrong
+        raise _NeedsCodeError(
+            "cannot be read as torch weights. It may be cut short, so copy it again; or it may "
+            "hold Python objects, which are never loaded, so save only the state_dict()"
+        ) from error
+    if not isinstance(weights, dict) or not all(isinstance(w, Tensor) for w in weights.values()):
+        raise _NeedsCodeError("holds more than named tensors. Save only the state_dict()")
+    return {str(name): weight for name, weight in weights.items()}
+
+
+def _recognise(weights: Weights) -> tuple[Layout, Weights]:
+    """The layout, and the weights under our names."""
+    for name, weight in weights.items():
+        if name.startswith("vf_") and not torch.equal(weight, weights.get(name[3:], weight[:0])):
+            raise _NeedsCodeError("has separate actor and critic networks")
     for layout in LAYOUTS:
-        used = {name.rpartition(".")[0] for name in weights if not name.startswith(layout.spare)}
-        if used == set(layout.layers.values()):
-            return layout
-    raise UserError(
-        f"{path} has an unknown layout; its weights begin {', '.join(list(weights)[:3])}. Known: "
-        f"{', '.join(layout.source for layout in LAYOUTS)}. From Python, Agent.from_policy takes "
-        "any network."
+        if renamed := layout.renamed(weights):
+            return layout, renamed
+    raise _NeedsCodeError(
+        f"has an unknown layout; its weights begin {', '.join(list(weights)[:3])}. Known: "
+        f"{', '.join(layout.source for layout in LAYOUTS)}"
     )
 
 
+def _sight(usual: Preprocessing, weights: Weights, settings: Sb3Settings | None) -> Preprocessing:
+    """With as many frames as the first layer takes, of the size that the file records."""
+    first = weights["convs.0.weight"]
+    frames = first.shape[1] if first.dim() == 4 and "dense.weight" in weights else usual.stack
+    shape = settings.shape if settings else [frames, usual.size, usual.size]
+    fits = len(shape) == 3 and shape == [frames, shape[1], shape[1]] and shape[1] in SIDES
+    if not fits or frames > MOST_STACKED:
+        raise _NeedsCodeError(f"sees {shape}, which is not a stack of square, grey frames")
+    return usual.model_copy(update={"stack": frames, "size": shape[1]})
+
+
 def _fill_network(
-    weights: dict[str, Tensor], layout: Layout, game: AtariGame, path: Path
+    weights: Weights,
+    layout: Layout,
+    game: AtariGame,
+    preprocessing: Preprocessing,
+    settings: Sb3Settings | None,
 ) -> ConvNetwork:
-    for name, weight in weights.items():
-        if name.startswith("vf_") and not torch.equal(weight, weights[name.removeprefix("vf_")]):
-            raise UserError(f"{path} has separate actor and critic networks, which is unsupported.")
-    network = build_network(layout.architecture, game.actions)
+    if (actions := len(weights["actor.weight"])) != game.actions:
+        fitting = [other.rom for other in GAMES.values() if other.actions == actions]
+        raise _NeedsCodeError(
+            f"has {actions} actions, but {game.rom} has {game.actions}. Check --game"
+            + (f": it could be {' or '.join(fitting)}" if fitting else "")
+        )
+    like = weights | {"centre": torch.zeros(preprocessing.shape[1:])}
+    network = build_network(layout.architecture, actions, like)
     for name, ours in network.named_parameters():
-        layer, _, part = name.rpartition(".")
-        their_name = f"{layout.layers[layer]}.{part}"
-        theirs = weights.get(their_name, torch.empty(0))
-        if layer == "actor" and theirs.dim() == 2 and len(theirs) != game.actions:
-            fitting = [other.rom for other in GAMES.values() if other.actions == len(theirs)]
-            raise UserError(
-                f"{path} has {len(theirs)} actions, but {game.rom} has {game.actions}. Check --game"
-                + (f": it could be {' or '.join(fitting)}." if fitting else ".")
-            )
+        theirs = weights.get(name, torch.empty(0))
         if theirs.shape != ours.shape:
-            raise UserError(
-                f"{path} is laid out like {layout.source}, but {their_name} has the shape "
-                f"{list(theirs.shape)} where {list(ours.shape)} is needed."
+            raise _NeedsCodeError(
+                f"is laid out like {layout.source}, but its {name} has the shape "
+                f"{list(theirs.shape)} where {list(ours.shape)} is needed"
             )
         if not theirs.isfinite().all():
-            raise UserError(f"{their_name} in {path} is not finite. Use an earlier checkpoint.")
+            raise UserError(f"The checkpoint's {name} is not finite. Use an earlier checkpoint.")
         ours.data.copy_(theirs)
+    if settings:
+        _apply_settings(settings, network)
     return network
+
+
+def _apply_settings(settings: Sb3Settings, network: ConvNetwork) -> None:
+    if settings.own_code:
+        raise _NeedsCodeError(f"has its own {settings.own_code}")
+    if settings.white is None:
+        raise _NeedsCodeError("has normalize_images=False, and does not say how frames were scaled")
+    network.gain.fill_(settings.white)
+    for name, switch in network.named_buffers():
+        if name.endswith("is_tanh"):
+            if settings.activation not in ("Tanh", "ReLU"):
+                raise _NeedsCodeError(f"has the activation {settings.activation}")
+            switch.fill_(settings.activation == "Tanh")

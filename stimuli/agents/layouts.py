@@ -1,9 +1,11 @@
 """How other projects name their weights. To import another, add a line to `LAYOUTS`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from torch import Tensor
 
 from rightreason.stimuli.agents.card import Architecture
-from rightreason.stimuli.games.preprocessing import BABY_A3C, CLEANRL, FOUR_FRAMES, Preprocessing
+from rightreason.stimuli.games.preprocessing import BABY_A3C, CLEANRL, SB3, Preprocessing
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,25 @@ class Layout:
     """Their name for each of our layers."""
     spare: tuple[str, ...] = ()
     """Prefixes of weights that play no part in acting."""
+    branches: dict[str, str] = field(default_factory=dict)
+    """Their `nn.Sequential` for each of our branches. It may end with the output layer."""
+
+    def renamed(self, weights: dict[str, Tensor]) -> dict[str, Tensor] | None:
+        """The weights under our names, if they have this layout."""
+        used = {name: own for name, own in weights.items() if not name.startswith(self.spare)}
+        theirs = {name.rpartition(".")[0] for name in used}
+        layers = dict(self.layers)
+        for branch, sequence in self.branches.items():
+            count = sum(name.startswith(f"{sequence}.") for name in theirs)
+            names = [f"{sequence}.{2 * at}" for at in range(count)]
+            if branch not in layers and names:
+                layers[branch] = names.pop()
+            layers |= {f"{branch}_branch.layers.{at}": name for at, name in enumerate(names)}
+        if theirs != set(layers.values()) or "actor" not in layers:
+            return None
+        ours = {name: layer for layer, name in layers.items()}
+        parts = ((*name.rpartition("."), own) for name, own in used.items())
+        return {f"{ours[layer]}.{part}": own for layer, _, part, own in parts}
 
 
 def _recurrent(cell: str) -> dict[str, str]:
@@ -32,7 +53,7 @@ LAYOUTS = (
     Layout(
         "Stable-Baselines3 PPO or A2C",
         "four-frame",
-        FOUR_FRAMES,
+        SB3,
         _four_frame(
             "features_extractor.cnn",
             dense="features_extractor.linear.0",
@@ -40,17 +61,15 @@ LAYOUTS = (
             critic="value_net",
         ),
         spare=("pi_features_extractor.", "vf_features_extractor."),
+        branches={"actor": "mlp_extractor.policy_net", "critic": "mlp_extractor.value_net"},
     ),
     Layout(
         "Stable-Baselines3 DQN",
         "four-frame-q",
-        FOUR_FRAMES,
-        _four_frame(
-            "q_net.features_extractor.cnn",
-            dense="q_net.features_extractor.linear.0",
-            actor="q_net.q_net.0",
-        ),
+        SB3,
+        _four_frame("q_net.features_extractor.cnn", dense="q_net.features_extractor.linear.0"),
         spare=("q_net_target.",),
+        branches={"actor": "q_net.q_net"},
     ),
     Layout(
         "CleanRL PPO",

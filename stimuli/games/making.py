@@ -8,13 +8,16 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import gymnasium
+import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rightreason.stimuli.own_code import Blame, working_in
 
 RGB = "rgb_array"
+_made: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
@@ -45,6 +48,9 @@ class Maker:
             env = _from_vector(env, self.blame)
         if not isinstance(env, gymnasium.Env):
             raise self.blame.error(f"is a {type(env).__name__}, not a gymnasium.Env. Return one.")
+        if id(env.unwrapped) in _made:
+            raise self.blame.error("is the same object at each call. Make a new one each time.")
+        _made[id(env.unwrapped)] = env.unwrapped
         if env.render_mode != RGB:
             with self.blame:
                 env.unwrapped.render_mode = RGB
@@ -78,17 +84,36 @@ class _OnlyEnv(gymnasium.Wrapper):
     def __init__(self, vector: Any) -> None:
         super().__init__(vector.unwrapped.envs[0])
         self._vector, self.observation_space = vector, vector.observation_space
+        self._reward, self._over = 0.0, False
+        # As in the library's `evaluate_policy`, a game and its score are the Monitor's: whole,
+        # and neither clipped nor normalised.
+        scorer = monitor = self.env
+        while isinstance(monitor, gymnasium.Wrapper):
+            scorer = monitor if hasattr(monitor, "get_episode_rewards") else scorer
+            monitor = monitor.env
+        self._scored_step, self._reset = scorer.step, scorer.reset
+        vars(scorer).update(step=self._keep_score, reset=self._reset_unless_over)
+
+    def _keep_score(self, action: Any) -> Any:
+        if self._over:
+            return self._last
+        self._last = _, reward, ended, cut, _ = self._scored_step(action)
+        self._reward, self._over = self._reward + float(reward), bool(ended or cut)
+        return self._last
+
+    def _reset_unless_over(self, **arguments: Any) -> Any:
+        """A VecEnv starts the next game at once, and that must not be filmed."""
+        return (self._last[0], {}) if self._over else self._reset(**arguments)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         self._vector.seed(seed)
-        observations = self._vector.reset()
-        # A VecEnv would start the next game at once, and that must not be filmed.
-        self.env.reset = lambda **_: (self.env.observation_space.sample(), {})  # type: ignore[method-assign]
-        return _first(observations), {}
+        self._reward, self._over = 0.0, False
+        return _first(self._vector.reset()), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        observations, rewards, over, infos = self._vector.step([action])
-        return _first(observations), rewards[0], over[0], False, infos[0]
+        observations, _, _, infos = self._vector.step(np.array([action]))
+        reward, self._reward = self._reward, 0.0
+        return _first(observations), reward, self._over, False, infos[0]
 
 
 def _first(batch: Any) -> Any:

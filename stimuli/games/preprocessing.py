@@ -55,10 +55,14 @@ class Preprocessing(BaseModel):
     frame_skip: tuple[int, int] = (4, 4)
     """The fewest and the most frames that a decision lasts."""
     max_pool: bool = False
+    pool_gap: int = Field(1, ge=1, le=60)
+    """How many frames apart the two pooled screens are."""
     fire_on_reset: bool = False
     """Press fire, and then action 2, at the start of each life."""
     sticky: float = Field(0.0, ge=0, lt=1)
     """The chance, each frame, that the previous action is held instead."""
+    new_life: Literal["black", "repeated"] | None = None
+    """Each life waits one decision and starts a stack: of black, or of its first frame."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -86,12 +90,14 @@ def single_frame(game: AtariGame) -> Preprocessing:
 
 
 def whole_screen(preprocessing: Preprocessing, game: AtariGame) -> Preprocessing:
-    """A few games have more rows than the usual 210."""
-    return preprocessing.model_copy(update={"rows": (0, game.shape[0])})
+    """A few games have more rows than the usual 210, and some have no fire button."""
+    fires = preprocessing.fire_on_reset and "fire" in game.action_names
+    return preprocessing.model_copy(update={"rows": (0, game.shape[0]), "fire_on_reset": fires})
 
 
 BABY_A3C = Preprocessing(recipe="stretch-resize", frame_skip=(2, 4))
 FOUR_FRAMES = Preprocessing(
     rows=(0, SCREEN_SHAPE[0]), size=84, stack=4, max_pool=True, fire_on_reset=True
 )
-CLEANRL = FOUR_FRAMES.model_copy(update={"recipe": "resize-grey"})
+SB3 = FOUR_FRAMES.model_copy(update={"new_life": "black"})
+CLEANRL = FOUR_FRAMES.model_copy(update={"recipe": "resize-grey", "new_life": "repeated"})

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.scripts import SCRIPTS
 from rightreason.stimuli.games.cues import CueMode
-from rightreason.stimuli.games.emulator import Emulator
+from rightreason.stimuli.games.emulator import NOOP, Emulator
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.games.preprocessing import Grey, as_observation
 from rightreason.study.errors import UserError
@@ -80,6 +80,8 @@ class World:
         self.advice: int | None = None
         self.hint: int | None = None
         self._stack = agent.preprocessing.blank()
+        self._is_new_life = True
+        self._pooled_with = self.emulator.screen
         self.screen = self.emulator.screen
         self.score = 0.0
         self.frames = 0
@@ -143,8 +145,15 @@ class World:
         self.hint = self.advice if self._hint_is_true else int(decoy * self.game.actions)
         if self.cue is None:
             self.hint = None
-        self.screen = self._with_hint(self.emulator.visible_screen(self.preprocessing.max_pool))
-        self._stack = self.preprocessing.push(self._stack, self.screen)
+        seen = self.preprocessing
+        screen = self.emulator.visible_screen(seen.max_pool and seen.pool_gap == 1)
+        self.screen = self._with_hint(
+            np.maximum(screen, self._pooled_with) if seen.pool_gap > 1 else screen
+        )
+        self._stack = seen.push(self._stack, self.screen)
+        if self._is_new_life and seen.new_life:
+            self._stack[:-1] = self._stack[-1] if seen.new_life == "repeated" else 0
+        self._is_new_life = False
         return self._stack
 
     def act(self, action: int, film: list[Screen] | None = None) -> float:
@@ -152,20 +161,28 @@ class World:
         self.frames = fewest if fewest == most else int(self._skips.integers(fewest, most + 1))
         lives, before = self.emulator.lives, self.score
         shown = None if film is None else [self.emulator.visible_screen(self.game.flickers)]
-        self.score += self.emulator.advance(action, self.frames, shown) - self.false_reward
+        self.score += self._hold(action, self.frames, shown) - self.false_reward
         self.false_reward = 0
         self.lost_life = self.emulator.lives < lives
         if self.lost_life:
-            self._serve(shown)
+            self._is_new_life = True
+            self._serve(shown, waits=self.preprocessing.new_life is not None)
         if film is not None and shown is not None:
             film.extend(self._with_hint(screen) for screen in shown[:-1])
         return self.score - before
 
-    def _serve(self, film: list[Screen] | None = None) -> None:
-        if self.preprocessing.fire_on_reset:
-            for action in SERVE_ACTIONS:
-                self.score += self.emulator.advance(action, self.preprocessing.frame_skip[0], film)
-                self.frames += self.preprocessing.frame_skip[0]
+    def _serve(self, film: list[Screen] | None = None, waits: bool = False) -> None:
+        serve = SERVE_ACTIONS if self.preprocessing.fire_on_reset else ()
+        for action in (NOOP, *serve) if waits else serve:
+            self.score += self._hold(action, self.preprocessing.frame_skip[0], film)
+            self.frames += self.preprocessing.frame_skip[0]
+
+    def _hold(self, action: int, frames: int, film: list[Screen] | None) -> float:
+        gap, reward = self.preprocessing.pool_gap, 0.0
+        if 1 < gap < frames:
+            reward = self.emulator.advance(action, frames - gap, film)
+            self._pooled_with, frames = self.emulator.screen, gap
+        return reward + self.emulator.advance(action, frames, film)
 
     def _with_hint(self, screen: NDArray[np.uint8]) -> Screen:
         if self.cue is not None and self.hint is not None:

@@ -1,5 +1,6 @@
 import os
 import zipfile
+from itertools import pairwise
 
 import ale_py
 import cv2
@@ -8,24 +9,26 @@ import huggingface_hub
 import numpy as np
 import pytest
 import torch
+from sb3_contrib import QRDQN
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.atari_wrappers import AtariWrapper
+from stable_baselines3.common.torch_layers import NatureCNN
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
 from torch import nn
 
 from rightreason.stimuli.agents import importing
+from rightreason.stimuli.agents.agent import load_agent
 from rightreason.stimuli.agents.importing import import_agent
 from rightreason.stimuli.evaluation import evaluate
+from rightreason.stimuli.explain.rollout import explain
 from rightreason.stimuli.games import emulator
 from rightreason.stimuli.play.episode import Episode
 from rightreason.study.errors import UserError
 
 
-def sb3_breakout():
+def sb3_atari(name, **wrapping):
     def make():
-        return AtariWrapper(
-            ale_py.AtariEnv("breakout", frameskip=1, repeat_action_probability=0.0), noop_max=0
-        )
+        return AtariWrapper(gym.make(name, repeat_action_probability=0.0), noop_max=0, **wrapping)
 
     return VecFrameStack(DummyVecEnv([make]), 4)
 
@@ -61,27 +64,40 @@ def test_published_pong_agent_wins(reference, tmp_path):
     assert evaluate(tmp_path, episodes=2).mean >= 12
 
 
-@pytest.mark.parametrize("algorithm", [PPO, A2C, DQN])
-def test_stable_baselines_agent_matches_its_own_library(algorithm, tmp_path, monkeypatch):
-    theirs = sb3_breakout()
+NARROW = {"features_extractor_kwargs": {"features_dim": 32}}
+AS_TRAINED = {
+    "features_dim": (PPO, "BreakoutNoFrameskip-v4", {}, {}),
+    "net_arch": (A2C, "BreakoutNoFrameskip-v4", {"net_arch": {"pi": [8, 6], "vf": [5]}}, {}),
+    "unscaled": (DQN, "BreakoutNoFrameskip-v4", {"normalize_images": False, "net_arch": [8]}, {}),
+    "v5": (DQN, "ALE/Breakout-v5", {}, {"screen_size": 60}),
+    "no fire": (PPO, "ALE/MsPacman-v5", {}, {"screen_size": 44}),
+    "tall": (PPO, "AirRaidNoFrameskip-v4", {}, {"screen_size": 44}),
+}
+
+
+@pytest.mark.parametrize("case", AS_TRAINED)
+def test_stable_baselines_agent_matches_its_own_library(case, tmp_path, monkeypatch):
+    algorithm, name, layers, wrapping = AS_TRAINED[case]
+    theirs = sb3_atari(name, **wrapping)
     small = {DQN: {"buffer_size": 10}, PPO: {"n_steps": 64}, A2C: {}}[algorithm]
-    model = algorithm("CnnPolicy", theirs, seed=1, **small)
+    model = algorithm("CnnPolicy", theirs, seed=1, policy_kwargs=NARROW | layers, **small)
     model.save(tmp_path / "model.zip")
-    agent = import_agent(tmp_path / "model.zip", "breakout", tmp_path / "agent")
+    agent = import_agent(tmp_path / "model.zip", name, tmp_path / "agent", sticky=0)
     assert agent.card.greedy == (algorithm is DQN)
 
     # The same opening on both sides: one idle frame, and then the serve.
     monkeypatch.setattr(emulator, "MAX_IDLE_START", 1)
     episode = Episode(agent, seed=0)
-    console = theirs.venv.envs[0].unwrapped.ale
     theirs.reset()
+    console = theirs.venv.envs[0].unwrapped.ale
     console.restoreState(episode.world.emulator.ale.cloneState(include_rng=True))
-    compared = 0
-    step = episode.step()
-    for count in range(20):
+    step, lost_lives = episode.step(1), 0
+    for count in range(35):
         observation, _, ended, _ = theirs.step([step.action])
-        step = episode.step()
-        if count < 3 or ended[0]:
+        step, lost_lives = episode.step(1), lost_lives + ended[0]
+        if episode.over:
+            break
+        if count < 3:
             continue
         tensor, _ = model.policy.obs_to_tensor(observation)
         assert torch.equal(tensor[0].float() / 255, step.observation)
@@ -93,8 +109,58 @@ def test_stable_baselines_agent_matches_its_own_library(algorithm, tmp_path, mon
                 torch.testing.assert_close(chances, step.logits.softmax(0))
                 value = float(model.policy.predict_values(tensor))
                 assert step.value == pytest.approx(value, abs=1e-5)
-        compared += 1
-    assert compared == 17
+    assert lost_lives or "Breakout" not in name
+    maps = explain(agent, tmp_path / "explained", steps=1, video=case == "tall")
+    assert maps.scores().any()
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "frames", "sticky"),
+    [
+        ("breakout", {}, (4, 4), 0),
+        ("BreakoutNoFrameskip-v0", {}, (4, 4), 0.25),
+        ("ALE/Breakout-v5", {}, (16, 16), 0.25),
+        ("ALE/Breakout-v5", {"frame_skip": 4}, (4, 4), 0.25),
+        ("ALE/Breakout-v5", {"frame_skip": 3, "sticky": 0.1, "greedy": True}, (3, 3), 0.1),
+    ],
+)
+def test_the_id_sets_the_pace_unless_flags_do(cleanrl_file, tmp_path, name, flags, frames, sticky):
+    card = import_agent(cleanrl_file, name, tmp_path / "agent", **flags).card
+    assert (card.preprocessing.frame_skip, card.preprocessing.sticky) == (frames, sticky)
+    assert card.exploration == (0 if flags.get("greedy") else 0.01)
+
+
+def test_a_stored_agent_keeps_its_frames_after_a_lost_life():
+    steps = Episode(load_agent("breakout-ppo-at-0"), seed=0).play(200)
+    before, after = next(pair for pair in pairwise(steps) if pair[1].lives < pair[0].lives)
+    assert torch.equal(next(steps).observation[:-1], after.observation[1:])
+    assert after.frames == 3 * before.frames
+
+
+class OwnExtractor(NatureCNN):
+    def forward(self, observations):
+        return -super().forward(observations)
+
+
+def with_own_extractor():
+    layers = NARROW | {"features_extractor_class": OwnExtractor}
+    return A2C("CnnPolicy", sb3_atari("PongNoFrameskip-v4"), policy_kwargs=layers)
+
+
+@pytest.mark.parametrize(
+    ("make", "game", "cause"),
+    [
+        (with_own_extractor, "pong", "its own features extractor"),
+        (lambda: QRDQN("MlpPolicy", "CartPole-v1"), "CartPole-v1", "not an Atari game"),
+    ],
+)
+def test_what_cannot_be_read_comes_with_a_loader_that_works(make, game, cause, tmp_path):
+    make().save(tmp_path / "model.zip")
+    with pytest.raises(UserError, match=cause) as refusal:
+        import_agent(tmp_path / "model.zip", game, tmp_path / "agent")
+    lines = [line[4:] for line in str(refusal.value).splitlines() if line.startswith("    ")]
+    (tmp_path / "agents.py").write_text("\n".join(lines))
+    assert len(evaluate(f"{tmp_path}/agents.py:agent", 1, max_steps=5).scores) == 1
 
 
 @pytest.mark.parametrize("kind", ["ppo", "dqn"])
@@ -174,6 +240,12 @@ def test_archive_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
         archive.writestr("policy.pth", bytes(2**20 + 1))
     with pytest.raises(UserError, match="limit of 1 MiB"):
         import_agent(tmp_path / "big.zip", "pong", tmp_path / "agent")
+
+
+@pytest.mark.parametrize("flags", [{"frame_skip": 0}, {"sticky": 1}, {"sticky": float("nan")}])
+def test_an_impossible_pace_is_refused(cleanrl_file, tmp_path, flags):
+    with pytest.raises(UserError, match=r"--frame-skip|--sticky"):
+        import_agent(cleanrl_file, "breakout", tmp_path / "agent", **flags)
 
 
 def test_wrong_game_and_existing_folder_are_refused(cli, cleanrl_file, tmp_path):
