@@ -46,6 +46,7 @@ class GymGame:
         self.environment, self._seed = environment, seed
         self.choices = np.random.default_rng(seed).spawn(4)[3]
         self.score, self.frames, self.over, self.checksum = 0.0, 0, False, 0
+        self.timed_out = False
         self.screen = NO_SCREEN
         """Drawn only while filming, because that costs far more than a step."""
         self._moves: list[Any] = []
@@ -84,6 +85,7 @@ class GymGame:
             observation, reward, ended, cut, _ = self.env.step(self.environment.native(action))
             reward = float(reward)
             self.over = bool(ended or cut) or len(self._moves) >= MOST_DECISIONS
+            self.timed_out = self.over and not ended
             if not self.over:
                 self._observe(observation)
         if not -np.inf < reward < np.inf:

@@ -113,7 +113,7 @@ class _OnlyEnv(gymnasium.Wrapper):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observations, _, _, infos = self._vector.step(np.array([action]))
         reward, self._reward = self._reward, 0.0
-        return _first(observations), reward, self._over, False, infos[0]
+        return _first(observations), reward, *self._last[2:4], infos[0]
 
 
 def _first(batch: Any) -> Any:
