@@ -1,0 +1,125 @@
+"""docs/own-agent.md as it is written, with three more agents: from training to the report."""
+
+import json
+import re
+import shlex
+
+import gymnasium
+import pytest
+from minigrid.wrappers import ImgObsWrapper, RGBImgPartialObsWrapper
+from stable_baselines3 import DQN, PPO, SAC
+from stable_baselines3.common.env_util import make_atari_env
+from stable_baselines3.common.vec_env import VecFrameStack
+from typer.testing import CliRunner
+
+from rightreason.app.cli.main import cli
+from rightreason.study.manifest import load_manifest
+from support.browser import chromium, new_page
+from support.manual import ROOT
+from support.participant import take_survey
+from support.rendering import read_frames
+from support.servers import Server
+from support.studies import edit_study
+
+PAGE = (ROOT / "docs/own-agent.md").read_text(encoding="utf-8")
+PENDULUM = """\
+import rightreason
+from stable_baselines3 import SAC
+
+def swinger():
+    return rightreason.Agent.from_gymnasium("Pendulum-v1", SAC.load("swinger.zip"))
+"""
+MINIGRID = """\
+import gymnasium, rightreason
+from minigrid.wrappers import ImgObsWrapper, RGBImgPartialObsWrapper
+from stable_baselines3 import PPO
+
+def room():
+    return ImgObsWrapper(RGBImgPartialObsWrapper(gymnasium.make("MiniGrid-Empty-5x5-v0")))
+
+def walker():
+    return rightreason.Agent.from_gymnasium(room, PPO.load("walker.zip"))
+"""
+RIVAL = """
+def rival():
+    return rightreason.Agent.from_gymnasium({})
+"""
+TRIAL = """
+[[pairs]]
+name = "{0}"
+agents = ["{0}.py:{0}", "{0}.py:rival"]
+key = "{0}.py:{0}"
+
+[[trials]]
+id = "{0}"
+pair = "{0}"
+"""
+
+
+def blocks(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.M | re.S)
+
+
+def run(line):
+    result = CliRunner().invoke(cli, shlex.split(line)[1:], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+
+
+def train_briefly(folder):
+    cart = PPO("MlpPolicy", "CartPole-v1", seed=0, n_steps=512, learning_rate=2e-3, n_epochs=4)
+    cart.learn(1536).save(folder / "late.zip")
+    cart.policy.action_net.bias.data[0] += 9  # An untrained network may balance by luck.
+    cart.save(folder / "early.zip")
+    small = {"policy_kwargs": {"features_extractor_kwargs": {"features_dim": 16}}, "batch_size": 8}
+    quick = {"buffer_size": 20, "learning_starts": 12, "seed": 0}
+    sea = VecFrameStack(make_atari_env("SeaquestNoFrameskip-v4"), 4)
+    room = ImgObsWrapper(RGBImgPartialObsWrapper(gymnasium.make("MiniGrid-Empty-5x5-v0")))
+    for name, model in {
+        "swinger": SAC("MlpPolicy", "Pendulum-v1", policy_kwargs={"net_arch": [16]}, **quick),
+        "diver": DQN("CnnPolicy", sea, **small, **quick),
+        "walker": PPO("CnnPolicy", room, seed=0, n_steps=16, n_epochs=1, **small),
+    }.items():
+        model.save(folder / f"{name}-untrained.zip")
+        model.learn(16).save(folder / f"{name}.zip")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_four_agents_go_from_their_library_to_a_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    init, *before, serve, analyze = "".join(blocks("console")).splitlines()
+    run(init)
+    train_briefly(folder := tmp_path / "my-study")
+    cartpole, seaquest = blocks("python")
+    files = {"agents": cartpole, "swinger": PENDULUM, "diver": seaquest, "walker": MINIGRID}
+    for name, code in files.items():
+        assert len(code.splitlines()) <= 10
+        arguments = code.rpartition("from_gymnasium(")[2].strip().removesuffix(")")
+        rival = RIVAL.format(arguments.replace(".zip", "-untrained.zip"))
+        (folder / f"{name}.py").write_text(code + rival)
+    text = (folder / "study.toml").read_text(encoding="utf-8")
+    old = re.search(r"^\[measure\].*?(?=^\[\[trials)", text, re.M | re.S)[0]
+    more = "".join(map(TRIAL.format, list(files)[1:]))
+    short = "seconds = 0.5\nzoom = 1\n[clips.matching]\ncandidates = 1\nlatest_start = 0"
+    edits = {old: blocks("toml")[0] + more, "seconds = 4": short, "count = 4": "count = 1"}
+    edit_study(folder, edits)
+
+    for line in before:
+        run(line)
+    manifest = load_manifest(folder)
+    assert manifest.measurements["balancers"].robust == "agents.py:late"
+    for trial in manifest.trials.values():
+        plain, lit = (
+            read_frames(folder / "clips" / trial.stimuli[0].clips[view])
+            for view in ("plain", "saliency")
+        )
+        assert len(plain) == len(lit) and abs(plain[-1] - lit[-1]).max() > 60
+
+    assert serve == "rightreason serve my-study"
+    with Server(folder) as server, chromium() as browser:
+        page = new_page(browser)
+        page.goto(server.url)
+        take_survey(page)
+    run(analyze)
+    results = json.loads((tmp_path / "report/results.json").read_text(encoding="utf-8"))
+    assert sum(row["answers"] for row in results["choices"]) == 4
+    assert "declared" in (tmp_path / "report/report.html").read_text(encoding="utf-8")
