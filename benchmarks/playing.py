@@ -68,7 +68,9 @@ def main(rounds: int) -> None:
     print("| Agent | Games | Its own loop (s) | rightreason (s) | Ratio |\n|---|--:|--:|--:|--:|")
     report("PPO, CartPole", PPO("MlpPolicy", cart(), seed=0).learn(2048), cart, 10, rounds)
     report("SAC, Pendulum", SAC("MlpPolicy", pendulum(), seed=0), pendulum, 10, rounds)
-    report("DQN, Seaquest", DQN("CnnPolicy", seaquest(), buffer_size=1, seed=0), seaquest, 3, rounds)
+    report(
+        "DQN, Seaquest", DQN("CnnPolicy", seaquest(), buffer_size=1, seed=0), seaquest, 3, rounds
+    )
     report("PPO, MiniGrid", PPO("CnnPolicy", minigrid(), seed=0), minigrid, 5, rounds)
 
 

@@ -44,7 +44,9 @@ def identity(value: Any, known: Known | None = None) -> Any:
         return name
     if is_ours and isinstance(value, BaseModel):
         return name, value.model_dump(mode="json", exclude_defaults=True)
-    if isinstance(value, Agent) and value.card.source_sha256:
+    if isinstance(value, Agent) and (
+        value.card.source_sha256 or (value.environment and value.card.sha256)
+    ):
         return identity(value.card)
     if is_ours and dataclasses.is_dataclass(value):
         fields = [getattr(value, each.name) for each in dataclasses.fields(value) if each.compare]

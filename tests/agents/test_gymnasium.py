@@ -119,7 +119,11 @@ def breakout():
 
 @pytest.mark.parametrize(
     ("make", "policy", "layers"),
-    [(normalised, "MlpPolicy", None), (stacked, "CnnPolicy", NARROW), (breakout, "CnnPolicy", NARROW)],
+    [
+        (normalised, "MlpPolicy", None),
+        (stacked, "CnnPolicy", NARROW),
+        (breakout, "CnnPolicy", NARROW),
+    ],
 )
 def test_a_vector_environment_scores_as_evaluate_policy_does(make, policy, layers):
     """That is over all lives, with rewards neither clipped nor normalised."""
