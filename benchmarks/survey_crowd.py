@@ -10,6 +10,7 @@ same machine, so the table gives their CPU too.
 import argparse
 import asyncio
 import gc
+import json
 import random
 import re
 import resource
@@ -19,6 +20,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -34,20 +36,20 @@ from support.studies import controlled_study
 ARRIVAL_SECONDS, PAGE_SECONDS = 20, 10
 # The test pattern compresses well: this makes 170 KB, between a plain and an overlaid clip.
 CLIP_SECONDS = 60
+KEPT_BYTES = 2048
 
 
-class Downloads(asyncio.BufferedProtocol):
-    """A connection that is kept open, as a browser's is, and that counts bytes and keeps none."""
+class Connection(asyncio.BufferedProtocol):
+    """Kept open, as a browser's is. Of a long reply it only counts the bytes, to stay cheap."""
 
     buffer = bytearray(2**18)
 
     def connection_made(self, transport: asyncio.Transport) -> None:
         self.transport, self.done = transport, None
 
-    def get(self, host: str, path: str) -> asyncio.Future[None]:
-        self.head, self.missing = b"", None
+    def ask(self, request: str) -> asyncio.Future[bytes]:
+        self.start, self.received = b"", 0
         self.done = asyncio.get_running_loop().create_future()
-        request = f"GET /{path} HTTP/1.1\r\nHost: {host}\r\nAccept-Encoding: gzip\r\n\r\n"
         self.transport.write(request.encode())
         return self.done
 
@@ -55,16 +57,15 @@ class Downloads(asyncio.BufferedProtocol):
         return memoryview(self.buffer)
 
     def buffer_updated(self, count: int) -> None:
-        if self.missing is None:
-            head, blank, body = (self.head + self.buffer[:count]).partition(b"\r\n\r\n")
-            if not blank:
-                self.head = head
-                return
+        if len(self.start) < KEPT_BYTES:
+            self.start += self.buffer[: min(count, KEPT_BYTES)]
+        self.received += count
+        head, blank, body = self.start.partition(b"\r\n\r\n")
+        if blank:
             assert head.split()[1] == b"200", head
-            self.missing, count = int(re.search(rb"(?i)content-length: (\d+)", head)[1]), len(body)
-        self.missing -= count
-        if not self.missing:
-            self.done.set_result(None)
+            length = int(re.search(rb"(?i)content-length: (\d+)", head)[1])
+            if self.received == len(head + blank) + length:
+                self.done.set_result(body)
 
     def connection_lost(self, error: Exception | None) -> None:
         if self.done and not self.done.done():
@@ -72,19 +73,25 @@ class Downloads(asyncio.BufferedProtocol):
 
 
 class Person(Client):
-    downloads = None
+    connection = None
 
-    async def download(self, path: str) -> None:
+    async def fetch(self, path: str, method: str = "GET") -> bytes:
         site = urlsplit(self.url)
-        if self.downloads and not self.downloads.transport.is_closing():
-            try:
-                return await self.downloads.get(site.netloc, path)
-            except ConnectionResetError:
-                pass  # The server closed an idle connection. A browser, too, asks again.
-        _, self.downloads = await asyncio.get_running_loop().create_connection(
-            Downloads, site.hostname, site.port, ssl=self.tls
+        request = f"{method} /{path} HTTP/1.1\r\nHost: {site.netloc}\r\n"
+        request += "Accept-Encoding: gzip\r\nContent-Length: 0\r\n\r\n"
+        if self.connection and not self.connection.transport.is_closing():
+            # If the server has just closed an idle connection, a browser asks again too.
+            with suppress(ConnectionResetError):
+                return await self.connection.ask(request)
+        _, self.connection = await asyncio.get_running_loop().create_connection(
+            Connection, site.hostname, site.port, ssl=self.tls
         )
-        return await self.downloads.get(site.netloc, path)
+        return await self.connection.ask(request)
+
+    async def enter(self) -> dict[str, str]:
+        reply = json.loads(await self.fetch("enter", "POST"))
+        self.token = reply.get("token")
+        return reply
 
 
 class Crowd:
@@ -103,14 +110,14 @@ class Crowd:
         arrived = start + random.Random(person.random.random()).uniform(0, ARRIVAL_SECONDS)
         await asyncio.sleep(arrived - time.monotonic())
         try:
-            await person.download("")
-            await person.download(streamlit_script())
+            await person.fetch("")
+            await person.fetch(streamlit_script())
             await person.start()
             self.entries.append(time.monotonic() - arrived)
             for page in range(1, self.pages + 1):
                 shown = re.findall(r'data-clip="([^"]+)"', person.view["html"])
                 for clip in {*shown, *person.view["preload"]} - cached:
-                    await person.download(f"clips/{clip}")
+                    await person.fetch(f"clips/{clip}")
                     cached.add(clip)
                 # Timed from when the page was due, so that falling behind cannot hide a wait.
                 due = arrived + page * PAGE_SECONDS
@@ -141,8 +148,8 @@ async def measure(label: str, crowd: Crowd, server: psutil.Process, folder: Path
     assert_ledgers_match(folder, crowd.people)
     for person in crowd.people:
         await person.close()
-        if person.downloads:
-            person.downloads.transport.abort()
+        if person.connection:
+            person.connection.transport.abort()
     cuts = statistics.quantiles(crowd.waits, n=100)
     entry = statistics.quantiles(crowd.entries, n=100)[94]
     cpu = " / ".join(f"{used[name]:.0f}" for name in ("python", "caddy", "bots"))
@@ -161,6 +168,8 @@ def compare(scratch: Path, people: int, pages: int) -> None:
         crowd = Crowd(server.url, None, folder, people, pages)
         plain = asyncio.run(measure("serve", crowd, psutil.Process(server.process.pid), folder))
     with service(folder, scratch / "server") as (process, url, tls):
+        # Checking the certificate is the browser's work, and would take the server's cores.
+        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
         crowd = Crowd(url, tls, folder, people, pages)
         deployed = asyncio.run(measure("deployed", crowd, process, scratch / "server/study"))
     print(f"Every ledger equals the database. p95, deployed to serve: {deployed / plain:.2f}")

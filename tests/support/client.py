@@ -100,7 +100,8 @@ class Client:
 
     async def _component(self):
         while True:
-            frame = await asyncio.wait_for(self.socket.recv(), 120)
+            async with asyncio.timeout(120):
+                frame = await self.socket.recv()
             if self.heard is not None:
                 self.heard.append(frame)
             element = ForwardMsg.FromString(frame).delta.new_element
