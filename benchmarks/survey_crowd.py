@@ -133,6 +133,8 @@ def cpu_seconds(processes: list[psutil.Process]) -> Counter[str]:
     seconds = Counter({"bots": time.process_time()})
     for each in processes:
         seconds["caddy" if each.name() == "caddy" else "python"] += sum(each.cpu_times()[:2])
+    machine = psutil.cpu_times()
+    seconds["others"] = machine.user + machine.nice + machine.system - seconds.total()
     return seconds
 
 
@@ -143,7 +145,8 @@ async def measure(label: str, crowd: Crowd, server: psutil.Process, folder: Path
     wait_until(lambda: all(each.cpu_percent(0.3) < 5 for each in processes))
     before, start = cpu_seconds(processes), time.monotonic()
     await asyncio.gather(*(crowd.take_part(person, start) for person in crowd.people))
-    used = cpu_seconds(processes) - before
+    used = cpu_seconds(processes)
+    used.subtract(before)
     memory = sum(each.memory_info().rss for each in processes)
     assert_ledgers_match(folder, crowd.people)
     for person in crowd.people:
@@ -152,7 +155,7 @@ async def measure(label: str, crowd: Crowd, server: psutil.Process, folder: Path
             person.connection.transport.abort()
     cuts = statistics.quantiles(crowd.waits, n=100)
     entry = statistics.quantiles(crowd.entries, n=100)[94]
-    cpu = " / ".join(f"{used[name]:.0f}" for name in ("python", "caddy", "bots"))
+    cpu = " / ".join(f"{used[name]:.0f}" for name in ("python", "caddy", "bots", "others"))
     print(
         f"| {label} | {len(crowd.people)} | {len(crowd.waits)} | {cuts[49]:.3f} | {cuts[94]:.3f} "
         f"| {entry:.3f} | {cpu} | {memory / 1e6:.0f} | {crowd.errors} |",
@@ -186,7 +189,7 @@ def main() -> None:
     gc.disable()
     print(
         "| Set-up | People | Pages | Median s | p95 s | First page p95 s "
-        "| CPU s: Python / Caddy / bots | MB | Errors |"
+        "| CPU s: Python / Caddy / bots / others | MB | Errors |"
     )
     for people in options.people:
         with tempfile.TemporaryDirectory() as scratch:

@@ -3,7 +3,6 @@
 import logging
 import os
 import sqlite3
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -15,12 +14,14 @@ from sqlalchemy import URL, Connection, exc, update
 from rightreason.db import copies, engines, events, leases, placement, schema
 from rightreason.db.errors import MovedError, NoDatabaseError, StorageError
 from rightreason.db.faults import FaultLog
+from rightreason.db.group_commit import Writers
 from rightreason.db.tables import cohorts
 from rightreason.study.errors import UserError
 
 _logger = logging.getLogger(__name__)
 
 _MIGRATION_LOCK = 0x7269_6768_7472
+_MOST_IN_A_COMMIT = 32
 _FAULTS = (exc.DBAPIError, exc.TimeoutError, sqlite3.Error)
 
 
@@ -33,8 +34,7 @@ class Database:
         self.where = engines.describe(url)
         self._engine = engines.make_engine(url, bulk=bulk)
         self._patience = engines.patience(bulk)
-        # Threads queue here, which is quicker and fairer than polling SQLite's lock.
-        self._turn = threading.Lock()
+        self._writers = Writers(self._transaction, self._patience, self.where)
         self._faults = FaultLog()
         self._opened: os.stat_result | None = None
         self._held = ExitStack()
@@ -61,6 +61,7 @@ class Database:
             database._prepare(create, migrate)
             if serving:
                 database._serving = True
+                database._writers.most_in_a_commit = _MOST_IN_A_COMMIT
                 with database._explaining():
                     database._held.enter_context(leases.shared(database._engine, database.file))
         except BaseException:
@@ -95,11 +96,9 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One transaction, which is on the disk when the block ends."""
-        with self._queued(), self.connect() as connection:
-            engines.begin_writing(connection)
+        transaction = self._writers.writing if self.file else self._transaction
+        with self._explaining(), transaction() as connection:
             yield connection
-            self._refuse_if_moved()
-            connection.commit()
 
     @contextmanager
     def loading(self) -> Iterator[Connection]:
@@ -155,17 +154,13 @@ class Database:
             raise StorageError.caused_by(cause, self.where) from error
 
     @contextmanager
-    def _queued(self) -> Iterator[None]:
-        if not self.file:
-            yield
-        elif self._turn.acquire(timeout=self._patience):
-            try:
-                with leases.turn_to_write(self.file) if self._serving else nullcontext():
-                    yield
-            finally:
-                self._turn.release()
-        else:
-            raise StorageError.caused_by(TimeoutError("database is locked"), self.where)
+    def _transaction(self) -> Iterator[Connection]:
+        turn = leases.turn_to_write(self.file) if self.file and self._serving else nullcontext()
+        with turn, self.connect() as connection:
+            engines.begin_writing(connection)
+            yield connection
+            self._refuse_if_moved()
+            connection.commit()
 
     def _refuse_if_moved(self) -> None:
         """SQLite would go on committing to a deleted file, and every answer would go with it."""
