@@ -80,7 +80,9 @@ def test_repeated_replayed_and_early_submissions_store_nothing(server):
             assert (reply["status"], reply["step"]) == ("stale", 3)
         await client.finish()
         await client.connect()
-        assert (await client.ask(**message))["html"] == client.view["html"]
+        again = await client.ask(**message)
+        assert again["ended"] and again["step"] == client.view["step"]
+        assert "The first answers were kept" in again["html"]
         return client
 
     check(server, run(walk()))
