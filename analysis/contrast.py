@@ -93,8 +93,10 @@ def contrast(
         tests `beside` this one, and the rows `left_out`, by reason.
 
     Example:
+        >>> import pandas as pd
         >>> scores = pd.DataFrame({"arm": [*"aaabbbccc"], "score": range(9)})
-        >>> contrast(scores, outcome="score", condition="arm", levels=[*"abc"]).test[0]
+        >>> columns = {"outcome": "score", "condition": "arm"}
+        >>> rightreason.contrast(scores, levels=[*"abc"], **columns).test[0]
         'Kruskal–Wallis test'
     """
     outcomes = [outcome] if isinstance(outcome, str) else list(outcome)

@@ -82,6 +82,10 @@ def power(
 
     Returns:
         The advice and assumptions, each contrast's sizes for 80% and 90%, and the power curves.
+
+    Example:
+        >>> len(rightreason.power("my-study", effect=0.2, runs=100).by_people) > 1
+        True
     """
     study = load_study(Path(folder))
     given = Given(effect, baseline, sd, correlation, person_sd, trial_sd, pair_sd)
