@@ -64,9 +64,9 @@ def read_study(folder: Path) -> tuple[Study | None, list[Problem]]:
             analysis_problems,
         ):
             problems += [
-                found
-                for found in islice(check(study), MOST_PROBLEMS)
-                if not _follows(found, damaged)
+                problem
+                for problem in islice(check(study), MOST_PROBLEMS)
+                if not _follows(problem, damaged)
             ]
     return study, list(dict.fromkeys(unreadable + problems))
 
@@ -139,10 +139,10 @@ def _parse(folder: Path) -> dict[str, Any]:
 
 
 def _syntax_hint(text: str, error: Exception) -> str:
-    found = re.search(r"at line (\d+)", str(error))
-    if not found:
+    place = re.search(r"at line (\d+)", str(error))
+    if not place:
         return ""
-    line = text.split("\n")[int(found[1]) - 1].strip()[:200]
+    line = text.split("\n")[int(place[1]) - 1].strip()[:200]
     hint = next((hint for pattern, hint in SYNTAX_HINTS.items() if re.search(pattern, line)), "")
     if "overwrite" in str(error) or "twice" in str(error):
         hint = "This key or table is already set above. Keep one of the two."

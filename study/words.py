@@ -23,4 +23,4 @@ def words_table() -> str:
 
 def fill(text: str, values: Mapping[str, object]) -> str:
     """Fill {names}. Unlike `str.format`, this leaves all other braces as they are."""
-    return PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), text)
+    return PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), text)

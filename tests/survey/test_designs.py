@@ -235,10 +235,16 @@ def test_a_doubtful_number_is_asked_again(field):
     assert "1.5 or 1500" in problem
 
 
-def test_simulated_people_meet_every_addition(tmp_path):
-    assert simulate(designs_study(tmp_path), 48, seed=2).completed == 48
-    with Records.open(tmp_path, simulated=True) as records:
-        stored = list(records.responses())
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_simulated_people_meet_every_addition(tmp_path, request, kind):
+    url = request.getfixturevalue("postgres").new_database() if kind == "postgresql" else None
+    assert simulate(designs_study(tmp_path), 48, seed=2, database=url).completed == 48
+    with Records.open(tmp_path, url, simulated=True) as records:
+        stored, people = list(records.responses()), records.participants()
+    assert sum(each.timeouts for each in people) == sum(
+        row.timed_out for row in stored if row.question == "spot"
+    )
+    assert {row.status for row in stored if row.question == "comments"} == {"answered", "not_asked"}
     assert {row.status for row in stored} >= {"answered", "not_asked", "timed_out"}
     assert {row.score for row in stored if row.question == "objects"} == {0, 0.5, 1}
     assert {row.correct for row in stored if row.question == "spot"} == {True, False}
