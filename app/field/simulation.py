@@ -54,7 +54,7 @@ def simulate(
     study = study.model_copy(update={"fielding": patient})
     base = min(max(study.assumed_accuracy, -effect), 1 - effect)
     population, scored = Population(base + effect, base), study.scored_trials()
-    varied = sum(trial.count for trial in study.trials if trial.id in scored or trial.keys) > 1
+    varied = sum(trial.count for trial in study.trials if trial.id in scored or trial.keyed) > 1
     world = World(population if varied else population.uniform(), seed)
     is_treated, now, completed = respondents.treatment(study), time.time(), 0
 

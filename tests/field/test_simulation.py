@@ -1,7 +1,6 @@
 import json
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from statistics import mean, variance
 
 import pytest
@@ -9,15 +8,13 @@ import pytest
 from rightreason.app.field.simulation import simulate
 from rightreason.db.database import Database
 from rightreason.db.records import Records
-from rightreason.study import templates
 from rightreason.study.errors import UserError
 from support.fieldwork import assert_counts_are_true
 from support.postgres import postgres  # noqa: F401
 from support.studies import controlled_study, own_videos_study, replication_study, template_study
 
-TEMPLATES = sorted(
-    path.parent.name for path in Path(templates.__file__).parent.glob("*/study.toml")
-)
+TEMPLATES = ["controlled", "methods", "own-agent", "prediction", "replication"]
+"""Those whose treatment is saliency."""
 
 
 def accuracy_by_view(folder):
@@ -32,7 +29,7 @@ def accuracy_by_view(folder):
 
 
 @pytest.mark.parametrize("template", [*TEMPLATES, "own videos"])
-def test_the_whole_effect_goes_to_true_saliency_in_every_template(tmp_path, template):
+def test_the_whole_effect_goes_to_true_saliency_in_each_template(tmp_path, template):
     own = template == "own videos"
     folder = own_videos_study(tmp_path) if own else template_study(tmp_path, template)
     assert simulate(folder, 8, effect=1).completed == 8

@@ -102,8 +102,12 @@ def fake_render(folder, seconds=2):
                 )
                 for role, agent, file in cast
             ]
+            keys = {
+                question: values[number % len(values)] if trial.agent else cast[0][0]
+                for question, values in study.offered(trial).items()
+            }
             trials[name] = TrialKey(
-                pair=pair, null=null, key="same" if null else key, stimuli=stimuli
+                keys=keys, pair=pair, null=null, key="same" if null else key, stimuli=stimuli
             )
     device_clip = clip("device")
     text_files = {file: clip("text", file, file=file) for file in named_files(study)}
