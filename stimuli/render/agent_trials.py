@@ -6,20 +6,30 @@ from functools import partial
 from pathlib import Path
 
 from rightreason.stimuli.explanations.explanation import Layer, Workbench, explain_all
+from rightreason.stimuli.explanations.filming import film_reel
 from rightreason.stimuli.explanations.saliency.layer import SaliencyLayer
 from rightreason.stimuli.games.edits.catalogue import NamedEdit
 from rightreason.stimuli.play.stretch import Player
 from rightreason.stimuli.render.cast import agents_of
 from rightreason.stimuli.render.clip_folder import ClipFolder
 from rightreason.stimuli.render.edit_trials import EditTrial, edit_trials
-from rightreason.stimuli.render.filming import film_clip, film_sequel
+from rightreason.stimuli.render.filming import film_halted, film_sequel
 from rightreason.stimuli.render.footage import Footage
-from rightreason.stimuli.render.keys import PairKey, measure_pairs, pair_key
+from rightreason.stimuli.render.keys import (
+    PairKey,
+    measure_merits,
+    measure_pairs,
+    merit_keys,
+    pair_key,
+)
 from rightreason.stimuli.render.matching import Cast, chosen, matched
 from rightreason.stimuli.render.showing import Showings, Slot, plan_showings
-from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.stimuli.render.stopped_trials import predictions, stopped_trials
+from rightreason.stimuli.render.stops import Stop
+from rightreason.stimuli.tasks.cache import Task, TaskCache
 from rightreason.study.manifest import Rendered, TrialKey
 from rightreason.study.provenance import Measurement
+from rightreason.study.spec.stimuli import MERITS
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
 
@@ -42,11 +52,15 @@ class AgentTrials:
         }
         self.measurements: dict[str, Measurement] = {}
         self.edited: dict[str, EditTrial] = {}
+        self.merits: dict[tuple[str, str], Measurement] = {}
+        self.stopped: dict[str, Stop] = {}
         self.layers: dict[Slot, Layer] = {}
 
     def render(self, clips: ClipFolder, device: str) -> dict[str, TrialKey]:
         study, folder, cache = self.study, self.folder, self.cache
         self.measurements = measure_pairs(study, folder, cache, self.players)
+        self.merits = measure_merits(study, folder, cache, self.players)
+        self.stopped = stopped_trials(study, cache, self.players)
         self.edited = edit_trials(study, folder, cache, self.players)
         casts = {name: self._players(trial) for name, trial in self.trials.items()}
         showings = plan_showings(study, cache, self.trials, casts, self._footage(), self.players)
@@ -60,10 +74,10 @@ class AgentTrials:
 
     def _cast(self, trial: Trial) -> Cast:
         players, pair = self._players(trial), self.pairs.get(trial.pair or "")
-        if pair is None or trial.key or pair.key:
+        if pair is None or ((trial.key or pair.key) and not trial.predict):
             return Cast(players, "may")
         # Matching would pick the better agent's worst games, and hide what is asked about.
-        if (pair.measure or self.study.measure).kind == "score":
+        if trial.predict or (pair.measure or self.study.measure).kind in MERITS:
             return Cast(players, "never")
         shows_score = not players[0].agent.environment
         return Cast(players, "must" if shows_score and trial.id in self.scored else "may")
@@ -75,9 +89,11 @@ class AgentTrials:
             for name, trial in self.trials.items()
             if not all(self.study.view(view).summary for view in self.views[trial.id])
         ]
-        free = {name: self._cast(each) for name, each in trials if not (each.moments or each.edits)}
+        halted = {name: edited.footage for name, edited in self.edited.items()}
+        halted |= {name: stop.game.footage(stop.step) for name, stop in self.stopped.items()}
+        free = {name: self._cast(t) for name, t in trials if not (t.moments or name in halted)}
         footage = matched(self.study, self.cache, free)
-        footage |= {name: (edited.footage,) for name, edited in self.edited.items()}
+        footage |= {name: (own,) for name, own in halted.items()}
         for name, trial in trials:
             if trial.moments:
                 footage[name] = tuple(
@@ -97,17 +113,23 @@ class AgentTrials:
     def _edit(self, trial: str) -> NamedEdit | None:
         return self.edited[trial].edit if trial in self.edited else None
 
+    def _filming(self, slot: Slot, footage: Footage) -> Task:
+        clip = footage.reel(self.study.clips), self.study.clips.zoom, self.layers.get(slot)
+        if slot.trial in self.edited or slot.trial in self.stopped:
+            return partial(film_halted, *clip, self._edit(slot.trial))
+        return partial(film_reel, *clip)
+
+    def _sequel(self, trial: str, footage: Footage) -> Task:
+        zoom = self.study.clips.zoom
+        if stop := self.stopped.get(trial):
+            return partial(film_reel, stop.game.sequel(stop.step), zoom)
+        return partial(film_sequel, footage.stretches[-1], zoom, self._edit(trial))
+
     def _film(self, clips: ClipFolder, showings: Showings) -> dict[Slot, str]:
-        shown, settings, layers = showings.shown, self.study.clips, self.layers
+        shown, layers = showings.shown, self.layers
         # Overlays take longer to encode. With them first, no worker is left alone at the end.
         tasks = {
-            slot: partial(
-                film_clip,
-                shown[slot].reel(settings),
-                settings.zoom,
-                layers.get(slot),
-                self._edit(slot.trial),
-            )
+            slot: self._filming(slot, shown[slot])
             for slot in sorted(shown, key=lambda slot: slot not in layers)
         }
         encoded = self.cache.results("Encoding clips", tasks)
@@ -127,16 +149,19 @@ class AgentTrials:
 
     def _film_sequels(self, clips: ClipFolder, showings: Showings) -> dict[Slot, str]:
         """Nothing follows a summary."""
-        continued, zoom = self.study.feedback_trials(), self.study.clips.zoom
+        continued = self.study.feedback_trials()
         tasks = {
-            slot._replace(view=SEQUEL): partial(
-                film_sequel, own.stretches[-1], zoom, self._edit(slot.trial), None
-            )
+            slot._replace(view=SEQUEL): self._sequel(slot.trial, own)
             for slot, own in showings.shown.items()
             if self.trials[slot.trial].id in continued and not own.summary
         }
         encoded = self.cache.results("Filming what happened next", tasks)
         return {slot: clips.add(clip) for slot, clip in encoded.items()}
+
+    def _captions(self, trial: str, side: int) -> dict[str, str]:
+        views = self.views[self.trials[trial].id]
+        layers = {view: self.layers.get(Slot(trial, side, view)) for view in views}
+        return {view: layer.caption for view, layer in layers.items() if layer and layer.caption}
 
     def _key(self, name: str, trial: Trial, files: Mapping[Slot, str]) -> TrialKey:
         players, pair, edited = (
@@ -145,16 +170,22 @@ class AgentTrials:
             self.edited.get(name),
         )
         if pair:
-            roles, key, declared = pair_key(pair, trial, self.measurements.get(pair.name), players)
+            is_asked = trial.id in self.scored or not trial.predict
+            measured = self.measurements.get(pair.name) if is_asked else None
+            roles, key, declared = pair_key(pair, trial, measured, players)
         else:
             roles, key, declared = PairKey(
                 ["agent"], edited.key if edited else trial.key, bool(trial.key)
             )
+        keys, records = merit_keys(pair, trial, roles, self.merits) if pair else ({}, {})
+        if stop := self.stopped.get(name):
+            keys, records = stop.keys, predictions(stop)
         stimuli = (
             Rendered(
                 role=role,
                 agent=player.name,
                 clips={view: files[Slot(name, side, view)] for view in self.views[trial.id]},
+                captions=self._captions(name, side),
                 next_clip=files.get(Slot(name, side, SEQUEL)),
             )
             for side, (role, player) in enumerate(zip(roles, players, strict=True))
@@ -163,6 +194,8 @@ class AgentTrials:
             pair=trial.pair or trial.agent,
             null=bool(pair and pair.null and not declared),
             key=key,
+            keys=keys,
+            predictions=records,
             declared=declared,
             stimuli=tuple(stimuli),
             outcome=edited.outcome if edited else None,

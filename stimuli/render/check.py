@@ -22,6 +22,7 @@ from rightreason.study.load import missing_file, named_path, read_study
 from rightreason.study.manifest import load_manifest
 from rightreason.study.spec.stimuli import View
 from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Trial
 from rightreason.study.texts import named_files
 
 
@@ -140,6 +141,8 @@ def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
         key, cast = f"trials[{trial.id}]", [players[name] for name in names]
         for edit in trial.edits:
             yield from _edit(folder, f"{key}.edits", edit, cast[0].agent)
+        if trial.agent:
+            yield from _actions(study, trial, cast[0].agent)
         met = [study.view(name) for name in views.get(trial.id, ())]
         explained = (
             cast if any(view.overlay and not view.arrays and not view.sham for view in met) else []
@@ -156,6 +159,23 @@ def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
         for player in explained:
             if player.agent.network is None:
                 yield Problem(key, f"{player.name} is a script, so it has no network to explain.")
+
+
+def _actions(study: Study, trial: Trial, agent: Agent) -> Problems:
+    """The options of a question about the next action must be the game's actions."""
+    names = [name.casefold() for name in agent.game.action_names]
+    for question, values in study.offered(trial).items():
+        key = f"trials[{trial.id}].predict.{question}"
+        if trial.predict[question] != "action":
+            continue
+        if agent.is_continuous:
+            yield Problem(key, f"{trial.agent}'s actions are numbers. Ask for score or survival.")
+        elif others := [value for value in values if value.casefold() not in names]:
+            yield Problem(
+                key,
+                f"the option '{others[0]}' is no action of {trial.agent}. Take the options' values "
+                f"from: {', '.join(agent.game.action_names)}.",
+            )
 
 
 def _edit(folder: Path, key: str, name: str, agent: Agent) -> Problems:

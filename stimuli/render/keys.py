@@ -1,6 +1,6 @@
 """The answer key of a pair's trials: measured, declared by the researcher, or none."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -14,9 +14,10 @@ from rightreason.stimuli.render.measuring import (
 )
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.errors import UserError
+from rightreason.study.predictions import Prediction
 from rightreason.study.provenance import Measurement
 from rightreason.study.questions.pick import SAME
-from rightreason.study.spec.stimuli import Pair
+from rightreason.study.spec.stimuli import MERITS, Measure, Pair
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
 
@@ -37,6 +38,7 @@ def undeclared_pairs(study: Study) -> dict[str, bool]:
     declared = {pair.name for pair in study.pairs if pair.key}
     for trial in study.trials:
         has_agents = trial.id in shown and not trial.stimuli
+        has_agents &= trial.id in scored or not trial.predict
         if has_agents and trial.pair and trial.pair not in declared and not trial.key:
             needed[trial.pair] = needed.get(trial.pair, False) or trial.id in scored
     return needed
@@ -55,6 +57,34 @@ def measure_pairs(
             why_unmeasurable(pair.measure or study.measure, players[n].agent) for n in pair.agents
         )
     ]
+    return _measure(study, folder, cache, pairs, players, [n for n in needed if not needed[n]])
+
+
+def measure_merits(
+    study: Study, folder: Path, cache: TaskCache, players: Mapping[str, Player]
+) -> dict[tuple[str, str], Measurement]:
+    """By pair and merit: all that the trials of pairs `predict`."""
+    shown, measurements = study.views_by_trial(), {}
+    for merit in MERITS:
+        asked = {t.pair for t in study.trials if t.id in shown and merit in t.predict.values()}
+        pairs = []
+        for pair in (pair for pair in study.pairs if pair.name in asked):
+            own = pair.measure or study.measure
+            measure = Measure(kind=merit, episodes=own.episodes, max_steps=own.max_steps)
+            pairs.append(pair.model_copy(update={"measure": measure}))
+        for name, measured in _measure(study, folder, cache, pairs, players).items():
+            measurements[name, merit] = measured
+    return measurements
+
+
+def _measure(
+    study: Study,
+    folder: Path,
+    cache: TaskCache,
+    pairs: Sequence[Pair],
+    players: Mapping[str, Player],
+    optional: Collection[str] = (),
+) -> dict[str, Measurement]:
     scores, measurements, refusals = play_pairs(study, folder, cache, pairs, players), {}, []
     for pair in pairs:
         try:
@@ -62,11 +92,23 @@ def measure_pairs(
             check_measurement(pair, measured, [players[n].agent.card.role for n in pair.agents])
             measurements[pair.name] = measured
         except UserError as refusal:
-            if needed[pair.name]:
+            if pair.name not in optional:
                 refusals.append(f"The pair '{pair.name}' has no sound answer key: {refusal}")
     if refusals:
         raise UserError("\n".join(refusals))
     return measurements
+
+
+def merit_keys(
+    pair: Pair, trial: Trial, roles: Sequence[str], merits: Mapping[tuple[str, str], Measurement]
+) -> tuple[dict[str, str], dict[str, Prediction]]:
+    """The winner's role for each question in `predict`, and its measurement."""
+    keys, records = {}, {}
+    for name, merit in trial.predict.items():
+        measured = merits[pair.name, merit]
+        keys[name] = roles[pair.agents.index(measured.robust)] if measured.robust else SAME
+        records[name] = Prediction(what=merit, why=f"{measured.summary}.", measurement=measured)
+    return keys, records
 
 
 def pair_key(
@@ -76,7 +118,7 @@ def pair_key(
         return PairKey(_roles(pair, declared, "declared", "other"), "declared", declared=True)
     if measured is None or measured.robust is None:
         return PairKey(ORDINALS[: len(cast)], SAME if pair.null else None)
-    right, wrong = ("better", "worse") if measured.kind == "score" else ("robust", "fragile")
+    right, wrong = ("better", "worse") if measured.kind in MERITS else ("robust", "fragile")
     students = _roles(pair, measured.robust, "control", "overfit")
     if measured.kind == "cue" and [player.agent.card.role for player in cast] == students:
         return PairKey(students, "control")

@@ -1,7 +1,8 @@
-"""Which agent of a pair scores more, or keeps more of its gain under a disturbance."""
+"""Which agent of a pair scores more, lasts longer, or keeps more of its gain when disturbed."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -11,13 +12,14 @@ import numpy as np
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.games.edits.catalogue import find_edit
 from rightreason.stimuli.play import scoring
+from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.play.gain import Games, shares_kept, t_interval
 from rightreason.stimuli.play.stretch import Player
 from rightreason.stimuli.tasks.cache import Task, TaskCache
 from rightreason.study.base import seed_from
 from rightreason.study.errors import UserError
 from rightreason.study.provenance import Measurement, Robustness
-from rightreason.study.spec.stimuli import Measure, Pair
+from rightreason.study.spec.stimuli import MERITS, Measure, Pair
 from rightreason.study.spec.study import Study
 
 Scores = list[list[Games]]
@@ -26,10 +28,23 @@ Scores = list[list[Games]]
 NULL_MARGIN = 0.25
 """A null pair is refused if it measurably differs by more of its gain, or its score, than this."""
 MORE_EVIDENCE = "raise `episodes` or `max_steps` under [measure]"
+WINNERS = {"score": "better", "survival": "longer-lived"}
+
+
+@dataclass(frozen=True)
+class _Lasting(scoring.Disturbance):
+    """Counts seconds of play in place of points."""
+
+    def score(self, episode: Episode) -> float:
+        return round(episode.steps / episode.agent.decision_rate, 3)
 
 
 def play_pairs(
-    study: Study, folder: Path, cache: TaskCache, pairs: list[Pair], players: Mapping[str, Player]
+    study: Study,
+    folder: Path,
+    cache: TaskCache,
+    pairs: Sequence[Pair],
+    players: Mapping[str, Player],
 ) -> dict[str, Scores]:
     tasks: dict[tuple[str, str, int, int], Task] = {}
     for pair, name in [(each, name) for each in pairs for name in each.agents]:
@@ -61,8 +76,8 @@ def why_unmeasurable(measure: Measure, agent: Agent) -> str | None:
 
 def _conditions(measure: Measure, agent: Agent, folder: Path) -> list[scoring.Disturbance]:
     disturbance: scoring.Disturbance = scoring.Hints("scrambled")
-    if measure.kind == "score":
-        return [scoring.UNDISTURBED]
+    if measure.kind in MERITS:
+        return [scoring.UNDISTURBED if measure.kind == "score" else _Lasting()]
     if measure.edit:
         disturbance = scoring.RepeatedEdit(find_edit(measure.edit, agent.card, folder))
     elif measure.kind == "shift":
@@ -91,7 +106,7 @@ def _merits(name: str, games: Sequence[Games]) -> Games:
 
 def compare(pair: Pair, measure: Measure, scores: Scores) -> Measurement:
     merits, agents = list(map(_merits, pair.agents, scores)), []
-    by_score = measure.kind == "score"
+    by_score = measure.kind in MERITS
     for name, own, (intact, *others) in zip(pair.agents, merits, scores, strict=True):
         mean, low, high = _rounded(own)
         games = {"intact": intact.tolist(), "disturbed": others[0].tolist() if others else ()}
@@ -119,7 +134,7 @@ def compare(pair: Pair, measure: Measure, scores: Scores) -> Measurement:
 
 
 def check_measurement(pair: Pair, measured: Measurement, roles: Sequence[str]) -> None:
-    by_score = measured.kind == "score"
+    by_score = measured.kind in MERITS
     form = "{:.4g}" if by_score else "{:.0%}"
     ends = " to ".join(map(form.format, (measured.low, measured.high)))
     facts = f"{measured.summary} (95% interval of the difference: {ends})"
@@ -137,6 +152,6 @@ def check_measurement(pair: Pair, measured: Measurement, roles: Sequence[str]) -
     elif measured.low <= 0 <= measured.high:
         nobody = "neither agent" if len(pair.agents) == 2 else "no agent"
         raise UserError(
-            f"{nobody} is measurably the {'better' if by_score else 'more robust'}: {facts}. "
+            f"{nobody} is measurably the {WINNERS.get(measured.kind, 'more robust')}: {facts}. "
             f"Declare the pair with null = true, or {MORE_EVIDENCE}."
         )

@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from rightreason.study.checks.predictions import prediction_problems
 from rightreason.study.checks.problem import Problem, Problems, repeated, unknown
 from rightreason.study.spec.stimuli import PLAIN, Measure, SummaryMethod, View
 from rightreason.study.spec.study import Study
@@ -24,6 +25,7 @@ def stimulus_problems(study: Study) -> Problems:
         if pair.key and (pair.null or pair.measure):
             yield Problem(f"pairs[{pair.name}].key", "give one of `key`, `measure` and `null`.")
         yield from unknown(f"pairs[{pair.name}].key", "agent in it called", [pair.key], pair.agents)
+    yield from prediction_problems(study)
     shown = study.views_by_trial()
     for trial in (trial for trial in study.trials if not trial.stimuli):
         for name in shown.get(trial.id, ()):
@@ -59,6 +61,8 @@ def _fit(study: Study, trial: Trial, name: str) -> Problems:
         yield Problem(key, f"needs a pair of two agents to disagree in the view '{name}'.")
     if trial.edits and (view.summary or view.overlay not in (None, "saliency", "action-values")):
         yield Problem(f"{key}.edits", f"must follow one stretch of play, unlike the view '{name}'.")
+    if trial.predict and trial.agent and (view.summary or view.kind == "counterfactual"):
+        yield Problem(f"{key}.predict", f"must stop one stretch of play, unlike the view '{name}'.")
 
 
 def _measure(key: str, measure: Measure) -> Problems:

@@ -9,6 +9,8 @@ from rightreason.study.positions import MOST_STIMULI
 
 PLAIN = "plain"
 """The view without an overlay, which every study has."""
+MERITS: tuple[Literal["score", "survival"], ...] = ("score", "survival")
+"""The measurements of undisturbed play."""
 SummaryMethod = Literal[
     "highlights", "highlights-div", "critical", "disagreements", "random", "first"
 ]
@@ -100,10 +102,11 @@ class View(Frozen):
 class Measure(Frozen):
     """The measurement that defines "more robust": the share of its gain that an agent keeps."""
 
-    kind: Literal["cue", "observation-noise", "weight-noise", "intervention", "shift", "score"] = (
-        "cue"
-    )
-    """What disturbs the agent. With "score" nothing does, and the higher score is the key."""
+    kind: Literal[
+        "cue", "observation-noise", "weight-noise", "intervention", "shift", "score", "survival"
+    ] = "cue"
+    """What disturbs the agent. With "score" and "survival" nothing does: the key is the agent
+    that scores more, or whose games last longer."""
     level: float | None = Field(None, gt=0, le=10)
     """The standard deviation of the noise."""
     edit: Line | None = None
