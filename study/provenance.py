@@ -109,6 +109,7 @@ class Measurement(Frozen):
             (a.agent, f"{fmean(a.intact):.4g}" if a.kept is None else f"{a.kept:.0%}")
             for a in self.agents
         )
-        opening = "{} scores {}" if self.kind == "score" else "{} keeps {} of its gain"
+        openings = {"score": "{} scores {}", "survival": "{} lasts {} seconds"}
+        opening = openings.get(self.kind, "{} keeps {} of its gain")
         *early, last = [opening.format(*first), *map(" ".join, others)]
         return f"{', '.join(early)} and {last}"
