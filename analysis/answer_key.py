@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from rightreason.study.manifest import Manifest, TrialKey
+from rightreason.study.predictions import Prediction
 from rightreason.study.provenance import Measurement
 
 DECLARED = "declared by the researcher"
@@ -32,11 +33,25 @@ def key_sources(manifest: Manifest, trials: Iterable[TrialKey]) -> list[str]:
     return list(dict.fromkeys(sources))
 
 
+def prediction_source(record: Prediction) -> str:
+    """How a key was taken from play."""
+    if record.measurement:
+        return f"measured, as {_meaning(record.measurement)}"
+    span = f"in the {record.seconds or 0:g} s after the clip stopped"
+    fact = {
+        "action": "the action that the agent took next",
+        "score": f"whether the agent gained points {span}",
+        "survival": f"whether the agent lost neither a life nor the game {span}",
+    }[record.what]
+    return f"{fact}, at moments chosen to make each answer right equally often, to within one trial"
+
+
 def _meaning(measurement: Measurement) -> str:
     changes = ", ".join(f"{name} = {value}" for name, value in measurement.changes.items())
     noise = f"noise of standard deviation {measurement.level or 0:g} is added to its"
     return {
         "score": "the agent with the higher mean score",
+        "survival": "the agent whose games lasted longer on average",
         "shift": f"{_KEEPS} when the environment is changed ({changes})",
         "cue": f"{_KEEPS} when the hints are scrambled",
         "observation-noise": f"{_KEEPS} when {noise} observations",

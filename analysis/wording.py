@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rightreason.analysis.answer_key import DECLARED, key_sources
+from rightreason.analysis.answer_key import DECLARED, key_sources, prediction_source
 from rightreason.analysis.explanations import describe_view
 from rightreason.study.manifest import Manifest, TrialKey
 from rightreason.study.spec.fielding import Exclusions
@@ -124,8 +124,13 @@ def _own_keys(study: Study, keys: list[TrialKey]) -> list[str]:
     """The questions that are scored apart from the trial's one key."""
     sources = {
         DECLARED: {name for trial in study.trials for name in trial.keys},
-        "taken from what the agent did": {name for trial in keys for name in trial.keys},
+        "taken from what the agent did": {
+            name for trial in keys for name in trial.keys if name not in trial.predictions
+        },
     }
+    for trial in keys:
+        for name, record in trial.predictions.items():
+            sources.setdefault(prediction_source(record), set()).add(name)
     sentences = [
         f"The keys to {listed(list(map(quoted, sorted(names))))} <are/were> {source}."
         for source, names in sources.items()

@@ -100,13 +100,14 @@ def render(
     """
     from rightreason.stimuli.render import render_study
     from rightreason.study.manifest import manifest_path
+    from rightreason.study.spec.stimuli import MERITS
 
     with progress_bars() as progress:
         result = render_study(
             folder, jobs=jobs, scheduler=scheduler, device=device, progress=progress
         )
     for pair, measured in result.manifest.measurements.items():
-        under = "" if measured.kind == "score" else f", under '{measured.kind}'"
+        under = "" if measured.kind in MERITS else f", under '{measured.kind}'"
         out.print(f"Pair {pair}{under}: {measured.summary}.")
     for agent, views in result.manifest.cue_shares.items():
         for view, heads in views.items():

@@ -53,9 +53,7 @@ def _gallery(stills: list[Screen]) -> Screen:
     return Panels(labels, (height, width), columns, zoom_for((height, width), 2)).compose(stills)
 
 
-def film_reel(
-    reel: Reel, zoom: int, layer: Layer | None = None, ending: Iterable[Screen] = ()
-) -> Arrays:
+def film_reel(reel: Reel, zoom: int, layer: Layer | None = None) -> Arrays:
     """An `EncodedClip`, and the layer's brightness."""
     frames, agent = reel_frames(reel, layer), reel.stretches[0].agent
     first = next(frames)
@@ -64,7 +62,7 @@ def film_reel(
     if not reel.frames or (layer and layer.is_still):
         clip = encode_picture(first, 1 if len(reel.stretches) > 1 else zoom)
     else:
-        film = chain([first], islice(frames, reel.frames - 1), ending)
+        film = chain([first], islice(frames, reel.frames - 1))
         clip = encode_clip(
             film, zoom, video_rate(agent.game), (reel.frames_each or reel.frames) // 2
         )

@@ -30,7 +30,8 @@ def write_contact_sheet(path: Path, manifest: Manifest, stills: Mapping[str, byt
     draw.text((GAP, GAP), title, INK, font)
     for row, name in enumerate(shown):
         top, trial = 2 * LINE + row * height, manifest.trials[name]
-        draw.text((GAP, top), f"{name}    key: {trial.key or 'none'}", ACCENT, font)
+        keys = filter(None, (trial.key, *(f"{asked} = {key}" for asked, key in trial.keys.items())))
+        draw.text((GAP, top), f"{name}    key: {', '.join(keys) or 'none'}", ACCENT, font)
         for column, (label, clip) in enumerate(rows[name]):
             left = GAP + column * width
             draw.text((left, top + LINE), label, INK, font)

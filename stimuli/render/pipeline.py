@@ -20,6 +20,7 @@ from rightreason.study.checks.problem import refuse
 from rightreason.study.load import STUDY_FILE
 from rightreason.study.manifest import Manifest, save_manifest
 from rightreason.study.progress import Progress, silent
+from rightreason.study.spec.stimuli import MERITS
 from rightreason.study.spec.study import Study
 
 CONTACT_SHEET = "contact-sheet.png"
@@ -90,7 +91,8 @@ def render_study(
     )
     write_contact_sheet(folder / CONTACT_SHEET, manifest, clips.stills)
     save_manifest(folder, manifest)
-    by_score = {each.kind for each in agents.measurements.values()} == {"score"}
+    kinds = {each.kind for each in agents.measurements.values()}
+    by_score = bool(kinds) and kinds <= set(MERITS)
     notes = [
         *own.notes,
         *unequal_files(trials, manifest.clips),

@@ -4,6 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from rightreason.analysis.wording import describe_design
 from rightreason.stimuli.agents.agent import load_agent
 from rightreason.stimuli.play.stretch import Player, Stretch
 from rightreason.stimuli.render import check_study, render_study
@@ -112,6 +113,8 @@ def test_the_key_is_the_next_action_and_no_action_is_right_more_often(tmp_path):
     for page in make_plan(study, manifest, "all", 0).trials:
         assert right_answer(page, page.asked[0]) == manifest.trials[page.trial].keys["move"]
 
+    assert "the action that the agent took next, at moments" in describe_design(study, manifest)
+
     edit_study(tmp_path, {'"blue", ': ""})
     with pytest.raises(UserError, match="changed since the last render"):
         verify_clips(tmp_path, manifest, load_study(tmp_path))
@@ -129,6 +132,8 @@ def test_score_and_survival_are_what_happens_within_the_horizon(tmp_path):
         assert ends < TIME_LIMIT or step + 12 <= TIME_LIMIT
     for name in ("points", "lives"):
         assert Counter(t.keys[name] for t in manifest.trials.values()) == {"yes": 6, "no": 6}
+    methods = describe_design(load_study(tmp_path), manifest)
+    assert "“points” are whether the agent gained points in the 1 s after" in methods
 
 
 def test_one_agent_of_a_pair_scores_more_and_the_other_survives_longer(tmp_path):
@@ -139,6 +144,8 @@ def test_one_agent_of_a_pair_scores_more_and_the_other_survives_longer(tmp_path)
     assert winners == {"points": "signals.py:presser", "lives": "signals.py:follower"}
     assert "presser lasts" in trial.predictions["lives"].why
     assert trial.key is None and not manifest.measurements
+    methods = describe_design(load_study(tmp_path), manifest)
+    assert "“lives” are measured, as the agent whose games lasted longer" in methods
 
 
 def test_an_atari_clip_stops_short_of_the_move_and_of_its_hint(tmp_path):
