@@ -5,7 +5,15 @@ from difflib import get_close_matches
 
 
 class UserError(Exception):
-    """A mistake that the user can mend. The message names the cause and the mend."""
+    """A mistake that the user can mend. The message names the cause and the mend.
+
+    Example:
+        >>> try:
+        ...     rightreason.load_agent("pong-exprt")
+        ... except rightreason.UserError as error:
+        ...     print(error)
+        There is no bundled agent ... Did you mean 'pong-expert'?
+    """
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -39,7 +39,18 @@ SYNTAX_HINTS = {
 
 
 def load_study(folder: Path) -> Study:
-    """The study in this folder, with its texts. Raises `UserError` listing every problem."""
+    """The study in this folder, with its texts. Raises `UserError` listing every problem.
+
+    Args:
+        folder: The study's folder.
+
+    Returns:
+        The frozen `Study`, with an attribute for each key of the file.
+
+    Example:
+        >>> rightreason.load_study("my-study").language
+        'en'
+    """
     study, problems = read_study(folder)
     refuse(Path(folder) / STUDY_FILE, problems)
     assert study is not None

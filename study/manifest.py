@@ -95,7 +95,18 @@ def save_manifest(folder: Path, manifest: Manifest) -> None:
 
 
 def load_manifest(folder: Path) -> Manifest:
-    """The manifest that `render` last wrote for the study in this folder."""
+    """The manifest that `render` last wrote for the study in this folder.
+
+    Args:
+        folder: The study's folder.
+
+    Returns:
+        The `Manifest`: `trials` with their keys, `clips` with their origins, and `measurements`.
+
+    Example:
+        >>> rightreason.load_manifest("my-study").trials["breakout"].key
+        'control'
+    """
     path, mend = manifest_path(folder), f'Run: rightreason render "{folder}"'
     try:
         document = json.loads(path.read_text(encoding="utf-8-sig"))

@@ -46,7 +46,20 @@ def preview(
     *,
     announce: Callable[[str], None] = print,
 ) -> None:
-    """Serve a preview of the study in `folder`, on loopback, until the process is interrupted."""
+    """Serve a preview of the study in `folder`, on loopback, until the process is interrupted.
+
+    Args:
+        folder: The study's folder.
+        arm: The arm to show.
+        port: The port to listen on.
+        announce: Is told the address.
+
+    Returns:
+        Nothing, once it is interrupted.
+
+    Example:
+        >>> rightreason.preview("my-study", port=8503)
+    """
     study, manifest = server.load_rendered(Path(folder))
     arm = arm or study.arm_names[0]
     if arm not in study.arm_names:
