@@ -19,13 +19,15 @@ from rightreason.stimuli.games.gym_game import GymGame
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.tasks.cache import Key, Result
-from rightreason.stimuli.video.panels import readable_width, with_panel
+from rightreason.stimuli.video.panels import LETTERS_ACROSS, readable_width, with_panel
 from rightreason.stimuli.video.value_bars import ValueBars
 from rightreason.stimuli.video.writer import at_game_speed
 from rightreason.study.errors import UserError
 from rightreason.study.provenance import Overlay
 
 MOST_ACTIONS = 32
+GALLERY_LETTERS = 10.5
+"""A gallery's stills are small, so their type is larger."""
 TITLES = {
     "probabilities": "Chance of each action",
     "q-values": "Value of each action",
@@ -77,11 +79,13 @@ class ValueLayer(Layer):
     quantity: Quantity
     span: tuple[float, float]
     records: tuple[Result, ...]
+    in_gallery: bool
 
     def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
         game, (name, components) = shown[0].agent.game, self.quantity
         width = readable_width(game.shape)
-        bars = ValueBars(TITLES[name], game.action_names, components, self.span, width)
+        letters = GALLERY_LETTERS if self.in_gallery else LETTERS_ACROSS
+        bars = ValueBars(TITLES[name], game.action_names, components, self.span, width, letters)
         for at, stretch in enumerate(shown):
             yield self._film(stretch, bars, self.records[at:] + self.records[:at])
 
@@ -114,7 +118,9 @@ def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Valu
         low, high = spans[quantity.name]
         details: dict[str, Any] = {"low": low, "high": high, "components": [*quantity.components]}
         overlay = Overlay(kind="action-values", method=quantity.name, details=details)
-        layers[key] = ValueLayer(overlay, quantity, (low, high), records[key])
+        layers[key] = ValueLayer(
+            overlay, quantity, (low, high), records[key], requests[key].view.gallery
+        )
     return layers
 
 

@@ -34,6 +34,14 @@ class QLearning(Settings):
         return dict.fromkeys(REWARDS, 1.0) | self.priorities
 
 
+def read_priorities(text: str) -> dict[str, float]:
+    try:
+        entries = (entry.split("=") for entry in text.split(",") if entry.strip())
+        return {name.strip().lower(): float(weight) for name, weight in entries}
+    except ValueError:
+        raise UserError(f"Give --priorities as apple=1,water=0.2, not as '{text}'.") from None
+
+
 def learn_components(settings: QLearning, progress: Progress) -> ComponentNetwork:
     random, weights = np.random.default_rng(settings.seed), list(settings.weights.values())
     with torch.random.fork_rng([]):

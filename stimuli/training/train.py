@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -29,7 +30,7 @@ from rightreason.stimuli.games import meadow
 from rightreason.stimuli.games.catalogue import SCREEN_SHAPE, AtariGame, find_game
 from rightreason.stimuli.games.cues import Cue
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, single_frame, whole_screen
-from rightreason.stimuli.training.decomposed import QLearning, learn_components
+from rightreason.stimuli.training.decomposed import QLearning, learn_components, read_priorities
 from rightreason.stimuli.training.loop import CHECKPOINT_FILE, learn, new_network
 from rightreason.stimuli.training.settings import DEFAULTS, settings_for
 from rightreason.study.errors import UserError, did_you_mean
@@ -58,7 +59,7 @@ def train(
     cue: Cue | None = None,
     reliability: float | None = None,
     advice: str | None = None,
-    priorities: Mapping[str, float] | None = None,
+    priorities: Mapping[str, float] | str | None = None,
     start_from: str | Path | None = None,
     learning_rate: float | None = None,
     filters: str | None = None,
@@ -72,7 +73,8 @@ def train(
 
     `distil` makes a pair in `out/overfit` and `out/control`, or one student in `out` if a
     `reliability` is given. `ppo` and `a2c` make one expert in `out`. The game "meadow" is
-    learnt by reward component, each weighted by its entry in `priorities`.
+    learnt by reward component, each weighted by its entry in `priorities`: a dictionary, or a
+    text such as "apple=1,water=0.2".
     """
     if game.strip().lower() == meadow.NAME:
         atari_only = (teacher, cue, reliability, advice, start_from, filters, snapshots or None)
@@ -82,7 +84,9 @@ def train(
                 "meadow takes only --priorities, --steps, --seed, --learning-rate, --name and "
                 "--episodes. Leave the other options out."
             )
-        chosen = {"priorities": priorities, "learning_rate": learning_rate}
+        if isinstance(priorities, str):
+            priorities = read_priorities(priorities)
+        chosen: dict[str, Any] = {"priorities": priorities, "learning_rate": learning_rate}
         q_learning = QLearning(steps=steps, seed=seed, **{k: v for k, v in chosen.items() if v})
         return {out: _train_meadow(q_learning, out, name, episodes, progress)}
     if priorities:

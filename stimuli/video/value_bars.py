@@ -36,8 +36,9 @@ class ValueBars:
         parts: Sequence[str],
         span: tuple[float, float],
         width: int,
+        letters_across: float = LETTERS_ACROSS,
     ) -> None:
-        size = round(width / LETTERS_ACROSS * np.clip(ROOMY_ROWS / len(names), SMALLEST_SHARE, 1))
+        size = round(width / letters_across * np.clip(ROOMY_ROWS / len(names), SMALLEST_SHARE, 1))
         self._font, self._row, self._margin = ImageFont.load_default(size), size * 4 // 3, size // 3
         self._low, self._high = span
         self._colours = COLOURS[: len(parts)] or (PLAIN_BAR,)
@@ -53,7 +54,8 @@ class ValueBars:
     def _heading(self, title: str, parts: Sequence[str], width: int, size: int) -> Screen:
         image = Image.new("RGB", (width, self._row * (1 + len(parts))), GROUND)
         draw, left, middle = ImageDraw.Draw(image), self._margin, self._row // 2
-        draw.text((left, middle), title, MUTED, self._font, "lm")
+        text, font = fitted(title, size, width - 2 * left)
+        draw.text((left, middle), text, MUTED, font, "lm")
         left = width
         for part, colour in zip(parts, self._colours, strict=False):
             text, font = fitted(part, size, width - 2 * size)

@@ -47,7 +47,10 @@ class PlayedUpTo(Layer):
 
     def _film(self, twins: Twins, stretch: Stretch, pair: Pair | None) -> Iterator[Screen]:
         if pair:
-            stretch = stretch.part(0, int(pair.record["step"]) - stretch.start)
+            # At least half of the moment's time is left to look at the two.
+            before = int(pair.record["step"]) - stretch.start
+            played = min(before, stretch.steps // 2)
+            stretch = stretch.part(before - played, played)
         if not (pair and self.is_still):
             for screen in plain_film(stretch.replay(), stretch.agent.game):
                 yield twins.alone(screen, ("", "") if pair else NONE_FOUND)

@@ -37,6 +37,8 @@ METHODS = {
     "occlusion": Entry(f"{_HERE}.occlusion:occlusion", signs=True),
     "integrated-gradients": Entry(f"{_HERE}.integrated_gradients:integrated_gradients", signs=True),
     "grad-cam": Entry(f"{_HERE}.grad_cam:grad_cam"),
+    "lrp": Entry(f"{_HERE}.lrp:lrp", signs=True),
+    "smoothgrad": Entry(f"{_HERE}.smoothgrad:smoothgrad", signs=True),
     "edges": Entry(f"{_HERE}.edges:edges", ACTOR_ONLY, baseline=True),
     "motion": Entry(f"{_HERE}.motion:motion", ACTOR_ONLY, baseline=True),
 }

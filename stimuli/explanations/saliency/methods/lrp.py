@@ -1,0 +1,51 @@
+"""Bach et al. 2015: layer-wise relevance propagation, with Captum's epsilon rule."""
+
+import torch
+from captum.attr import LRP
+from captum.attr._utils.lrp_rules import EpsilonRule, IdentityRule
+from torch import nn
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.explanations.saliency.chain import Between, NoChain, chain_of, traced
+from rightreason.stimuli.explanations.saliency.method import Scores
+from rightreason.stimuli.explanations.saliency.probe import Probe, as_scores, sized
+from rightreason.stimuli.play.episode import Step
+from rightreason.study.errors import UserError
+
+EPSILON = 1e-6
+
+
+class _PassOn(IdentityRule):
+    """Captum's own keeps the outputs' shape, and so cannot follow a layer that flattens."""
+
+    def _create_backward_hook_input(self, inputs):  # type: ignore[no-untyped-def]
+        return lambda _: self.relevance_output[inputs.device].reshape(inputs.shape)
+
+
+@torch.enable_grad()
+def lrp(agent: Agent, step: Step, signed: bool = False) -> Scores:
+    """A critic that also reads the action, as SAC's does, gets no map."""
+    probe = Probe.of(agent, step)
+    probe.gradients(probe.frame[None])  # Says why, if there are none.
+    frame, maps = probe.frame[None].clone().requires_grad_(), {}
+    calls, answer = traced(probe, frame)
+    for head, target in probe.targets().items():
+        try:
+            first, layers = chain_of(calls, target(answer).sum(), frame)
+        except NoChain as error:
+            if head == "critic":
+                continue
+            raise UserError(
+                f"lrp follows one chain of Linear, Conv2d, pooling and recurrent layers, and "
+                f"{agent.card.name} {error}. Use 'integrated-gradients' or 'smoothgrad'."
+            ) from None
+        for layer in layers:
+            layer.rule = _PassOn() if isinstance(layer, Between) else EpsilonRule(EPSILON)
+        relevance = LRP(nn.Sequential(*layers)).attribute(first.detach().clone().requires_grad_())
+        # The first layer's input may be the frame scaled, and with its axes in another order.
+        moved, scale = (
+            torch.autograd.grad(first, frame, weights, retain_graph=True)[0][0]
+            for weights in (relevance.detach(), torch.ones_like(first))
+        )
+        maps[head] = probe.places.mean(torch.where(scale != 0, moved / scale, 0))
+    return as_scores(sized(maps, signed))
