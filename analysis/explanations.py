@@ -6,11 +6,9 @@ from rightreason.study.spec.stimuli import View
 from rightreason.study.spec.study import Study
 
 MOMENTS = {
-    "highlights": "at which the choice of action mattered most (HIGHLIGHTS)",
-    "highlights-div": "at which the choice of action mattered most, kept unlike each other "
-    "(HIGHLIGHTS-DIV)",
-    "critical": "at which acting at random would have been most unlike the agent's choice "
-    "(critical states)",
+    "highlights": "of the highest importance (HIGHLIGHTS)",
+    "highlights-div": "of high importance and unlike each other (HIGHLIGHTS-DIV)",
+    "critical": "of the highest criticality (critical states)",
     "disagreements": "at which the two agents chose different actions (DISAGREEMENTS)",
     "random": "drawn at random",
     "first": "from the start of play",
@@ -62,7 +60,7 @@ def _drawn(view: View, overlays: list[Overlay]) -> str:
         real = f"bars of {what or 'action values'}{' stacked by reward component' * stacked}"
     elif view.overlay == "own":
         form = FORMS.get(str(overlays[0].details.get("form"))) if overlays else None
-        real = f"explanations by the researcher's own {view.method}" + (
+        real = f"explanations from the researcher's function {view.method}" + (
             f", as {form}" if form else ""
         )
     else:

@@ -34,6 +34,11 @@ class Functional(nn.Module):
         return self.out(self.hidden(seen).relu() + self.skips * seen)
 
 
+class Mixing(Functional):
+    def forward(self, seen):
+        return super().forward(seen @ torch.tensor([[1.0, 0.5], [0.2, 1.0]]))
+
+
 @pytest.mark.parametrize(("method", "right"), [("lrp", [20, -3]), ("smoothgrad", [2, -1])])
 def test_known_attributions(method, right):
     agent = Agent.from_gymnasium(Corridor, Functional(), greedy=True)
@@ -123,6 +128,7 @@ def test_without_biases_lrp_is_gradient_times_pixel():
     ("policy", "why"),
     [
         (Functional(skips=True), "branches, or does something else, after a Linear"),
+        (Mixing(), "mixes its observation"),
         (lambda seen: seen * 2, "is not a torch module"),
         (lambda seen: seen.detach(), "no gradients"),
     ],

@@ -247,9 +247,9 @@ VIEWS = {
     ),
     "words": (
         'kind = "own"\nmethod = "own.py:words"\nsham = true',
-        "sham explanations by the researcher's own own.py:words, as a text, from unrelated play",
+        "sham explanations from the researcher's function own.py:words, as a text, from unrelated",
     ),
-    "picture": ('kind = "own"\nmethod = "own.py:picture"', "explanations by the researcher's"),
+    "picture": ('kind = "own"\nmethod = "own.py:picture"', "explanations from the researcher"),
 }
 
 

@@ -68,7 +68,7 @@ def chain_of(calls: Sequence[Call], target: Tensor, frame: Tensor) -> tuple[Tens
     used = [(c, s) for c, s in zip(calls, slopes, strict=True) if s is not None and s.any()]
     if not calls:
         raise NoChain("is not a torch module with such layers")
-    if not used:  # A saturated output depends on nothing.
+    if not torch.autograd.grad(target, frame, retain_graph=True)[0].any():  # It is saturated.
         return frame, [Between(torch.clone, (1, -1)), _linear(frame.new_zeros(1, frame.numel()))]
     layers: list[Any] = []
     for (call, _), before in zip(used, [None, *(call for call, _ in used)], strict=False):
@@ -76,10 +76,26 @@ def chain_of(calls: Sequence[Call], target: Tensor, frame: Tensor) -> tuple[Tens
         shape = (1, -1) if isinstance(call.layer, nn.LSTM) else given.shape
         layers += [Between(_activation(before, given) if before else torch.clone, shape)]
         layers += _plain(call)
-    first = used[0][0].inputs[0]
-    if first.numel() % frame.numel():
-        raise NoChain("reads only part of its observation there, or recodes it")
+    first = used[0][0].inputs[0] if used else None
+    if first is None or not _is_rearranged(first, frame):
+        raise NoChain("mixes its observation before the first of them, or goes round them")
     return first, [*layers, Between(torch.clone, (1, -1)), _linear(used[-1][1].reshape(1, -1))]
+
+
+def as_frame(values: Tensor, first: Tensor, frame: Tensor) -> Tensor:
+    """`values` of the first layer's input, which may be the frame scaled and with axes swapped."""
+    moved, scale = (
+        torch.autograd.grad(first, frame, weights, retain_graph=True)[0]
+        for weights in (values, torch.ones_like(first))
+    )
+    return torch.where(scale != 0, moved / scale, 0)
+
+
+def _is_rearranged(first: Tensor, frame: Tensor) -> bool:
+    """Then random marks of 0 and 1 come through unblended."""
+    marks = torch.randint(2, first.shape, generator=torch.Generator().manual_seed(0))
+    moved = as_frame(marks.to(first), first, frame)
+    return torch.allclose(moved, moved.round().clamp(0, 1), atol=1e-4)
 
 
 def _activation(before: Call, given: Tensor) -> Callable[[Tensor], Tensor]:

@@ -1,12 +1,20 @@
 """Bach et al. 2015: layer-wise relevance propagation, with Captum's epsilon rule."""
 
+from collections.abc import Callable
+
 import torch
 from captum.attr import LRP
 from captum.attr._utils.lrp_rules import EpsilonRule, IdentityRule
-from torch import nn
+from torch import Tensor, nn
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.explanations.saliency.chain import Between, NoChain, chain_of, traced
+from rightreason.stimuli.explanations.saliency.chain import (
+    Between,
+    NoChain,
+    as_frame,
+    chain_of,
+    traced,
+)
 from rightreason.stimuli.explanations.saliency.method import Scores
 from rightreason.stimuli.explanations.saliency.probe import Probe, as_scores, sized
 from rightreason.stimuli.play.episode import Step
@@ -18,7 +26,7 @@ EPSILON = 1e-6
 class _PassOn(IdentityRule):
     """Captum's own keeps the outputs' shape, and so cannot follow a layer that flattens."""
 
-    def _create_backward_hook_input(self, inputs):  # type: ignore[no-untyped-def]
+    def _create_backward_hook_input(self, inputs: Tensor) -> Callable[[Tensor], Tensor]:
         return lambda _: self.relevance_output[inputs.device].reshape(inputs.shape)
 
 
@@ -42,10 +50,5 @@ def lrp(agent: Agent, step: Step, signed: bool = False) -> Scores:
         for layer in layers:
             layer.rule = _PassOn() if isinstance(layer, Between) else EpsilonRule(EPSILON)
         relevance = LRP(nn.Sequential(*layers)).attribute(first.detach().clone().requires_grad_())
-        # The first layer's input may be the frame scaled, and with its axes in another order.
-        moved, scale = (
-            torch.autograd.grad(first, frame, weights, retain_graph=True)[0][0]
-            for weights in (relevance.detach(), torch.ones_like(first))
-        )
-        maps[head] = probe.places.mean(torch.where(scale != 0, moved / scale, 0))
+        maps[head] = probe.places.mean(as_frame(relevance.detach(), first, frame)[0])
     return as_scores(sized(maps, signed))
