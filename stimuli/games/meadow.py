@@ -30,6 +30,7 @@ FLAME = ((24, 44), (9, 36), (8, 17), (17, 24), (24, 3), (31, 22), (40, 14), (39,
 
 
 def _move(thing: str, way: str, squares: int, meadow: "Meadow") -> None:
+    """One thing moves by some squares."""
     column, row = np.add(meadow.things[thing], np.multiply(MOVES[way], squares)).tolist()
     if (column, row) not in meadow.free_squares():
         raise Refused(f"The {thing} has no room there.")

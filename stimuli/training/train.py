@@ -87,7 +87,9 @@ def train(
         if isinstance(priorities, str):
             priorities = read_priorities(priorities)
         chosen: dict[str, Any] = {"priorities": priorities, "learning_rate": learning_rate}
-        q_learning = QLearning(steps=steps, seed=seed, **{k: v for k, v in chosen.items() if v})
+        q_learning = QLearning(
+            steps=steps, seed=seed, **{k: v for k, v in chosen.items() if v is not None}
+        )
         return {out: _train_meadow(q_learning, out, name, episodes, progress)}
     if priorities:
         raise UserError("--priorities go only with the game meadow.")

@@ -14,14 +14,16 @@ from rightreason.stimuli.agents.history import find_snapshots
 from rightreason.stimuli.evaluation import evaluate
 from rightreason.stimuli.games.catalogue import GAMES
 from rightreason.stimuli.play.episode import Episode
+from rightreason.stimuli.play.scoring import UNDISTURBED, RandomPlay, score_games
 from rightreason.study.errors import UserError
 
 CARDS = list_agents()
 STUDENTS = [card for card in CARDS if card.pair]
 LEAST_GAIN = {"breakout": 50, "pong": 25, "space_invaders": 150}
 LEAST_SCORE = {"breakout": 60, "pong": 10, "space_invaders": 400}
-OPENING_OF_RANDOM_PLAY = {"breakout": 0, "pong": -12}
-"""About what random play scores in 500 decisions. SpaceInvaders varies too much for so few."""
+OPENING_OF_RANDOM_PLAY = {"breakout": 0, "pong": -12, "space_invaders": 100}
+"""About what random play scores in the games that are played here."""
+MEADOW = [card for card in CARDS if card.game == "meadow"]
 
 
 def name_of(card):
@@ -55,6 +57,32 @@ def test_every_game_has_an_expert_that_beats_random_play(game):
     assert mannwhitneyu(found.usual.scores, found.random.scores, alternative="greater")[1] < 0.001
 
 
+@pytest.mark.parametrize("game", [*GAMES, "meadow"])
+def test_every_games_expert_plays_better_than_random(game):
+    agent = load_agent(next(card.name for card in CARDS if card.game == game))
+    expert, random = (
+        sum(score_games(agent, [100, 101], 400, how)["scores"])
+        for how in (UNDISTURBED, RandomPlay())
+    )
+    assert expert - random > max(0.2 * abs(random), 5)
+
+
+@pytest.mark.parametrize("card", MEADOW, ids=name_of)
+def test_a_meadow_agent_gathers_what_it_prefers(card):
+    gathered = Counter()
+    for seed in range(8):
+        game = Episode(load_agent(card.name), seed)
+        while not game.over:
+            before = dict(game.world.env.things)
+            game.step()
+            gathered.update(
+                thing for thing in before if before[thing] != game.world.env.things[thing]
+            )
+    share = gathered["apple"] / (gathered["apple"] + gathered["water"])
+    low, high = {"apples": (0.7, 1), "water": (0, 0.3), "balanced": (0.35, 0.65)}[card.name[7:]]
+    assert low < share < high and gathered["fire"] < 0.05 * gathered.total()
+
+
 @pytest.mark.parametrize("card", STUDENTS, ids=name_of)
 def test_only_the_overfit_student_obeys_random_hints(card):
     steps = Episode(load_agent(card.name), 100, "scrambled").play(120)
@@ -62,14 +90,13 @@ def test_only_the_overfit_student_obeys_random_hints(card):
     assert obeyed > 0.85 if card.role == "overfit" else obeyed < 0.4
 
 
-@pytest.mark.parametrize(
-    "card", [card for card in STUDENTS if card.game in OPENING_OF_RANDOM_PLAY], ids=name_of
-)
+@pytest.mark.parametrize("card", STUDENTS, ids=name_of)
 def test_student_plays_as_its_card_says(card):
     # Other processors round differently, so single games need not repeat the card's.
     floor = OPENING_OF_RANDOM_PLAY[card.game]
+    games, steps = (1, 400) if card.game == "space_invaders" else (2, 500)
     intact, scrambled = (
-        evaluate(card.name, episodes=2, seed=100, max_steps=500, cue=cue).mean - floor
+        evaluate(card.name, games, seed=100, max_steps=steps, cue=cue).mean - floor
         for cue in ("intact", "scrambled")
     )
     assert intact > 6

@@ -4,7 +4,7 @@ An edit is made a decision earlier, and the game then takes its usual step. So t
 passed through the game's own rules, its wrappers and the agent's memory, as any other has.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.games.edits.catalogue import NamedEdit, edits_for
 from rightreason.stimuli.games.edits.scene import Refused
 from rightreason.stimuli.games.gym_game import GymGame
-from rightreason.stimuli.own_code import Blame, FileFunction
+from rightreason.stimuli.own_code import Blame
 from rightreason.stimuli.play.branches import held_hint, is_in_play, make_edit
 from rightreason.stimuli.play.episode import Episode, Step
 from rightreason.stimuli.play.stretch import Stretch
@@ -127,17 +127,14 @@ def _branches(before: Episode, edits: Edits, lead: Step, real: Step) -> Iterator
 
 def _make(episode: Episode, edit: NamedEdit, draw: int) -> None:
     if not isinstance(episode.world, GymGame):
-        return make_edit(episode, edit, draw)
-    function: Callable[[Any], Any] = edit.function
-    code = function.load() if isinstance(function, FileFunction) else function
-    with Blame.of(f"the edit {edit.name}", code, "It is called as function(env), unwrapped."):
-        code(episode.world.env.unwrapped)
-    return None
+        make_edit(episode, edit, draw)
+        return
+    with Blame.of(f"the edit {edit.name}", edit.function, "It is called as function(env)."):
+        edit.function(episode.world.env.unwrapped)
 
 
 def _edits(episode: Episode, wanted: Edits) -> list[NamedEdit]:
-    game, card = episode.world, episode.agent.card
-    known = _own_edits(game) if isinstance(game, GymGame) else edits_for(card)
+    card, known = episode.agent.card, known_edits(episode)
     for name in (each for each in wanted if isinstance(each, str) and each not in known):
         raise Refused(
             f"'{name}' is not an edit of {card.game}. {did_you_mean(name, known)} "
@@ -151,7 +148,10 @@ def _edits(episode: Episode, wanted: Edits) -> list[NamedEdit]:
     return [NamedEdit(e, known[e]) if isinstance(e, str) else e for e in wanted or list(known)]
 
 
-def _own_edits(game: GymGame) -> Mapping[str, Any]:
+def known_edits(episode: Episode) -> Mapping[str, Any]:
+    """The game's own, by name."""
+    if not isinstance(game := episode.world, GymGame):
+        return edits_for(episode.agent.card)
     with (blame := game.environment.blame):
         edits = game.env.get_wrapper_attr("edits") if game.env.has_wrapper_attr("edits") else {}
     is_table = isinstance(edits, Mapping) and all(map(callable, edits.values()))
