@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from statistics import median
 
+import ale_py
 import gymnasium
 import torch
 from minigrid.wrappers import ImgObsWrapper, RGBImgPartialObsWrapper
@@ -75,7 +76,5 @@ def main(rounds: int) -> None:
 
 
 if __name__ == "__main__":
-    import ale_py
-
     gymnasium.register_envs(ale_py)
     main(int(sys.argv[1]) if sys.argv[1:] else 5)

@@ -131,7 +131,7 @@ def import_command(
 
 @commands.command("train")
 def train_command(
-    game: Annotated[str, typer.Argument(help=GAME_HELP)],
+    game: Annotated[str, typer.Argument(help=f"{GAME_HELP} Or meadow.")],
     folder: OutFolder,
     algorithm: Annotated[
         str, typer.Option(help="distil imitates a teacher; ppo and a2c learn from reward.")
@@ -153,6 +153,10 @@ def train_command(
     advice: Annotated[
         str | None,
         typer.Option(help="The teacher's action: best (the default), or sampled from its policy."),
+    ] = None,
+    priorities: Annotated[
+        str | None,
+        typer.Option(help="For meadow: what its rewards are multiplied by, as apple=1,water=0.2."),
     ] = None,
     start_from: Annotated[str | None, typer.Option(help="Begin with this agent's weights.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="Adam's starting rate.")] = None,
@@ -200,6 +204,7 @@ def train_command(
             cue=cue,
             reliability=reliability,
             advice=advice,
+            priorities=priorities,
             start_from=start_from,
             learning_rate=learning_rate,
             filters=filters,

@@ -59,6 +59,10 @@ def import_agent(
 
     Returns:
         The agent, as it loads from `out`.
+
+    Example:
+        >>> rightreason.import_agent("model.80.tar", "breakout", "imported").card.architecture
+        'gru'
     """
     out = Path(out)
     if (out / CARD_FILE).exists():

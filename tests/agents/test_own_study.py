@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 
+import ale_py
 import gymnasium
 import pytest
 from minigrid.wrappers import ImgObsWrapper, RGBImgPartialObsWrapper
@@ -72,6 +73,7 @@ def train_briefly(folder):
     cart.save(folder / "early.zip")
     small = {"policy_kwargs": {"features_extractor_kwargs": {"features_dim": 16}}, "batch_size": 8}
     quick = {"buffer_size": 20, "learning_starts": 12, "seed": 0}
+    gymnasium.register_envs(ale_py)
     sea = VecFrameStack(make_atari_env("SeaquestNoFrameskip-v4"), 4)
     room = ImgObsWrapper(RGBImgPartialObsWrapper(gymnasium.make("MiniGrid-Empty-5x5-v0")))
     for name, model in {
