@@ -26,7 +26,7 @@ Make = Callable[[], gymnasium.Env]
 
 
 def seaquest() -> gymnasium.Env:
-    env = gymnasium.make("SeaquestNoFrameskip-v4")
+    env = gymnasium.make("SeaquestNoFrameskip-v4", max_num_frames_per_episode=2400)
     return AtariWrapper(env, terminal_on_life_loss=False, clip_reward=False)
 
 

@@ -109,12 +109,15 @@ def test_four_agents_go_from_their_library_to_a_report(tmp_path, monkeypatch):
         run(line)
     manifest = load_manifest(folder)
     assert manifest.measurements["balancers"].robust == "agents.py:late"
-    for trial in manifest.trials.values():
+    for name, trial in manifest.trials.items():
         plain, lit = (
             read_frames(folder / "clips" / trial.stimuli[0].clips[view])
             for view in ("plain", "saliency")
         )
-        assert len(plain) == len(lit) and abs(plain[-1] - lit[-1]).max() > 60
+        assert len(plain) == len(lit)
+        has_panel = lit.shape[2] / lit.shape[1] > plain.shape[2] / plain.shape[1]
+        assert has_panel == (not name.startswith("diver"))
+        assert has_panel or abs(plain - lit).max() > 60
 
     assert serve == "rightreason serve my-study"
     with Server(folder) as server, chromium() as browser:
