@@ -29,7 +29,24 @@ def evaluate(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Play `episodes` games, of at most `max_steps` decisions each, from the seeds `seed + i`."""
+    """Play whole games, and keep their scores.
+
+    Args:
+        agent: A bundled name, a folder, FILE.py:FUNCTION or an `Agent`.
+        episodes: How many games.
+        seed: Game `i` has the seed `seed + i`.
+        max_steps: The most decisions in one game.
+        cue: For a student, its hints: "intact" (the default), "scrambled" or "removed".
+        jobs: Worker processes.
+        scheduler: The address of a Dask cluster, in their place.
+
+    Returns:
+        The `scores`, in the order of their seeds, and their `mean`.
+
+    Example:
+        >>> rightreason.evaluate("pong-expert", episodes=2, max_steps=5).scores
+        (0.0, 0.0)
+    """
     if not 1 <= episodes <= MAX_EPISODES:
         raise UserError(f"The number of episodes must be from 1 to {MAX_EPISODES:,}.")
     agent, seeds = load_agent(agent), range(seed, seed + episodes)

@@ -32,7 +32,12 @@ FORMS: dict[str, Callable[[int], Box]] = {
 
 
 class Cue(BaseModel):
-    """The defaults are the hints of Greydanus et al. 2018."""
+    """The defaults are the hints of Greydanus et al. 2018.
+
+    Example:
+        >>> rightreason.Cue(form="dots", row=180).column
+        72
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

@@ -42,7 +42,12 @@ RECIPES: dict[str, Callable[[Screen, int], Grey]] = {
 
 
 class Preprocessing(BaseModel):
-    """What an agent sees, how often it decides, and how its actions arrive."""
+    """What an agent sees, how often it decides, and how its actions arrive.
+
+    Example:
+        >>> rightreason.Preprocessing(size=84, stack=4).shape
+        (4, 84, 84)
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

@@ -53,6 +53,14 @@ class Step:
 
 
 class Episode:
+    """One game of `agent`, from `seed`. `cue` says which hints a student sees.
+
+    Example:
+        >>> episode = rightreason.Episode(rightreason.load_agent("pong-expert"), seed=0)
+        >>> episode.step().index, episode.steps, episode.over
+        (0, 1, False)
+    """
+
     def __init__(self, agent: Agent, seed: int, cue: CueMode | None = None) -> None:
         self.agent = agent
         if agent.environment and cue in ("intact", "scrambled"):
@@ -83,7 +91,20 @@ class Episode:
         return copy.deepcopy(self)
 
     def play(self, max_steps: int | None = None, film: bool = False) -> Iterator[Step]:
-        """Play on until the game ends, or for `max_steps` more decisions."""
+        """Play on until the game ends.
+
+        Args:
+            max_steps: Stop after this many more decisions.
+            film: Keep each decision's frames.
+
+        Returns:
+            A `Step` for each decision, as it is made.
+
+        Example:
+            >>> episode = rightreason.Episode(rightreason.load_agent("pong-expert"), seed=0)
+            >>> [len(step.film) for step in episode.play(2, film=True)]
+            [4, 4]
+        """
         end = None if max_steps is None else self.steps + max_steps
         while not self.over and self.steps != end:
             yield self.step(film=film)
