@@ -166,3 +166,23 @@ def test_a_mistake_is_explained_as_plain_text(page):
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Explore").click()
     expect(page.get_by_text("no bundled agent or folder")).to_contain_text("**nobody**")
+
+
+def test_a_summary_is_shown_with_its_moments_and_lines(page, own):
+    settings = f"agent={own}&view=plain&summary=first&moments=stills"
+    page.goto(f"{page.url.partition('?')[0]}?{settings}")
+    page.get_by_role("button", name="Explore").click()
+    expect(page.locator(".preview tbody tr")).to_have_count(5)
+    assert picture(page.locator(".preview img")).any()
+    lines = tomllib.loads(page.get_by_test_id("stCode").inner_text())
+    assert lines["views"] == {
+        "first-stills": {"kind": "summary", "summary": "first", "gallery": True}
+    }
+
+
+def test_a_python_file_in_the_address_is_not_run(page, tmp_path):
+    (tmp_path / "own.py").write_text("open(__file__ + '.ran', 'w')\ndef agent(): pass")
+    page.goto(f"{page.url.partition('?')[0]}?agent={tmp_path}/own.py:agent")
+    page.get_by_role("button", name="Explore").click()
+    expect(page.get_by_text("runs no Python file")).to_be_visible()
+    assert not (tmp_path / "own.py.ran").exists()

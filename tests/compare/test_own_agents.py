@@ -179,10 +179,11 @@ def test_a_timelines_lines_give_own_agents_a_measure_that_applies(folder):
 @pytest.mark.parametrize(
     "view",
     [
+        View(kind="action-values"),
         View(kind="summary", summary="highlights"),
         View(method="jacobian", summary="first", gallery=True),
     ],
-    ids=lambda view: view.summary,
+    ids=lambda view: view.summary or view.kind,
 )
 def test_a_preview_is_what_its_lines_render(folder, view):
     preview = build_preview(PreviewRequest(PAIR, 5, 3, 1, view), folder, load_study(folder))
