@@ -63,7 +63,7 @@ def form(study: Study | None, given: Sequence[str]) -> tuple[SceneRequest | Prev
             view = views.get(shown) or (None if shown == TIMELINE else _view(shown, chosen))
         with st.container(horizontal=True):
             summarised = bool(view and view.summary)
-            label = "Games (any number)" if summarised else "Episode (its seed)"
+            label = "Set of games" if summarised else "Episode (its seed)"
             seed = int(_number(label, 0, 2**31 - 1, key="seed"))
             start = (
                 0

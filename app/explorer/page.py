@@ -18,7 +18,7 @@ from rightreason.study.load import load_study
 from rightreason.study.spec.study import Study
 
 TEMPLATES = Path(__file__).parent / "templates"
-KEPT_SCENES = 4
+KEPT_SCENES, ACROSS = 4, 2
 _SCENE = "scene"
 _ONE_AT_A_TIME = threading.Lock()
 """A researcher's code runs in its own folder, and all tabs share one working directory."""
@@ -68,7 +68,16 @@ def _timeline(scene: dict[str, Any]) -> None:
 
 
 def _preview(scene: dict[str, Any]) -> None:
-    st.html(jinja2.Template(_template("preview.html"), autoescape=True).render(scene))
+    parts: Any = jinja2.Template(_template("preview.html"), autoescape=True).module
+    st.html(TEMPLATES / "preview.css")
+    for first in range(0, len(scene["clips"]), ACROSS):
+        row = scene["clips"][first : first + ACROSS]
+        for column, clip in zip(st.columns(len(row), border=True), row, strict=True):
+            column.html(str(parts.above(clip)))
+            if not clip["picture"]:
+                column.video(clip["content"], muted=True)
+            column.html(str(parts.below(clip)))
+    st.html(str(parts.notes(scene)))
     st.code(scene["lines"], language=None, wrap_lines=True)
 
 

@@ -1,7 +1,6 @@
 """A view as `render` draws it: the clips of a study with one trial, made by render's own steps."""
 
 import base64
-import mimetypes
 import tempfile
 from collections.abc import Mapping
 from functools import partial
@@ -114,10 +113,10 @@ def _donors(
 
 
 def _clip(clip: Result, shown: Footage, layer: Layer | None) -> Json:
-    kind = mimetypes.types_map[str(clip["suffix"])]
+    content, is_picture = clip["content"].tobytes(), clip["suffix"] == ".png"
     return {
-        "source": f"data:{kind};base64,{base64.b64encode(clip['content'].tobytes()).decode()}",
-        "is_video": kind.startswith("video"),
+        "content": content,
+        "picture": is_picture and f"data:image/png;base64,{base64.b64encode(content).decode()}",
         "caption": layer.caption if layer else "",
         "moments": _moments(shown),
     }

@@ -169,15 +169,13 @@ def test_a_mistake_is_explained_as_plain_text(page):
 
 
 def test_a_summary_is_shown_with_its_moments_and_lines(page, own):
-    settings = f"agent={own}&view=plain&summary=first&moments=stills"
+    settings = f"agent={own}&view=plain&summary=first&seconds=4"
     page.goto(f"{page.url.partition('?')[0]}?{settings}")
     page.get_by_role("button", name="Explore").click()
     expect(page.locator(".preview tbody tr")).to_have_count(5)
-    assert picture(page.locator(".preview img")).any()
+    expect(page.locator("video")).to_have_js_property("duration", 4)
     lines = tomllib.loads(page.get_by_test_id("stCode").inner_text())
-    assert lines["views"] == {
-        "first-stills": {"kind": "summary", "summary": "first", "gallery": True}
-    }
+    assert lines["views"] == {"first": {"kind": "summary", "summary": "first"}}
 
 
 def test_a_python_file_in_the_address_is_not_run(page, tmp_path):

@@ -1,6 +1,5 @@
 """`compare`, `audit` and the explorer, with agents in Gymnasium and with Q-networks."""
 
-import base64
 import re
 import tomllib
 from dataclasses import replace
@@ -200,7 +199,7 @@ def test_a_preview_is_what_its_lines_render(folder, view):
         assert stimulus.agent == f"agents.py:{clip['name']}"
         # Render pads a trial's files to one size.
         rendered = (folder / "clips" / stimulus.clips[name]).read_bytes()
-        assert rendered.startswith(base64.b64decode(clip["source"].partition(",")[2])[:-12])
+        assert rendered.startswith(clip["content"][:-12])
         origin = manifest.clips[stimulus.clips[name]].origin
         reasons = [(each.seed, each.reason.step) for each in (origin, *origin.then) if each.reason]
         assert [(moment["seed"], moment["step"]) for moment in clip["moments"]] == reasons
