@@ -90,19 +90,19 @@ def edits_command(agent: AgentName, as_json: AsJson = False) -> None:
     Example: rightreason edits breakout-overfit-1
     """
     from rightreason.stimuli.agents.agent import load_agent
-    from rightreason.stimuli.audit.measure import EDITABLE, why_uneditable
-    from rightreason.stimuli.games.edits.catalogue import edits_for, find_edit
+    from rightreason.stimuli.audit.measure import EDITABLE, describe_edits, why_uneditable
 
     loaded = load_agent(agent)
-    card = loaded.card
-    described = {name: find_edit(name, card).description for name in edits_for(card)}
+    described, refusal = describe_edits(loaded), why_uneditable(loaded)
     if as_json:
         print_json(described)
         return
     for name, description in described.items():
-        out.print(f"{name:<16}{description}")
-    out.print(
-        "Give one to audit with --edit, or name it in a study's `edits`."
-        if described
-        else why_uneditable(loaded) or f"{card.game} has no built-in edits. {EDITABLE}"
-    )
+        out.print(f"{name:<15} {description}")
+    if refusal:
+        own = "These are the environment's own, for the `edits` of a counterfactual view. "
+        out.print(own + refusal if described else refusal)
+    elif described:
+        out.print("Give one to audit with --edit, or name it in a study's `edits`.")
+    else:
+        out.print(f"{loaded.card.game} has no built-in edits. {EDITABLE}")

@@ -15,9 +15,11 @@ from rightreason.stimuli.audit.experiments.common import Subject, Tables
 from rightreason.stimuli.audit.experiments.objects import edit_objects
 from rightreason.stimuli.audit.experiments.sanity import actor_layers, check_methods
 from rightreason.stimuli.audit.experiments.tunnel import tunnel
+from rightreason.stimuli.explanations.counterfactuals.search import known_edits
 from rightreason.stimuli.explanations.saliency.catalogue import without_baselines
 from rightreason.stimuli.explanations.saliency.method import SaliencyMethod
 from rightreason.stimuli.games.edits.catalogue import MAPS, NamedEdit, find_edit, probes_for
+from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.errors import UserError
 
@@ -42,6 +44,11 @@ class Measured:
     objects: list[str]
     clips: dict[str, bytes]
     left_out: list[str]
+
+
+def describe_edits(agent: Agent) -> dict[str, str]:
+    edits = known_edits(Episode(agent, 0))
+    return {name: NamedEdit(name, edit).description for name, edit in edits.items()}
 
 
 def why_uneditable(agent: Agent) -> str | None:

@@ -18,8 +18,9 @@ from rightreason.app.explorer.form import refuse_typed_code
 from rightreason.app.explorer.preview import build_preview
 from rightreason.app.explorer.request import PreviewRequest, SceneRequest
 from rightreason.app.explorer.scene import build_scene
-from rightreason.stimuli.agents.agent import Agent, save_agent
+from rightreason.stimuli.agents.agent import Agent, load_agent, save_agent
 from rightreason.stimuli.agents.networks import build_network
+from rightreason.stimuli.audit.measure import describe_edits
 from rightreason.stimuli.compare import distinctiveness, synthesis
 from rightreason.stimuli.games.catalogue import find_game
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, whole_screen
@@ -162,6 +163,8 @@ def test_an_audit_names_the_games_that_it_can_edit(tmp_path):
     with pytest.raises(UserError, match=r"Gymnasium environment Lamp.*amidar, breakout, pong"):
         audit(dimmer(), tmp_path / "out")
     assert not (tmp_path / "out").exists()
+    assert describe_edits(dimmer()) == {}
+    assert "apple-left-1" in describe_edits(load_agent("meadow-apples"))
 
 
 def test_a_timelines_lines_give_own_agents_a_measure_that_applies(folder):
