@@ -24,8 +24,10 @@ from rightreason.study.progress import Progress, silent
 
 TRIAL_PORT = 8443
 _FILE_LIST = "study-files.txt"
-_WRITTEN = ("README.md", "install.sh", "rightreason.sh", "rightreason.service")
-_WRITTEN += ("compose.yaml", "Dockerfile")
+_WRITTEN = (
+    *("README.md", "install.sh", "rightreason.sh", "rightreason.service"),
+    *("compose.yaml", "Dockerfile"),
+)
 
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),

@@ -16,8 +16,10 @@ from rightreason.db.traffic import Traffic
 Verdict = Literal["ok", "warning", "failed", "not checked"]
 
 LOW_DISK_BYTES, FULL_DISK_BYTES = 10**9, 2 * 10**8
-_PRIVATE_FILES = ("clips/manifest.json", "manifest.json", "study.toml", "contact-sheet.png")
-_PRIVATE_FILES += ("responses.db", "responses.db-wal", "clips/", "backups/")
+_PRIVATE_FILES = (
+    *("clips/manifest.json", "manifest.json", "study.toml", "contact-sheet.png"),
+    *("responses.db", "responses.db-wal", "clips/", "backups/"),
+)
 _PRIVATE_PATHS = (*_PRIVATE_FILES, *(f"study/{name}" for name in _PRIVATE_FILES))
 _SCRIPTS = re.compile(r'(?:href|src)="((?:assets|static)/[^"]+\.(js|css))"')
 
@@ -46,7 +48,8 @@ def doctor(url: str, *, ca_file: Path | None = None) -> Diagnosis:
     `ca_file` holds the authority to trust in place of the usual ones, such as Caddy's own.
     """
     probe = Probe(url, ca_file)
-    visit, checks = _Examination(probe), []
+    visit = _Examination(probe)
+    checks: list[Check] = []
     steps: dict[str, Callable[[], tuple[Verdict, str]]] = {
         "page": visit.page,
         "tls": visit.tls,

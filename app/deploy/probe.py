@@ -15,6 +15,7 @@ from urllib.parse import quote, urlsplit
 
 import certifi
 from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ClientState_pb2 import ClientState
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection, connect
@@ -101,11 +102,11 @@ class Probe:
             proxy=None if self.local else True,
             open_timeout=PATIENCE_SECONDS,
         ) as stream:
-            stream.send(BackMsg(rerun_script={}).SerializeToString())
+            stream.send(BackMsg(rerun_script=ClientState()).SerializeToString())
             message = json.dumps({"message": {"action": "show", "token": "", "id": "doctor"}})
-            widget: Any = {"id": _next_component(stream).id, "json_value": message}
+            sent, widget = BackMsg(), _next_component(stream).id
+            sent.rerun_script.widget_states.widgets.add(id=widget, json_value=message)
             started = time.monotonic()
-            sent = BackMsg(rerun_script={"widget_states": {"widgets": [widget]}})
             stream.send(sent.SerializeToString())
             while not _next_component(stream).bytes:
                 pass

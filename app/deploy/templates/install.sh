@@ -79,6 +79,8 @@ prepare_system() {
 prepare_trial() {
     command -v caddy >/dev/null || fail "A trial needs caddy on the PATH."
     mkdir -p "$home"
+    [ -e "$home/trial.lock" ] || [ -e "$home/name" ] || [ -z "$(ls -A "$home")" ] ||
+        fail "$home holds other files. Give --trial a new or empty folder."
     exec 9>"$home/trial.lock"
     flock --nonblock 9 || fail "A trial is running in $home. Stop it with Ctrl+C first."
     refuse_busy_ports "$port"
