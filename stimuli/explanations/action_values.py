@@ -109,13 +109,15 @@ def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Valu
     records = for_each_stretch(
         bench, "Reading action values", requests, lambda _, each: partial(action_values, each)
     )
-    pooled: dict[str, list[Result]] = defaultdict(list)
-    for key, quantity in quantities.items():
-        pooled[quantity.name] += records[key]
-    spans = {name: _span(name, each) for name, each in pooled.items()}
+    # Two games' rewards have no unit in common.
+    units = {key: (quantities[key].name, r.shown[0].agent.card.game) for key, r in requests.items()}
+    pooled: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    for key, unit in units.items():
+        pooled[unit] += records[key]
+    spans = {unit: _span(unit[0], each) for unit, each in pooled.items()}
     layers = {}
     for key, quantity in quantities.items():
-        low, high = spans[quantity.name]
+        low, high = spans[units[key]]
         details: dict[str, Any] = {"low": low, "high": high, "components": [*quantity.components]}
         overlay = Overlay(kind="action-values", method=quantity.name, details=details)
         layers[key] = ValueLayer(

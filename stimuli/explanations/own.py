@@ -80,7 +80,7 @@ def run_own(stretch: Stretch, function: FileFunction) -> Arrays:
 
 
 def _is_picture(result: Any) -> bool:
-    shape = getattr(result, "shape", ())
+    shape: Sequence[int] = getattr(result, "shape", ())
     return len(shape) == 2 or (len(shape) == 3 and shape[2] in (3, 4))
 
 

@@ -37,7 +37,7 @@ def _move(thing: str, way: str, squares: int, meadow: "Meadow") -> None:
     meadow.things[thing] = column, row
 
 
-class Meadow(gymnasium.Env[Floats, int]):
+class Meadow(gymnasium.Env[Floats, Any]):
     """A robot walks to apples and water, and round a fire. Whatever it reaches moves elsewhere."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 3}  # noqa: RUF012

@@ -43,7 +43,7 @@ class ValueBars:
         self._low, self._high = span
         self._colours = COLOURS[: len(parts)] or (PLAIN_BAR,)
         largest = max(map(abs, span))
-        self._format = ".2f" if 0.1 <= largest < 10 else ".1f" if 10 <= largest < 1000 else ".3g"
+        self._format = ".2f" if 0.1 <= largest < 200 else ".0f" if 1 < largest < 1e5 else ".3g"
         self._names = [fitted(name, size, 0.42 * width) for name in names]
         longest = max(font.getlength(text) for text, font in self._names)
         numbers = (self._font.getlength(f"{end:{self._format}}") for end in span)

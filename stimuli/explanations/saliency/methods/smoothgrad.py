@@ -37,9 +37,9 @@ def smoothgrad(agent: Agent, step: Step, signed: bool = False) -> Scores:
                     torch.zeros_like(probe.frame)[None].requires_grad_(),
                     nt_samples=COPIES,
                     stdevs=NOISE,
-                    abs=not signed,
+                    abs=False,
                 )
-            maps[head] = probe.places.mean(mean[0] / ranges)
+            maps[head] = probe.places.mean((mean[0] if signed else mean[0].abs()) / ranges)
     return as_scores(maps)
 
 
