@@ -45,7 +45,7 @@ METHODS = {
     "critical": Method(criticality),
     "disagreements": Method(disagreement),
     "random": Method(rank=lambda seed, steps: np.random.default_rng([seed, 1]).random(steps)),
-    "first": Method(rank=lambda seed, steps: -(seed * 2.0**20 + np.arange(steps))),
+    "first": Method(rank=lambda seed, steps: -np.arange(steps, dtype=float) - seed * 2**20),
 }
 
 
