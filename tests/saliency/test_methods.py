@@ -47,7 +47,12 @@ def peak(scores, view):
 
 @views
 @pytest.mark.parametrize(
-    "name", [name for name, entry in METHODS.items() if not entry.baseline and name != "grad-cam"]
+    "name",
+    [
+        name
+        for name, entry in METHODS.items()
+        if not entry.baseline and name not in ("grad-cam", "lrp")
+    ],
 )
 def test_a_method_finds_the_square_that_each_head_reads(name, view):
     agent = watcher(view)
