@@ -64,7 +64,7 @@ def measure_merits(
     study: Study, folder: Path, cache: TaskCache, players: Mapping[str, Player]
 ) -> dict[tuple[str, str], Measurement]:
     """By pair and merit: all that the trials of pairs `predict`."""
-    shown, measurements = study.views_by_trial(), {}
+    shown, measurements = study.views_by_trial(), dict[tuple[str, str], Measurement]()
     for merit in MERITS:
         asked = {t.pair for t in study.trials if t.id in shown and merit in t.predict.values()}
         pairs = []
