@@ -77,4 +77,4 @@ def main(rounds: int) -> None:
 
 if __name__ == "__main__":
     gymnasium.register_envs(ale_py)
-    main(int(sys.argv[1]) if sys.argv[1:] else 5)
+    main(int(sys.argv[1]) if sys.argv[1:] else 3)

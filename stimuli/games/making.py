@@ -20,6 +20,8 @@ RGB = "rgb_array"
 _made: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+# Or else pygame takes SIGTERM for a closed window, and the process cannot be stopped.
+os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
 os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
 if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
@@ -85,6 +87,7 @@ class _OnlyEnv(gymnasium.Wrapper):
         super().__init__(vector.unwrapped.envs[0])
         self._vector, self.observation_space = vector, vector.observation_space
         self._reward, self._over = 0.0, False
+        self._last: tuple[Any, float, bool, bool, Any] = (None, 0.0, False, False, {})
         # As in the library's `evaluate_policy`, a game and its score are the Monitor's: whole,
         # and neither clipped nor normalised.
         scorer = monitor = self.env
