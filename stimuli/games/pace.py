@@ -2,6 +2,8 @@
 
 import re
 
+import gymnasium
+
 from rightreason.stimuli.games.catalogue import AtariGame, find_game
 from rightreason.stimuli.games.preprocessing import Preprocessing, whole_screen
 from rightreason.study.errors import UserError
@@ -50,4 +52,6 @@ def training_id(name: str, game: AtariGame | None) -> str:
     """`name` if it is a Gymnasium id, or else the one that the libraries usually train on."""
     if game is None or re.search(r"-v\d+$", name):
         return name
-    return f"{game.rom.title().replace('_', '')}NoFrameskip-v4"
+    title = game.rom.title().replace("_", "")
+    usual = f"{title}NoFrameskip-v4"
+    return usual if usual in gymnasium.registry else f"ALE/{title}-v5"
