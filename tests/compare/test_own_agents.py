@@ -224,3 +224,12 @@ def test_a_file_that_was_typed_into_the_page_is_never_run(folder, typed):
     refuse_typed_code([PAIR[0], "pong-expert"], [PAIR[0]], folder)
     with pytest.raises(UserError, match=r"runs no Python file|no bundled agent or folder"):
         refuse_typed_code([typed], [PAIR[0]], folder)
+
+
+def test_a_studys_own_explanation_is_previewed_under_its_name(folder):
+    (folder / "words.py").write_text("def say(agent, steps):\n    return f'From {steps[0].index}'")
+    edit_study(folder, append='\n[views.words]\nkind = "own"\nmethod = "words.py:say"\n')
+    study = load_study(folder)
+    preview = build_preview(PreviewRequest(PAIR[:1], 0, 7, 0.5, study.view("words")), folder, study)
+    assert preview["clips"][0]["caption"] == "From 7"
+    assert list(tomllib.loads(preview["lines"])) == ["trials"] and '"words"' in preview["lines"]
