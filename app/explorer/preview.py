@@ -80,7 +80,7 @@ def build_preview(
 
 def _study_of(trial: Trial, request: PreviewRequest, study: Study | None) -> Study:
     """Without a study, every setting that `render` reads has its default."""
-    study = study or Study.model_construct()
+    study = study or Study.model_construct()  # type: ignore[call-arg]
     pairs = study.pairs
     if trial.pair and all(pair.name != trial.pair for pair in pairs):
         pairs += (Pair(name=trial.pair, agents=request.agents),)

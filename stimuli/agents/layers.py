@@ -66,7 +66,8 @@ def input_of_head(agent: Agent, observation: Tensor, memory: Tensor) -> Tensor |
     None if there is no such layer, or if no other comes before it.
     """
     ran: list[tuple[nn.Module, Tensor]] = []
-    modules = agent.network.modules() if isinstance(agent.network, nn.Module) else ()
+    network: object = agent.network
+    modules = list(network.modules()) if isinstance(network, nn.Module) else []
     with ExitStack() as hooks:
         for layer in modules:
             if isinstance(layer, nn.Linear | nn.Conv2d | nn.Embedding | nn.RNNBase):
