@@ -1,8 +1,10 @@
+import re
 import subprocess
 import sys
 
 import pytest
 
+from rightreason.study.templates import template_line, template_names
 from support.manual import COMMANDS
 
 
@@ -16,3 +18,33 @@ def test_help_loads_no_heavy_library():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     heavy = {"torch", "numpy", "pandas", "scipy", "streamlit", "sqlalchemy", "matplotlib"}
     assert not heavy & set(loaded)
+
+
+def test_piped_help_is_plain_and_has_each_command_once_in_the_order_of_the_work(cli):
+    text = cli("--help").stdout
+    listed = re.findall(r"^  ([a-z]+)  +[A-Z]", text, re.M)
+    assert sorted(listed) == sorted({name.split()[0] for name in COMMANDS}), "See app/cli/stages.py"
+    work = ["demo", "agents", "init", "render", "power", "serve", "monitor", "analyze"]
+    assert [name for name in listed if name in work] == work
+    assert "\nMake a study:\n  init " in text and text.isascii() and "\x1b" not in text
+
+
+def test_init_alone_lists_the_templates_and_writes_nothing(cli, tmp_path):
+    *lines, _ = cli("init", cwd=tmp_path).stdout.splitlines()
+    listed = dict(line.split(maxsplit=1) for line in lines)
+    assert list(listed) == template_names()
+    assert listed["methods"] == "Which explanation helps people most?"
+    assert "Name a folder" in cli("init", "--template", "methods", cwd=tmp_path, fails=True).stderr
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", template_names())
+def test_a_template_opens_with_a_sentence_about_itself(name):
+    assert re.fullmatch(r"[A-Z].{15,150}[.?]", template_line(name))
+
+
+def test_init_with_only_a_folder_writes_the_replication_and_lists_the_others_aside(cli, tmp_path):
+    result = cli("init", tmp_path)
+    assert "greydanus2018" in (tmp_path / "study.toml").read_text(encoding="utf-8")
+    assert {line.split()[0] for line in result.stdout.splitlines()} == {"Wrote", "Next:"}
+    assert template_line("controlled") in result.stderr

@@ -16,26 +16,48 @@ from rightreason.app.cli.console import (
     print_json,
     progress_bars,
 )
-from rightreason.study.templates import init_study, template_names
+from rightreason.study.errors import UserError
+from rightreason.study.templates import DEFAULT_TEMPLATE, init_study, template_line, template_names
 
 commands = typer.Typer()
 
 
 @commands.command()
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or an empty folder.")],
+    folder: Annotated[
+        Path | None,
+        typer.Argument(metavar="DIR", help="A new or an empty folder. Without it, only list."),
+    ] = None,
     template: Annotated[
-        str,
-        typer.Option(metavar="NAME", help=f"One of: {', '.join(template_names())}."),
-    ] = "replication",
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help=f"One of: {', '.join(template_names())}. By default {DEFAULT_TEMPLATE}.",
+        ),
+    ] = None,
 ) -> None:
-    """Start a study from a template.
+    """Start a study from a template, or list the templates.
 
     Example: rightreason init my-study --template controlled
     """
-    for path in init_study(folder, template):
+    if folder is None:
+        if template is not None:
+            raise UserError(f"Name a folder too: rightreason init my-study --template {template}")
+        out.print(_templates())
+        out.print("Next: rightreason init DIR --template NAME")
+        return
+    written = init_study(folder, DEFAULT_TEMPLATE if template is None else template)
+    if template is None:
+        err.print(f"This is '{DEFAULT_TEMPLATE}'. --template chooses among:\n{_templates()}")
+    for path in written:
         out.print(f"Wrote {path}")
     out.print(f'Next: edit these files, then run: rightreason render "{folder}"')
+
+
+def _templates() -> str:
+    names = template_names()
+    width = max(map(len, names))
+    return "\n".join(f"  {name:{width}}  {template_line(name)}" for name in names)
 
 
 @commands.command()
@@ -48,7 +70,6 @@ def check(folder: StudyFolder, as_json: AsJson = False) -> None:
     from rightreason.stimuli.render import check_study
     from rightreason.study.checks.problem import refuse
     from rightreason.study.duration import estimated_minutes
-    from rightreason.study.errors import UserError
     from rightreason.study.load import STUDY_FILE
     from rightreason.study.manifest import load_manifest, verify_clips
 

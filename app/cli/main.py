@@ -20,9 +20,11 @@ from rightreason.app.cli import (
     summarize,
 )
 from rightreason.app.cli.console import err
+from rightreason.app.cli.stages import InStages
 from rightreason.study.errors import UserError
 
 cli = typer.Typer(
+    cls=InStages,
     help="Test whether explanations show people when an agent wins for the wrong reason.",
     no_args_is_help=True,
     add_completion=False,

@@ -1,10 +1,14 @@
 """Studies to start from. Each folder here is one template."""
 
+import re
 from importlib.resources import files
+from itertools import takewhile
 from pathlib import Path
 
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.files import write_text
+
+DEFAULT_TEMPLATE = "replication"
 
 
 def template_names() -> list[str]:
@@ -12,7 +16,18 @@ def template_names() -> list[str]:
     return sorted(folder.name for folder in folders if (folder / "study.toml").is_file())
 
 
-def init_study(folder: Path, template: str = "replication") -> list[Path]:
+def template_description(name: str) -> str:
+    """The first paragraph of the comment that opens the template's study.toml."""
+    lines = (files(__name__) / name / "study.toml").read_text(encoding="utf-8").splitlines()
+    return " ".join(line[2:] for line in takewhile(lambda line: line.startswith("# "), lines))
+
+
+def template_line(name: str) -> str:
+    """The first sentence of its description."""
+    return re.split(r"(?<=[.?]) (?=[A-Z])", template_description(name))[0]
+
+
+def init_study(folder: Path, template: str = DEFAULT_TEMPLATE) -> list[Path]:
     """Copy a template into a folder, and return the files written. Nothing is overwritten.
 
     Args:
