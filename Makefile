@@ -3,7 +3,7 @@ DEMO ?= demo
 BIN := .venv/bin
 FOLDERS := analysis app db stimuli study
 
-.PHONY: demo test lint install
+.PHONY: demo test lint docs reference install
 
 demo: install
 	@if [ -e "$(DEMO)/study.toml" ]; then $(BIN)/rightreason render "$(DEMO)" && $(BIN)/rightreason serve "$(DEMO)"; \
@@ -17,6 +17,12 @@ lint: install .typing
 	$(BIN)/ruff format --check .
 	MYPYPATH=.typing $(BIN)/mypy -p rightreason
 	PYTHONPATH=.typing $(BIN)/lint-imports
+
+docs: install
+	$(BIN)/mkdocs build --strict
+
+reference: install
+	PYTHONPATH=docs $(BIN)/python -m generators
 
 install: .venv/installed
 

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from generators.commands import COMMANDS
 from rightreason.study.templates import template_line, template_names
-from support.manual import COMMANDS
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -1,24 +1,29 @@
 """The docs against the product: the public surface, every command line, and every link."""
 
 import inspect
+import json
 import re
 import shlex
 from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
+from PIL import Image
 
 import rightreason
+from generators.commands import COMMANDS, flags_table
+from generators.pages import generated
+from generators.python_names import LISTED, with_new_names
 from rightreason.analysis.planning.preregistration import Preregistration
 from rightreason.db.schema import REVISIONS
 from rightreason.stimuli.agents.card import AgentCard
 from rightreason.study.manifest import Manifest
 from rightreason.study.spec.study import Study
-from support.manual import COMMANDS, ROOT
+from support.manual import ROOT, TaskPage, run_here
 from support.servers import Server, fetch
-from support.studies import replication_study
+from support.studies import edit_study, replication_study
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
 REFERENCE = TEXTS[ROOT / "docs/reference.md"]
 CODE_BLOCK = re.compile(r"^```.*?^```", re.M | re.S)
@@ -28,19 +33,46 @@ def section(title):
     return REFERENCE.partition(f"\n## {title}\n")[2].partition("\n## ")[0]
 
 
-NAMES = re.findall(
-    r"^([a-z]+(?:\.\w+)+)(?:\((.*?)\))?$", section("Functions and classes"), re.M | re.S
-)
+NAMES = LISTED.findall(section("Functions and classes"))
+TASKS = ("repeat-the-paper", "study-my-agent", "choose-a-design", "go-live", "read-my-results")
 
 
-def test_the_reference_lists_exactly_the_commands_and_their_flags():
-    rows = re.findall(r"^\| `([a-z ]+?)(?: [A-Z\[].*?)?` \|(.*)\|$", section("Commands"), re.M)
-    listed = {name: set(re.findall(r"--[\w-]+", flags)) for name, flags in rows}
-    real = {
-        name: {flag for p in command.params for flag in p.opts + p.secondary_opts if "--" in flag}
-        for name, command in COMMANDS.items()
-    }
-    assert listed == real
+def test_the_generated_pages_are_current():
+    stale = [path.name for path, text in generated().items() if path.read_text("utf-8") != text]
+    assert not stale, "Run: make reference"
+
+
+@pytest.mark.parametrize("row", ["| `init DIR` | `--template` `--gone` |", "| `gone DIR` |  |"])
+def test_regenerating_drops_no_promised_command_or_flag(row):
+    with pytest.raises(SystemExit, match=r"promises `(init --)?gone`"):
+        flags_table(row)
+
+
+def test_regenerating_lists_a_new_public_name():
+    line = "db.backups.restore(folder, backup_file, *, database, overwrite, force)\n"
+    assert line in REFERENCE
+    assert with_new_names(REFERENCE.replace(line, "")) == REFERENCE
+
+
+def test_the_task_pages_take_under_half_an_hour_to_read():
+    """At 150 words a minute, code and tables included."""
+    assert sum(len(TaskPage(name).text.split()) for name in TASKS) < 4_500
+
+
+def test_a_design_is_chosen_and_sized(tmp_path, monkeypatch):
+    """tests/test_packaging.py and tests/agents/test_own_study.py follow the other task pages."""
+    monkeypatch.chdir(tmp_path)
+    page = TaskPage("choose-a-design")
+    listing, init, check, power = page.lines
+    assert "controlled" in run_here(listing)
+    run_here(init)
+    (contrast,) = page.blocks("toml")
+    text = Path("my-study/study.toml").read_text(encoding="utf-8")
+    edit_study("my-study", {re.search(r"\[\[analysis.contrasts.*?\n\n", text, re.S)[0]: contrast})
+    run_here(check)
+    run_here(f"{power} --runs 100")
+    sized = json.loads(Path("my-study/power/power.json").read_text(encoding="utf-8"))
+    assert sized["contrasts"][0]["per_arm"] > 0 and page.missing_files() == []
 
 
 @pytest.mark.parametrize(("name", "arguments"), NAMES, ids=[name for name, _ in NAMES])
@@ -95,7 +127,7 @@ def command_lines():
         for line in re.findall(r"^ *rightreason ([a-z].*)$", "\n".join(code_in(text)), re.M):
             yield pytest.param(line, id=f"{page.name}: {line[:40]}")
     for name, command in COMMANDS.items():
-        example = command.help.partition("Example: rightreason ")[2].partition(" > ")[0]
+        example = command.help.partition("Example: rightreason ")[2]
         yield pytest.param(example, id=f"{name} --help")
 
 
@@ -107,15 +139,16 @@ def code_in(text):
 
 @pytest.mark.parametrize("line", list(command_lines()))
 def test_a_command_in_the_docs_is_accepted(line):
-    words = shlex.split(line, comments=True)
+    words = shlex.split(line.partition(" > ")[0], comments=True)
     length = 1 if words[0] in COMMANDS else 2
     name = " ".join(words[:length])
     assert COMMANDS[name].make_context(name, words[length:]).args == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", TEXTS[page]):
+    prose = re.sub(r"`[^`]*`", "", CODE_BLOCK.sub("", TEXTS[page]))
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         path = Path(page.parent / target if target else page).resolve()
         assert path.exists(), target
         if anchor:
@@ -124,5 +157,22 @@ def test_links_lead_somewhere(page):
             assert anchor in slugs, f"{target}#{anchor}"
 
 
-def test_the_readme_lists_every_page():
-    assert all(f"(docs/{page.name})" in TEXTS[ROOT / "README.md"] for page in PAGES[2:])
+def test_the_index_lists_every_page_and_the_readme_every_task():
+    docs = ROOT / "docs"
+    linked = set(re.findall(r"\]\((.*?)\)", TEXTS[docs / "index.md"])) | {"index.md"}
+    assert {page.relative_to(docs).as_posix() for page in PAGES[2:]} <= linked
+    assert all(f"(docs/{name}.md)" in TEXTS[ROOT / "README.md"] for name in TASKS)
+
+
+def test_the_readme_quotes_its_figures_from_the_evidence():
+    rows = re.findall(r"^\| (.*) \| \[.*\((docs/evidence/.*?)#", TEXTS[ROOT / "README.md"], re.M)
+    assert rows
+    for claim, page in rows:
+        numbers = re.compile(r"\d+(?:[.,]\d+)*")
+        assert set(numbers.findall(claim)) <= set(numbers.findall(TEXTS[ROOT / page])), claim
+
+
+def test_the_readmes_animation_is_small_and_moves():
+    path = ROOT / re.search(r'<img src="(.*?)"', TEXTS[ROOT / "README.md"])[1]
+    with Image.open(path) as animation:
+        assert animation.n_frames > 20 and path.stat().st_size < 600_000

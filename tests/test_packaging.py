@@ -1,11 +1,11 @@
-"""The wheel, and the tutorial followed from it in a folder that holds a user's own `app.py`."""
+"""The wheel, and three task pages followed from it beside a user's own `app.py`."""
 
 import json
-import re
 import shlex
 import shutil
 import subprocess
 import sys
+import time
 import tomllib
 import zipfile
 from contextlib import ExitStack
@@ -13,15 +13,22 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
+from rightreason.db.database import Database
+from rightreason.study.load import load_study
 from support.browser import browser, page  # noqa: F401
-from support.manual import ROOT
+from support.fieldwork import field_of, finished
+from support.manual import ROOT, TaskPage
 from support.participant import step_of, take_survey
+from support.prolific import TOKEN, MockProlific
 from support.rendering import QUICK_MEASURE
 from support.servers import Server
 from support.studies import edit_study
 
 FOLDERS = ("analysis", "api", "app", "db", "stimuli", "study")
-EXPORT = "Submission id,Participant id,Status\ns1,me,AWAITING REVIEW\n"
+EXPORT = "Submission id,Participant id,Status\ns1,ann,AWAITING REVIEW\n"
+PUBLIC_URL, SSH = "https://study.example.org/", "ssh root@study.example.org "
+# tests/deploy/test_installed.py runs install.sh.
+UPLOAD = ("scp -r my-server root@study.example.org:", f"{SSH}bash my-server/install.sh")
 
 
 def files_on_disk():
@@ -61,10 +68,9 @@ def test_the_wheel_holds_every_file(site):
 
 
 @pytest.fixture
-def home(site, reference, tmp_path, monkeypatch):
+def home(site, tmp_path, monkeypatch):
     for name in FOLDERS:
         (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong module was imported')")
-    shutil.copy(reference / "baby-a3c/breakout.80.tar", tmp_path / "model.80.tar")
     (tmp_path / "prolific_export.csv").write_text(EXPORT)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(site))
@@ -73,37 +79,78 @@ def home(site, reference, tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_a_newcomer_follows_the_tutorial(home, page, cli):  # noqa: F811
-    tutorial = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
-    (recruiter,) = re.findall(r"```toml\n(.*?)\n```", tutorial, re.S)
-    changes = {'[recruiter]\nkind = "none"': recruiter}
-    quicker = {"seconds = 20": "seconds = 1", 'kind = "cue"': QUICK_MEASURE}
-    with ExitStack() as servers:
-        for line in re.findall(r"^rightreason (\w+ my-.*|agents .*)$", tutorial, re.M):
-            command, *arguments = shlex.split(line)
-            if command in ("preview", "serve", "monitor"):
-                url = servers.enter_context(Server(*arguments, command=command)).url
-            else:
-                cli(command, *arguments)
-            if command == "init":
-                edit_study(home / "my-study", changes | quicker)
-            elif command == "preview":
-                page.goto(url)
-                assert step_of(page) is not None
-            elif command == "serve":
-                page.goto(f"{url}?PROLIFIC_PID=me")
-                assert take_survey(page) == "C1ABCDEF"
-            elif command == "monitor":
-                page.goto(url)
-                expect(page.get_by_text("Completed").first).to_be_visible()
-
-    named = re.findall(r"`((?:my-\w+|to-pay|explained)/[\w/.-]+)`", tutorial)
-    assert len(named) == 8 and [name for name in named if not (home / name).is_file()] == []
-    assert (home / "to-pay/approve.txt").read_text() == "me\n"
-    results = json.loads((home / "my-study/report/results.json").read_text(encoding="utf-8"))
-    assert (results["simulated"], results["analysed"]) == (False, 1)
-    assert results["preregistration"]
+def repeat_the_paper(home, tab, cli):
+    for line in TaskPage("repeat-the-paper").lines:
+        _, command, *arguments = shlex.split(line)
+        if command == "preview":
+            with Server(*arguments, command=command) as server:
+                tab.goto(server.url)
+                assert step_of(tab) is not None
+        else:
+            cli(command, *arguments)
+        if command == "init":
+            quicker = {"seconds = 20": "seconds = 1", 'kind = "cue"': QUICK_MEASURE}
+            edit_study(home / "my-study", quicker)
 
     manifest = json.loads((home / "my-demo/clips/manifest.json").read_text(encoding="utf-8"))
     shares = {name: views["saliency"]["actor"] for name, views in manifest["cue_shares"].items()}
     assert shares["breakout-overfit-1"] > 0.8 and shares["breakout-control-1"] < 0.1
+
+
+def on_this_machine(line):
+    """The local study stands in for the server's."""
+    line = line.replace(f"{SSH}rightreason answers >", "rightreason backup my-study --out")
+    if line.startswith(SSH):
+        line = line.removeprefix(SSH).replace(" study", " my-study")
+    return shlex.split(line)[1:]
+
+
+def go_live(home, tab, cli, prolific):
+    study = home / "my-study"
+    with ExitStack() as servers:
+        for line in (line for line in TaskPage("go-live").lines if line not in UPLOAD):
+            command, *arguments = on_this_machine(line)
+            if command == "serve":
+                survey = servers.enter_context(Server(*arguments))
+                tab.goto(f"{survey.url}?PROLIFIC_PID=me")
+                assert take_survey(tab) == load_study(study).recruiter.codes["completed"]
+            elif command == "monitor":
+                with Server(*arguments, command=command) as monitor:
+                    tab.goto(monitor.url)
+                    expect(tab.get_by_text("Completed").first).to_be_visible()
+            elif command == "doctor":
+                assert arguments == [PUBLIC_URL]
+                cli(command, survey.url)
+                servers.close()
+            elif {command, arguments[0]} & {"withdraw", "publish", "places", "settle"}:
+                cli(command, *arguments, "--yes")
+            else:
+                cli(command, *arguments)
+            if arguments[0] == "publish":
+                with Database.open(study, bulk=True) as database:
+                    field = field_of(database, clock=time.time)
+                    visit = finished(field, "ann")
+                submission = prolific.submit("ann", code=visit.exit.code)
+
+    assert (home / "my-server/install.sh").is_file()
+    assert (submission["status"], (home / "to-pay/approve.txt").read_text()) == (
+        "APPROVED",
+        "ann\n",
+    )
+
+
+def test_a_newcomer_repeats_the_paper_goes_live_and_reads_the_results(home, page, cli, monkeypatch):  # noqa: F811
+    repeat_the_paper(home, page, cli)
+    with MockProlific() as prolific:
+        prolific.approval_delay = 0
+        monkeypatch.setenv("PROLIFIC_API_URL", prolific.url)
+        monkeypatch.setenv("PROLIFIC_TOKEN", TOKEN)
+        go_live(home, page, cli, prolific)
+    for line in TaskPage("read-my-results").lines:
+        cli(*shlex.split(line)[1:])
+
+    for name in ("repeat-the-paper", "go-live", "read-my-results"):
+        assert TaskPage(name).missing_files() == []
+    results = json.loads((home / "my-study/report/results.json").read_text(encoding="utf-8"))
+    assert (results["simulated"], results["analysed"]) == (False, 1)
+    assert results["preregistration"] and (home / "sheet.csv").is_file()

@@ -1,5 +1,5 @@
 # rightreason's tests in base R. test_term(), at the end, chooses one from the layout of the rows.
-# docs/statistics.md, in rightreason's manual, explains each of them.
+# docs/reference/statistics.md, in rightreason's manual, explains each of them.
 
 FEWEST_PEOPLE <- 5
 MANY_PEOPLE <- 20

@@ -24,7 +24,7 @@ def template_description(name: str) -> str:
 
 def template_line(name: str) -> str:
     """The first sentence of its description."""
-    return re.split(r"(?<=[.?]) (?=[A-Z])", template_description(name))[0]
+    return re.split(r"(?<=[.?])(?<!et al\.) ", template_description(name))[0]
 
 
 def init_study(folder: Path, template: str = DEFAULT_TEMPLATE) -> list[Path]:

@@ -1,8 +1,8 @@
-"""docs/own-agent.md as it is written, with three more agents: from training to the report."""
+"""docs/study-my-agent.md as it is written, with three more agents: from training to the report."""
 
 import json
 import re
-import shlex
+import shutil
 
 import ale_py
 import gymnasium
@@ -11,18 +11,17 @@ from minigrid.wrappers import ImgObsWrapper, RGBImgPartialObsWrapper
 from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import VecFrameStack
-from typer.testing import CliRunner
 
-from rightreason.app.cli.main import cli
 from rightreason.study.manifest import load_manifest
 from support.browser import chromium, new_page
-from support.manual import ROOT
+from support.manual import TaskPage, run_here
 from support.participant import take_survey
 from support.rendering import read_frames
 from support.servers import Server
 from support.studies import edit_study
 
-PAGE = (ROOT / "docs/own-agent.md").read_text(encoding="utf-8")
+PAGE = TaskPage("study-my-agent")
+*OWN_AGENT, CHECKPOINT = PAGE.blocks("sh")
 PENDULUM = """\
 import rightreason
 from stable_baselines3 import SAC
@@ -57,15 +56,6 @@ pair = "{0}"
 """
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.M | re.S)
-
-
-def run(line):
-    result = CliRunner().invoke(cli, shlex.split(line)[1:], catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-
-
 def train_briefly(folder):
     cart = PPO("MlpPolicy", "CartPole-v1", seed=0, n_steps=512, learning_rate=2e-3, n_epochs=4)
     cart.learn(1536).save(folder / "late.zip")
@@ -88,13 +78,13 @@ def train_briefly(folder):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_four_agents_go_from_their_library_to_a_report(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    init, *before, serve, analyze = "".join(blocks("console")).splitlines()
-    run(init)
+    init, *before, serve, analyze = "".join(OWN_AGENT).splitlines()
+    run_here(init)
     train_briefly(folder := tmp_path / "my-study")
-    cartpole, seaquest = blocks("python")
+    cartpole, seaquest = PAGE.blocks("python") + TaskPage("reference/gymnasium").blocks("python")
     files = {"agents": cartpole, "swinger": PENDULUM, "diver": seaquest, "walker": MINIGRID}
     for name, code in files.items():
-        assert len(code.splitlines()) <= 10
+        assert sum(map(bool, code.splitlines())) <= 8
         arguments = code.rpartition("from_gymnasium(")[2].strip().removesuffix(")")
         rival = RIVAL.format(arguments.replace(".zip", "-untrained.zip"))
         (folder / f"{name}.py").write_text(code + rival)
@@ -102,11 +92,11 @@ def test_four_agents_go_from_their_library_to_a_report(tmp_path, monkeypatch):
     old = re.search(r"^\[measure\].*?(?=^\[\[trials)", text, re.M | re.S)[0]
     more = "".join(map(TRIAL.format, list(files)[1:]))
     short = "seconds = 0.5\nzoom = 1\n[clips.matching]\ncandidates = 1\nlatest_start = 0"
-    edits = {old: blocks("toml")[0] + more, "seconds = 4": short, "count = 4": "count = 1"}
+    edits = {old: PAGE.blocks("toml")[0] + more, "seconds = 4": short, "count = 4": "count = 1"}
     edit_study(folder, edits)
 
     for line in before:
-        run(line)
+        run_here(line)
     manifest = load_manifest(folder)
     assert manifest.measurements["balancers"].robust == "agents.py:late"
     for name, trial in manifest.trials.items():
@@ -124,7 +114,15 @@ def test_four_agents_go_from_their_library_to_a_report(tmp_path, monkeypatch):
         page = new_page(browser)
         page.goto(server.url)
         take_survey(page)
-    run(analyze)
+    run_here(analyze)
     results = json.loads((tmp_path / "report/results.json").read_text(encoding="utf-8"))
     assert sum(row["answers"] for row in results["choices"]) == 4
     assert "declared" in (tmp_path / "report/report.html").read_text(encoding="utf-8")
+
+
+def test_a_checkpoint_is_imported_and_explained(reference, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(reference / "baby-a3c/breakout.80.tar", "model.80.tar")
+    for line in CHECKPOINT.splitlines():
+        run_here(line)
+    assert len(read_frames("explained/clip.mp4")) >= 30

@@ -343,7 +343,7 @@ def test_coders_get_a_blind_sheet_and_their_codes_come_back(paper, tmp_path):
 
 
 def test_the_notebook_example_in_the_docs(controlled, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "analysis.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/analysis.md").read_text("utf-8")
     (example,) = re.findall(r"```python\n(.*?)```", page, flags=re.S)
     controlled.rename(controlled.with_name("my-study"))
     monkeypatch.chdir(controlled.parent)

@@ -21,7 +21,7 @@ from rightreason.study.errors import UserError
 from support.players import untrained
 
 SMALL = {"episodes": 3, "moments": 1, "seconds": 1}
-PAGE = (Path(__file__).parents[2] / "docs" / "audit.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/audit.md").read_text(encoding="utf-8")
 NAMED = {"objects", "edits", "methods", "saliency", "clips"}
 
 

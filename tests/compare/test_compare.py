@@ -19,7 +19,7 @@ from rightreason.stimuli.play.episode import Episode
 from rightreason.study.errors import UserError
 from support.networks import always, random_agent
 
-DOCS = (Path(__file__).parents[2] / "docs" / "compare.md").read_text(encoding="utf-8")
+DOCS = (Path(__file__).parents[2] / "docs/reference/compare.md").read_text(encoding="utf-8")
 SHORT = {"steps": 8, "max_steps": 30, "observation_noise": [0.5], "weight_noise": [0.5]}
 NOISE = {"parts": "observation-noise", "episodes": 2, **SHORT}
 ODD_NAME = "<b>$x$</b>/../=1"

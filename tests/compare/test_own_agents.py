@@ -34,7 +34,7 @@ from support.networks import random_agent
 from support.pictures import from_data_uri
 from support.studies import edit_study
 
-DOCS = (Path(__file__).parents[2] / "docs" / "compare.md").read_text(encoding="utf-8")
+DOCS = (Path(__file__).parents[2] / "docs/reference/compare.md").read_text(encoding="utf-8")
 SHORT = {"episodes": 2, "steps": 6, "max_steps": 6, "observation_noise": [1], "weight_noise": [1]}
 PAIR = ("agents.py:watches_pole", "agents.py:watches_all")
 

@@ -27,7 +27,7 @@ def tables_holding(database, text):
 
 
 def test_the_page_for_ethics_boards_names_every_table():
-    page = (Path(__file__).parents[2] / "docs" / "privacy.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/privacy.md").read_text(encoding="utf-8")
     assert [name for name in tables.metadata.tables if f"`{name}`" not in page] == []
 
 

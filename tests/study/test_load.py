@@ -48,7 +48,7 @@ def test_the_published_schema_is_current():
 
 
 def test_every_setting_is_documented():
-    page, schema = (ROOT / "docs/study-file.md").read_text(encoding="utf-8"), study_schema()
+    page, schema = (ROOT / "docs/reference/settings.md").read_text(encoding="utf-8"), study_schema()
     tables = [schema, *schema["$defs"].values()]
     keys = {key for table in tables for key in table.get("properties", ())}
     assert not {

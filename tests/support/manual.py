@@ -1,19 +1,38 @@
-"""The checkout, and the commands that its docs describe."""
+"""The checkout, and its task pages as things to run."""
 
+import re
+import shlex
 from pathlib import Path
 
-from typer.main import get_command
+from typer.testing import CliRunner
 
 from rightreason.app.cli.main import cli
 
 ROOT = Path(__file__).parents[2]
 
 
-def _leaves(command, path=()):
-    if not hasattr(command, "commands"):
-        return {" ".join(path): command}
-    found = [_leaves(child, (*path, name)) for name, child in command.commands.items()]
-    return {name: leaf for group in found for name, leaf in group.items()}
+class TaskPage:
+    def __init__(self, name):
+        self.text = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
+
+    def blocks(self, language):
+        return re.findall(rf"^```{language}\n(.*?)^```", self.text, re.M | re.S)
+
+    @property
+    def lines(self):
+        """The shell's lines, but for those that install rightreason."""
+        return "".join(each for each in self.blocks("sh") if "pip install" not in each).splitlines()
+
+    def missing_files(self):
+        """Those that the page names, and that the working folder lacks."""
+        named = re.findall(r"`((?:my-\w+|to-pay|explained)/[\w/.-]+)`", self.text)
+        assert named
+        return [name for name in named if not Path(name).is_file()]
 
 
-COMMANDS = _leaves(get_command(cli))
+def run_here(line):
+    """Run one of a page's lines in this process, and return what it printed."""
+    program, *arguments = shlex.split(line)
+    result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
+    assert (program, result.exit_code) == ("rightreason", 0), result.output
+    return result.output

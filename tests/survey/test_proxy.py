@@ -19,7 +19,7 @@ from support.participant import fill, send, step_of, take_page, take_until, watc
 from support.servers import Server, nginx, wait_until
 from support.studies import controlled_study
 
-MANUAL = Path(__file__).parents[2] / "docs" / "deployment.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/deployment.md"
 
 
 def nginx_configuration(home, port, servers):
