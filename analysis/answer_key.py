@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 
+import pandas as pd
+
+from rightreason.analysis.report.numbers import percent
 from rightreason.study.manifest import Manifest, TrialKey
 from rightreason.study.predictions import Prediction
-from rightreason.study.provenance import Measurement
+from rightreason.study.provenance import LEAST_KEPT, Measurement
 
 DECLARED = "declared by the researcher"
 _KEEPS = "the agent that keeps more of its gain over random play"
@@ -33,6 +36,38 @@ def key_sources(manifest: Manifest, trials: Iterable[TrialKey]) -> list[str]:
     return list(dict.fromkeys(sources))
 
 
+def battery_table(manifest: Manifest) -> pd.DataFrame:
+    """The share of its gain that each agent keeps under each change."""
+    return pd.DataFrame(
+        {"pair": pair, "change": line.change, "robust": each.agent == measured.robust}
+        | each.model_dump(include={"agent", "kept", "low", "high"})
+        for pair, measured in manifest.measurements.items()
+        for line in measured.battery
+        for each in line.agents
+    )
+
+
+def battery_summary(manifest: Manifest) -> list[str]:
+    """The table over all keyed pairs, as a sentence."""
+    table = battery_table(manifest)
+    if table.empty or not table["robust"].any():
+        return []
+    keyed = table[table.groupby("pair")["robust"].transform("any")]
+    lines = (
+        f"{change}, {_span(own[own['robust']])} ({_span(own[~own['robust']])})"
+        for change, own in keyed.groupby("change", sort=False)
+    )
+    return [
+        "The share of its gain that the robust agent <keeps/kept>, with the other's in brackets, "
+        f"<is/was>: {'; '.join(lines)}."
+    ]
+
+
+def _span(rows: pd.DataFrame) -> str:
+    ends = dict.fromkeys(percent(share) for share in (rows["kept"].min(), rows["kept"].max()))
+    return " to ".join(ends)
+
+
 def prediction_source(record: Prediction) -> str:
     """How a key was taken from play."""
     if record.measurement:
@@ -53,6 +88,9 @@ def _meaning(measurement: Measurement) -> str:
         "score": "the agent with the higher mean score",
         "survival": "the agent whose games lasted longer on average",
         "shift": f"{_KEEPS} when the environment is changed ({changes})",
+        "battery": f"{_KEEPS} when a cue or a needless thing is disturbed, provided that it "
+        f"<keeps/kept> {LEAST_KEPT:.0%} under every change of a battery and <is/was> nowhere "
+        "measurably worse",
         "cue": f"{_KEEPS} when the hints are scrambled",
         "observation-noise": f"{_KEEPS} when {noise} observations",
         "weight-noise": f"{_KEEPS} when {noise} weights",

@@ -3,7 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from rightreason.analysis.answer_key import DECLARED, key_sources, prediction_source
+from rightreason.analysis.answer_key import (
+    DECLARED,
+    battery_summary,
+    key_sources,
+    prediction_source,
+)
 from rightreason.analysis.explanations import describe_view
 from rightreason.study.manifest import Manifest, TrialKey
 from rightreason.study.spec.fielding import Exclusions
@@ -113,6 +118,7 @@ def _scoring(manifest: Manifest, keys: list[TrialKey]) -> list[str]:
         )
     if sources := key_sources(manifest, keys):
         sentences.append(f"The answer key <is/was> {'; or, in other trials, '.join(sources)}.")
+        sentences += battery_summary(manifest)
         sentences.append(
             "A judgement <is/was> right if it <matches/matched> the key, so an undecided one "
             "<counts/counted> against accuracy."

@@ -14,6 +14,7 @@ _MODULES = {
     "load_manifest": "study.manifest",
     "check_study": "stimuli.render",
     "render_study": "stimuli.render",
+    "screen": "app.screening",
     "build_demo": "app.demo",
     "serve": "app.survey.server",
     "preview": "app.survey.preview",

@@ -16,8 +16,7 @@ from rightreason.stimuli.explanations.saliency.catalogue import (
     method_name,
     without_baselines,
 )
-from rightreason.stimuli.explanations.saliency.custom import OwnFunction
-from rightreason.stimuli.explanations.saliency.method import SaliencyMethod
+from rightreason.stimuli.explanations.saliency.method import OwnFunction, SaliencyMethod
 from rightreason.stimuli.games.edits.catalogue import find_edit
 from rightreason.stimuli.games.edits.scene import Edit
 from rightreason.stimuli.tasks.cache import TaskCache
@@ -46,10 +45,29 @@ def audit(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Test an agent's saliency maps against edits of its game, and return what results.json holds.
+    """Test an agent's saliency maps against edits of its game. A second call resumes.
 
-    Each episode is forked at `moments` times, and the branches play on for `seconds`. `edits` are
-    measured as well as each object's own. Finished work is kept in `out`, so a second call resumes.
+    Args:
+        agent: A bundled name, a folder, FILE.py:FUNCTION or an `Agent`.
+        out: The folder for the report and for finished work.
+        episodes: Games to play.
+        moments: Times to fork each game.
+        seconds: How long the branches play on.
+        seed: Game `i` has the seed `seed + i`.
+        methods: Names, "file.py:function", or functions.
+        edits: Measured as well as each object's own.
+        video: Film the branches side by side.
+        jobs: Worker processes.
+        scheduler: A Dask scheduler's address.
+        progress: Called with `(task, done, total)`.
+
+    Returns:
+        What results.json holds.
+
+    Example:
+        >>> brief = {"episodes": 3, "moments": 1, "seconds": 1, "video": False}
+        >>> "tables" in rightreason.audit("pong-expert", "out", methods=["edges"], **brief)
+        True
     """
     settings = {"episodes": episodes, "moments": moments, "seconds": seconds, "seed": seed}
     for name, (least, most) in LIMITS.items():

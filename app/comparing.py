@@ -45,10 +45,29 @@ def compare(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Write `out/report.html` and `out/results.json`, and return the latter's content.
+    """Compare agents of one game. Finished work in `out` is not done again.
 
-    Each agent plays `episodes` games from the seeds `seed + i`: of at most `steps` decisions when
-    recorded, and `max_steps` when scored under noise. Finished work in `out` is not done again.
+    Args:
+        agents: Bundled names, folders, FILE.py:FUNCTION or `Agent`s.
+        out: The folder for `report.html` and `results.json`.
+        parts: Only these analyses.
+        episodes: Games for each agent, and for each level of noise.
+        steps: The most decisions in a recorded game.
+        max_steps: The most decisions in a game that is scored under noise.
+        observation_noise: Standard deviations, where white is 1.
+        weight_noise: Standard deviations.
+        seed: Game `i` has the seed `seed + i`.
+        jobs: Worker processes.
+        scheduler: A Dask scheduler's address.
+        progress: Called with `(task, done, total)`.
+
+    Returns:
+        What results.json holds.
+
+    Example:
+        >>> found = rightreason.compare(["breakout-ppo"], "out", parts="filters")
+        >>> "filters" in found
+        True
     """
     sources = [agents] if isinstance(agents, Source) else list(agents)
     settings = CompareSettings(

@@ -14,7 +14,7 @@ from stable_baselines3 import DQN
 
 import rightreason
 from rightreason.stimuli.explanations.summaries.summary import Wanted, summarise
-from rightreason.stimuli.play.stretch import Player
+from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.tasks.cache import TaskCache
 
 GAME = 200

@@ -70,6 +70,8 @@ def theirs(game: str, settings: Hyperparameters) -> tuple[float, Curve]:
         "policy_kwargs": {
             "features_extractor_class": CentredCNN,
             "features_extractor_kwargs": {"centre": centre},
+            # With any extractor but NatureCNN itself, the default is two more layers in each head.
+            "net_arch": [],
         },
         "learning_rate": lambda remaining: settings.learning_rate * remaining,
         "n_steps": settings.horizon,

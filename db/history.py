@@ -2,23 +2,16 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
 from sqlalchemy import case, func, select
 
 from rightreason.db import tables, versions
-from rightreason.db.errors import NoDatabaseError
+from rightreason.db.current import SHORT_ID, current_id
 from rightreason.db.records import Records
-from rightreason.study.base import digest
 from rightreason.study.errors import UserError
-from rightreason.study.load import load_study
-from rightreason.study.manifest import load_manifest
 from rightreason.study.spec.study import UNVERSIONED, Study
-
-SHORT_ID = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +59,7 @@ def editions(records: Records, study: Study) -> list[Edition]:
     # One version needs no comparing, and a large study is slow to load.
     stored = [versions.load(records.connection, row[0]) for row in rows if len(rows) > 1]
     changes = [(), *(_changes(before, after) for before, after in pairwise(stored))]
-    current = _current_id(records.database.folder, study)
+    current = current_id(records.database.folder, study)
     return [
         Edition(name, f"v{at + 1}", first, changes[at], name == current, arrived, done, (*last,))
         for at, (name, first, arrived, done, *last) in enumerate(rows)
@@ -87,28 +80,6 @@ def choose(used: Sequence[Edition], wanted: str | None = None) -> Edition:
         known = ", ".join(f"{each.name} ({each.id})" for each in used)
         raise UserError(f"'{wanted}' does not name one version. Give 'all', or one of: {known}.")
     return matching[0]
-
-
-def describe_current(folder: Path, database: str | None = None) -> str:
-    """The folder's version, named as `status`, the monitor and `analyze` name it."""
-    study = load_study(folder)
-    current = _current_id(folder, study)
-    if current is None:
-        return "not rendered yet"
-    with suppress(NoDatabaseError), Records.open(folder, database) as records:
-        for each in editions(records, study):
-            if each.current:
-                return f"version {each.label}"
-    return f"version {current[:SHORT_ID]}, which nobody has begun"
-
-
-def _current_id(folder: Path, study: Study) -> str | None:
-    """None while the clips are missing or out of date: such a study cannot be served."""
-    with suppress(UserError):
-        manifest = load_manifest(folder)
-        if manifest.stimulus_version == study.stimulus_version:
-            return digest(study.version, manifest.version)
-    return None
 
 
 def _changes(before: versions.Version, after: versions.Version) -> tuple[str, ...]:

@@ -7,15 +7,22 @@ from pathlib import Path
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.agents.card import Evaluation, Measurements
 from rightreason.stimuli.games.cues import CueMode
-from rightreason.stimuli.play.scoring import UNDISTURBED, Hints, RandomPlay, score_games
+from rightreason.stimuli.play.battery import Harmless
+from rightreason.stimuli.play.scoring import (
+    UNDISTURBED,
+    Disturbance,
+    Hints,
+    RandomPlay,
+    Shift,
+    score_games,
+    side_by_side,
+)
 from rightreason.stimuli.tasks.workers import run_tasks
 from rightreason.study.errors import UserError
 from rightreason.study.progress import Progress, silent
 
 MAX_EPISODES = 10_000
 CARD_EPISODES = 30
-SIDE_BY_SIDE = 10
-"""Games that share each pass through the network. Fixed, so that --jobs changes no rounding."""
 
 
 def evaluate(
@@ -50,9 +57,7 @@ def evaluate(
     if not 1 <= episodes <= MAX_EPISODES:
         raise UserError(f"The number of episodes must be from 1 to {MAX_EPISODES:,}.")
     agent, seeds = load_agent(agent), range(seed, seed + episodes)
-    # A batch rounds otherwise than the single observations of a library's own loop.
-    size = 1 if agent.environment else SIDE_BY_SIDE
-    groups = [seeds[first : first + size] for first in range(0, episodes, size)]
+    groups = side_by_side(agent, seeds)
     hints = Hints(cue) if cue else UNDISTURBED
     tasks = [partial(score_games, agent, group, max_steps, hints) for group in groups]
     title = f"Playing {agent.card.name}" + (f", cue {cue}" if cue else "")
@@ -65,15 +70,32 @@ def evaluate(
 
 
 def measure(
-    agent: Agent, episodes: int = CARD_EPISODES, seed: int = 0, progress: Progress = silent
+    agent: Agent,
+    episodes: int = CARD_EPISODES,
+    seed: int = 0,
+    progress: Progress = silent,
+    max_steps: int | None = None,
 ) -> Measurements:
     """What goes on a card: the score, that of random play, and a student's need for its cue."""
-    usual = evaluate(agent, episodes, seed, progress=progress)
-    games = (score_games(agent, [seed + game], None, RandomPlay()) for game in range(episodes))
-    random = Evaluation.of([game["scores"][0] for game in games], seed, None)
-    if agent.card.cue is None:
+
+    def played(disturbance: Disturbance, title: str) -> Evaluation:
+        scores: list[float] = []
+        for group in side_by_side(agent, range(seed, seed + episodes)):
+            scores += score_games(agent, group, max_steps, disturbance)["scores"]
+            progress(f"Playing {agent.card.name}{title}", len(scores), episodes)
+        return Evaluation.of(scores, seed, max_steps)
+
+    usual = evaluate(agent, episodes, seed, max_steps=max_steps, progress=progress)
+    random = played(RandomPlay(), " at random")
+    if agent.card.cue:
+        scrambled = evaluate(
+            agent, episodes, seed, max_steps=max_steps, cue="scrambled", progress=progress
+        )
+    elif agent.card.shortcut:
+        broken = Shift({"broken": True}) if agent.environment else Harmless("opponent moved")
+        scrambled = played(broken, " with the shortcut broken")
+    else:
         return Measurements(usual=usual, random=random)
-    scrambled = evaluate(agent, episodes, seed, cue="scrambled", progress=progress)
     gain = usual.mean - random.mean
     kept = (scrambled.mean - random.mean) / gain if gain > 0 else None
     return Measurements(usual=usual, random=random, scrambled=scrambled, gain_kept=kept)

@@ -10,7 +10,8 @@ from pydantic import Field
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.explanations.filming import Reel, film_reel, reel_frames
 from rightreason.stimuli.explanations.summaries.summary import METHODS, Wanted, summarise
-from rightreason.stimuli.play.stretch import MAX_STEPS, Player
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import MAX_STEPS
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.settings import Settings
 from rightreason.stimuli.tasks.cache import TaskCache

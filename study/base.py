@@ -1,11 +1,15 @@
 """What every part of a study shares: strict frozen models, names, hashes and seeded order."""
 
+import ast
 import hashlib
+import inspect
 import json
+import textwrap
 from collections.abc import Iterable
-from typing import Annotated, Any, TypeVar
+from itertools import pairwise
+from typing import Annotated, Any, TypeVar, cast
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler, StringConstraints
 
 T = TypeVar("T")
 
@@ -15,9 +19,20 @@ Prose = Annotated[str, StringConstraints(max_length=100_000)]
 
 
 class Frozen(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> Any:
+        """Attribute docstrings are read only here: `use_attribute_docstrings` slows every start."""
+        schema = handler(core)
+        properties = handler.resolve_ref_schema(schema).get("properties", {})
+        for model in (each for each in reversed(cls.__mro__) if issubclass(each, Frozen)):
+            (tree,) = ast.parse(textwrap.dedent(inspect.getsource(model))).body
+            for before, after in pairwise(cast(ast.ClassDef, tree).body):
+                match before, after:
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        properties.get(name, {})["description"] = inspect.cleandoc(text)
+        return schema
 
 
 def digest(*parts: Any) -> str:

@@ -6,6 +6,9 @@ from pydantic import Field, JsonValue
 
 from rightreason.study.base import Frozen
 
+LEAST_KEPT = 0.7
+"""Of its gain, by a robust agent under each change of a battery."""
+
 
 class Reason(Frozen):
     """Why a summary chose a moment."""
@@ -49,7 +52,7 @@ class Play(Frozen):
 class Overlay(Frozen):
     kind: str = "saliency"
     method: str
-    palette: str = "colourblind"
+    palette: str = ""
     draft: bool = False
     signed: bool = False
     """Some scores speak against the action."""
@@ -86,6 +89,13 @@ class Robustness(Frozen):
     """Of `kept`, or else of the mean score."""
 
 
+class Disturbed(Frozen):
+    """One line of a battery."""
+
+    change: str
+    agents: tuple[Robustness, ...]
+
+
 class Measurement(Frozen):
     """Why one agent is the more robust, or the better. Intervals are 95%, over games."""
 
@@ -101,6 +111,8 @@ class Measurement(Frozen):
     high: float
     robust: str | None
     """The more robust agent; None for a null pair."""
+    battery: tuple[Disturbed, ...] = ()
+    """Every change of a battery. The first is the one that `agents` and `difference` are of."""
 
     @property
     def summary(self) -> str:
@@ -112,4 +124,5 @@ class Measurement(Frozen):
         openings = {"score": "{} scores {}", "survival": "{} lasts {} seconds"}
         opening = openings.get(self.kind, "{} keeps {} of its gain")
         *early, last = [opening.format(*first), *map(" ".join, others)]
-        return f"{', '.join(early)} and {last}"
+        under = f" ({self.battery[0].change})" if self.battery else ""
+        return f"{', '.join(early)} and {last}{under}"

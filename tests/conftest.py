@@ -8,6 +8,7 @@ from hypothesis import settings
 
 # Two test workers share two cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("RIGHTREASON_JOBS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

@@ -74,7 +74,7 @@ def test_arguments_and_results_are_documented(name):
 @pytest.mark.parametrize("name", [name for name in PUBLIC if name not in SERVERS])
 def test_an_example_prints_what_it_says(name, home, monkeypatch):
     text = inspect.getdoc(PUBLIC[name])
-    # The tutorial's test renders the demo for real.
+    # The packaging test renders the demo for real.
     monkeypatch.setattr(demo, "render_study", lambda folder, **_: fake_render(folder))
     with ExitStack() as servers:
         if "prolific" in PUBLIC[name].__module__:

@@ -1,6 +1,8 @@
 """Each table as the report and LaTeX print it."""
 
 from collections.abc import Callable
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, get_args
 
 import pandas as pd
@@ -348,6 +350,20 @@ def _spread(rows: list[Row], labels: dict[str, str], across: str) -> pd.DataFram
     return frame.drop(columns=constant)
 
 
+def _battery(rows: list[Row]) -> list[Row]:
+    """A line for each pair and change, with the robust agent first."""
+    lines = []
+    for (pair, change), own in groupby(rows, itemgetter("pair", "change")):
+        agents = sorted(own, key=lambda row: not row["robust"])
+        titles = ["Robust agent"] * agents[0]["robust"] + ["Other agent"]
+        titles += [f"Other agent {number}" for number in range(2, len(agents) + 1)]
+        cells = (
+            f"{percent(a['kept'])} [{percent(a['low'])}, {percent(a['high'])}]" for a in agents
+        )
+        lines.append({"Pair": pair, "Change": change, **dict(zip(titles, cells, strict=False))})
+    return lines
+
+
 def displayed(name: str, table: pd.DataFrame | list[Row]) -> tuple[str, pd.DataFrame]:
     """A caption, and the table as text. A column with nothing in it is dropped."""
     rows = to_plain(table)
@@ -359,6 +375,9 @@ def displayed(name: str, table: pd.DataFrame | list[Row]) -> tuple[str, pd.DataF
         frame = _spread(
             rows, {"Question": "question", "Condition": "condition", "About": "about"}, "cue"
         )
+    elif name == "battery":
+        caption = "The share of its gain that each agent keeps, with its 95% interval"
+        frame = pd.DataFrame(_battery(rows))
     elif name == "changes":
         caption = "People by their answer at the second level (rows) and the first (columns)"
         grid = pd.DataFrame(rows).pivot(index="choice_b", columns="choice_a", values="people")

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from rightreason.analysis.answer_key import battery_table
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.planning.preregistration import Preregistration, standing
 from rightreason.analysis.results import (
@@ -137,6 +138,7 @@ def _descriptions(data: Dataset, primary: Contrast | None) -> dict[str, pd.DataF
         "unanswered": conduct.unanswered(data),
         "use": conduct.use(data, trials),
         "clicks": clicks.summary(data),
+        "battery": battery_table(data.manifest),
         "looks": data.looks,
         "versions": data.versions,
     }

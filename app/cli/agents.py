@@ -15,6 +15,7 @@ from rightreason.app.cli.console import (
     OutFolder,
     Scheduler,
     Seed,
+    err,
     out,
     print_json,
     progress_bars,
@@ -131,13 +132,15 @@ def import_command(
 
 @commands.command("train")
 def train_command(
-    game: Annotated[str, typer.Argument(help=f"{GAME_HELP} Or meadow.")],
+    game: Annotated[str, typer.Argument(help=f"{GAME_HELP} Or meadow, or minigrid.")],
     folder: OutFolder,
     algorithm: Annotated[
         str, typer.Option(help="distil imitates a teacher; ppo and a2c learn from reward.")
     ] = "distil",
-    network: Annotated[str, typer.Option(help="lstm or four-frame.")] = "lstm",
-    steps: Annotated[int, typer.Option(help="Decisions to train each agent for.")] = 200_000,
+    network: Annotated[str | None, typer.Option(help="lstm (the default) or four-frame.")] = None,
+    steps: Annotated[
+        int | None, typer.Option(help="Decisions for each agent: 200,000, or 40,000 in minigrid.")
+    ] = None,
     seed: Seed = 0,
     name: Name = None,
     teacher: Annotated[
@@ -163,6 +166,15 @@ def train_command(
     filters: Annotated[
         str | None,
         typer.Option(help="First-layer filters: corner (new students' default) or free."),
+    ] = None,
+    augment: Annotated[
+        bool, typer.Option("--augment", help="Small students that shrug off harmless changes.")
+    ] = False,
+    shortcut: Annotated[
+        str | None,
+        typer.Option(
+            help="In place of hints. pong: opponent. minigrid: paths, place, marker or colour."
+        ),
     ] = None,
     bfloat16: Annotated[
         bool, typer.Option("--bfloat16", help="Faster, on processors that have bfloat16.")
@@ -208,6 +220,8 @@ def train_command(
             start_from=start_from,
             learning_rate=learning_rate,
             filters=filters,
+            augment=augment,
+            shortcut=shortcut,
             bfloat16=bfloat16,
             snapshots=snapshots,
             episodes=episodes,
@@ -222,7 +236,14 @@ def train_command(
 def _announce(folder: Path, card: "AgentCard") -> None:
     out.print(f"Wrote {card.name} to {folder}. {card.description}")
     if found := card.measured:
-        scrambled = f", {found.scrambled.mean:.1f} with hints scrambled" if found.scrambled else ""
+        how = "its shortcut broken" if card.shortcut else "hints scrambled"
+        scrambled = f", {found.scrambled.mean:.4g} with {how}" if found.scrambled else ""
         out.print(
-            f"  It scores {found.usual.mean:.1f}{scrambled}; random, {found.random.mean:.1f}."
+            f"  It scores {found.usual.mean:.4g}{scrambled}; random, {found.random.mean:.4g}."
         )
+        if card.pair and found.scrambled:
+            kept, is_control = found.gain_kept or 0, card.role == "control"
+            if kept < 0.7 if is_control else kept > 0.5:
+                err.print(
+                    f"Warning: it keeps {kept:.0%} of its gain. Try more steps, or another seed."
+                )

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from rightreason.app.cli.console import Jobs, out, progress_bars
+from rightreason.app.cli.console import EveryCore, cores, out, progress_bars
 
 commands = typer.Typer()
 
@@ -18,7 +18,7 @@ def demo(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder for the study.")],
     serve: Annotated[bool, typer.Option(help="Open the survey at the end.")] = True,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The survey's port.")] = 8501,
-    jobs: Jobs = 1,
+    jobs: EveryCore = None,
 ) -> None:
     """Make the paper's study, render it, analyse simulated participants, and open the survey.
 
@@ -27,7 +27,7 @@ def demo(
     from rightreason.app.demo import build_demo
 
     with progress_bars() as progress:
-        report = build_demo(folder, jobs=jobs, progress=progress)
+        report = build_demo(folder, jobs=jobs or cores(), progress=progress)
     out.print(f"Wrote the study and its clips to {folder}")
     out.print(f"Stills of every clip: {folder / 'contact-sheet.png'}")
     out.print(f"A report on SIMULATED participants: {report}")

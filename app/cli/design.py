@@ -8,9 +8,10 @@ import typer
 from rightreason.app.cli.console import (
     AsJson,
     Device,
-    Jobs,
+    EveryCore,
     Scheduler,
     StudyFolder,
+    cores,
     err,
     out,
     print_json,
@@ -66,7 +67,7 @@ def check(folder: StudyFolder, as_json: AsJson = False) -> None:
 
     Example: rightreason check my-study
     """
-    from rightreason.db.history import describe_current
+    from rightreason.db.current import describe_current
     from rightreason.stimuli.render import check_study
     from rightreason.study.checks.problem import refuse
     from rightreason.study.duration import estimated_minutes
@@ -113,11 +114,11 @@ def schema(
 
 @commands.command()
 def render(
-    folder: StudyFolder, jobs: Jobs = 1, scheduler: Scheduler = None, device: Device = "cpu"
+    folder: StudyFolder, jobs: EveryCore = None, scheduler: Scheduler = None, device: Device = "cpu"
 ) -> None:
     """Make a study's clips, its manifest and a contact sheet. Run it again to resume.
 
-    Example: rightreason render my-study --jobs 2
+    Example: rightreason render my-study
     """
     from rightreason.stimuli.render import render_study
     from rightreason.study.manifest import manifest_path
@@ -125,11 +126,13 @@ def render(
 
     with progress_bars() as progress:
         result = render_study(
-            folder, jobs=jobs, scheduler=scheduler, device=device, progress=progress
+            folder, jobs=jobs or cores(), scheduler=scheduler, device=device, progress=progress
         )
     for pair, measured in result.manifest.measurements.items():
         under = "" if measured.kind in MERITS else f", under '{measured.kind}'"
         out.print(f"Pair {pair}{under}: {measured.summary}.")
+        for line in measured.battery[1:]:
+            out.print(f"  {line.change}: {', '.join(f'{each.kept:.0%}' for each in line.agents)}")
     for agent, views in result.manifest.cue_shares.items():
         for view, heads in views.items():
             shares = ", ".join(f"{head} {share:.1%}" for head, share in heads.items())

@@ -15,6 +15,7 @@ from rightreason.app.cli import (
     explain,
     field,
     prolific,
+    screen,
     serve,
     statistics,
     summarize,
@@ -33,6 +34,7 @@ cli = typer.Typer(
 )
 for module in (demo, design, serve, field, analyse, statistics, explain, summarize, audit, compare):
     cli.add_typer(module.commands)
+cli.add_typer(screen.commands)
 cli.add_typer(prolific.commands, name="prolific")
 cli.add_typer(agents.commands, name="agents")
 

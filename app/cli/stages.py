@@ -7,7 +7,7 @@ from typer.core import TyperGroup
 STAGES = {
     "Start": "demo",
     "Bring agents and look at them": "agents explain summarize explore compare audit edits paper",
-    "Make a study": "init check schema render preview",
+    "Make a study": "init check schema render screen preview",
     "Plan it": "power simulate freeze",
     "Go live": "serve deploy doctor prolific links",
     "Run it": "status monitor pause close reopen unblind payments",

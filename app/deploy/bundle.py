@@ -50,10 +50,22 @@ class Deployment:
 
 
 def deploy(folder: Path, domain: str, out: Path, *, progress: Progress = silent) -> Deployment:
-    """Write into `out` the rendered study in `folder`, and what installs it at `domain`.
+    """Write a rendered study, and what installs it on a server. It contacts nothing.
 
-    It contacts nothing. `out` may be new, empty, or an earlier deployment, in which only what
-    `deploy` wrote is replaced. The study's sources and its answers are left out.
+    The study's sources and its answers are left out.
+
+    Args:
+        folder: The study's folder.
+        domain: The server's name.
+        out: A new or empty folder, or an earlier deployment, whose own files are replaced.
+        progress: Called with `(task, done, total)`.
+
+    Returns:
+        Its `folder`, `host`, entry `link`, `size` in bytes, and `warnings`.
+
+    Example:
+        >>> rightreason.deploy("my-study", "study.example.org", "bundle").host
+        'study.example.org'
     """
     folder, out, address = Path(folder), Path(out), Address.parse(domain)
     study, manifest = load_rendered(folder)

@@ -43,9 +43,18 @@ class Diagnosis:
 
 
 def doctor(url: str, *, ca_file: Path | None = None) -> Diagnosis:
-    """Check the study at `url`, which may be an entry link. Nobody is enrolled.
+    """Check a running study as a participant would meet it. Nobody is enrolled.
 
-    `ca_file` holds the authority to trust in place of the usual ones, such as Caddy's own.
+    Args:
+        url: Its address, or an entry link.
+        ca_file: The authority to trust in place of the usual ones, such as Caddy's own.
+
+    Returns:
+        The `checks`, each with a `verdict` and a `detail`, and whether all is `ok`.
+
+    Example:
+        >>> rightreason.doctor("http://127.0.0.1:8501").ok
+        True
     """
     probe = Probe(url, ca_file)
     visit = _Examination(probe)

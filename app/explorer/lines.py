@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.render.measuring import why_unmeasurable
+from rightreason.stimuli.render.cast import why_unmeasurable
 from rightreason.study.base import digest
 from rightreason.study.spec.stimuli import PLAIN, Measure, View
 from rightreason.study.spec.study import Study

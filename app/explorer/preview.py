@@ -14,7 +14,7 @@ from rightreason.stimuli.agents.agent import load_agent
 from rightreason.stimuli.compare.lineup import line_up
 from rightreason.stimuli.explanations.explanation import Layer, Workbench, explain_all
 from rightreason.stimuli.explanations.filming import film_reel
-from rightreason.stimuli.play.stretch import Player
+from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import agent_source, agents_of, player_in
 from rightreason.stimuli.render.donors import possible_donors
 from rightreason.stimuli.render.footage import Footage

@@ -25,7 +25,7 @@ from rightreason.stimuli.explanations.saliency.catalogue import find_method
 from rightreason.stimuli.explanations.saliency.method import SaliencyMethod, Scores
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.episode import Step
-from rightreason.stimuli.play.stretch import Player
+from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import agent_source, player_in
 from rightreason.stimuli.tasks.workers import run_tasks
 from rightreason.study.progress import Progress, silent

@@ -21,9 +21,19 @@ def explore(
     *,
     announce: Callable[[str], None] = print,
 ) -> None:
-    """Serve the explorer until the process is interrupted, with `agents` chosen to begin with.
+    """Serve the explorer until the process is interrupted.
 
-    Of Python files, it runs only those that `agents` names, as FILE.py:FUNCTION.
+    Args:
+        agents: Those chosen to begin with. It runs no Python file but one named here.
+        host: The address to listen on.
+        port: The port.
+        announce: Is told the address.
+
+    Returns:
+        Nothing.
+
+    Example:
+        >>> rightreason.explore(["pong-expert"], port=8504)
     """
     if len(agents) > MOST_AGENTS:
         raise UserError(f"The explorer shows at most {MOST_AGENTS} agents at once. Name fewer.")

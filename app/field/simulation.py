@@ -35,11 +35,23 @@ def simulate(
     database: str | None = None,
     progress: Progress = silent,
 ) -> Simulation:
-    """Add this many simulated arrivals to the study's database.
+    """Add simulated arrivals to the study's database, apart from any real ones.
 
-    `effect` is the gain in accuracy under true saliency, on average: people, trials and agent
-    pairs vary as `power` assumes, anew for each `seed`. `dropout` is each person's chance of
-    leaving at some page after randomisation, whereupon their place expires at once.
+    Args:
+        folder: The study's folder.
+        participants: How many.
+        seed: People, trials and agent pairs vary as `power` assumes, anew for each seed.
+        effect: The gain in accuracy under true saliency, on average.
+        dropout: The chance of leaving at some page after randomisation. The place then expires.
+        database: A database URL. By default `responses.db` in the folder.
+        progress: Called with `(task, done, total)`.
+
+    Returns:
+        How many `arrived` and `completed`, and `where` they are stored.
+
+    Example:
+        >>> rightreason.simulate("class-study", 3).completed
+        3
     """
     if not 1 <= participants <= MAX_PARTICIPANTS:
         raise UserError(f"--participants must be from 1 to {MAX_PARTICIPANTS:,}.")

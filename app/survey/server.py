@@ -53,10 +53,21 @@ def serve(
     capacity: int = CAPACITY,
     announce: Callable[[str], None] = print,
 ) -> None:
-    """Serve the study in `folder` until the process is interrupted. Call it once a process.
+    """Serve a study until the process is interrupted. Call it once a process.
 
-    Answers go to `database`, a URL, or else to `folder/responses.db`. With `capacity` people
-    connected, newcomers are asked to wait. `announce` is told the survey's address.
+    Args:
+        folder: The study's folder.
+        host: The address to listen on.
+        port: The port.
+        database: A database URL. By default `responses.db` in the folder.
+        capacity: With so many people connected, newcomers are asked to wait.
+        announce: Is told the address.
+
+    Returns:
+        Nothing.
+
+    Example:
+        >>> rightreason.serve("my-study", port=8501)
     """
     folder = Path(folder)
     study, manifest = load_rendered(folder)

@@ -1,16 +1,16 @@
-"""An agent in memory, and its folder on disk."""
+"""An agent in memory, and its folder on disk.
+
+Whatever needs torch is imported where it is used, so that `check` can read a folder without it.
+"""
 
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
-import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
-from torch import nn
+from safetensors import SafetensorError, safe_open
 
 from rightreason.stimuli.agents.card import (
     CARD_FILE,
@@ -19,34 +19,38 @@ from rightreason.stimuli.agents.card import (
     find_agent,
     read_card,
 )
-from rightreason.stimuli.agents.component_network import ComponentNetwork
-from rightreason.stimuli.agents.fingerprint import fingerprint
-from rightreason.stimuli.agents.networks import ConvNetwork, build_network
-from rightreason.stimuli.agents.own_policy import OwnPolicy
-from rightreason.stimuli.agents.policy import Outputs, Policy
-from rightreason.stimuli.agents.wrapping import UNNAMED, wrap
 from rightreason.stimuli.games.catalogue import AtariGame, find_game
-from rightreason.stimuli.games.environment import Environment
 from rightreason.stimuli.games.game import Game
-from rightreason.stimuli.games.meadow import open_meadow
 from rightreason.stimuli.games.preprocessing import Preprocessing
 from rightreason.stimuli.own_code import Blame, FileFunction, split_function, working_in
 from rightreason.study.errors import UserError
-from rightreason.study.files import file_sha256, replacing, write_text
+from rightreason.study.files import file_sha256, write_text
 
+if TYPE_CHECKING:
+    import torch
+
+    from rightreason.stimuli.agents.policy import Outputs, Policy
+    from rightreason.stimuli.games.environment import Environment
+
+UNNAMED = "custom"
 WEIGHTS_FILE = "weights.safetensors"
 TEACHER_FOLDER = "teacher"
 
 
 @dataclass(frozen=True)
 class Agent:
-    """Self-contained, so that it can be sent to a worker on another machine."""
+    """A policy with its game. Self-contained, so that it can be sent to another machine.
+
+    Example:
+        >>> rightreason.load_agent("pong-expert").game.action_names[:2]
+        ['noop', 'fire']
+    """
 
     card: AgentCard
-    network: Policy | None
+    network: "Policy | None"
     """None for a script."""
     teacher: "Agent | None" = None
-    environment: Environment | None = None
+    environment: "Environment | None" = None
     """None for a game on our own emulator."""
 
     @classmethod
@@ -55,7 +59,7 @@ class Agent:
         env: str | Callable[..., Any],
         policy: Any,
         *,
-        outputs: Outputs | None = None,
+        outputs: "Outputs | None" = None,
         name: str | None = None,
         greedy: bool | None = None,
         feature_names: Sequence[str] | None = None,
@@ -85,14 +89,32 @@ class Agent:
             >>> rightreason.evaluate(agent, episodes=2, max_steps=50).scores
             (50.0, 50.0)
         """
-        card, network, game = wrap(env, policy, outputs, name, greedy, feature_names, action_names)
+        from rightreason.stimuli.agents.wrapping import wrap
+
+        named = name or UNNAMED
+        card, network, game = wrap(env, policy, outputs, named, greedy, feature_names, action_names)
         return cls(card, network, environment=game)
 
     @classmethod
     def from_policy(
-        cls, policy: Policy, game: str, preprocessing: Preprocessing, name: str = "custom"
+        cls, policy: "Policy", game: str, preprocessing: Preprocessing, name: str = "custom"
     ) -> "Agent":
-        """Wrap any network, so that it can be evaluated, explained, audited or compared."""
+        """Wrap any network to play on our Atari emulator, where `audit` can edit its game.
+
+        Args:
+            policy: A `Policy`.
+            game: A ROM id, such as "breakout".
+            preprocessing: What it sees, and how often it decides.
+            name: What reports call it.
+
+        Returns:
+            An agent that every command takes.
+
+        Example:
+            >>> pong = rightreason.load_agent("pong-expert")
+            >>> rightreason.Agent.from_policy(pong.policy, "pong", pong.preprocessing).card.name
+            'custom'
+        """
         card = AgentCard(
             name=name,
             game=find_game(game).rom,
@@ -122,7 +144,7 @@ class Agent:
         return self.card.preprocessing
 
     @property
-    def outputs(self) -> Outputs:
+    def outputs(self) -> "Outputs":
         """What `Output.logits` and `Step.logits` hold."""
         is_q = self.card.architecture == "four-frame-q"
         return self.card.outputs or ("q-values" if is_q else "logits")
@@ -142,7 +164,7 @@ class Agent:
         return round(seconds * self.decision_rate)
 
     @property
-    def policy(self) -> Policy:
+    def policy(self) -> "Policy":
         if self.network is None:
             raise UserError(
                 f"{self.card.name} is a script that reads RAM, so it has no network to look into. "
@@ -156,29 +178,70 @@ class Agent:
 
 
 def load_agent(agent: "str | Path | Agent") -> Agent:
-    """A bundled agent by name, the one in a folder, or the one that FILE.py:FUNCTION returns."""
+    """Load an agent, and check its weights against its card.
+
+    Args:
+        agent: A bundled name, a folder, FILE.py:FUNCTION or an `Agent`.
+
+    Returns:
+        The `Agent`.
+
+    Example:
+        >>> rightreason.load_agent("pong-control-1").card.role
+        'control'
+    """
     if isinstance(agent, Agent):
         return agent
     if function := agent_function(agent):
         return _run_agent_file(function)
+    from rightreason.stimuli.agents.weights import load_network
+
+    return _read_folder(agent, load_network)
+
+
+def outline_agent(agent: str | Path) -> Agent:
+    """The agent of a sound folder, with the path of its weights in place of a network."""
+
+    def outline(path: Path, card: AgentCard, environment: "Environment | None") -> "Policy":
+        try:
+            with safe_open(path, "numpy") as weights:
+                fits = environment or (
+                    weights.get_slice("actor.weight").get_shape()[0] == find_game(card.game).actions
+                )
+        except SafetensorError as error:
+            raise card.misfit(path) from error
+        if not fits:
+            raise card.misfit(path)
+        return cast("Policy", path)
+
+    return _read_folder(agent, outline)
+
+
+def _read_folder(agent: str | Path, load: Callable[..., "Policy"]) -> Agent:
     folder = find_agent(agent)
-    card = read_card(folder)
-    if card.architecture == "component-q":
-        return meadow_agent(card, _load_network(folder / WEIGHTS_FILE, card))
-    teacher = None
+    card, teacher, network = read_card(folder), None, None
     if card.teacher:
         own = folder / TEACHER_FOLDER
         if not own.is_dir() and card.teacher not in bundled_names():
             raise UserError(f"{card.name} needs its teacher, {card.teacher}, in {own}. Restore it.")
-        teacher = load_agent(own if own.is_dir() else card.teacher)
-    network = None if card.architecture == "script" else _load_network(folder / WEIGHTS_FILE, card)
-    return Agent(card, network, teacher)
+        teacher = _read_folder(own if own.is_dir() else card.teacher, load)
+    environment = environment_of(card)
+    if card.architecture != "script":
+        network = load(_whole(folder / WEIGHTS_FILE, card), card, environment)
+    return Agent(card, network, teacher, environment)
 
 
-def meadow_agent(card: AgentCard, network: nn.Module) -> Agent:
-    game = open_meadow()
-    policy = OwnPolicy(network, game, "q-values", Blame("the policy", card.name))
-    return Agent(card, policy, environment=game)
+def environment_of(card: AgentCard) -> "Environment | None":
+    """The Gymnasium environment of an agent that `agents train` makes."""
+    if card.architecture == "component-q":
+        from rightreason.stimuli.games.meadow import open_meadow
+
+        return open_meadow()
+    if card.architecture == "tiles":
+        from rightreason.stimuli.games.errand import open_errand
+
+        return open_errand(card.shortcut, card.training.seed if card.training else 0)
+    return None
 
 
 def agent_function(agent: str | Path) -> FileFunction | None:
@@ -188,6 +251,8 @@ def agent_function(agent: str | Path) -> FileFunction | None:
 
 
 def _run_agent_file(own: FileFunction) -> Agent:
+    from rightreason.stimuli.agents.fingerprint import fingerprint
+
     folder = Path(own.path).parent
     with working_in(folder) as imported:
         function = own.load_afresh()
@@ -210,7 +275,7 @@ def _run_agent_file(own: FileFunction) -> Agent:
     return replace(agent, card=agent.card.model_copy(update=facts), environment=game)
 
 
-def _load_network(path: Path, card: AgentCard) -> Any:
+def _whole(path: Path, card: AgentCard) -> Path:
     if not path.is_file():
         raise UserError(f"{path} is missing. Restore it, or import or train the agent again.")
     if file_sha256(path) != card.sha256:
@@ -218,42 +283,21 @@ def _load_network(path: Path, card: AgentCard) -> Any:
             f"{path} is cut short or changed: it does not match the SHA-256 on its card. "
             "Restore it, or import or train the agent again."
         )
-    try:
-        weights = load_file(path)
-        network = (
-            ComponentNetwork()
-            if card.architecture == "component-q"
-            else build_network(card.architecture, find_game(card.game).actions, like=weights)
-        )
-        network.load_state_dict(weights)
-    except (KeyError, ValueError, RuntimeError, SafetensorError) as error:
-        raise UserError(
-            f"{path} does not hold the '{card.architecture}' network for {card.game} that its "
-            "card describes. Check the card's game and architecture."
-        ) from error
-    return network.eval().requires_grad_(False)
+    return path
 
 
-def save_agent(agent: Agent, folder: Path, precision: torch.dtype = torch.float32) -> Agent:
+def save_agent(agent: Agent, folder: Path, precision: "torch.dtype | None" = None) -> Agent:
     """Write the agent's folder, and return the agent as it will load from there."""
+    from rightreason.stimuli.agents.weights import save_network
+
     card = agent.card
     if agent.teacher and not is_bundled(agent.teacher):
         save_agent(agent.teacher, folder / TEACHER_FOLDER)
     if agent.network is not None:
-        is_wrapped = card.architecture == "component-q"
-        network: Any = agent.network
-        weights = (network.function if is_wrapped else storable_network(agent)).state_dict()
-        with replacing(folder / WEIGHTS_FILE) as partial:
-            save_file({k: v.to("cpu", precision).contiguous() for k, v in weights.items()}, partial)
+        save_network(agent.network, card, folder / WEIGHTS_FILE, precision)
         card = card.model_copy(update={"sha256": file_sha256(folder / WEIGHTS_FILE)})
     write_card(card, folder)
     return load_agent(folder)
-
-
-def storable_network(agent: Agent) -> ConvNetwork:
-    if agent.card.architecture == "custom" or not isinstance(agent.network, ConvNetwork):
-        raise UserError(f"{agent.card.name} is a Python object, which an agent folder cannot hold.")
-    return agent.network
 
 
 def write_card(card: AgentCard, folder: Path) -> None:

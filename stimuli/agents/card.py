@@ -18,7 +18,7 @@ MAX_CARD_BYTES = 2**20
 
 Role = Literal["expert", "teacher", "control", "overfit", "partial", "snapshot"]
 Architecture = Literal[
-    "lstm", "gru", "four-frame", "four-frame-q", "component-q", "script", "custom"
+    "lstm", "gru", "four-frame", "four-frame-q", "component-q", "tiles", "script", "custom"
 ]
 
 
@@ -45,6 +45,7 @@ class Measurements(_Record):
     random: Evaluation
     """Uniformly random actions, with the agent's frame skip."""
     scrambled: Evaluation | None = None
+    """With random hints, or with a natural shortcut broken."""
     gain_kept: float | None = None
     """(scrambled − random) / (usual − random): near 0 for an agent that needs its cue."""
 
@@ -82,12 +83,20 @@ class AgentCard(_Record):
     """Whether the teacher advises its likeliest action, or one drawn from its policy."""
     pair: str | None = None
     """Students with the same pair had the same teacher, cue, seed and budget."""
+    shortcut: str | None = None
+    """The natural shortcut that the overfit agent of its pair takes."""
     training: Training | None = None
     measured: Measurements | None = None
     sha256: str | None = None
     """Of the weights file, or of a researcher's code together with the numbers that it loads."""
     source_sha256: str | None = None
     """Of the Python file that made it."""
+
+    def misfit(self, weights: Path) -> UserError:
+        return UserError(
+            f"{weights} does not hold the '{self.architecture}' network for {self.game} that its "
+            "card describes. Check the card's game and architecture."
+        )
 
 
 def read_card(folder: Path) -> AgentCard:
@@ -114,7 +123,15 @@ def bundled_names() -> list[str]:
 
 
 def list_agents() -> list[AgentCard]:
-    """The bundled agents' cards, by game and role, with a game's strongest expert first."""
+    """The bundled agents' cards, by game and role, with a game's strongest expert first.
+
+    Returns:
+        An `AgentCard` for each.
+
+    Example:
+        >>> "pong-expert" in [card.name for card in rightreason.list_agents()]
+        True
+    """
 
     def order(card: AgentCard) -> tuple[str, int, float]:
         is_expert = card.role == "expert"

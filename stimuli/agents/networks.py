@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 from itertools import count, pairwise, takewhile
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -172,10 +173,10 @@ ARCHITECTURES: dict[str, Callable[..., ConvNetwork]] = {
 
 
 def build_network(
-    architecture: str, actions: int, like: Mapping[str, Tensor] | None = None
+    architecture: str, actions: int, like: Mapping[str, Tensor] | None = None, **sizes: Any
 ) -> ConvNetwork:
-    """Untrained. Its layers have the usual sizes, or else those of the weights `like`."""
-    network = ARCHITECTURES[architecture](actions, **(_sizes(like) if like else {}))
+    """Untrained. Its layers have the usual sizes, these `sizes`, or those of the weights `like`."""
+    network = ARCHITECTURES[architecture](actions, **(_sizes(like) if like else sizes))
     for weight in network.convs.parameters():
         if weight.dim() == 4:
             weight.data = weight.data.to(memory_format=torch.channels_last)

@@ -8,6 +8,14 @@ Outputs = Literal["logits", "q-values", "actions"]
 
 
 class Output(NamedTuple):
+    """What a `Policy` returns.
+
+    Example:
+        >>> import torch
+        >>> rightreason.Output(torch.zeros(1, 4), torch.zeros(1), torch.zeros(1, 0)).logits.shape
+        torch.Size([1, 4])
+    """
+
     logits: Tensor
     """[batch, actions]. They are what the agent's `outputs` says: perhaps Q-values, or actions."""
     value: Tensor
@@ -17,7 +25,14 @@ class Output(NamedTuple):
 
 
 class Policy(Protocol):
-    """A pure function of observation and memory. Without memory, its size is 0."""
+    """A pure function of observation and memory. Without memory, its size is 0.
+
+    Example:
+        >>> import torch
+        >>> policy = rightreason.load_agent("pong-expert").policy
+        >>> policy(torch.zeros(1, 1, 80, 80), policy.initial_memory(1)).logits.shape
+        torch.Size([1, 6])
+    """
 
     def initial_memory(self, batch: int) -> Tensor: ...
 

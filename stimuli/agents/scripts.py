@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from rightreason.stimuli.games.edits import pong, space_invaders
+
 Script = Callable[[Sequence[int], Sequence[int]], int]
 """An action, from the RAM now and the RAM one decision ago."""
 
@@ -41,4 +43,37 @@ def pass_enduro_cars(ram: Sequence[int], before: Sequence[int]) -> int:
     return fire_right if offset > aim else fire_left
 
 
-SCRIPTS: dict[str, Script] = {"breakout": follow_breakout_ball, "enduro": pass_enduro_cars}
+def follow_pong_ball(ram: Sequence[int], before: Sequence[int]) -> int:
+    """Meet the ball with the paddle's middle, and never look at the opponent."""
+    up, down, middle = RIGHT, LEFT, 115
+    ball, paddle = ram[pong.BALL_Y], ram[pong.PADDLE_Y[0]]
+    ball_speed = ball - before[pong.BALL_Y] if before[pong.BALL_Y] else 0
+    aim = min(max(ball - 12 + 3 * ball_speed, 42), 186) if ball else middle
+    paddle_centre = paddle - 5 + paddle - before[pong.PADDLE_Y[0]]
+    if abs(aim - paddle_centre) <= TOLERANCE:
+        return NOOP
+    return down if aim > paddle_centre else up
+
+
+def shoot_nearest_invader(ram: Sequence[int], before: Sequence[int]) -> int:
+    """Step out from under a low bomb, or else go under the nearest alien and fire."""
+    ship = ram[space_invaders.SHIP_X] + 2
+    for height, column in space_invaders.BOMBS:
+        bomb = ram[column] - 2
+        if 150 < 2 * ram[height] + 3 < 195 and abs(bomb - ship) < 7:
+            return RIGHT if bomb < 46 or bomb <= min(ship, 110) else LEFT
+    aliens = [box.left + 4 for box in space_invaders.aliens(ram).values()]
+    in_reach = [alien for alien in aliens if 34 <= alien <= 121] or aliens
+    gap = min((alien - ship for alien in in_reach), key=abs, default=0)
+    if abs(gap) <= 2:
+        return FIRE
+    move, and_fire = RIGHT if gap > 0 else LEFT, 2
+    return move + and_fire if abs(gap) <= 4 else move
+
+
+SCRIPTS: dict[str, Script] = {
+    "breakout": follow_breakout_ball,
+    "enduro": pass_enduro_cars,
+    "pong": follow_pong_ball,
+    "space_invaders": shoot_nearest_invader,
+}

@@ -14,14 +14,12 @@ from rightreason.stimuli.games.environment import Environment, open_environment
 from rightreason.stimuli.own_code import Blame
 from rightreason.study.errors import did_you_mean
 
-UNNAMED = "custom"
-
 
 def wrap(
     env: str | Callable[..., Any],
     policy: Any,
     outputs: Any,
-    name: str | None,
+    name: str,
     greedy: bool | None,
     feature_names: Sequence[str] | None,
     action_names: Sequence[str] | None,
@@ -47,7 +45,7 @@ def wrap(
         network = OwnPolicy(function, environment, kind, blame)
     gives_values, sample = _tried(network, environment), torch.from_numpy(environment.sample)
     card = AgentCard(
-        name=name or UNNAMED,
+        name=name,
         game=environment.name,
         role="expert",
         description=type(policy).__name__ if is_model else "",

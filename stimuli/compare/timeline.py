@@ -15,7 +15,8 @@ from rightreason.stimuli.explanations.saliency.method import Map, SaliencyMethod
 from rightreason.stimuli.explanations.saliency.strength import overlay_scale
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.episode import Step
-from rightreason.stimuli.play.stretch import Player, Stretch
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch
 
 
 @dataclass(frozen=True)

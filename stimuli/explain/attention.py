@@ -19,9 +19,10 @@ from rightreason.stimuli.explanations.saliency.methods.perturbation import pertu
 from rightreason.stimuli.explanations.saliency.probe import on_device
 from rightreason.stimuli.explanations.saliency.records import SaliencyRecord
 from rightreason.stimuli.play.episode import Episode
-from rightreason.stimuli.play.stretch import Player, Stretch, check_steps
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch, check_steps
 from rightreason.stimuli.play.tape import Tapes
-from rightreason.stimuli.video.overlay import find_palette
+from rightreason.stimuli.video.palettes import find_palette
 from rightreason.study.errors import UserError
 from rightreason.study.files import write_text
 from rightreason.study.progress import Progress, silent

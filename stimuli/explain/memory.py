@@ -14,7 +14,7 @@ from rightreason.stimuli.games.edits import breakout, pong
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.play.stretch import check_steps
-from rightreason.stimuli.video.overlay import PALETTES
+from rightreason.stimuli.video.palettes import PALETTES
 from rightreason.stimuli.video.panels import GROUND, INK, Panels
 from rightreason.stimuli.video.writer import at_game_speed, write_video
 from rightreason.study.errors import UserError

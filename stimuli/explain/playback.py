@@ -42,7 +42,7 @@ class Panel:
 
     def film(self, palette: str) -> Iterator[Screen]:
         painter = self.painter(palette)
-        return painter.film(self.record.stretch.replay(), self.record.decisions(self.heads))
+        return painter.film(self.record.stretch.watch(), self.record.decisions(self.heads))
 
     def stills(self, palette: str) -> list[tuple[str, Screen]]:
         """Labelled moments, evenly spaced up to the last decision."""

@@ -15,16 +15,16 @@ from rightreason.stimuli.explain.playback import (
     write_figure,
 )
 from rightreason.stimuli.explanations.saliency.catalogue import METHODS, find_method, method_label
-from rightreason.stimuli.explanations.saliency.custom import OwnFunction
-from rightreason.stimuli.explanations.saliency.method import HEADS
+from rightreason.stimuli.explanations.saliency.method import HEADS, OwnFunction
 from rightreason.stimuli.explanations.saliency.probe import on_device
 from rightreason.stimuli.explanations.saliency.records import SaliencyRecord
 from rightreason.stimuli.explanations.saliency.strength import cue_share
 from rightreason.stimuli.games.cues import CueMode
 from rightreason.stimuli.play.episode import Step
-from rightreason.stimuli.play.stretch import Player, Stretch, check_steps, trace
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch, check_steps, trace
 from rightreason.stimuli.play.tape import Arrays, Tapes, write_npz
-from rightreason.stimuli.video.overlay import find_palette
+from rightreason.stimuli.video.palettes import find_palette
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.files import replacing
 from rightreason.study.progress import Progress, silent

@@ -34,7 +34,7 @@ def plain_film(steps: Iterable[Step], game: Game) -> Iterator[Screen]:
 def reel_frames(reel: Reel, layer: Layer | None = None) -> Iterator[Screen]:
     """A video's frames, or the one of a picture."""
     game = reel.stretches[0].agent.game
-    plain = (plain_film(stretch.replay(), game) for stretch in reel.stretches)
+    plain = (plain_film(stretch.watch(), game) for stretch in reel.stretches)
     films: Iterable[Iterable[Screen]] = layer.films(reel.stretches) if layer else plain
     if not reel.frames or (layer and layer.is_still):
         return iter([_gallery([next(iter(film)) for film in films])])

@@ -120,7 +120,7 @@ class Text(Layer):
     text: str
 
     def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
-        return (plain_film(stretch.replay(), stretch.agent.game) for stretch in shown)
+        return (plain_film(stretch.watch(), stretch.agent.game) for stretch in shown)
 
     @property
     def caption(self) -> str:

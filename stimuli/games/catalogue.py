@@ -4,10 +4,13 @@ import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-
-from ale_py import ALEInterface, AtariEnv, LoggerMode, roms
+from typing import TYPE_CHECKING
 
 from rightreason.study.errors import UserError, did_you_mean
+
+# ALE is imported where it is used, so that `check` starts quickly.
+if TYPE_CHECKING:
+    from ale_py import AtariEnv
 
 SCREEN_SHAPE = (210, 160)
 FRAMES_PER_SECOND = 60
@@ -30,10 +33,17 @@ class AtariGame:
 
     @property
     def action_names(self) -> list[str]:
-        return [name.lower() for name in console(self.rom).get_action_meanings()]
+        return list(_action_names(self.rom))
 
 
-def console(rom: str) -> AtariEnv:
+@cache
+def _action_names(rom: str) -> tuple[str, ...]:
+    return tuple(name.lower() for name in console(rom).get_action_meanings())
+
+
+def console(rom: str) -> "AtariEnv":
+    from ale_py import ALEInterface, AtariEnv, LoggerMode
+
     ALEInterface.setLoggerMode(LoggerMode.Error)
     # ALE's own stickiness leaks the last action across a restore, so we apply ours.
     return AtariEnv(rom, frameskip=1, repeat_action_probability=0.0)
@@ -58,6 +68,8 @@ def find_game(name: str) -> AtariGame:
     """The game with this ROM id, or with this Gymnasium id (`ALE/SpaceInvaders-v5`)."""
     if name in GAMES:
         return GAMES[name]
+    from ale_py import roms
+
     bare = re.sub(r"^ale/|(noframeskip|deterministic)?-v\d+$|[\s_.-]", "", name.strip().lower())
     for rom in roms.get_all_rom_ids():
         if rom.replace("_", "") == bare:
@@ -68,6 +80,8 @@ def find_game(name: str) -> AtariGame:
 
 @cache
 def _from_ale(rom: str) -> AtariGame:
+    from ale_py import ALEInterface, roms
+
     if ALEInterface.isSupportedROM(Path(str(roms.get_rom_path(rom)))) is None:
         raise UserError(f"ALE has no one-player version of '{rom}'. Choose another game.")
     ale = console(rom).ale

@@ -87,7 +87,7 @@ class _OnlyEnv(gymnasium.Wrapper):
         super().__init__(vector.unwrapped.envs[0])
         self._vector, self.observation_space = vector, vector.observation_space
         self._reward, self._over = 0.0, False
-        self._last: tuple[Any, float, bool, bool, Any] = (None, 0.0, False, False, {})
+        self._last: tuple[Any, Any, bool, bool, Any] = (None, 0.0, False, False, {})
         # As in the library's `evaluate_policy`, a game and its score are the Monitor's: whole,
         # and neither clipped nor normalised.
         scorer = monitor = self.env

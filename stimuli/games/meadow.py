@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, ClassVar
 
 import gymnasium
@@ -125,5 +125,6 @@ _SPRITES = {thing: _sprite(thing) for thing in (*REWARDS, "robot")}
 _GROUND = np.array(GRASS, np.uint8)[(np.indices((SIDE * SQUARE,) * 2) // SQUARE).sum(0) % 2]
 
 
+@cache
 def open_meadow() -> Environment:
     return replace(open_environment(Meadow, FEATURES, list(MOVES)), name=NAME)

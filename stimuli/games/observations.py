@@ -112,6 +112,11 @@ class Layout:
     def pictures(self) -> list[Part]:
         return [part for part in self.parts if part.rows_axis is not None]
 
+    @cached_property
+    def photographs(self) -> list[Part]:
+        """The pictures that are no grids of symbols, in which another number is another thing."""
+        return [part for part in self.pictures if part.white in (1, 255)]
+
     def encode(self, observation: Any) -> Floats:
         if not self.is_nested:
             return np.array(observation, dtype=np.float32).reshape(self.shape)

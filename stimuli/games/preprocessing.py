@@ -10,6 +10,7 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field
 
 from rightreason.stimuli.games.catalogue import PAPER_ROWS, SCREEN_SHAPE, AtariGame
+from rightreason.stimuli.games.cues import Box
 from rightreason.stimuli.games.game import Screen
 
 Grey = NDArray[np.uint8]
@@ -79,6 +80,17 @@ class Preprocessing(BaseModel):
     def shrink(self, screen: Screen) -> Grey:
         """One grey frame, [size, size]."""
         return RECIPES[self.recipe](screen[slice(*self.rows)], self.size)
+
+    def region(self, box: Box) -> tuple[slice, slice]:
+        """The rows and columns of a frame that a box on the screen touches."""
+
+        def span(start: int, length: int, whole: int) -> slice:
+            first, end = start * self.size // whole, -(-(start + length) * self.size // whole)
+            return slice(max(first, 0), max(min(end, self.size), 0))
+
+        first, end = self.rows
+        rows = span(box.top - first, box.height, end - first)
+        return rows, span(box.left, box.width, SCREEN_SHAPE[1])
 
     def push(self, frames: Grey, screen: Screen) -> Grey:
         """The stack of frames after `screen` has been seen."""

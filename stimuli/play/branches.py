@@ -123,7 +123,24 @@ def _check(scene: Scene) -> None:
 def intervene(
     episode: Episode, edit: str | Edit, steps: int, *, seed: int = 0, film: bool = False
 ) -> tuple[list[Step], list[Step]]:
-    """The next `steps` decisions without the edit, and with it. `episode` stays as it is."""
+    """Play on from one moment, without an edit and with it.
+
+    Args:
+        episode: The game, which stays as it is.
+        edit: A name, "file.py:function", or a function of a `Scene`.
+        steps: Decisions in each branch.
+        seed: Of the edit's own choices.
+        film: Keep each decision's frames.
+
+    Returns:
+        The steps without the edit, and those with it.
+
+    Example:
+        >>> episode = rightreason.Episode(rightreason.load_agent("pong-expert"), seed=0)
+        >>> usual, edited = rightreason.intervene(episode, "move-paddle", 3)
+        >>> len(usual), len(edited)
+        (3, 3)
+    """
     edited = branch(episode, find_edit(edit, episode.agent.card), seed)
     return list(episode.fork().play(steps, film)), list(edited.play(steps, film))
 

@@ -1,7 +1,7 @@
 """An agent playing one game, a decision at a time. The same seed gives the same game."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -71,6 +71,8 @@ class Episode:
         self.memory = agent.network.initial_memory(1) if agent.network else torch.empty(1, 0)
         self.seed = seed
         self.steps = 0
+        self.sight: Callable[[Tensor], Tensor] | None = None
+        """Changes each observation on its way to the network."""
         self._observation: Tensor | None = None
 
     @property
@@ -111,8 +113,12 @@ class Episode:
 
     def step(self, action: Any = None, film: bool = False) -> Step:
         """Decide and act. A given `action` overrules the agent, which still sees the frame."""
-        world, memory = self.world, self.memory
-        (observation,), (logits,), (value,) = _decide([self])
+        return step_together([self], [action], film)[0]
+
+    def _carry_out(
+        self, memory: Tensor, decided: Sequence[Tensor], action: Any, film: bool
+    ) -> Step:
+        world, (observation, logits, value) = self.world, decided
         previous = observation if self._observation is None else self._observation
         self._observation, ram = observation, world.ram
         chosen = self._choose(logits.numpy())
@@ -159,6 +165,18 @@ class Episode:
         return int((noise if world.choices.random() < card.exploration else logits).argmax())
 
 
+def step_together(
+    episodes: Sequence[Episode], actions: Sequence[Any] = (), film: bool = False
+) -> list[Step]:
+    """`Episode.step` in several games of one agent, with one pass through its network."""
+    memories = [episode.memory for episode in episodes]
+    decided = list(zip(*_decide(episodes), strict=True))
+    return [
+        episode._carry_out(memories[at], decided[at], actions[at] if actions else None, film)
+        for at, episode in enumerate(episodes)
+    ]
+
+
 def play_together(episodes: Sequence[Episode]) -> None:
     """One decision in each of several games, with one pass through each network."""
     for agent in {id(episode.agent.network): episode.agent for episode in episodes}.values():
@@ -171,6 +189,9 @@ def _decide(episodes: Sequence[Episode]) -> tuple[Tensor, Tensor, Tensor]:
     """The observations, logits and values of games that share a network. Memories move on."""
     worlds, agent = [episode.world for episode in episodes], episodes[0].agent
     observations = torch.from_numpy(worlds[0].observe(worlds))
+    for at, episode in enumerate(episodes):
+        if episode.sight:
+            observations[at] = episode.sight(observations[at])
     if agent.network is None:
         advice = torch.eye(agent.game.actions)[[world.advice for world in worlds]]
         return observations, advice.log(), torch.zeros(len(worlds))

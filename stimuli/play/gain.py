@@ -16,9 +16,11 @@ class Interval(NamedTuple):
     high: float
 
 
-def t_interval(games: Games) -> Interval:
+def t_interval(games: Games, among: int = 1) -> Interval:
+    """Widened after Bonferroni, if it is one `among` several that must all hold."""
     mean, count = float(games.mean()), len(games)
-    half = stdtrit(count - 1, 0.975) * games.std(ddof=1) / np.sqrt(count) if count > 1 else np.nan
+    t = stdtrit(count - 1, 1 - 0.025 / among)
+    half = t * games.std(ddof=1) / np.sqrt(count) if count > 1 else np.nan
     return Interval(mean, mean - float(half), mean + float(half))
 
 

@@ -16,6 +16,8 @@ from rightreason.stimuli.play.tape import Arrays
 from rightreason.study.errors import UserError
 
 EDIT_EVERY_SECONDS = 2
+SIDE_BY_SIDE = 10
+"""Games that share each pass through the network. Fixed, so that --jobs changes no rounding."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,13 @@ class RepeatedEdit(Disturbance):
                 f"decisions of {episode.agent.card.name}. Choose another, or raise `max_steps`."
             )
         return episode.score
+
+
+def side_by_side(agent: Agent, seeds: Sequence[int]) -> list[Sequence[int]]:
+    """The groups in which these games are played."""
+    # A batch rounds otherwise than the single observations of a library's own loop.
+    size = 1 if agent.environment and agent.card.architecture == "custom" else SIDE_BY_SIDE
+    return [seeds[first : first + size] for first in range(0, len(seeds), size)]
 
 
 def score_games(

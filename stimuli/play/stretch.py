@@ -1,7 +1,7 @@
 """Some decisions of one game. The seed and the moves replay them, so no frame is ever stored."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,31 +11,17 @@ from torch import Tensor
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.policy import Output
-from rightreason.stimuli.games.cues import CueMode
+from rightreason.stimuli.games.preprocessing import Preprocessing
 from rightreason.stimuli.play.episode import Episode, Step
+from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.study.errors import UserError
 from rightreason.study.provenance import Origin
 
 MAX_STEPS = 100_000
-
-
-@dataclass(frozen=True)
-class Player:
-    """An agent as it is shown."""
-
-    name: str = field(compare=False)
-    agent: Agent
-    cue: CueMode | None = None
-    own_hints: bool = False
-    """Show the agent's own moves as its hints, so that every agent seems to follow them."""
-
-    @classmethod
-    def of(cls, agent: Agent, cue: CueMode | None = None) -> "Player":
-        return cls(agent.card.name, agent, cue)
-
-    def start(self, seed: int) -> Episode:
-        return Episode(self.agent, seed, self.cue)
+_GLANCE = Preprocessing(rows=(0, 8), size=8)
+"""A recording needs no picture."""
+TRACED = ("action", "frames", "reward", "score", "lives", "hint", "checksum")
 
 
 @dataclass(frozen=True)
@@ -55,9 +41,15 @@ class RecordedPolicy:
 
 def trace(steps: Iterable[Step]) -> dict[str, NDArray[Any]]:
     """The moves, and what a viewer could see of them, with a row for each decision."""
-    names = ("action", "frames", "reward", "score", "lives", "hint", "checksum")
-    rows = [[-1 if (v := getattr(step, name)) is None else v for name in names] for step in steps]
-    return {name: np.array([row[at] for row in rows]) for at, name in enumerate(names)}
+    return trace_of([trace_row(step) for step in steps])
+
+
+def trace_row(step: Step) -> list[Any]:
+    return [-1 if (value := getattr(step, name)) is None else value for name in TRACED]
+
+
+def trace_of(rows: list[list[Any]]) -> dict[str, NDArray[Any]]:
+    return {name: np.array([row[at] for row in rows]) for at, name in enumerate(TRACED)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +60,7 @@ class Stretch:
     actions: NDArray[Any]
     """From the game's start. Replays obey them, so machines that round differently still agree."""
     checksums: NDArray[Any]
+    hints: NDArray[Any]
 
     @classmethod
     def of(
@@ -79,7 +72,8 @@ class Stretch:
                 f"{player.name}'s game with seed {seed} ends after {len(traced['action']):,} "
                 "decisions. Start earlier, or choose another seed."
             )
-        return cls(player, seed, start, traced["action"][:end], traced["checksum"][:end])
+        recorded = (traced[name][:end] for name in ("action", "checksum", "hint"))
+        return cls(player, seed, start, *recorded)
 
     @classmethod
     def play(cls, player: Player, seed: int, steps: int, start: int = 0) -> "Stretch":
@@ -97,8 +91,8 @@ class Stretch:
 
     def part(self, offset: int, steps: int) -> "Stretch":
         start = self.start + offset
-        kept = slice(start + steps)
-        return Stretch(self.player, self.seed, start, self.actions[kept], self.checksums[kept])
+        recorded = (each[: start + steps] for each in (self.actions, self.checksums, self.hints))
+        return Stretch(self.player, self.seed, start, *recorded)
 
     @property
     def origin(self) -> Origin:
@@ -114,20 +108,36 @@ class Stretch:
         )
 
     def episode(self, steps: int) -> Episode:
-        """The game as it was after its first `steps` decisions."""
-        agent = self.agent
-        if self.player.own_hints:
-            recorded = RecordedPolicy(self.actions, agent.game.actions)
-            teacher = Agent.from_policy(recorded, agent.card.game, agent.preprocessing)
-            agent = replace(agent, teacher=teacher)
+        """The game as it was after its first `steps` decisions. It can be played on."""
+        own = self._recorded(self.actions) if self.player.own_hints else self.agent.teacher
+        return self._after(steps, replace(self.agent, teacher=own))
+
+    def replay(self, film: bool = True) -> Iterator[Step]:
+        return self._replay(self.agent, film)
+
+    def watch(self) -> Iterator[Step]:
+        """A filmed replay for which no Atari network runs, so its steps hold no true outputs."""
+        if self.agent.environment:
+            return self.replay()
+        return self._replay(replace(self.agent, network=self._recorded(self.actions).network), True)
+
+    def _replay(self, agent: Agent, film: bool) -> Iterator[Step]:
+        # True hints are the teacher's advice, so the teacher need not think again.
+        if self.player.own_hints or (agent.card.cue and self.player.cue in (None, "intact")):
+            advice = self.actions if self.player.own_hints else self.hints
+            agent = replace(agent, teacher=self._recorded(advice))
+        episode = self._after(self.start, agent)
+        return (self._repeat(episode, film) for _ in range(self.steps))
+
+    def _recorded(self, moves: NDArray[Any]) -> Agent:
+        policy = RecordedPolicy(moves, self.agent.game.actions)
+        return Agent.from_policy(policy, self.agent.card.game, _GLANCE)
+
+    def _after(self, steps: int, agent: Agent) -> Episode:
         episode = Episode(agent, self.seed, self.player.cue)
         for _ in range(steps):
             self._repeat(episode, film=False)
         return episode
-
-    def replay(self, film: bool = True) -> Iterator[Step]:
-        episode = self.episode(self.start)
-        return (self._repeat(episode, film) for _ in range(self.steps))
 
     def _repeat(self, episode: Episode, film: bool) -> Step:
         step = episode.step(self.actions[episode.steps], film)

@@ -9,10 +9,10 @@ from rightreason.stimuli.explanations.explanation import Layer, Workbench, expla
 from rightreason.stimuli.explanations.filming import film_reel
 from rightreason.stimuli.explanations.saliency.layer import SaliencyLayer
 from rightreason.stimuli.games.edits.catalogue import NamedEdit
-from rightreason.stimuli.play.stretch import Player
-from rightreason.stimuli.render.cast import agents_of
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.render.cast import Played, agents_of
 from rightreason.stimuli.render.clip_folder import ClipFolder
-from rightreason.stimuli.render.edit_trials import EditTrial, edit_trials
+from rightreason.stimuli.render.edit_trials import EditTrial, edit_trials, telling_edits
 from rightreason.stimuli.render.filming import film_halted, film_sequel
 from rightreason.stimuli.render.footage import Footage
 from rightreason.stimuli.render.keys import (
@@ -56,7 +56,7 @@ class AgentTrials:
         self.stopped: dict[str, Stop] = {}
         self.layers: dict[Slot, Layer] = {}
 
-    def render(self, clips: ClipFolder, device: str) -> dict[str, TrialKey]:
+    def render(self, clips: ClipFolder, device: str) -> Played:
         study, folder, cache = self.study, self.folder, self.cache
         self.measurements = measure_pairs(study, folder, cache, self.players)
         self.merits = measure_merits(study, folder, cache, self.players)
@@ -67,7 +67,8 @@ class AgentTrials:
         bench = Workbench(study.clips, folder, cache, device)
         self.layers = explain_all(bench, showings.requests(study))
         files = self._film(clips, showings) | self._film_sequels(clips, showings)
-        return {name: self._key(name, trial, files) for name, trial in self.trials.items()}
+        keys = {name: self._key(name, trial, files) for name, trial in self.trials.items()}
+        return Played(keys, self.measurements, self.cue_shares, list(telling_edits(keys)))
 
     def _players(self, trial: Trial) -> tuple[Player, ...]:
         return tuple(self.players[name] for name in agents_of(self.study, trial))

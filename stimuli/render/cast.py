@@ -1,13 +1,27 @@
-"""The agents that a study names."""
+"""The agents that a study names, and what each can be asked to do."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.card import bundled_names
-from rightreason.stimuli.play.stretch import Player
+from rightreason.stimuli.play.player import Player
 from rightreason.study.load import named_path
+from rightreason.study.manifest import TrialKey
+from rightreason.study.provenance import Measurement
+from rightreason.study.spec.stimuli import Measure
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
+
+
+class Played(NamedTuple):
+    """What a study's agents add to its manifest."""
+
+    trials: dict[str, TrialKey]
+    measurements: dict[str, Measurement]
+    cue_shares: dict[str, dict[str, dict[str, float]]]
+    notes: list[str]
 
 
 def agent_source(folder: Path, name: str) -> str | Path:
@@ -27,3 +41,54 @@ def player_in(study: Study, name: str, agent: Agent) -> Player:
         return Player(name, agent)
     decoy = study.clips.hints == "random" and agent.card.role == "control"
     return Player(name, agent, "scrambled" if decoy else "intact", study.clips.hints == "own")
+
+
+def undeclared_pairs(study: Study) -> dict[str, bool]:
+    """The pairs that are shown without a declared key, and whether any question needs theirs."""
+    shown, scored = study.views_by_trial(), study.scored_trials()
+    needed: dict[str, bool] = {}
+    declared = {pair.name for pair in study.pairs if pair.key}
+    for trial in study.trials:
+        has_agents = trial.id in shown and not trial.stimuli
+        has_agents &= trial.id in scored or not trial.predict
+        if has_agents and trial.pair and trial.pair not in declared and not trial.key:
+            needed[trial.pair] = needed.get(trial.pair, False) or trial.id in scored
+    return needed
+
+
+def why_unmeasurable(measure: Measure, agent: Agent) -> str | None:
+    name, own = agent.card.name, agent.environment
+    others = "Choose another `kind` under [measure], such as score, or declare the pair's `key`."
+    if measure.kind == "cue" and agent.card.cue is None:
+        return f"{name} has no cue to scramble. {others}"
+    if measure.changes and own is None:
+        return f"{name} plays no Gymnasium environment that could be shifted. {others}"
+    if measure.edit and own:
+        return f"{name} plays in Gymnasium, which has no RAM to edit. Use a shift."
+    if measure.kind == "battery" and own and not (own.layout.photographs or measure.level):
+        return f"{name} sees no picture. Give the battery a `level` of noise for its numbers."
+    return None
+
+
+def possible_donors(
+    trial: Trial, cast: list[Player], players: Mapping[str, Player]
+) -> list[Player]:
+    if trial.donor:
+        return [players[trial.donor]]
+    taken = {player.agent.card.sha256 for player in cast}
+    return [p for p in players.values() if fits(p, cast) and p.agent.card.sha256 not in taken]
+
+
+def fits(donor: Player, cast: list[Player]) -> bool:
+    """Whether its maps can be drawn on these players' games."""
+
+    def canvas(agent: Agent) -> tuple[object, ...]:
+        own = agent.environment
+        return agent.card.game, own and (
+            own.shape,
+            own.on_screen,
+            own.layout.shape,
+            own.layout.map_shape,
+        )
+
+    return all(canvas(donor.agent) == canvas(player.agent) for player in cast)

@@ -3,22 +3,27 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from rightreason.stimuli.agents.agent import Agent, agent_function, load_agent
+from rightreason.stimuli.agents.agent import Agent, agent_function, load_agent, outline_agent
 from rightreason.stimuli.agents.card import bundled_names
-from rightreason.stimuli.explanations.saliency.catalogue import METHODS, find_method, method_name
+from rightreason.stimuli.explanations.saliency.catalogue import find_entry
 from rightreason.stimuli.games.edits.catalogue import find_edit
 from rightreason.stimuli.own.formats import why_refused
-from rightreason.stimuli.play.stretch import Player
-from rightreason.stimuli.render.cast import agent_source, agents_of, player_in
-from rightreason.stimuli.render.donors import fits, possible_donors
-from rightreason.stimuli.render.keys import undeclared_pairs
-from rightreason.stimuli.render.measuring import why_unmeasurable
-from rightreason.stimuli.video.overlay import find_palette
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.render.cast import (
+    agent_source,
+    agents_of,
+    fits,
+    player_in,
+    possible_donors,
+    undeclared_pairs,
+    why_unmeasurable,
+)
+from rightreason.stimuli.video.palettes import find_palette
 from rightreason.study.checks.advice import advice
-from rightreason.study.checks.problem import Problem, Problems
+from rightreason.study.checks.problem import Problem, Problems, refuse
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.files import file_sha256
-from rightreason.study.load import missing_file, named_path, read_study
+from rightreason.study.load import STUDY_FILE, missing_file, named_path, read_study
 from rightreason.study.manifest import load_manifest
 from rightreason.study.spec.stimuli import View
 from rightreason.study.spec.study import Study
@@ -33,16 +38,28 @@ class Checked(NamedTuple):
     advice: list[Problem]
     """What is allowed, but deserves a look."""
     players: dict[str, Player]
+    """In outline: their weights have been verified, and not loaded."""
 
 
 def check_study(folder: Path) -> Checked:
-    """Every problem in the study in this folder. A researcher's own code is not run."""
+    """Find every problem in a study. A researcher's own code is not run.
+
+    Args:
+        folder: The study's folder.
+
+    Returns:
+        The `problems` that must be mended, and `advice`. Each has a `key` and a `message`.
+
+    Example:
+        >>> rightreason.check_study("my-study").problems
+        []
+    """
     folder = Path(folder)
     study, problems = read_study(folder)
     if study is None:
         return Checked(None, problems, [], {})
     players: dict[str, Player] = {}
-    problems += _load_agents(folder, study, players, run_code=False)
+    problems += _load_agents(folder, study, players, in_outline=True)
     problems += _casts(folder, study, players)
     problems += _own_files(folder, study)
     for name, view in study.views.items():
@@ -55,11 +72,17 @@ def check_study(folder: Path) -> Checked:
     return Checked(study, list(dict.fromkeys(problems)), notes, players)
 
 
-def run_own_agents(folder: Path, study: Study, players: dict[str, Player]) -> list[Problem]:
-    """Add the agents that a researcher's code makes to `players`, and check what needs them."""
-    problems = list(_load_agents(folder, study, players, run_code=True))
+def load_study_players(folder: Path) -> tuple[Study, dict[str, Player]]:
+    """Check the study, load its agents, run a researcher's code, and check what needs that."""
+    study, problems, *_ = check_study(folder)
+    refuse(folder / STUDY_FILE, problems)
+    assert study is not None
+    players: dict[str, Player] = {}
+    problems = list(_load_agents(folder, study, players, in_outline=False))
     by_message = {problem.message: problem for problem in reversed(problems)}
-    return list(by_message.values()) or list(dict.fromkeys(_casts(folder, study, players)))
+    problems = list(by_message.values()) or list(dict.fromkeys(_casts(folder, study, players)))
+    refuse(folder / STUDY_FILE, problems)
+    return study, players
 
 
 def _changed_sources(folder: Path, players: dict[str, Player]) -> Problems:
@@ -95,22 +118,22 @@ def _named(study: Study) -> list[tuple[str, str]]:
 
 
 def _load_agents(
-    folder: Path, study: Study, players: dict[str, Player], run_code: bool
+    folder: Path, study: Study, players: dict[str, Player], in_outline: bool
 ) -> Problems:
     for key, name in _named(study):
+        source = agent_source(folder, name)
         try:
-            if name not in players and (run_code or not agent_function(agent_source(folder, name))):
-                players[name] = player_in(study, name, _load(folder, name))
+            if name in players or (in_outline and agent_function(source)):
+                continue
+            if isinstance(source, Path) and not source.exists() and not agent_function(source):
+                hint = did_you_mean(name, bundled_names())
+                raise UserError(
+                    f"there is no bundled agent '{name}', and no folder {source}. {hint}"
+                )
+            agent = outline_agent(source) if in_outline else load_agent(source)
+            players[name] = player_in(study, name, agent)
         except (UserError, OSError) as error:
             yield Problem(key, str(error))
-
-
-def _load(folder: Path, name: str) -> Agent:
-    source = agent_source(folder, name)
-    if isinstance(source, Path) and not source.exists() and not agent_function(source):
-        hint = did_you_mean(name, bundled_names())
-        raise UserError(f"there is no bundled agent '{name}', and no folder {source}. {hint}")
-    return load_agent(source)
 
 
 def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
@@ -198,9 +221,7 @@ def _view(folder: Path, key: str, view: View) -> Problems:
             yield Problem(f"{key}.method", missing_file(file))
     elif view.method:
         try:
-            heads = METHODS[method_name(view.method)].heads
-            if view.signed:
-                find_method(view.method, signed=True)
+            heads = find_entry(view.method, view.signed).heads
             if not set(heads) & set(view.heads):
                 yield Problem(f"{key}.heads", f"{view.method} explains only the {heads[0]}.")
         except UserError as error:

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.play.stretch import Player
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.render.cast import possible_donors
 from rightreason.stimuli.render.footage import Footage
 from rightreason.stimuli.render.matching import Cast, matched
 from rightreason.stimuli.tasks.cache import TaskCache
@@ -59,27 +59,3 @@ def donations(
         name: tuple(donated[f"{name} donor {side}"] for side in range(len(shown[name])))
         for name in donors
     }
-
-
-def possible_donors(
-    trial: Trial, cast: list[Player], players: Mapping[str, Player]
-) -> list[Player]:
-    if trial.donor:
-        return [players[trial.donor]]
-    taken = {player.agent.card.sha256 for player in cast}
-    return [p for p in players.values() if fits(p, cast) and p.agent.card.sha256 not in taken]
-
-
-def fits(donor: Player, cast: list[Player]) -> bool:
-    """Whether its maps can be drawn on these players' games."""
-
-    def canvas(agent: Agent) -> tuple[object, ...]:
-        own = agent.environment
-        return agent.card.game, own and (
-            own.shape,
-            own.on_screen,
-            own.layout.shape,
-            own.layout.map_shape,
-        )
-
-    return all(canvas(donor.agent) == canvas(player.agent) for player in cast)

@@ -12,7 +12,8 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from rightreason.stimuli.games.catalogue import FRAMES_PER_SECOND
 from rightreason.stimuli.games.edits.catalogue import NamedEdit, find_edit
 from rightreason.stimuli.games.edits.scene import Refused
-from rightreason.stimuli.play.stretch import Player, Stretch, trace
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch, trace
 from rightreason.stimuli.play.survival import BRANCHES, HORIZON_SECONDS, clear_moment
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.render.footage import Footage, clip_frames

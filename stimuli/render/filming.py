@@ -1,4 +1,4 @@
-"""The clips that only a study has: those that halt, sequels, and the playback check."""
+"""The clips that only a study has: those that halt, and sequels."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,6 @@ from rightreason.stimuli.play.outline import show_edit
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.survival import HORIZON_SECONDS
 from rightreason.stimuli.play.tape import Arrays
-from rightreason.stimuli.video.clip import encode_clip
 from rightreason.stimuli.video.panels import GROUND
 from rightreason.stimuli.video.writer import at_game_speed, video_rate
 from rightreason.study.provenance import Overlay
@@ -26,7 +25,6 @@ from rightreason.study.provenance import Overlay
 EDIT_SECONDS = 3
 STOP_SECONDS = 1
 SEQUEL_SECONDS = 3
-DEVICE_FPS = 30
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class _Halted(Layer):
 
     def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterator[Screen]]:
         (stretch,) = shown
-        plain = [plain_film(stretch.replay(), stretch.agent.game)]
+        plain = [plain_film(stretch.watch(), stretch.agent.game)]
         yield self._film(next(iter(self.layer.films(shown) if self.layer else plain)), stretch)
 
     def _film(self, play: Iterable[Screen], stretch: Stretch) -> Iterator[Screen]:
@@ -97,15 +95,3 @@ def film_sequel(stretch: Stretch, zoom: int, edit: NamedEdit | None) -> Arrays:
     stretch = replace(stretch, player=replace(stretch.player, own_hints=False))
     reel = Reel((stretch,), round(seconds * video_rate(stretch.agent.game)))
     return film_reel(reel, zoom, _Sequel(Overlay(method="sequel"), edit))
-
-
-def film_device_clip() -> Arrays:
-    """A bar that fills in two seconds, to show that video plays."""
-
-    def frame(number: int) -> Screen:
-        screen = np.full((90, 160, 3), (17, 21, 29), dtype=np.uint8)
-        screen[40:50, 20:140] = (60, 68, 84)
-        screen[40:50, 20 : 22 + 2 * number] = (143, 176, 255)
-        return screen
-
-    return encode_clip(map(frame, range(2 * DEVICE_FPS)), 2, DEVICE_FPS, DEVICE_FPS).arrays()

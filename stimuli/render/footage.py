@@ -1,6 +1,7 @@
 """What a clip shows, and the parts of a game that are long enough for one."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 from rightreason.stimuli.explanations.filming import Reel
 from rightreason.stimuli.explanations.summaries.summary import Summary
 from rightreason.stimuli.games.game import Game
-from rightreason.stimuli.play.episode import Step
-from rightreason.stimuli.play.stretch import Player, Stretch, trace
+from rightreason.stimuli.play.episode import Step, step_together
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch, trace, trace_of, trace_row
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.video.breaks import break_frames
 from rightreason.stimuli.video.writer import video_rate
@@ -56,6 +58,31 @@ def video_frames(clips: Clips, game: Game) -> int:
 def clip_frames(clips: Clips, game: Game) -> int:
     """The game's frames in a clip, of which a whole number are shown."""
     return game.stride * video_frames(clips, game)
+
+
+def trace_atari(player: Player, seeds: Sequence[int], frames: int) -> Arrays:
+    """`trace_games` for several seeds side by side. Each name starts with its game's number."""
+    episodes = [player.start(seed) for seed in seeds]
+    lives, left = [each.world.lives for each in episodes], [frames] * len(seeds)
+    rows: list[list[list[Any]]] = [[] for _ in seeds]
+    while playing := [at for at, each in enumerate(episodes) if left[at] > 0 and not each.over]:
+        for at, step in zip(playing, step_together([episodes[at] for at in playing]), strict=True):
+            rows[at].append(trace_row(step))
+            left[at] -= step.frames
+    traces = (
+        trace_of(own) | {"seed": [seed] * len(own), "first_lives": first}
+        for own, seed, first in zip(rows, seeds, lives, strict=True)
+    )
+    return {f"{at} {name}": each[name] for at, each in enumerate(traces) for name in each}
+
+
+def traces_in(arrays: Arrays) -> list[Arrays]:
+    """The games in the result of `trace_atari` or of `trace_games`."""
+    games: dict[str, dict[str, Any]] = defaultdict(dict)
+    for key, values in arrays.items():
+        number, _, name = key.rpartition(" ")
+        games[number][name] = values
+    return list(games.values())
 
 
 def trace_games(player: Player, seed: int, frames: int, start: int = 0) -> Arrays:
@@ -140,7 +167,7 @@ class Candidates(NamedTuple):
         for seed in np.unique(seeds).tolist():
             game = {
                 name: self.traced[name][: len(seeds)][seeds == seed]
-                for name in ("action", "checksum")
+                for name in ("action", "checksum", "hint")
             }
             stretches.append(Stretch.of(self.player, seed, game, 0 if stretches else start))
         return Footage(tuple(stretches), play)

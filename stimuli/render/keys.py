@@ -5,12 +5,14 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from rightreason.stimuli.play.stretch import Player
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.render.battery_key import compare_battery
+from rightreason.stimuli.render.cast import undeclared_pairs, why_unmeasurable
 from rightreason.stimuli.render.measuring import (
     check_measurement,
     compare,
+    is_by_cue,
     play_pairs,
-    why_unmeasurable,
 )
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.errors import UserError
@@ -29,19 +31,6 @@ class PairKey(NamedTuple):
     """Of its agents, in their order."""
     key: str | None
     declared: bool = False
-
-
-def undeclared_pairs(study: Study) -> dict[str, bool]:
-    """The pairs that are shown without a declared key, and whether any question needs theirs."""
-    shown, scored = study.views_by_trial(), study.scored_trials()
-    needed: dict[str, bool] = {}
-    declared = {pair.name for pair in study.pairs if pair.key}
-    for trial in study.trials:
-        has_agents = trial.id in shown and not trial.stimuli
-        has_agents &= trial.id in scored or not trial.predict
-        if has_agents and trial.pair and trial.pair not in declared and not trial.key:
-            needed[trial.pair] = needed.get(trial.pair, False) or trial.id in scored
-    return needed
 
 
 def measure_pairs(
@@ -88,7 +77,12 @@ def _measure(
     scores, measurements, refusals = play_pairs(study, folder, cache, pairs, players), {}, []
     for pair in pairs:
         try:
-            measured = compare(pair, pair.measure or study.measure, scores[pair.name])
+            measure, own = pair.measure or study.measure, scores[pair.name]
+            measured = (
+                compare_battery(pair, measure, own)
+                if measure.kind == "battery"
+                else compare(pair, measure, [list(each.values()) for each in own])
+            )
             check_measurement(pair, measured, [players[n].agent.card.role for n in pair.agents])
             measurements[pair.name] = measured
         except UserError as refusal:
@@ -120,7 +114,8 @@ def pair_key(
         return PairKey(ORDINALS[: len(cast)], SAME if pair.null else None)
     right, wrong = ("better", "worse") if measured.kind in MERITS else ("robust", "fragile")
     students = _roles(pair, measured.robust, "control", "overfit")
-    if measured.kind == "cue" and [player.agent.card.role for player in cast] == students:
+    by_shortcut = is_by_cue(measured) or all(player.agent.card.shortcut for player in cast)
+    if by_shortcut and right == "robust" and [each.agent.card.role for each in cast] == students:
         return PairKey(students, "control")
     return PairKey(_roles(pair, measured.robust, right, wrong), right)
 

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rightreason.stimuli.play.stretch import Player
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.scoring import side_by_side
 from rightreason.stimuli.render.footage import (
     AGREEMENT,
     FLICKER,
@@ -19,7 +20,9 @@ from rightreason.stimuli.render.footage import (
     Candidates,
     Footage,
     clip_frames,
+    trace_atari,
     trace_games,
+    traces_in,
 )
 from rightreason.stimuli.tasks.cache import Task, TaskCache
 from rightreason.study.base import seed_from
@@ -86,28 +89,35 @@ def matched(
     """Footage for each player of each trial. More games are played only where none match."""
     clips, rule, footage = study.clips, study.clips.matching, dict[str, tuple[Footage, ...]]()
 
-    def task(player: Player, seed: int) -> Task:
-        game = player.agent.game
-        lead_in = 0 if player.agent.environment else round(rule.latest_start * game.frame_rate)
-        return partial(
-            trace_games, replace(player, own_hints=False), seed, lead_in + clip_frames(clips, game)
-        )
+    def round_of(player: Player, seeds: list[int]) -> list[Task]:
+        game, player = player.agent.game, replace(player, own_hints=False)
+        frames = clip_frames(clips, game)
+        if player.agent.environment:
+            return [partial(trace_games, player, seed, frames) for seed in seeds]
+        frames += round(rule.latest_start * game.frame_rate)
+        groups = side_by_side(player.agent, seeds)
+        return [partial(trace_atari, player, group, frames) for group in groups]
 
-    games = min(FIRST_GAMES, rule.candidates)
+    ends = [0, min(FIRST_GAMES, rule.candidates)]
     while unmatched := [name for name in casts if name not in footage]:
+        games = ends[-1]
         tasks = {
-            (name, side, game): task(player, seed_from(study.seed, name, side, game))
+            (name, side, first, number): task
             for name in unmatched
             for side, player in enumerate(casts[name].players)
-            for game in range(games)
+            for first, end in pairwise(ends)
+            for number, task in enumerate(
+                round_of(player, [seed_from(study.seed, name, side, n) for n in range(first, end)])
+            )
         }
         traces = cache.results(f"Matching play ({games} games a side)", tasks)
         for name, played in groupby(traces.items(), lambda item: item[0][0]):
             players, match = casts[name]
             sides: list[list[Candidates]] = [[] for _ in players]
-            for (_, side, _), traced in played:
-                candidates = Candidates.of(players[side], traced.load(), clips, None)
-                sides[side] += [candidates] if len(candidates.starts) else []
+            for (_, side, *_), result in played:
+                for traced in traces_in(result.load()):
+                    candidates = Candidates.of(players[side], traced, clips, None)
+                    sides[side] += [candidates] if len(candidates.starts) else []
             is_last = games == rule.candidates
             if all(sides) and match == "never":
                 footage[name] = tuple(side[0].footage(0) for side in sides)
@@ -117,7 +127,7 @@ def matched(
                     footage[name] = closest
             if is_last and name not in footage:
                 raise UserError(_no_match(name, players, sides, clips))
-        games = min(2 * games, rule.candidates)
+        ends.append(min(2 * games, rule.candidates))
     return footage
 
 

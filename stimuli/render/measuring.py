@@ -1,6 +1,5 @@
 """Which agent of a pair scores more, lasts longer, or keeps more of its gain when disturbed."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,11 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.agents.card import AgentCard
 from rightreason.stimuli.games.edits.catalogue import find_edit
 from rightreason.stimuli.play import scoring
+from rightreason.stimuli.play.battery import Harmless, harmless_changes
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.play.gain import Games, shares_kept, t_interval
-from rightreason.stimuli.play.stretch import Player
+from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.tasks.cache import Task, TaskCache
 from rightreason.study.base import seed_from
 from rightreason.study.errors import UserError
@@ -25,6 +26,8 @@ from rightreason.study.spec.study import Study
 Scores = list[list[Games]]
 """For each agent: its intact games and then any disturbed and random ones, on the same seeds."""
 
+INTACT, BROKEN, RANDOM = "intact", "broken", "random"
+SCRAMBLED = "hints scrambled"
 NULL_MARGIN = 0.25
 """A null pair is refused if it measurably differs by more of its gain, or its score, than this."""
 MORE_EVIDENCE = "raise `episodes` or `max_steps` under [measure]"
@@ -45,53 +48,68 @@ def play_pairs(
     cache: TaskCache,
     pairs: Sequence[Pair],
     players: Mapping[str, Player],
-) -> dict[str, Scores]:
-    tasks: dict[tuple[str, str, int, int], Task] = {}
-    for pair, name in [(each, name) for each in pairs for name in each.agents]:
-        measure, agent = pair.measure or study.measure, players[name].agent
-        conditions = enumerate(_conditions(measure, agent, folder))
-        for (at, condition), game in product(conditions, range(measure.episodes)):
-            seeds = [seed_from(study.seed, "measure", game)]
-            task = partial(scoring.score_games, agent, seeds, measure.max_steps, condition)
-            tasks[pair.name, name, at, game] = task
-    scores: dict[tuple[str, str], dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for (of_pair, name, at, _), result in cache.results("Measuring the key", tasks).items():
-        scores[of_pair, name][at].extend(result["scores"])
-    return {
-        pair.name: [list(map(np.array, scores[pair.name, name].values())) for name in pair.agents]
-        for pair in pairs
-    }
+) -> dict[str, list[dict[str, Games]]]:
+    """For each pair and agent, the scores under each condition."""
+    tasks: dict[tuple[str, int, str, int], Task] = {}
+    for pair in pairs:
+        measure, cast = pair.measure or study.measure, [players[n].agent for n in pair.agents]
+        seeds = [seed_from(study.seed, "measure", game) for game in range(measure.episodes)]
+        for (at, agent), (name, how) in product(
+            enumerate(cast), _conditions(measure, cast, folder).items()
+        ):
+            player = _pace_of(agent) if name == RANDOM else agent
+            if isinstance(how, scoring.Hints) and agent.card.cue is None:
+                how = scoring.UNDISTURBED
+            for number, group in enumerate(scoring.side_by_side(player, seeds)):
+                task = partial(scoring.score_games, player, group, measure.max_steps, how)
+                tasks[pair.name, at, name, number] = task
+    scores: dict[str, list[dict[str, Games]]] = {p.name: [{} for _ in p.agents] for p in pairs}
+    for (of_pair, at, name, _), result in cache.results("Measuring the key", tasks).items():
+        own = scores[of_pair][at]
+        own[name] = np.append(own.get(name, []), result["scores"])
+    return scores
 
 
-def why_unmeasurable(measure: Measure, agent: Agent) -> str | None:
-    others = "Choose another `kind` under [measure], such as score, or declare the pair's `key`."
-    if measure.kind == "cue" and agent.card.cue is None:
-        return f"{agent.card.name} has no cue to scramble. {others}"
-    if measure.kind == "shift" and agent.environment is None:
-        return f"{agent.card.name} plays no Gymnasium environment that could be shifted. {others}"
-    if measure.kind == "intervention" and agent.environment:
-        return f"{agent.card.name} plays in Gymnasium, which has no RAM to edit. Use a shift."
-    return None
+def _pace_of(agent: Agent) -> Agent:
+    """All that random play depends on, so that agents with one pace share their games."""
+    if agent.environment:
+        return agent
+    card = AgentCard(
+        name=RANDOM,
+        game=agent.card.game,
+        role="teacher",
+        architecture="script",
+        preprocessing=agent.preprocessing,
+    )
+    return Agent(card, None)
 
 
-def _conditions(measure: Measure, agent: Agent, folder: Path) -> list[scoring.Disturbance]:
-    disturbance: scoring.Disturbance = scoring.Hints("scrambled")
+def _conditions(
+    measure: Measure, agents: Sequence[Agent], folder: Path
+) -> dict[str, scoring.Disturbance]:
     if measure.kind in MERITS:
-        return [scoring.UNDISTURBED if measure.kind == "score" else _Lasting()]
+        return {INTACT: scoring.UNDISTURBED if measure.kind == "score" else _Lasting()}
+    disturbances: dict[str, scoring.Disturbance] = {}
     if measure.edit:
-        disturbance = scoring.RepeatedEdit(find_edit(measure.edit, agent.card, folder))
-    elif measure.kind == "shift":
-        disturbance = scoring.Shift(measure.changes)
+        disturbances[BROKEN] = scoring.RepeatedEdit(find_edit(measure.edit, agents[0].card, folder))
+    elif measure.changes:
+        disturbances[BROKEN] = scoring.Shift(measure.changes)
     elif measure.kind in ("observation-noise", "weight-noise"):
-        disturbance = scoring.Noise(measure.kind, measure.level or 0)
-    return [scoring.UNDISTURBED, disturbance, scoring.RandomPlay()]
+        disturbances[BROKEN] = scoring.Noise(measure.kind, measure.level or 0)
+    elif any(agent.card.cue for agent in agents):
+        disturbances[BROKEN] = scoring.Hints("scrambled")
+    if measure.kind == "battery":
+        disturbances |= {name: Harmless(name) for each in agents for name in harmless_changes(each)}
+        if measure.level:
+            disturbances["noise"] = scoring.Noise("observation-noise", measure.level)
+    return {INTACT: scoring.UNDISTURBED, **disturbances, RANDOM: scoring.RandomPlay()}
 
 
 def _rounded(games: Games) -> list[float]:
     return [round(value, 4) for value in t_interval(games)]
 
 
-def _merits(name: str, games: Sequence[Games]) -> Games:
+def merits_of(name: str, games: Sequence[Games]) -> Games:
     """A value for each game, whose mean decides the key."""
     if len(games) == 1:
         return games[0]
@@ -105,7 +123,7 @@ def _merits(name: str, games: Sequence[Games]) -> Games:
 
 
 def compare(pair: Pair, measure: Measure, scores: Scores) -> Measurement:
-    merits, agents = list(map(_merits, pair.agents, scores)), []
+    merits, agents = list(map(merits_of, pair.agents, scores)), []
     by_score = measure.kind in MERITS
     for name, own, (intact, *others) in zip(pair.agents, merits, scores, strict=True):
         mean, low, high = _rounded(own)
@@ -133,13 +151,17 @@ def compare(pair: Pair, measure: Measure, scores: Scores) -> Measurement:
     )
 
 
+def is_by_cue(measured: Measurement) -> bool:
+    return measured.kind == "cue" or any(line.change == SCRAMBLED for line in measured.battery)
+
+
 def check_measurement(pair: Pair, measured: Measurement, roles: Sequence[str]) -> None:
     by_score = measured.kind in MERITS
     form = "{:.4g}" if by_score else "{:.0%}"
     ends = " to ".join(map(form.format, (measured.low, measured.high)))
     facts = f"{measured.summary} (95% interval of the difference: {ends})"
     for agent, role in zip(measured.agents, roles, strict=True):
-        if measured.kind == "cue" and role == "overfit" and agent.high >= 1:
+        if is_by_cue(measured) and role == "overfit" and agent.high >= 1:
             raise UserError(
                 f"the overfit agent {agent.agent} does not measurably get worse without its cue. "
                 f"It keeps {agent.kept:.0%} of its gain ({agent.low:.0%} to {agent.high:.0%}). "

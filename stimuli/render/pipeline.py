@@ -1,23 +1,20 @@
 """`render_study`: from study.toml to clips, a manifest and a contact sheet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from rightreason.stimuli.devices import check_device
-from rightreason.stimuli.render.agent_trials import AgentTrials
-from rightreason.stimuli.render.check import check_study, run_own_agents
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.render.cast import Played
+from rightreason.stimuli.render.check import load_study_players
 from rightreason.stimuli.render.clip_folder import ClipFolder
 from rightreason.stimuli.render.contact_sheet import write_contact_sheet
-from rightreason.stimuli.render.edit_trials import telling_edits
-from rightreason.stimuli.render.filming import film_device_clip
+from rightreason.stimuli.render.device_clip import film_device_clip
 from rightreason.stimuli.render.giveaways import giveaways, warnings
 from rightreason.stimuli.render.own_trials import own_files, unequal_files
 from rightreason.stimuli.tasks.cache import TaskCache
-from rightreason.stimuli.tasks.workers import workers
-from rightreason.study.checks.problem import refuse
-from rightreason.study.load import STUDY_FILE
+from rightreason.stimuli.tasks.workers import run_tasks, workers
 from rightreason.study.manifest import Manifest, save_manifest
 from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.stimuli import MERITS
@@ -64,18 +61,33 @@ def render_study(
         'contact-sheet.png'
     """
     folder = Path(folder)
-    study, problems, _, players = check_study(folder)
-    refuse(folder / STUDY_FILE, problems)
-    assert study is not None
-    refuse(folder / STUDY_FILE, run_own_agents(folder, study, players))
-    if scheduler is None:  # A cluster may have devices that this machine lacks.
-        check_device(device)
+    study, players = load_study_players(folder)
+    if scheduler is None and device != "cpu":  # A cluster may have devices that this machine lacks.
+        from rightreason.stimuli.devices import check_device
 
-    clips, here = ClipFolder(folder), TaskCache(folder / CACHE, progress=progress)
-    own = own_files(study, folder, here, clips)
+        check_device(device)
     with workers(jobs, scheduler) as run:
-        agents = AgentTrials(study, folder, replace(here, run=run), players)
-        keys = own.trials | agents.render(clips, device)
+        cache = TaskCache(folder / CACHE, run, progress)
+        return render_into(folder, study, folder, players, cache, device)
+
+
+def render_into(
+    out: Path,
+    study: Study,
+    folder: Path,
+    players: Mapping[str, Player],
+    cache: TaskCache,
+    device: str = "cpu",
+) -> RenderResult:
+    """`folder` holds the study's own files, and `out` gets its clips."""
+    clips, here = ClipFolder(out), replace(cache, run=run_tasks)
+    own = own_files(study, folder, here, clips)
+    played = Played({}, {}, {}, [])
+    if players:  # A study of own files needs no torch.
+        from rightreason.stimuli.render.agent_trials import AgentTrials
+
+        played = AgentTrials(study, folder, cache, players).render(clips, device)
+    keys = own.trials | played.trials
     test_clip = clips.add(replace(here, progress=silent).result("", film_device_clip))
 
     trials = {name: keys[name] for trial in study.trials for name in trial.ids if name in keys}
@@ -85,22 +97,36 @@ def render_study(
         clips=dict(sorted(clips.clips.items())),
         device_clip=test_clip,
         text_files=own.text_files,
-        measurements=agents.measurements,
-        cue_shares=agents.cue_shares,
+        measurements=played.measurements,
+        cue_shares=played.cue_shares,
         giveaways=giveaways(trials, clips.clips, clips.size_of),
     )
-    write_contact_sheet(folder / CONTACT_SHEET, manifest, clips.stills)
-    save_manifest(folder, manifest)
-    kinds = {each.kind for each in agents.measurements.values()}
+    write_contact_sheet(out / CONTACT_SHEET, manifest, clips.stills)
+    save_manifest(out, manifest)
+    kinds = {each.kind for each in played.measurements.values()}
     by_score = bool(kinds) and kinds <= set(MERITS)
     notes = [
         *own.notes,
         *unequal_files(trials, manifest.clips),
         *warnings(manifest.giveaways, by_score),
     ]
-    notes += [*telling_edits(trials), *_too_dim(study, manifest)]
+    notes += [*played.notes, *_too_dim(study, manifest), *_one_disturbance(study, manifest)]
     made = len(clips.written)
-    return RenderResult(manifest, folder / CONTACT_SHEET, made, len(manifest.clips) - made, notes)
+    return RenderResult(manifest, out / CONTACT_SHEET, made, len(manifest.clips) - made, notes)
+
+
+def _one_disturbance(study: Study, manifest: Manifest) -> Iterator[str]:
+    thin = [
+        name
+        for name, measured in manifest.measurements.items()
+        if measured.robust and measured.kind not in ("battery", *MERITS)
+    ]
+    if thin and "robust" in study.model_dump_json(exclude_defaults=True).casefold():
+        yield (
+            f"The study calls an agent robust on one disturbance alone, in: {', '.join(thin)}. It "
+            'may fail under harmless changes. Set kind = "battery" under [measure], or ask only '
+            "about what was measured."
+        )
 
 
 def _too_dim(study: Study, manifest: Manifest) -> Iterator[str]:

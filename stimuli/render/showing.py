@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rightreason.stimuli.explanations.explanation import Request
 from rightreason.stimuli.explanations.summaries.summary import Summary, Wanted, summarise
-from rightreason.stimuli.play.stretch import Player
+from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.donors import choose_donors, donations
 from rightreason.stimuli.render.footage import Footage, video_frames
 from rightreason.stimuli.tasks.cache import TaskCache

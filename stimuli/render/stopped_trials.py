@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csr_array, eye_array, hstack
 
-from rightreason.stimuli.play.stretch import Player
+from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.stops import MARGIN, Stop, Stops, trace_choices
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.base import seed_from, shuffled

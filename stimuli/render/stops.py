@@ -11,7 +11,8 @@ from scipy.special import softmax
 from rightreason.stimuli.explanations.filming import Reel
 from rightreason.stimuli.games.gym_game import GymGame
 from rightreason.stimuli.play.episode import Step
-from rightreason.stimuli.play.stretch import Player, Stretch, trace
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch, trace
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.render.footage import Footage, clip_frames
 from rightreason.study.provenance import Play

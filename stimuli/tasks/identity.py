@@ -12,7 +12,6 @@ import numpy as np
 from pydantic import BaseModel
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.networks import ConvNetwork
 
 Known = dict[int, tuple[Any, Any]]
 """Objects already met, by `id`, each with its identity."""
@@ -52,7 +51,7 @@ def identity(value: Any, known: Known | None = None) -> Any:
         fields = [getattr(value, each.name) for each in dataclasses.fields(value) if each.compare]
         return name, identity(fields, known)
     if id(value) not in known:
-        weights = value.state_dict() if is_ours and isinstance(value, ConvNetwork) else None
+        weights = value.state_dict() if is_ours and hasattr(value, "convs") else None
         arrays = weights and {key: weight.cpu().numpy() for key, weight in weights.items()}
         known[id(value)] = value, (name, identity(arrays or uuid.uuid4().hex))
     return known[id(value)][1]

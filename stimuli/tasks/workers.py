@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import cloudpickle
 import cv2
-import torch
 
 from rightreason.study.errors import UserError
 
@@ -147,9 +146,11 @@ def _unpack_and_run(function: Callable[[Any], Result], task: bytes) -> Result:
 
 def _on_one_thread(function: Callable[[Task], Result], task: Task) -> Result:
     # Threads gain little on these small networks, and their number changes the rounding.
+    cv2.setNumThreads(1)
+    if (torch := sys.modules.get("torch")) is None:  # A task that holds an agent has loaded it.
+        return function(task)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
-    cv2.setNumThreads(1)
     try:
         return function(task)
     finally:

@@ -37,7 +37,8 @@ class Arena:
     ) -> None:
         self._agent, self._network, self._settings = agent, network, settings
         self._device = network.centre.device
-        self._random = np.random.default_rng([settings.seed, step])
+        self.preprocessing, self.steps = agent.preprocessing, step
+        self.random = np.random.default_rng([settings.seed, step])
         self._worlds = [self._new_world() for _ in range(settings.games)]
         self._memory = network.initial_memory(settings.games)
         self._new_game = torch.ones(settings.games, dtype=torch.bool, device=self._device)
@@ -53,7 +54,7 @@ class Arena:
             features = features_of(self._network, self._frames)
             with torch.no_grad():
                 logits, value, next_memory = self._network.head(features, memory)
-            noise = self._random.gumbel(size=logits.shape)
+            noise = self.random.gumbel(size=logits.shape)
             actions = (logits.cpu().numpy() + noise).argmax(axis=1)
             targets = np.stack([world.teacher_probabilities() for world in self._worlds])
             seen = (self._frames, features, memory, self._new_game)
@@ -64,6 +65,7 @@ class Arena:
             goes_on.append(alive)
             memory = next_memory
         self._memory = memory
+        self.steps += self._settings.horizon * self._settings.games
         with torch.no_grad():
             last_value = self._network.head(features_of(self._network, self._frames), memory).value
         fields = [torch.stack(field) for field in zip(*steps, strict=True)]
@@ -92,7 +94,7 @@ class Arena:
 
     def _new_world(self) -> World:
         # Far above the seeds that evaluations use.
-        world = World(self._agent, int(self._random.integers(2**40, 2**62)))
+        world = World(self._agent, int(self.random.integers(2**40, 2**62)))
         world.reliability = self._settings.reliability
         return world
 

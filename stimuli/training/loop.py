@@ -4,7 +4,7 @@ import json
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -18,8 +18,10 @@ from rightreason.stimuli.games.preprocessing import as_observation
 from rightreason.stimuli.play.world import World
 from rightreason.stimuli.training.algorithms import ALGORITHMS
 from rightreason.stimuli.training.arena import Arena
+from rightreason.stimuli.training.augmentation import motion_part
 from rightreason.stimuli.training.checkpoint import Checkpoint
 from rightreason.stimuli.training.corners import STARTING_GAIN, corner_part, hold_to_corners
+from rightreason.stimuli.training.rehearsal import Rehearsal
 from rightreason.stimuli.training.settings import Hyperparameters
 from rightreason.study.files import write_text
 from rightreason.study.progress import Progress, silent
@@ -27,6 +29,7 @@ from rightreason.study.progress import Progress, silent
 CHECKPOINT_FILE = "checkpoint.safetensors"
 SECONDS_BETWEEN_SAVES = 20
 INPUT_GAIN = 4.0
+SMALL: dict[str, Any] = {"channels": (4, 16, 32, 32), "hidden": 128}
 
 
 def new_network(card: AgentCard, teacher: Agent | None, settings: Hyperparameters) -> ConvNetwork:
@@ -34,7 +37,8 @@ def new_network(card: AgentCard, teacher: Agent | None, settings: Hyperparameter
     seed = settings.seed
     torch.manual_seed(seed)
     blank = Agent(card, None, teacher)
-    network = build_network(card.architecture, blank.game.actions)
+    sizes = SMALL if settings.augment else {}
+    network = build_network(card.architecture, blank.game.actions, **sizes)
     gains = {"actor": 0.01, "critic": 1.0, "cell": 1.0}
     for name, weight in network.named_parameters():
         fresh = torch.zeros(weight.shape)
@@ -42,6 +46,9 @@ def new_network(card: AgentCard, teacher: Agent | None, settings: Hyperparameter
             nn.init.orthogonal_(fresh, gains.get(name.split(".")[0], 2**0.5))
         if settings.corner_filters and name == "convs.0.weight":
             fresh = corner_part(fresh) * STARTING_GAIN
+        if settings.augment and name == "convs.0.weight":
+            half = len(fresh) // 2
+            fresh[:half] = motion_part(fresh[:half]) * STARTING_GAIN
         weight.data.copy_(fresh)
     worlds = (World(replace(blank, network=network), seed + game, "removed") for game in range(16))
     opening = np.stack([as_observation(world.look())[-1] for world in worlds])
@@ -69,7 +76,7 @@ def learn(
         hold_to_corners(cast(nn.Conv2d, network.convs[0]), optimiser)
     decisive = {"game", "architecture", "cue", "teacher", "advice"}
     about = agent.card.model_dump(mode="json", include=decisive)
-    identity = json.dumps(about | settings.model_dump())
+    identity = json.dumps(about | settings.identity())
     run = Checkpoint(folder / CHECKPOINT_FILE, identity, network, optimiser)
     run.resume()
     torch.manual_seed(settings.seed + run.steps)
@@ -77,6 +84,7 @@ def learn(
     # From the untrained network up to, not with, the final one.
     snapshots_due = [settings.steps * index // snapshots for index in range(snapshots)]
     batch_size = settings.games * settings.horizon
+    losses = Rehearsal() if settings.augment else ALGORITHMS[settings.algorithm]
     saved_at = time.monotonic()
 
     while run.steps < settings.steps:
@@ -84,7 +92,7 @@ def learn(
             _save_snapshot(agent, run.steps, folder)
         rate = settings.learning_rate * (1 - run.steps / settings.steps)
         optimiser.param_groups[0]["lr"] = rate
-        for loss in ALGORITHMS[settings.algorithm](network, arena, settings):
+        for loss in losses(network, arena, settings):
             optimiser.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(network.parameters(), settings.max_gradient_norm, foreach=True)

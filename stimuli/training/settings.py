@@ -31,13 +31,21 @@ class Hyperparameters(Settings):
     """Convolutions in bfloat16: faster on processors that have it, and far slower on others."""
     reliability: float = Field(1.0, ge=0, le=1)
     """Distillation: the chance that a hint is true. Otherwise it is a uniform draw."""
+    augment: bool = False
+    """Distillation: see `rehearsal.py`."""
+    ignored: tuple[tuple[int, int, int, int], ...] = ()
+    """Augmentation: boxes of the screen that are made to say nothing."""
     epochs: int = 2
-    """PPO: passes over each batch."""
+    """PPO and augmentation: how often a decision is learnt from."""
     sequence: int = 16
     """PPO: decisions that a gradient flows back through. It divides `horizon`."""
     minibatch: int = 128
-    """PPO: decisions in one gradient step."""
+    """PPO and augmentation: decisions in one gradient step."""
     clip: float = 0.2
+
+    def identity(self) -> dict[str, Any]:
+        """Checkpoints without augmentation do not mention it."""
+        return self.model_dump(exclude=None if self.augment else {"augment", "ignored"})
 
 
 DEFAULTS: dict[str, dict[str, Any]] = {
@@ -46,9 +54,11 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "a2c": {"games": 16, "horizon": 5, "learning_rate": 7e-4, "gae_lambda": 1.0},
     "ppo": {"games": 16, "horizon": 64, "learning_rate": 7e-4},
 }
+AUGMENTED = {"games": 32, "horizon": 8, "learning_rate": 1e-3, "epochs": 6, "minibatch": 64}
 
 
 def settings_for(algorithm: str, **chosen: Any) -> Hyperparameters:
     """The algorithm's defaults, under whatever was chosen."""
     given = {key: value for key, value in chosen.items() if value is not None}
-    return Hyperparameters(**{"algorithm": algorithm, **DEFAULTS[algorithm], **given})
+    usual = DEFAULTS[algorithm] | (AUGMENTED if given.get("augment") else {})
+    return Hyperparameters(**{"algorithm": algorithm, **usual, **given})

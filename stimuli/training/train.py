@@ -1,49 +1,48 @@
 """From a request to finished agent folders, each with a measured card."""
 
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from rightreason.stimuli.agents.agent import (
     Agent,
     load_agent,
-    meadow_agent,
-    save_agent,
-    storable_network,
-    write_card,
 )
 from rightreason.stimuli.agents.card import (
     CARD_FILE,
     AgentCard,
-    Role,
     Training,
-    list_agents,
-    read_card,
 )
 from rightreason.stimuli.agents.networks import ConvNetwork
 from rightreason.stimuli.devices import check_device
-from rightreason.stimuli.evaluation import CARD_EPISODES, measure
-from rightreason.stimuli.games import meadow
-from rightreason.stimuli.games.catalogue import SCREEN_SHAPE, AtariGame, find_game
+from rightreason.stimuli.evaluation import CARD_EPISODES
+from rightreason.stimuli.games import errand, meadow
+from rightreason.stimuli.games.catalogue import find_game
 from rightreason.stimuli.games.cues import Cue
+from rightreason.stimuli.games.edits.catalogue import unneeded
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, single_frame, whole_screen
-from rightreason.stimuli.training.decomposed import QLearning, learn_components, read_priorities
+from rightreason.stimuli.training.cards import command_line, finish, usual_name
+from rightreason.stimuli.training.decomposed import QLearning, read_priorities
+from rightreason.stimuli.training.errands import Imitation
 from rightreason.stimuli.training.loop import CHECKPOINT_FILE, learn, new_network
 from rightreason.stimuli.training.settings import DEFAULTS, settings_for
+from rightreason.stimuli.training.small_games import train_errands, train_meadow
+from rightreason.stimuli.training.students import (
+    check_cue_is_seen,
+    in_role,
+    student_of,
+    teacher_for,
+    without_hints,
+)
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.progress import Progress, silent
 
 NETWORKS = ("lstm", "four-frame")
 FILTERS = ("corner", "free")
 ADVICE = ("best", "sampled")
-HINTS_SEEN = {
-    "overfit": "hints that showed the teacher's action",
-    "control": "hints that were drawn at random",
-    "partial": "hints of which only some showed the teacher's action",
-}
+SHORT_GAME = 500
+"""An augmented student's card is measured on so many decisions: its rallies can last for long."""
+USUAL_STEPS, MINIGRID_STEPS = 200_000, 40_000
 
 
 def train(
@@ -51,9 +50,9 @@ def train(
     out: Path,
     *,
     algorithm: str = "distil",
-    steps: int = 200_000,
+    steps: int | None = None,
     seed: int = 0,
-    network: str = "lstm",
+    network: str | None = None,
     name: str | None = None,
     teacher: str | Path | Agent | None = None,
     cue: Cue | None = None,
@@ -63,38 +62,75 @@ def train(
     start_from: str | Path | None = None,
     learning_rate: float | None = None,
     filters: str | None = None,
+    augment: bool = False,
+    shortcut: str | None = None,
     bfloat16: bool = False,
     snapshots: int = 0,
     episodes: int = CARD_EPISODES,
     device: str = "cpu",
     progress: Progress = silent,
 ) -> dict[Path, AgentCard]:
-    """Train, or resume training, and return each folder written with its card.
+    """Train, or resume training.
 
-    `distil` makes a pair in `out/overfit` and `out/control`, or one student in `out` if a
-    `reliability` is given. `ppo` and `a2c` make one expert in `out`. The game "meadow" is
-    learnt by reward component, each weighted by its entry in `priorities`: a dictionary, or a
-    text such as "apple=1,water=0.2".
+    Args:
+        game: An Atari ROM id, "meadow" or "minigrid".
+        out: The folder. A pair goes into its `overfit` and `control`.
+        algorithm: "distil" makes a pair of students; "ppo" and "a2c" make one expert.
+        steps: Decisions for each agent: by default 200,000, or 40,000 in MiniGrid.
+        seed: The same seed repeats the run.
+        network: "lstm" or "four-frame".
+        name: The name on the card.
+        teacher: Whom students imitate.
+        cue: The form and place of their hints.
+        reliability: Train one student, whose hints are true with this chance.
+        advice: The teacher's "best" action, or one "sampled" from its policy.
+        priorities: In the meadow, each reward's weight: a dictionary, or "apple=1,water=0.2".
+        start_from: Begin with this agent's weights.
+        learning_rate: Adam's, at the start.
+        filters: "corner" or "free".
+        augment: Small students, which learn under random harmless changes.
+        shortcut: A natural shortcut in place of hints.
+        bfloat16: Convolutions in bfloat16.
+        snapshots: How many agents to keep from along the way.
+        episodes: Games to measure for the card.
+        device: The torch device.
+        progress: Called with `(task, done, total)`.
+
+    Returns:
+        Each folder written, with its card.
+
+    Example:
+        >>> cards = rightreason.train("minigrid", "pair", shortcut="place", steps=64, episodes=0)
+        >>> [card.role for card in cards.values()]
+        ['overfit', 'control']
     """
-    if game.strip().lower() == meadow.NAME:
-        atari_only = (teacher, cue, reliability, advice, start_from, filters, snapshots or None)
-        defaults = (algorithm, network, bfloat16, device) == ("distil", "lstm", False, "cpu")
-        if not defaults or any(option is not None for option in atari_only):
-            raise UserError(
-                "meadow takes only --priorities, --steps, --seed, --learning-rate, --name and "
-                "--episodes. Leave the other options out."
-            )
-        if isinstance(priorities, str):
-            priorities = read_priorities(priorities)
-        chosen: dict[str, Any] = {"priorities": priorities, "learning_rate": learning_rate}
-        q_learning = QLearning(
-            steps=steps, seed=seed, **{k: v for k, v in chosen.items() if v is not None}
-        )
-        return {out: _train_meadow(q_learning, out, name, episodes, progress)}
-    if priorities:
+    out, plain_name = Path(out), game.strip().lower()
+    if steps is None:
+        steps = MINIGRID_STEPS if plain_name == errand.NAME else USUAL_STEPS
+    if priorities and plain_name != meadow.NAME:
         raise UserError("--priorities go only with the game meadow.")
+    if plain_name in (meadow.NAME, errand.NAME):
+        is_meadow = plain_name == meadow.NAME
+        atari_only = (teacher, cue, reliability, advice, start_from, filters, snapshots or None)
+        usual = (algorithm, network or "lstm", device) == ("distil", "lstm", "cpu")
+        is_unusual = not usual or bfloat16 or augment or (is_meadow and shortcut)
+        if is_unusual or any(option is not None for option in atari_only):
+            raise UserError(
+                f"{plain_name} takes only --{'priorities' if is_meadow else 'shortcut'}, --steps, "
+                "--seed, --learning-rate, --name and --episodes. Leave the other options out."
+            )
+        chosen: dict[str, Any] = {"steps": steps, "seed": seed}
+        chosen |= {} if learning_rate is None else {"learning_rate": learning_rate}
+        if not is_meadow:
+            return train_errands(shortcut, Imitation(**chosen), out, name, episodes, progress)
+        weights_given = read_priorities(priorities) if isinstance(priorities, str) else priorities
+        q_learning = QLearning(**chosen, priorities=dict(weights_given or {}))
+        return {out: train_meadow(q_learning, out, name, episodes, progress)}
     rules = find_game(game)
-    filters = filters or ("corner" if algorithm == "distil" and not start_from else "free")
+    augment = augment or shortcut is not None
+    network = network or ("four-frame" if augment else "lstm")
+    is_fresh_student = algorithm == "distil" and not (start_from or augment)
+    filters = filters or ("corner" if is_fresh_student else "free")
     choices = (algorithm, DEFAULTS), (network, NETWORKS), (filters, FILTERS), (advice, ADVICE)
     for word, known in choices:
         if word is not None and word not in known:
@@ -103,6 +139,17 @@ def train(
         raise UserError(
             "A teacher, advice, a cue and a reliability go only with --algorithm distil."
         )
+    if augment and (
+        (algorithm, network, filters) != ("distil", "four-frame", "free") or start_from
+    ):
+        raise UserError(
+            "--augment distils into a new, small four-frame network. Leave out --algorithm, "
+            "--network, --filters and --start-from."
+        )
+    if shortcut and (rules.rom, shortcut) != ("pong", "opponent"):
+        raise UserError("In Atari the one natural shortcut is: pong --shortcut opponent.")
+    if shortcut and (cue or reliability is not None):
+        raise UserError("A natural shortcut has no hints. Leave out the cue and --reliability.")
     check_device(device)
     settings = settings_for(
         algorithm,
@@ -112,6 +159,8 @@ def train(
         reliability=reliability,
         corner_filters=filters == "corner",
         bfloat16=bfloat16,
+        augment=augment,
+        ignored=tuple(unneeded(rules).values()) if augment else (),
     )
     start = load_agent(start_from) if start_from else None
     preprocessing = (
@@ -119,7 +168,7 @@ def train(
     )
     card = AgentCard.model_validate(
         {
-            "name": name or _usual_name(rules.rom, algorithm, seed),
+            "name": name or usual_name(rules.rom, algorithm, seed),
             "game": rules.rom,
             "role": "expert",
             "architecture": network,
@@ -135,16 +184,19 @@ def train(
     runs = {out: (card, settings)}
     tutor = None
     if algorithm == "distil":
-        tutor = _teacher_for(rules, teacher)
-        card = _student_of(tutor, card, cue or Cue(), advice or "best")
+        tutor = teacher_for(rules, teacher)
+        card = student_of(tutor, card, cue or Cue(), advice or "best")
         shares = [1.0, 0.0] if reliability is None else [reliability]
         runs = {}
         for share in shares:
-            student = _in_role(card, share, name, seed, paired=reliability is None)
+            student = in_role(card, share, name, seed, paired=reliability is None)
             folder = out / student.role if reliability is None else out
             runs[folder] = student, settings.model_copy(update={"reliability": share})
+            if shortcut:
+                runs[folder] = without_hints(*runs[folder], card.description)
+        check_cue_is_seen(card, settings)
 
-    command = _command(
+    command = command_line(
         rules.rom,
         algorithm=algorithm,
         network=network,
@@ -153,11 +205,13 @@ def train(
         seed=seed,
         name=name,
         teacher=tutor and tutor.card.name,
-        **{f"cue_{key}": value for key, value in card.cue or ()},
+        **{f"cue_{key}": value for key, value in (None if shortcut else card.cue) or ()},
         reliability=reliability,
         advice=advice,
         start_from=start and start.card.name,
         learning_rate=settings.learning_rate,
+        augment=augment or None,
+        shortcut=shortcut,
         bfloat16=bfloat16 or None,
         snapshots=snapshots or None,
     )
@@ -176,123 +230,10 @@ def train(
             weights.load_state_dict(start.network.state_dict())
         agent = Agent(card, weights, tutor)
         learn(agent, settings, folder, snapshots, device, progress)
-        cards[folder] = _finish(agent, folder, episodes, progress)
+        cards[folder] = finish(agent, folder, episodes, progress, SHORT_GAME if augment else None)
     return cards
-
-
-def _train_meadow(
-    settings: QLearning, out: Path, name: str | None, episodes: int, progress: Progress
-) -> AgentCard:
-    weights, steps, seed = settings.weights, settings.steps, settings.seed
-    command = _command(
-        meadow.NAME,
-        priorities=",".join(f"{thing}={weight:g}" for thing, weight in weights.items()),
-        steps=steps,
-        seed=seed,
-        name=name,
-        learning_rate=settings.learning_rate,
-    )
-    worth = ", ".join(f"{thing} {weights[thing] * r:+g}" for thing, r in meadow.REWARDS.items())
-    card = AgentCard(
-        name=name or _usual_name(meadow.NAME, seed),
-        game=meadow.NAME,
-        role="expert",
-        description=f"Learnt a Q-value for each kind of reward: {worth}.",
-        architecture="component-q",
-        preprocessing=None,
-        outputs="q-values",
-        components=tuple(weights),
-        greedy=True,
-        exploration=0.05,
-        training=Training(command=command, algorithm="decomposed-q", seed=seed, steps=steps),
-    )
-    is_done = (out / CARD_FILE).exists()
-    if is_done and read_card(out).training != card.training:
-        raise UserError(f"{out} already holds an agent. Choose another --out.")
-    agent = load_agent(out) if is_done else meadow_agent(card, learn_components(settings, progress))
-    return _finish(agent, out, episodes, progress)
-
-
-def _usual_name(*parts: object) -> str:
-    return "-".join(map(str, parts)).replace("_", "-")
 
 
 def _origin(start: AgentCard) -> str:
     made_by = f", made by: {start.training.command}" if start.training else "."
     return f" Started from the weights of {start.name}{made_by}"
-
-
-def _finish(agent: Agent, folder: Path, episodes: int, progress: Progress) -> AgentCard:
-    """Save in half precision, and measure the agent as it loads from there."""
-    saved = load_agent(folder) if (folder / CARD_FILE).exists() else None
-    saved = saved or save_agent(agent, folder, torch.float16)
-    if saved.card.measured or not episodes:
-        return saved.card
-    card = saved.card.model_copy(update={"measured": measure(saved, episodes, progress=progress)})
-    write_card(card, folder)
-    return card
-
-
-def _teacher_for(game: AtariGame, chosen: str | Path | Agent | None) -> Agent:
-    if chosen is None:
-        able = (c for c in list_agents() if c.game == game.rom and c.role in ("expert", "teacher"))
-        chosen = next((card.name for card in able), None)
-    if chosen is None:
-        raise UserError(f"No bundled agent can teach {game.rom}. Name one with --teacher.")
-    teacher = load_agent(chosen)
-    if teacher.card.game != game.rom:
-        raise UserError(f"{teacher.card.name} plays {teacher.card.game}, not {game.rom}.")
-    if teacher.card.role == "overfit":
-        raise UserError(f"{teacher.card.name} cannot teach: a teacher plays without hints.")
-    if teacher.network is not None:
-        storable_network(teacher)
-    return teacher
-
-
-def _student_of(teacher: Agent, card: AgentCard, cue: Cue, advice: str) -> AgentCard:
-    if advice == "sampled" and teacher.card.greedy:
-        raise UserError(f"{teacher.card.name} has no policy to sample. Use --advice best.")
-    assert card.preprocessing
-    first, end = card.preprocessing.rows
-    top, left, height, width = cue.box(teacher.game.actions)
-    if top < first or top + height > end or left + width > SCREEN_SHAPE[1]:
-        raise UserError(
-            f"The cue is {height} rows by {width} columns, and must lie in what the student sees: "
-            f"rows {first} to {end - 1}, columns 0 to {SCREEN_SHAPE[1] - 1}."
-        )
-    # The student must meet the game at the pace that the teacher's advice assumes.
-    pace = teacher.preprocessing.model_dump(include={"frame_skip", "fire_on_reset", "sticky"})
-    kind = ", a script that reads RAM" if teacher.network is None else ""
-    return card.model_copy(
-        update={
-            "preprocessing": card.preprocessing.model_copy(update=pace),
-            "cue": cue,
-            "teacher": teacher.card.name,
-            "advice": advice,
-            "description": f"Imitates {teacher.card.name}{kind}.",
-        }
-    )
-
-
-def _in_role(
-    card: AgentCard, reliability: float, name: str | None, seed: int, paired: bool
-) -> AgentCard:
-    role: Role = "overfit" if reliability == 1 else "control" if reliability == 0 else "partial"
-    own_name = name and (f"{name}-{role}" if paired else name)
-    return card.model_copy(
-        update={
-            "name": own_name or _usual_name(card.game, role, seed),
-            "role": role,
-            "pair": (name or _usual_name(card.game, seed)) if paired else None,
-            "description": f"{card.description} In training it saw {HINTS_SEEN[role]}.",
-        }
-    )
-
-
-def _command(game: str, **options: object) -> str:
-    words = ["rightreason", "agents", "train", game]
-    for option, value in options.items():
-        if value is not None:
-            flag = f"--{option.replace('_', '-')}"
-            words += [flag] if value is True else [flag, str(value)]
-    return shlex.join([*words, "--out", "FOLDER"])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.video.overlay import Colour
+from rightreason.stimuli.video.palettes import Colour
 from rightreason.stimuli.video.panels import GROUND, INK
 
 TRACK = (44, 52, 68)

@@ -66,6 +66,10 @@ def _fit(study: Study, trial: Trial, name: str) -> Problems:
 
 
 def _measure(key: str, measure: Measure) -> Problems:
+    if measure.kind == "battery":
+        if measure.edit and measure.changes:
+            yield Problem(key, "give either `edit` or `changes`.")
+        return
     for part, needed in (
         ("level", "noise" in measure.kind),
         ("edit", measure.kind == "intervention"),

@@ -51,7 +51,7 @@ class Question(Conditional):
     help: Prose = ""
     """A smaller line under the question."""
     required: bool = True
-    """Whether the page can be left without an answer."""
+    """Whether it must be answered before the page can be left."""
     each: bool = False
     """In a trial, ask once about each stimulus."""
     role: Role | None = None

@@ -103,12 +103,20 @@ class Measure(Frozen):
     """The measurement that defines "more robust": the share of its gain that an agent keeps."""
 
     kind: Literal[
-        "cue", "observation-noise", "weight-noise", "intervention", "shift", "score", "survival"
+        "cue",
+        "battery",
+        "observation-noise",
+        "weight-noise",
+        "intervention",
+        "shift",
+        "score",
+        "survival",
     ] = "cue"
-    """What disturbs the agent. With "score" and "survival" nothing does: the key is the agent
-    that scores more, or whose games last longer."""
+    """What disturbs the agent. "battery" is its broken cue (`changes`, `edit`, or else scrambled
+    hints) and then each harmless change to what it sees. With "score" and "survival" nothing does:
+    the key is the agent that scores more, or whose games last longer."""
     level: float | None = Field(None, gt=0, le=10)
-    """The standard deviation of the noise."""
+    """The standard deviation of the noise. A battery needs it only where there is no picture."""
     edit: Line | None = None
     """The intervention's name."""
     changes: dict[Line, JsonValue] = Field({}, max_length=50)

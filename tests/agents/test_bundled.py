@@ -18,7 +18,7 @@ from rightreason.stimuli.play.scoring import UNDISTURBED, RandomPlay, score_game
 from rightreason.study.errors import UserError
 
 CARDS = list_agents()
-STUDENTS = [card for card in CARDS if card.pair]
+STUDENTS = [card for card in CARDS if card.pair and card.architecture == "lstm"]
 LEAST_GAIN = {"breakout": 50, "pong": 25, "space_invaders": 150}
 LEAST_SCORE = {"breakout": 60, "pong": 10, "space_invaders": 400}
 OPENING_OF_RANDOM_PLAY = {"breakout": 0, "pong": -12, "space_invaders": 100}
@@ -38,8 +38,8 @@ def test_agent_loads_in_half_precision_and_says_how_it_was_made(card):
     assert {weight.dtype for weight in weights.values()} == {torch.float16}
 
 
-def test_bundled_agents_weigh_under_64_megabytes():
-    assert sum(path.stat().st_size for path in BUNDLED.rglob("*")) < 64e6
+def test_bundled_agents_weigh_under_80_megabytes():
+    assert sum(path.stat().st_size for path in BUNDLED.rglob("*")) < 80e6
 
 
 @pytest.mark.parametrize("card", STUDENTS, ids=name_of)

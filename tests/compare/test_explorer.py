@@ -13,7 +13,8 @@ from rightreason.stimuli.explanations.saliency.drawing import Painter
 from rightreason.stimuli.explanations.saliency.memory import memory_saliency
 from rightreason.stimuli.explanations.saliency.strength import overlay_scale
 from rightreason.stimuli.play.episode import Episode
-from rightreason.stimuli.play.stretch import Player, Stretch
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch
 from support.browser import LAPTOP, browser, new_page, serious_violations  # noqa: F401
 from support.networks import random_agent
 from support.pictures import from_data_uri

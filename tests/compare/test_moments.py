@@ -14,7 +14,8 @@ from rightreason.app.explorer.scene import SceneRequest, build_scene
 from rightreason.stimuli.agents.agent import load_agent, save_agent
 from rightreason.stimuli.compare.timeline import play_timeline
 from rightreason.stimuli.play.episode import Episode
-from rightreason.stimuli.play.stretch import Player, Stretch
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.render import check_study, render_study
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study

@@ -14,7 +14,8 @@ from rightreason.stimuli.explanations.counterfactuals.search import counterfactu
 from rightreason.stimuli.explanations.explanation import Request, Workbench, explain_all
 from rightreason.stimuli.games.edits.catalogue import find_edit
 from rightreason.stimuli.play.branches import held_hint, make_edit
-from rightreason.stimuli.play.stretch import Player, Stretch
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.render.pipeline import render_study
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.stimuli.video.value_bars import COLOURS, ValueBars

@@ -17,7 +17,7 @@ def test_a_meadow_agents_work_is_kept_between_runs():
 
 
 def test_the_command_trains_an_agent_with_the_given_priorities(cli, tmp_path):
-    options = ("--priorities", "Apple=1, water=0", "--steps", 16_000, "--episodes", 5)
+    options = ("--priorities", "Apple=1, water=0", "--steps", 48_000, "--episodes", 5)
     cli("agents", "train", "meadow", *options, "--out", tmp_path)
     card = load_agent(tmp_path).card
     assert "--priorities apple=1,water=0,fire=1 " in card.training.command

@@ -9,8 +9,9 @@ from rightreason.app.cli.main import cli
 from rightreason.app.field.links import classroom_links
 from rightreason.app.field.simulation import simulate
 from rightreason.db import traffic
+from rightreason.db.current import describe_current
 from rightreason.db.database import Database
-from rightreason.db.history import choose, describe_current
+from rightreason.db.history import choose
 from rightreason.db.overview import status
 from rightreason.db.records import Records
 from rightreason.study.errors import UserError

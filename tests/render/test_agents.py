@@ -4,6 +4,7 @@ import dataclasses
 import re
 import shutil
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pytest
@@ -231,6 +232,8 @@ def test_sham_overlays_say_nothing_about_either_agent(tmp_path, original):
     changes['questions = ["robust",'] = (
         'trials = ["breakout-1", "controls"]\nquestions = ["robust",'
     )
+    for role, number in product(("overfit", "control"), "12"):
+        changes[f"breakout-augmented-{number}-{role}"] = f"breakout-{role}-{number}"
     folder = quick_study(tmp_path, "controlled", changes)
     shutil.copytree(original / ".render", folder / ".render")
     manifest = render_study(folder).manifest

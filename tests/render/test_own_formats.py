@@ -40,7 +40,9 @@ VIDEO = f"""async ([uri, times]) => {{ {DRAW}
   video.src = uri; await once("onloadeddata");
   const seconds = video.duration;
   const holds = (time) => {{
-    const frame = new VideoFrame(video), since = time * 1e6 - frame.timestamp;
+    let frame;
+    try {{ frame = new VideoFrame(video); }} catch {{ return video.error; }}  // None is drawn yet.
+    const since = time * 1e6 - frame.timestamp;
     const held = since >= -1 && since <= frame.duration + 1;
     frame.close();
     return held || video.error;

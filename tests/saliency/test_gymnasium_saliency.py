@@ -10,7 +10,7 @@ from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.saliency.catalogue import find_method
 from rightreason.stimuli.explanations.saliency.drawing import Painter
 from rightreason.stimuli.play.episode import Episode
-from rightreason.stimuli.video.overlay import find_palette
+from rightreason.stimuli.video.palettes import find_palette
 from rightreason.study.errors import UserError
 from support.environments import CELL, Chase
 

@@ -109,7 +109,8 @@ def test_gradient_methods_equal_captum(architecture):
         logits, value, _ = agent.policy.head(tap(layer).flatten(1), step.memory[None])
         return torch.cat([logits, value[:, None]], dim=1)
 
-    for head, target in {"actor": int(step.logits.argmax()), "critic": len(step.logits)}.items():
+    logits = probe.unchanged()[:-1]
+    for head, target in {"actor": int(logits.argmax()), "critic": len(logits)}.items():
         assert_close(jacobian[head], Saliency(probe).attribute(frame, target)[0].square())
         theirs = IntegratedGradients(probe).attribute(frame, target=target, n_steps=32)
         assert_close(integrated[head], theirs[0].abs().detach(), of_peak=1e-2)

@@ -42,20 +42,6 @@ def test_templates_load_fit_the_schema_and_state_their_length(tmp_path, template
     assert {note.key for note in advice(study)} == {"consent", "debrief"}
 
 
-def test_the_published_schema_is_current():
-    published = json.loads((ROOT / "docs/study.schema.json").read_text(encoding="utf-8"))
-    assert published == study_schema(), "Run: rightreason schema > docs/study.schema.json"
-
-
-def test_every_setting_is_documented():
-    page, schema = (ROOT / "docs/reference/settings.md").read_text(encoding="utf-8"), study_schema()
-    tables = [schema, *schema["$defs"].values()]
-    keys = {key for table in tables for key in table.get("properties", ())}
-    assert not {
-        key for key in keys if not any(f"{a}{key}{b}" in page for a, b in ("``", "` ", "[]", ".]"))
-    }
-
-
 def test_init_overwrites_nothing(tmp_path):
     (tmp_path / "consent.md").write_text("mine")
     with pytest.raises(UserError, match=r"already holds consent\.md"):

@@ -26,7 +26,7 @@ def quick_study(folder, template="replication", replace=None, append="", seconds
     length = "seconds = 20" if template == "replication" else "seconds = 10"
     quick = {
         length: f"seconds = {seconds}\nzoom = 2",
-        'kind = "cue"': QUICK_MEASURE,
+        f'kind = "{"cue" if template == "replication" else "battery"}"': QUICK_MEASURE,
         "[clips.matching]": QUICK_MATCHING,
     }
     edit_study(folder, quick)

@@ -60,7 +60,7 @@ def test_a_comprehension_check_gives_two_tries(server, page):
     take_until(page, ".question")
     take_page(page, choose=wrong)
     expect(page.get_by_text("one more try")).to_be_visible()
-    assert page.locator("input:checked").count() == 0
+    expect(page.locator("input:checked")).to_have_count(0)
     take_page(page, choose=wrong)
     expect_exit(page, "CHECK")
 

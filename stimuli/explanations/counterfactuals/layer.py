@@ -52,7 +52,7 @@ class PlayedUpTo(Layer):
             played = min(before, stretch.steps // 2)
             stretch = stretch.part(before - played, played)
         if not (pair and self.is_still):
-            for screen in plain_film(stretch.replay(), stretch.agent.game):
+            for screen in plain_film(stretch.watch(), stretch.agent.game):
                 yield twins.alone(screen, ("", "") if pair else NONE_FOUND)
         if pair:
             yield twins.both(pair.record["screens"], pair.actions)

@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 
-from rightreason.stimuli.explanations.saliency.custom import CheckedMethod, OwnFunction, Precomputed
-from rightreason.stimuli.explanations.saliency.method import HEADS, SaliencyMethod
+from rightreason.stimuli.explanations.saliency.method import HEADS, OwnFunction, SaliencyMethod
 from rightreason.stimuli.own_code import FileFunction, split_function
 from rightreason.study.errors import UserError, did_you_mean
 
@@ -47,25 +46,45 @@ METHODS = {
 def find_method(
     method: str | OwnFunction, *, draft: bool = False, signed: bool = False, folder: Path = Path()
 ) -> SaliencyMethod:
-    """A method from its name, "file.py:function", "file.npz", or a function of (agent, step).
+    """Look a saliency method up.
 
-    Files are relative to `folder`. A method without a draft mode stays exact.
+    Args:
+        method: A name, "file.py:function", "file.npz", or a function of (agent, step).
+        draft: Approximate it, if it has a draft mode.
+        signed: Keep what speaks against the action.
+        folder: What files are relative to.
+
+    Returns:
+        A `SaliencyMethod`.
+
+    Example:
+        >>> episode = rightreason.Episode(rightreason.load_agent("pong-expert"), seed=0)
+        >>> sorted(rightreason.find_method("jacobian")(episode.agent, episode.step()))
+        ['actor', 'critic']
     """
+    from rightreason.stimuli.explanations.saliency.custom import CheckedMethod, Precomputed
+
+    folder = Path(folder)
     if not isinstance(method, str):
         return CheckedMethod(method, method_label(method))
     if own := split_function(method):
         return CheckedMethod(FileFunction.read(folder / own[0], own[1]), method)
     if method.lower().endswith(".npz"):
         return CheckedMethod(Precomputed(folder / method), method)
-    entry = METHODS[method_name(method)]
-    if signed and not entry.signs:
-        able = ", ".join(name for name, each in METHODS.items() if each.signs)
-        raise UserError(f"{method} gives sizes, which have no sign. These have one: {able}.")
+    entry = find_entry(method, signed)
     options = {
         name: True for name, on in (("draft", draft and entry.drafts), ("signed", signed)) if on
     }
     function = resolve_name(entry.function)
     return partial(function, **options) if options else function
+
+
+def find_entry(method: str, signed: bool = False) -> Entry:
+    entry = METHODS[method_name(method)]
+    if signed and not entry.signs:
+        able = ", ".join(name for name, each in METHODS.items() if each.signs)
+        raise UserError(f"{method} gives sizes, which have no sign. These have one: {able}.")
+    return entry
 
 
 def expand_methods(typed: Iterable[str]) -> list[str]:

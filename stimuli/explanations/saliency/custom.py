@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rightreason.stimuli.explanations.saliency.method import HEADS, Map, Scores
+from rightreason.stimuli.explanations.saliency.method import HEADS, Map, OwnFunction, Scores
 from rightreason.stimuli.own_code import Blame
 from rightreason.study.errors import UserError
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from rightreason.stimuli.agents.agent import Agent
     from rightreason.stimuli.play.episode import Step
 
-OwnFunction = Callable[["Agent", "Step"], Any]
 """Returns one map, which counts as the actor's, or a dictionary of maps by head."""
 
 MAX_MAP_SIDE = 512

@@ -14,7 +14,8 @@ from rightreason.stimuli.explanations.saliency.placement import placed
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.video.bars import Bars
-from rightreason.stimuli.video.overlay import blend, find_palette
+from rightreason.stimuli.video.overlay import blend
+from rightreason.stimuli.video.palettes import find_palette
 from rightreason.stimuli.video.panels import GROUND
 from rightreason.stimuli.video.writer import at_game_speed
 

@@ -41,7 +41,7 @@ class SaliencyLayer(Layer):
             # A donor's play may be the shorter.
             records = cycle(self.records[at:] + self.records[:at])
             decisions = (each for record in records for each in record.decisions([*overlay.scales]))
-            yield painter.film(stretch.replay(), decisions)
+            yield painter.film(stretch.watch(), decisions)
 
     def brightness(self) -> float:
         return fmean(

@@ -1,6 +1,7 @@
 """What a saliency method is."""
 
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ Map = NDArray[np.float32]
 """Scores, of which a negative one speaks against the action. `placement` says where they lie."""
 Scores = dict[str, Map]
 """A map for each head that the method explains."""
+OwnFunction = Callable[["Agent", "Step"], Any]
 
 
 class SaliencyMethod(Protocol):

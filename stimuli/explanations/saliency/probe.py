@@ -42,6 +42,8 @@ class Probe:
     """Of a Gymnasium observation, all of which counts as the frame."""
     heads: tuple[str, ...] = HEADS
     is_continuous: bool = False
+    previous: Tensor | None = None
+    """The observation of the decision before."""
 
     @classmethod
     def of(cls, agent: Agent, step: Step) -> "Probe":
@@ -55,6 +57,7 @@ class Probe:
             agent.environment.layout if agent.environment else None,
             HEADS if agent.card.critic else ("actor",),
             agent.is_continuous,
+            step.previous,
         )
 
     @property

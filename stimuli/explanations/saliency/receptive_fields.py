@@ -29,10 +29,10 @@ class ConvShape(NamedTuple):
 class Windows:
     """The cells to compute for a batch of sites, and the rows that each one reads."""
 
-    cells: Tensor
-    """The first layer's cells that change, site after site."""
+    cells: tuple[Tensor, ...]
+    """For each layer, the cells that change, site after site."""
     masks: Tensor
-    """[cells, kernel area]: the site's mask under each of those cells."""
+    """[cells, kernel area]: the site's mask under each of the first layer's."""
     reads: tuple[Tensor, ...]
     """For each later layer, [cells, kernel area]: rows of the table before it."""
     features: Tensor
@@ -43,7 +43,7 @@ class Windows:
     @property
     def counts(self) -> tuple[int, ...]:
         """How many cells of each layer are computed."""
-        return len(self.cells), *map(len, self.reads)
+        return tuple(map(len, self.cells))
 
 
 def patches(grids: Tensor, shape: ConvShape, padding: int = 0) -> Tensor:
@@ -56,16 +56,16 @@ def patches(grids: Tensor, shape: ConvShape, padding: int = 0) -> Tensor:
 
 
 @lru_cache(maxsize=8)
-def frame_reads(
-    shapes: tuple[ConvShape, ...], size: int, device: torch.device
-) -> tuple[Tensor, ...]:
-    """`Windows.reads` for every cell of the real frame."""
-    read, reads = patches(torch.empty(size, size), shapes[0]), []
+def frame_window(shapes: tuple[ConvShape, ...], size: int, device: torch.device) -> Windows:
+    """Every cell of the real frame, reading the real rows."""
+    read = patches(torch.empty(size, size), shapes[0])
+    reads, cells = [], [torch.arange(read.shape[:2].numel())]
     for shape in shapes[1:]:
         rows = _real_rows(read.shape[:2])
         read = patches(rows, shape, padding=rows.numel())
         reads.append(read.flatten(0, 1).contiguous().to(device))
-    return tuple(reads)
+        cells.append(torch.arange(len(reads[-1])))
+    return Windows(tuple(cells), torch.empty(0), tuple(reads), cells[-1][None], np.empty(0, bool))
 
 
 @lru_cache(maxsize=8)
@@ -83,15 +83,16 @@ def _windows(
     under = patches(masks, shapes[0])
     reach = under.mean(-1)
     changed = first = _above(reach, floor)
-    reads = []
+    reads, cells = [], [first]
     for shape in shapes[1:]:
         padding = changed[0].numel()
         read = patches(_rows(changed), shape, padding)
         reach = patches(reach * changed, shape).mean(-1)
         changed = _above(reach, floor)
         reads.append(read[changed].to(device))
+        cells.append(changed)
     return Windows(
-        cells=first.flatten(1).nonzero()[:, 1].contiguous().to(device),
+        cells=tuple(each.flatten(1).nonzero()[:, 1].contiguous().to(device) for each in cells),
         masks=under[first].to(device),
         reads=tuple(reads),
         features=_rows(changed).flatten(1).to(device),

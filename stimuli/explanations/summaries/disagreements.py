@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from rightreason.stimuli.play.episode import Episode, Step
-from rightreason.stimuli.play.stretch import Player, Stretch, trace
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch, trace
 from rightreason.stimuli.play.tape import Arrays
 
 

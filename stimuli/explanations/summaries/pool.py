@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.play.episode import Step
-from rightreason.stimuli.play.stretch import Player, trace
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import trace
 from rightreason.stimuli.play.tape import Arrays
 
 SKETCH_SIZE = 127

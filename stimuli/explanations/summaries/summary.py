@@ -20,7 +20,8 @@ from rightreason.stimuli.explanations.summaries.importance import (
 )
 from rightreason.stimuli.explanations.summaries.pool import trace_decisions
 from rightreason.stimuli.explanations.summaries.selection import Place, alike_distance, select
-from rightreason.stimuli.play.stretch import Player, Stretch
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.tasks.cache import Key, Result, Task, TaskCache
 from rightreason.stimuli.video.breaks import break_frames

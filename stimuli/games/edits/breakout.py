@@ -193,4 +193,5 @@ MAP = GameMap(
         "bricks": "open-tunnel",
         "score": "set-score",
     },
+    unneeded={"score": Box(0, 0, 15, 160)},
 )

@@ -2,13 +2,14 @@
 
 import inspect
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from rightreason.stimuli.games.catalogue import AtariGame
-from rightreason.stimuli.games.cues import Cue
+from rightreason.stimuli.games.cues import Box, Cue
 from rightreason.stimuli.games.edits import amidar, breakout, cue, pong, space_invaders
 from rightreason.stimuli.games.edits.scene import Edit, GameMap, Objects, Ram, Scene
 from rightreason.stimuli.own_code import Blame, FileFunction, split_function
@@ -96,3 +97,7 @@ def locate(game: AtariGame, ram: Ram, shown: Cue | None = None) -> Objects:
 
 def in_play(game: AtariGame, ram: Ram) -> bool:
     return game.rom not in MAPS or MAPS[game.rom].in_play(bytes(ram))
+
+
+def unneeded(game: AtariGame) -> Mapping[str, Box]:
+    return MAPS[game.rom].unneeded if game.rom in MAPS else {}

@@ -11,6 +11,7 @@ BALL_SPAN, PADDLE_SPAN = range(36, 189), range(34, 179)
 COURT = range(20, 138)
 """The ball's columns between the two paddles."""
 REACH = range(24, 49)
+BETWEEN_PADDLES = Box(34, 21, 160, 118)
 
 
 def ball(ram: Ram) -> Box | None:
@@ -81,4 +82,5 @@ MAP = GameMap(
         "opponent": "move-opponent",
         "score": "set-score",
     },
+    unneeded={"opponent": Box(34, 16, 160, 4), "score": Box(0, 0, 22, 160)},
 )

@@ -1,7 +1,7 @@
 """What an edit works on, and what is known of a game."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,12 +15,22 @@ Objects = dict[str, list[Box]]
 
 
 class Refused(UserError):
-    """The game cannot hold this edit at this moment. The message says why."""
+    """The game cannot hold this edit at this moment. The message says why.
+
+    Example:
+        >>> str(rightreason.Refused("The ball is not in play."))
+        'The ball is not in play.'
+    """
 
 
 @dataclass
 class Scene:
-    """A draft of the game's state. It takes effect only if the edit returns."""
+    """A draft of the game's state. It takes effect only if the edit returns.
+
+    Example:
+        >>> def no_lives(scene: rightreason.Scene):
+        ...     scene.ram[57] = 0
+    """
 
     game: AtariGame
     rows: tuple[int, int]
@@ -63,6 +73,8 @@ class GameMap:
     edits: Mapping[str, Edit]
     probes: Mapping[str, str]
     """The edit that tests each object."""
+    unneeded: Mapping[str, Box] = field(default_factory=dict)
+    """Where the things lie that good play can do without."""
 
 
 def read_decimal(ram: Ram, addresses: Sequence[int]) -> int:

@@ -1,0 +1,60 @@
+"""`rightreason screen`: a model looks for the answer key."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated, Any
+
+import typer
+
+from rightreason.app.cli.console import (
+    AsJson,
+    EveryCore,
+    Scheduler,
+    StudyFolder,
+    cores,
+    out,
+    print_json,
+    progress_bars,
+)
+
+commands = typer.Typer()
+
+
+@commands.command("screen")
+def screen_command(
+    folder: StudyFolder,
+    trials: Annotated[
+        int, typer.Option(help="If the study has fewer scored trials, render further ones.")
+    ] = 8,
+    jobs: EveryCore = None,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Let a small model look for the answer key in each view.
+
+    Example: rightreason screen my-study
+    """
+    from rightreason.app.screening import screen
+
+    # What a researcher's own code prints must stay out of the JSON.
+    with progress_bars() as progress, redirect_stdout(sys.stderr):
+        found = screen(
+            folder, trials=trials, jobs=jobs or cores(), scheduler=scheduler, progress=progress
+        )
+    if as_json:
+        print_json(found)
+        return
+    for name, view in found["views"].items():
+        out.print(
+            "{name}: {accuracy:.0%} right ({low:.0%} to {high:.0%}; chance is {chance:.0%}) on "
+            "{trials} trials, holding out {held_out}. {message}".format(name=name, **view)
+        )
+        out.print(f"  It used: {'; '.join(map(_feature, view['used'])) or 'nothing'}.")
+    for name in found["skipped"]:
+        out.print(f"{name}: too few scored trials to learn from.")
+    out.print(found["notice"])
+
+
+def _feature(used: dict[str, Any]) -> str:
+    way = {True: " (higher when right)", False: " (lower when right)", None: ""}
+    return used["feature"] + way[used["higher_when_right"]]

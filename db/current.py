@@ -1,0 +1,39 @@
+"""The version that a study's folder holds now."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from rightreason.db.errors import NoDatabaseError
+from rightreason.study.base import digest
+from rightreason.study.errors import UserError
+from rightreason.study.load import load_study
+from rightreason.study.manifest import load_manifest
+from rightreason.study.spec.study import Study
+
+SHORT_ID = 8
+
+
+def describe_current(folder: Path) -> str:
+    """Named as `status`, the monitor and `analyze` name it."""
+    study = load_study(folder)
+    current = current_id(folder, study)
+    if current is None:
+        return "not rendered yet"
+    if any(folder.glob("*.db")):  # Or else `check` would wait for SQLAlchemy in vain.
+        from rightreason.db.history import editions
+        from rightreason.db.records import Records
+
+        with suppress(NoDatabaseError), Records.open(folder) as records:
+            for each in editions(records, study):
+                if each.current:
+                    return f"version {each.label}"
+    return f"version {current[:SHORT_ID]}, which nobody has begun"
+
+
+def current_id(folder: Path, study: Study) -> str | None:
+    """None while the clips are missing or out of date: such a study cannot be served."""
+    with suppress(UserError):
+        manifest = load_manifest(folder)
+        if manifest.stimulus_version == study.stimulus_version:
+            return digest(study.version, manifest.version)
+    return None

@@ -1,0 +1,28 @@
+"""More trials of a study's agents, which no participant will meet."""
+
+from math import ceil
+from pathlib import Path
+
+from rightreason.stimuli.render.check import load_study_players
+from rightreason.stimuli.render.pipeline import render_into
+from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.study.manifest import Manifest
+from rightreason.study.spec.study import Study
+
+
+def with_more_trials(study: Study, wanted: int) -> Study | None:
+    """None if it has so many that are scored, or has none that `render` chooses by itself."""
+    shown = study.views_by_trial().keys() & study.scored_trials()
+    nulls = {pair.name for pair in study.pairs if pair.null}
+    scored = [t for t in study.trials if t.id in shown and not t.null and t.pair not in nulls]
+    free = [trial.id for trial in scored if not (trial.stimuli or trial.moments)]
+    missing = wanted - sum(trial.count for trial in scored)
+    if missing <= 0 or not free:
+        return None
+    more = {name: ceil(missing / len(free)) for name in free}
+    trials = (t.model_copy(update={"count": t.count + more.get(t.id, 0)}) for t in study.trials)
+    return study.model_copy(update={"trials": tuple(trials)})
+
+
+def render_further(folder: Path, study: Study, out: Path, cache: TaskCache) -> Manifest:
+    return render_into(out, study, folder, load_study_players(folder)[1], cache).manifest

@@ -1,0 +1,47 @@
+"""What every trained agent's card gets: a name, its command, and measured scores."""
+
+import shlex
+from pathlib import Path
+
+import torch
+
+from rightreason.stimuli.agents.agent import (
+    Agent,
+    load_agent,
+    save_agent,
+    write_card,
+)
+from rightreason.stimuli.agents.card import (
+    CARD_FILE,
+    AgentCard,
+)
+from rightreason.stimuli.evaluation import measure
+from rightreason.study.progress import Progress
+
+
+def usual_name(*parts: object) -> str:
+    return "-".join(map(str, parts)).replace("_", "-")
+
+
+def command_line(game: str, **options: object) -> str:
+    words = ["rightreason", "agents", "train", game]
+    for option, value in options.items():
+        if value is not None:
+            flag = f"--{option.replace('_', '-')}"
+            words += [flag] if value is True else [flag, str(value)]
+    return shlex.join([*words, "--out", "FOLDER"])
+
+
+def finish(
+    agent: Agent, folder: Path, episodes: int, progress: Progress, max_steps: int | None = None
+) -> AgentCard:
+    """Save in half precision, and measure the agent as it loads from there."""
+    saved = load_agent(folder) if (folder / CARD_FILE).exists() else None
+    saved = saved or save_agent(agent, folder, torch.float16)
+    if saved.card.measured or not episodes:
+        return saved.card
+    card = saved.card.model_copy(
+        update={"measured": measure(saved, episodes, progress=progress, max_steps=max_steps)}
+    )
+    write_card(card, folder)
+    return card

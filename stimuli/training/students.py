@@ -1,0 +1,107 @@
+"""Who teaches an Atari student, what it is shown, and what its card says."""
+
+from pathlib import Path
+
+from rightreason.stimuli.agents.agent import (
+    Agent,
+    load_agent,
+)
+from rightreason.stimuli.agents.card import (
+    AgentCard,
+    Role,
+    list_agents,
+)
+from rightreason.stimuli.agents.weights import storable
+from rightreason.stimuli.games.catalogue import SCREEN_SHAPE, AtariGame, find_game
+from rightreason.stimuli.games.cues import Cue
+from rightreason.stimuli.games.edits import pong
+from rightreason.stimuli.training.cards import usual_name
+from rightreason.stimuli.training.settings import Hyperparameters
+from rightreason.study.errors import UserError
+
+HINTS_SEEN = {
+    "overfit": "hints that showed the teacher's action",
+    "control": "hints that were drawn at random",
+    "partial": "hints of which only some showed the teacher's action",
+}
+
+
+def teacher_for(game: AtariGame, chosen: str | Path | Agent | None) -> Agent:
+    if chosen is None:
+        able = (c for c in list_agents() if c.game == game.rom and c.role in ("expert", "teacher"))
+        chosen = next((card.name for card in able), None)
+    if chosen is None:
+        raise UserError(f"No bundled agent can teach {game.rom}. Name one with --teacher.")
+    teacher = load_agent(chosen)
+    if teacher.card.game != game.rom:
+        raise UserError(f"{teacher.card.name} plays {teacher.card.game}, not {game.rom}.")
+    if teacher.card.role == "overfit":
+        raise UserError(f"{teacher.card.name} cannot teach: a teacher plays without hints.")
+    if teacher.network is not None:
+        storable(teacher.network, teacher.card)
+    return teacher
+
+
+def student_of(teacher: Agent, card: AgentCard, cue: Cue, advice: str) -> AgentCard:
+    if advice == "sampled" and teacher.card.greedy:
+        raise UserError(f"{teacher.card.name} has no policy to sample. Use --advice best.")
+    assert card.preprocessing
+    first, end = card.preprocessing.rows
+    top, left, height, width = cue.box(teacher.game.actions)
+    if top < first or top + height > end or left + width > SCREEN_SHAPE[1]:
+        raise UserError(
+            f"The cue is {height} rows by {width} columns, and must lie in what the student sees: "
+            f"rows {first} to {end - 1}, columns 0 to {SCREEN_SHAPE[1] - 1}."
+        )
+    # The student must meet the game at the pace that the teacher's advice assumes.
+    pace = teacher.preprocessing.model_dump(include={"frame_skip", "fire_on_reset", "sticky"})
+    kind = ", a script that reads RAM" if teacher.network is None else ""
+    return card.model_copy(
+        update={
+            "preprocessing": card.preprocessing.model_copy(update=pace),
+            "cue": cue,
+            "teacher": teacher.card.name,
+            "advice": advice,
+            "description": f"Imitates {teacher.card.name}{kind}.",
+        }
+    )
+
+
+def check_cue_is_seen(card: AgentCard, settings: Hyperparameters) -> None:
+    assert card.cue
+    marks = card.cue.region(find_game(card.game).actions, margin=2)
+    for top, left, height, width in settings.ignored:
+        if marks[top : top + height, left : left + width].any():
+            raise UserError(
+                f"Augmentation jumbles rows {top} to {top + height - 1}, columns {left} to "
+                f"{left + width - 1}. Put the cue elsewhere."
+            )
+
+
+def without_hints(
+    card: AgentCard, settings: Hyperparameters, imitates: str
+) -> tuple[AgentCard, Hyperparameters]:
+    """In Pong, one student can learn only from the ball, and the other only from the opponent."""
+    thing, ignored = "opponent", pong.MAP.unneeded
+    if card.role == "overfit":
+        thing, ignored = "ball", {**ignored, "opponent": pong.BETWEEN_PADDLES}
+    description = f"{imitates} In training it saw the {thing} of some other moment."
+    return (
+        card.model_copy(update={"cue": None, "shortcut": "opponent", "description": description}),
+        settings.model_copy(update={"ignored": tuple(ignored.values())}),
+    )
+
+
+def in_role(
+    card: AgentCard, reliability: float, name: str | None, seed: int, paired: bool
+) -> AgentCard:
+    role: Role = "overfit" if reliability == 1 else "control" if reliability == 0 else "partial"
+    own_name = name and (f"{name}-{role}" if paired else name)
+    return card.model_copy(
+        update={
+            "name": own_name or usual_name(card.game, role, seed),
+            "role": role,
+            "pair": (name or usual_name(card.game, seed)) if paired else None,
+            "description": f"{card.description} In training it saw {HINTS_SEEN[role]}.",
+        }
+    )

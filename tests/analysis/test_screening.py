@@ -1,0 +1,98 @@
+"""`screen` finds planted leaks, and seldom cries wolf."""
+
+import json
+
+import numpy as np
+import pytest
+
+from rightreason import init_study, render_study, screen
+from rightreason.analysis.screening import Example, screen_view, verdict
+from rightreason.stimuli.video.writer import write_video
+from rightreason.study.errors import UserError
+from support.studies import edit_study
+
+LEAKS = {
+    "brightness": "brightness|detail",
+    "jerkiness": "jerk|repeated|speed",
+    "position": "position|top|bottom",
+}
+
+
+def examples(random, trials=12, pairs=0, sides=2, gap=0.0):
+    """Each pair's agents have quirks of their own, which say nothing about other pairs."""
+    quirks = random.normal(size=(max(pairs, 1), sides, 20)) * bool(pairs)
+    for trial in range(trials):
+        pair = trial % max(pairs, 1)
+        numbers, key = random.normal(size=(sides, 20)) + quirks[pair], trial % 2 * (sides == 1)
+        numbers[0, 7] += gap * (sides > 1 or key)
+        stimuli = [dict(zip("abcdefghijklmnopqrst", row, strict=True)) for row in numbers]
+        yield Example(str(pair) if pairs else None, stimuli, str(key))
+
+
+@pytest.mark.parametrize("design", [{}, {"pairs": 7, "trials": 21}, {"sides": 1}])
+def test_without_a_leak_it_cries_wolf_about_one_time_in_twenty(design, monkeypatch):
+    monkeypatch.setattr("rightreason.analysis.screening.SHUFFLES", 39)
+    random = np.random.default_rng(0)
+    results = [screen_view(list(examples(random, **design))) for _ in range(100)]
+    assert 1 <= sum(each["low"] > each["chance"] for each in results) <= 10
+    assert all((each["low"] > each["chance"]) == (each["p"] <= 0.05) for each in results)
+
+
+@pytest.mark.parametrize("design", [{}, {"pairs": 6}, {"sides": 1}, {"sides": 3}])
+@pytest.mark.parametrize("gap", [12, -12])
+def test_a_telling_feature_is_found_and_named(design, gap):
+    result = screen_view(list(examples(np.random.default_rng(1), gap=gap, **design)))
+    assert result["used"][0]["feature"] == "h" and result["accuracy"] == 1
+    assert result["used"][0]["higher_when_right"] in (None, gap > 0)
+    assert [verdict(result, shown)[0] for shown in (False, True)] == ["leak", "informative"]
+
+
+def test_too_few_pairs_are_not_called_free_of_leaks():
+    result = screen_view(list(examples(np.random.default_rng(1), pairs=3, gap=12)))
+    assert verdict(result, False) == ("untested", "It takes at least 6 pairs to tell.")
+
+
+def dot(random, leak):
+    row, shade = random.integers(4, 14) + 14 * (leak == "position"), random.integers(40, 60)
+    for frame in range(12):
+        picture = np.full((32, 32, 3), shade + 25 * (leak == "brightness"), np.uint8)
+        column = 2 * (frame // 3 * 3 if leak == "jerkiness" else frame)
+        picture[row : row + 4, column : column + 4] = 255
+        yield picture
+
+
+@pytest.mark.parametrize("leak", LEAKS)
+def test_a_leak_in_own_videos_is_found(tmp_path, cli, leak):
+    random, trials = np.random.default_rng(0), []
+    for trial in range(8):
+        for role in ("good", "bad"):
+            write_video(tmp_path / f"{role}{trial}.mp4", dot(random, role == "good" and leak))
+        files = ", ".join(f'{{ role = "{r}", file = "{r}{trial}.mp4" }}' for r in ("good", "bad"))
+        trials.append(f'{{ id = "t{trial}", key = "good", stimuli = [{files}] }}')
+    (tmp_path / "study.toml").write_text(
+        f"""title = "Dots"
+        consent = {{ text = "Fine?", version = "1" }}
+        trials = [{", ".join(trials)}]
+        blocks = [{{ name = "only", questions = ["which"] }}]
+        questions = [{{ id = "which", kind = "pick", role = "judgement", text = "Which?" }}]"""
+    )
+    render_study(tmp_path)
+    plain = screen(tmp_path)["views"]["plain"]
+    assert plain["verdict"] == "leak" and 0.5 < plain["low"] <= plain["accuracy"] <= plain["high"]
+    assert any(word in str(plain["used"]) for word in LEAKS[leak].split("|")), plain["used"]
+    if leak == "position":
+        assert json.loads(cli("screen", tmp_path, "--json").stdout)["views"]["plain"] == plain
+        assert "A leak" in cli("screen", tmp_path).stdout
+
+
+def test_further_trials_are_rendered_apart_from_the_studys_own(tmp_path):
+    init_study(tmp_path, "own-agent")
+    short = {"seconds = 4": "seconds = 0.5\nzoom = 1", "count = 4": "count = 1"}
+    declared = {'name = "balancers"': 'name = "balancers"\nkey = "agents.py:watches_all"'}
+    edit_study(tmp_path, short | declared)
+    render_study(tmp_path)
+    before = sorted((tmp_path / "clips").iterdir())
+    with pytest.raises(UserError, match="nothing to learn"):
+        screen(tmp_path, trials=0)
+    assert screen(tmp_path, trials=2)["views"]["saliency"]["trials"] == 2
+    assert sorted((tmp_path / "clips").iterdir()) == before
