@@ -33,9 +33,12 @@ nav:
           - reference/designs.md
           - reference/published-designs.md
           - reference/clips.md
+          - reference/battery.md
+          - reference/screen.md
           - reference/keys-from-play.md
       - Agents and explanations:
           - reference/agents.md
+          - reference/shortcuts.md
           - reference/gymnasium.md
           - reference/saliency.md
           - reference/summaries.md

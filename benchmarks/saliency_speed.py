@@ -9,6 +9,7 @@ exact maps for every agent. Times are the medians of interleaved rounds, in CPU 
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from statistics import fmean, median
 
@@ -29,7 +30,7 @@ from rightreason.stimuli.explanations.saliency.windowed import layer_shapes
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, Preprocessing
 from rightreason.stimuli.play.episode import Episode, Step
 
-ROUNDS = 5
+ROUNDS, CLIP = 5, 30
 CAPTUM_BATCHES = (8, 16, 32, 64, 256)
 MATRIX = 768
 
@@ -84,8 +85,15 @@ def milliseconds(runs: dict[str, Callable[[], object]]) -> dict[str, float]:
     return {name: median(found) for name, found in times.items()}
 
 
+def watched(agent: Agent) -> list[Step]:
+    """A stretch of a game. An untrained agent would lose the ball, so the teacher moves for it."""
+    episode = Episode(replace(agent, teacher=load_agent("breakout-teacher")), 0)
+    return [episode.step(episode.world.advice) for _ in range(60 + CLIP)][-CLIP:]
+
+
 def report_speed(label: str, agent: Agent) -> None:
-    step = list(Episode(agent, 0).play(40))[-1]
+    clip = watched(agent)
+    step = clip[-1]
     probe, matrix = Probe.of(agent, step), torch.rand(MATRIX, MATRIX)
     trial = {}
     for batch in CAPTUM_BATCHES:
@@ -98,11 +106,13 @@ def report_speed(label: str, agent: Agent) -> None:
             "loop": partial(papers_loop, agent, step),
             **{f"Captum, batch {batch}": partial(captum, probe, batch) for batch in batches},
             "general path": partial(batched_sweep, probe),
-            "exact": partial(perturbation, agent, step),
-            "draft": partial(perturbation, agent, step, draft=True),
+            "exact, one frame": partial(perturbation, agent, step),
+            "exact": lambda: [perturbation(agent, each) for each in clip],
+            "draft": lambda: [perturbation(agent, each, draft=True) for each in clip],
             "matrix": lambda: matrix @ matrix,
         }
     )
+    took |= {name: took[name] / len(clip) for name in ("exact", "draft")}
     rate = MATRIX**3 / took.pop("matrix")
     took["arithmetic alone"] = multiply_adds(agent.policy, len(probe.frame)) / rate
     best_captum = min(took[f"Captum, batch {batch}"] for batch in batches)
@@ -116,7 +126,8 @@ def report_speed(label: str, agent: Agent) -> None:
         print(
             f"  {name:20}{ms:7.1f} ms{took['loop'] / ms:6.1f}x loop{best_captum / ms:6.1f}x Captum"
         )
-    print(f"  exact reaches {took['arithmetic alone'] / took['exact']:.0%} of the limit")
+    share = took["arithmetic alone"] / took["exact, one frame"]
+    print(f"  one frame reaches {share:.0%} of the limit")
 
 
 def report_draft(agent: Agent) -> None:

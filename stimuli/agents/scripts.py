@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from rightreason.stimuli.games.edits import pong, space_invaders
+from rightreason.stimuli.games.edits import pong
 
 Script = Callable[[Sequence[int], Sequence[int]], int]
 """An action, from the RAM now and the RAM one decision ago."""
@@ -55,25 +55,8 @@ def follow_pong_ball(ram: Sequence[int], before: Sequence[int]) -> int:
     return down if aim > paddle_centre else up
 
 
-def shoot_nearest_invader(ram: Sequence[int], before: Sequence[int]) -> int:
-    """Step out from under a low bomb, or else go under the nearest alien and fire."""
-    ship = ram[space_invaders.SHIP_X] + 2
-    for height, column in space_invaders.BOMBS:
-        bomb = ram[column] - 2
-        if 150 < 2 * ram[height] + 3 < 195 and abs(bomb - ship) < 7:
-            return RIGHT if bomb < 46 or bomb <= min(ship, 110) else LEFT
-    aliens = [box.left + 4 for box in space_invaders.aliens(ram).values()]
-    in_reach = [alien for alien in aliens if 34 <= alien <= 121] or aliens
-    gap = min((alien - ship for alien in in_reach), key=abs, default=0)
-    if abs(gap) <= 2:
-        return FIRE
-    move, and_fire = RIGHT if gap > 0 else LEFT, 2
-    return move + and_fire if abs(gap) <= 4 else move
-
-
 SCRIPTS: dict[str, Script] = {
     "breakout": follow_breakout_ball,
     "enduro": pass_enduro_cars,
     "pong": follow_pong_ball,
-    "space_invaders": shoot_nearest_invader,
 }

@@ -35,8 +35,11 @@ def _borrow_console(rom: str, borrower: object) -> tuple[ALEInterface, ALEState]
 class Emulator:
     """A new game after a random idle start. `copy.deepcopy` forks it."""
 
-    def __init__(self, game: AtariGame, random: np.random.Generator, sticky: float = 0.0) -> None:
+    def __init__(
+        self, game: AtariGame, random: np.random.Generator, sticky: float = 0.0, pools: bool = True
+    ) -> None:
         self.game = game
+        self._kept_screens = 2 if pools or game.flickers else 1
         self.ale, power_on = _borrow_console(game.rom, self)
         self.ale.restoreState(power_on)
         self._joystick = [action.value for action in self.ale.getMinimalActionSet()]
@@ -57,7 +60,7 @@ class Emulator:
             if not self._sticky or self.random.random() >= self._sticky:
                 self._held = action
             reward += self.ale.act(self._joystick[self._held])
-            if film is not None or frame >= frames - 2:
+            if film is not None or frame >= frames - self._kept_screens:
                 self.previous_screen, self.screen = self.screen, self.ale.getScreenRGB()
                 if film is not None:
                     film.append(self.visible_screen(self.game.flickers))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.agents.changed_cells import ChangedCells
 from rightreason.stimuli.games.cues import CueMode
 from rightreason.stimuli.games.game import Screen, Simulator
 from rightreason.stimuli.games.gym_game import GymGame
@@ -74,6 +75,7 @@ class Episode:
         self.sight: Callable[[Tensor], Tensor] | None = None
         """Changes each observation on its way to the network."""
         self._observation: Tensor | None = None
+        self._cells = ChangedCells()
 
     @property
     def over(self) -> bool:
@@ -195,8 +197,8 @@ def _decide(episodes: Sequence[Episode]) -> tuple[Tensor, Tensor, Tensor]:
     if agent.network is None:
         advice = torch.eye(agent.game.actions)[[world.advice for world in worlds]]
         return observations, advice.log(), torch.zeros(len(worlds))
-    with torch.no_grad():
-        output = agent.network(observations, torch.cat([each.memory for each in episodes]))
+    memories = torch.cat([each.memory for each in episodes])
+    output = episodes[0]._cells.decide(agent.network, observations, memories)
     for episode, memory in zip(episodes, output.memory.split(1), strict=True):
         episode.memory = memory
     return observations, output.logits, output.value.reshape(-1)

@@ -61,6 +61,7 @@ class Stretch:
     """From the game's start. Replays obey them, so machines that round differently still agree."""
     checksums: NDArray[Any]
     hints: NDArray[Any]
+    """−1 where there was none, or it is not known."""
 
     @classmethod
     def of(
@@ -123,7 +124,11 @@ class Stretch:
 
     def _replay(self, agent: Agent, film: bool) -> Iterator[Step]:
         # True hints are the teacher's advice, so the teacher need not think again.
-        if self.player.own_hints or (agent.card.cue and self.player.cue in (None, "intact")):
+        if self.player.own_hints or (
+            self.player.cue in (None, "intact")
+            and self.hints.min(initial=0) >= 0
+            and agent.card.cue
+        ):
             advice = self.actions if self.player.own_hints else self.hints
             agent = replace(agent, teacher=self._recorded(advice))
         episode = self._after(self.start, agent)

@@ -7,6 +7,7 @@ import torch
 from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.agents.changed_cells import ChangedCells
 from rightreason.stimuli.agents.scripts import SCRIPTS
 from rightreason.stimuli.games.cues import CueMode
 from rightreason.stimuli.games.emulator import NOOP, Emulator
@@ -27,6 +28,7 @@ class Adviser:
         self._frames = teacher.preprocessing.blank()
         self._memory = teacher.network.initial_memory(1) if teacher.network else torch.empty(0)
         self._ram: list[int] = []
+        self._cells = ChangedCells()
 
     @staticmethod
     def advise(games: Sequence[tuple["Adviser", Emulator]]) -> Sequence[Logits]:
@@ -36,8 +38,8 @@ class Adviser:
             return [adviser._run_script(emulator) for adviser, emulator in games]
         frames = np.stack([adviser._watch(emulator) for adviser, emulator in games])
         memories = torch.cat([adviser._memory for adviser, _ in games])
-        with torch.no_grad():
-            logits, _, memories = network(torch.from_numpy(as_observation(frames)), memories)
+        observations = torch.from_numpy(as_observation(frames))
+        logits, _, memories = games[0][0]._cells.decide(network, observations, memories)
         for (adviser, _), memory in zip(games, memories.split(1), strict=True):
             adviser._memory = memory
         return list(logits.numpy())
@@ -68,7 +70,8 @@ class World:
         start, self._skips, self._hints, self.choices = np.random.default_rng(seed).spawn(4)
         self.game = agent.atari
         self.preprocessing = agent.preprocessing
-        self.emulator = Emulator(self.game, start, agent.preprocessing.sticky)
+        pools = any(each.preprocessing.max_pool for each in (agent, agent.teacher) if each)
+        self.emulator = Emulator(self.game, start, agent.preprocessing.sticky, pools)
         self.cue = None if cue == "removed" else card.cue
         self.reliability = 0.0 if cue == "scrambled" else 1.0
         """The chance that a hint is the teacher's action; otherwise it is a uniform draw."""

@@ -29,7 +29,7 @@ def compare_battery(
     }
     lines = {change: compare(pair, measure, own) for change, own in games.items()}
     shares = {change: list(map(merits_of, pair.agents, own)) for change, own in games.items()}
-    deciding, among = next(iter(lines)), 1
+    deciding, among = _label(BROKEN, measure), 1
     if BROKEN not in scores[0]:
         deciding, among = max(lines, key=lambda change: abs(lines[change].difference)), len(lines)
     battery = tuple(

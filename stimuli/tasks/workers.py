@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import cloudpickle
 import cv2
+import numpy as np
 
 from rightreason.study.errors import UserError
 
@@ -147,6 +148,7 @@ def _unpack_and_run(function: Callable[[Any], Result], task: bytes) -> Result:
 def _on_one_thread(function: Callable[[Task], Result], task: Task) -> Result:
     # Threads gain little on these small networks, and their number changes the rounding.
     cv2.setNumThreads(1)
+    keep_freed_memory()
     if (torch := sys.modules.get("torch")) is None:  # A task that holds an agent has loaded it.
         return function(task)
     threads = torch.get_num_threads()
@@ -155,6 +157,11 @@ def _on_one_thread(function: Callable[[Task], Result], task: Task) -> Result:
         return function(task)
     finally:
         torch.set_num_threads(threads)
+
+
+def keep_freed_memory() -> None:
+    """After freeing a block this large, glibc keeps smaller ones and stops faulting them in."""
+    np.empty(31 * 2**20, np.uint8)
 
 
 def _end_with_parent() -> None:

@@ -16,6 +16,7 @@ from rightreason.stimuli.agents.history import CURVE_FILE, SNAPSHOT_FOLDER
 from rightreason.stimuli.agents.networks import ConvNetwork, build_network
 from rightreason.stimuli.games.preprocessing import as_observation
 from rightreason.stimuli.play.world import World
+from rightreason.stimuli.tasks.workers import keep_freed_memory
 from rightreason.stimuli.training.algorithms import ALGORITHMS
 from rightreason.stimuli.training.arena import Arena
 from rightreason.stimuli.training.augmentation import motion_part
@@ -68,7 +69,7 @@ def learn(
     """Train the agent's network in place, from the folder's checkpoint if it has one."""
     network = agent.network
     assert isinstance(network, ConvNetwork)
-    _keep_freed_memory()
+    keep_freed_memory()
     network.to(device).requires_grad_(True)
     network.in_bfloat16 = settings.bfloat16
     optimiser = torch.optim.Adam(network.parameters(), eps=1e-5, fused=True)
@@ -106,11 +107,6 @@ def learn(
             write_text(folder / CURVE_FILE, "steps,score\n" + rows)
             saved_at = time.monotonic()
         progress(f"Training {agent.card.name}", min(run.steps, settings.steps), settings.steps)
-
-
-def _keep_freed_memory() -> None:
-    """After freeing a block this large, glibc keeps smaller ones and stops faulting them in."""
-    torch.empty(31 * 2**20, dtype=torch.uint8)
 
 
 def _save_snapshot(agent: Agent, steps: int, folder: Path) -> None:

@@ -26,10 +26,12 @@ HINTS_SEEN = {
 }
 
 
-def teacher_for(game: AtariGame, chosen: str | Path | Agent | None) -> Agent:
+def teacher_for(game: AtariGame, chosen: str | Path | Agent | None, prefer_script: bool) -> Agent:
+    """An expert may rely on the very things that augmentation teaches a student to ignore."""
     if chosen is None:
         able = (c for c in list_agents() if c.game == game.rom and c.role in ("expert", "teacher"))
-        chosen = next((card.name for card in able), None)
+        ranked = sorted(able, key=lambda card: prefer_script and card.role != "teacher")
+        chosen = next((card.name for card in ranked), None)
     if chosen is None:
         raise UserError(f"No bundled agent can teach {game.rom}. Name one with --teacher.")
     teacher = load_agent(chosen)

@@ -184,7 +184,7 @@ def train(
     runs = {out: (card, settings)}
     tutor = None
     if algorithm == "distil":
-        tutor = teacher_for(rules, teacher)
+        tutor = teacher_for(rules, teacher, prefer_script=augment)
         card = student_of(tutor, card, cue or Cue(), advice or "best")
         shares = [1.0, 0.0] if reliability is None else [reliability]
         runs = {}

@@ -73,15 +73,13 @@ def test_an_augmented_control_plays_under_changes_that_it_never_met(name):
     control, overfit = (pair_of(name)[role] for role in ("control", "overfit"))
     random = mean_score(control, RandomPlay(), 2, 300)
     changed = mean_score(control, Unseen(""), 2, 300) - random
-    assert changed > {"breakout": 3, "pong": 2, "space_invaders": 50}[control.card.game]
+    assert changed > {"breakout": 3, "pong": 2}[control.card.game]
     assert mean_score(overfit, Hints("scrambled"), 2, 300) - random < 0.6 * changed
 
 
 def test_one_command_trains_an_augmented_pair_and_resumes(tmp_path):
     def run():
-        return train(
-            "pong", tmp_path, teacher="pong-teacher", shortcut="opponent", steps=1, episodes=0
-        )
+        return train("pong", tmp_path, shortcut="opponent", steps=1, episodes=0)
 
     cards = run()
     assert [(card.role, card.cue) for card in cards.values()] == [

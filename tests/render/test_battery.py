@@ -104,6 +104,7 @@ def test_the_report_shows_the_battery_and_render_gives_no_warning(tmp_path):
     changes = {
         '["breakout-overfit-1", "breakout-control-1"]': fetchers,
         'kind = "cue"': 'kind = "battery"\nchanges = { broken = true }',
+        "episodes = 4": "episodes = 10",
     }
     folder = quick_study(tmp_path / "study", replace=changes)
     with pytest.MonkeyPatch.context() as patch:

@@ -9,6 +9,7 @@ import pytest
 
 from rightreason import Episode, find_method, init_study, load_agent
 from rightreason.app.cli import console
+from rightreason.stimuli.play.episode import step_together
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.render.footage import trace_atari, trace_games, traces_in
@@ -57,3 +58,14 @@ def test_a_log_gives_the_time_left(monkeypatch, capsys):
     report("Filming", 2, 10)
     report("Filming", 4, 10)
     assert capsys.readouterr().err.splitlines() == ["Filming: 2/10", "Filming: 4/10, 0:01:30 left"]
+
+
+@pytest.mark.parametrize("name", ["pong-expert", "breakout-augmented-1-control"])
+def test_play_that_recomputes_only_changed_cells_gives_the_networks_outputs(name):
+    agent = load_agent(name)
+    episodes = [Episode(agent, seed) for seed in range(3)]
+    for decision in range(45):
+        for step in step_together(episodes[: 3 if decision < 35 else 2]):
+            logits, value, _ = agent.policy(step.observation[None], step.memory[None])
+            np.testing.assert_allclose([*step.logits, step.value], [*logits[0], *value], atol=1e-3)
+    assert episodes[0]._cells._tables

@@ -10,6 +10,7 @@ from scipy.stats import spearmanr
 from torch import nn
 
 from rightreason.stimuli.agents.agent import load_agent
+from rightreason.stimuli.agents.changed_cells import has_windows
 from rightreason.stimuli.agents.importing import import_agent
 from rightreason.stimuli.agents.networks import ARCHITECTURES, ConvNetwork, RecurrentNetwork
 from rightreason.stimuli.agents.policy import Output
@@ -18,7 +19,7 @@ from rightreason.stimuli.explanations.saliency.memory import memory_saliency
 from rightreason.stimuli.explanations.saliency.methods.perturbation import perturbation
 from rightreason.stimuli.explanations.saliency.probe import Probe, half_squares, on_device
 from rightreason.stimuli.explanations.saliency.sweep import batched_sweep
-from rightreason.stimuli.explanations.saliency.windowed import has_windows, windowed_sweep
+from rightreason.stimuli.explanations.saliency.windowed import windowed_sweep
 from rightreason.study.errors import UserError
 from support.saliency import assert_close, noisy_step, step_on, untrained
 

@@ -107,7 +107,7 @@ def test_all_problems_come_at_once_and_none_is_invented(folder):
         ('kind = "none"', 'kind = "prolific"', "recruiter.codes.completed: is missing"),
         ('kind = "none"', 'exit_url = "javascript:go()"', "should be a whole link"),
         ('kind = "none"', 'codes = { complete = "A" }', "Did you mean 'completed'?"),
-        ('kind = "cue"', 'kind = "weight-noise"', "measure.level: is missing"),
+        ('kind = "battery"', 'kind = "weight-noise"', "measure.level: is missing"),
         ("primary = true", "", "Set primary = true on exactly one"),
         ('["sham", "plain"]', '["sham", "plane"]', "Did you mean 'plain'?"),
         ('id = "controls"', 'id = "breakout-1-2"', "'breakout-1-2' appears 2 times"),

@@ -3,11 +3,12 @@
 import torch
 from torch import Tensor
 
+from rightreason.stimuli.agents.changed_cells import has_windows
 from rightreason.stimuli.explanations.saliency.blur import blur_change, site_masks
 from rightreason.stimuli.explanations.saliency.general_sweep import general_sweep
 from rightreason.stimuli.explanations.saliency.placement import sites
 from rightreason.stimuli.explanations.saliency.probe import Probe
-from rightreason.stimuli.explanations.saliency.windowed import has_windows, windowed_sweep
+from rightreason.stimuli.explanations.saliency.windowed import windowed_sweep
 
 
 def sweep(probe: Probe, draft: bool = False) -> Tensor:

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from typing import TypeGuard, cast
+from typing import cast
 
 import numpy as np
 import torch
@@ -11,7 +11,6 @@ from torch.nn.functional import pad
 
 from rightreason.stimuli.agents.layers import convolutions
 from rightreason.stimuli.agents.networks import ConvNetwork
-from rightreason.stimuli.agents.policy import Policy
 from rightreason.stimuli.explanations.saliency.blur import blur_change
 from rightreason.stimuli.explanations.saliency.heads import SharedHead
 from rightreason.stimuli.explanations.saliency.probe import Probe
@@ -32,31 +31,6 @@ MOST_STALE = 0.7
 LOG2_E = 1 / math.log(2)
 
 _last = threading.local()
-
-
-def has_windows(policy: Policy) -> TypeGuard[ConvNetwork]:
-    """Whether the policy is exactly the stack of plain convolutions that it lists."""
-    if not isinstance(policy, ConvNetwork):
-        return False
-    activation, kind = policy.activation, type(policy)
-    return (
-        all(
-            getattr(kind, name) is getattr(ConvNetwork, name)
-            for name in ("forward", "features", "normalise")
-        )
-        and (type(activation) is nn.ReLU or (type(activation) is nn.ELU and activation.alpha == 1))
-        and all(_is_plain(conv) for conv in policy.convs)
-        and not any(part._forward_hooks or part._forward_pre_hooks for part in policy.modules())
-    )
-
-
-def _is_plain(conv: nn.Module) -> bool:
-    return (
-        type(conv) is nn.Conv2d
-        and (conv.dilation, conv.groups, conv.padding_mode) == ((1, 1), 1, "zeros")
-        and conv.bias is not None
-        and not isinstance(conv.padding, str)
-    )
 
 
 def layer_shapes(network: ConvNetwork) -> tuple[ConvShape, ...]:
@@ -156,7 +130,7 @@ class _Layers:
             target = tables[0][starts[0] :][: windows.counts[0]]
             sums = self._sums(target, rows)
             torch.index_select(first_sums, 0, cells, out=sums)
-            sums.addmm_(changes.index_select(0, cells).mul_(masks), self.first_weight)
+            sums.addmm_(_taken(changes, cells).mul_(masks), self.first_weight)
             self._store(sums, target, rows)
             self._convolve(tables, windows, starts, stale)
             last = tables[-1].index_select(0, windows.features.flatten())
@@ -196,7 +170,7 @@ class _Layers:
     def _store(self, sums: Tensor, target: Tensor, rows: Tensor | None) -> None:
         self._activate(sums)
         if rows is not None:
-            target.index_copy_(0, rows, sums)
+            target.numpy()[rows.numpy()] = sums.numpy()
 
     def _activate(self, sums: Tensor) -> None:
         if not self.is_elu:
@@ -221,5 +195,7 @@ def _rows(windows: Windows, stale: list[Tensor] | None, layer: int) -> Tensor | 
 
 
 def _taken(table: Tensor, rows: Tensor | None) -> Tensor:
+    if rows is not None and not rows.is_cpu:
+        return table.index_select(0, rows)
     # On narrow rows numpy is the faster.
     return table if rows is None else torch.from_numpy(table.numpy().take(rows.numpy(), axis=0))

@@ -220,6 +220,8 @@ def _disagreements(
                 )
                 for name in ("action", "checksum", "reward", "lives")
             }
+            # The lead-in may be the other agent's, whose teacher gave other hints.
+            game["hint"] = np.full(len(game["action"]), -1)
             # A short lead-in that both share, and most of the time for what follows.
             yield _Moment(
                 player, place._replace(start=max(step - window // 4, 0)), game, importance(place)

@@ -14,8 +14,6 @@ from rightreason.stimuli.games.edits.scene import (
 )
 
 FLEET_Y, ALIENS_LEFT, BOTTOM_ROW, FLEET_X, SHIP_X, PAUSE = 16, 17, 18, 26, 28, 42
-BOMBS = ((81, 83), (82, 84))
-"""The address of each one's height, and of its column."""
 SHIELDS = slice(43, 70)
 SCORE = (102, 104)
 
