@@ -89,8 +89,8 @@ class ChangedCells:
             stale = np.zeros(len(reads) + 1, bool)
             stale[readers[changed]] = True
             changed, weight = np.flatnonzero(stale[:-1]), self._weights[layer]
-            inputs = self._tables[layer].numpy().take(reads[changed], axis=0)
-            inputs = torch.from_numpy(inputs.reshape(len(changed), len(weight)))
+            windows = self._tables[layer].numpy().take(reads[changed], axis=0)
+            inputs = torch.from_numpy(windows.reshape(len(changed), len(weight)))
             sums = torch.addmm(cast(Tensor, convs[layer].bias), inputs, weight)
             self._tables[layer + 1].numpy()[changed] = network.activation(sums).numpy()
         return self._tables[-1][:-1].unflatten(0, (games, -1)).mT.flatten(1)

@@ -40,7 +40,7 @@ def noisy(agent: Agent, kind: NoiseKind, level: float, seed: int) -> Agent:
 
 def noisy_layers(policy: Policy | None) -> Sequence[nn.Conv2d | nn.Linear]:
     """The convolutions, as in Such et al. 2019, or in a network without any, the linear layers."""
-    modules = list(policy.modules()) if isinstance(policy, nn.Module) else []
+    modules: list[nn.Module] = list(policy.modules()) if isinstance(policy, nn.Module) else []
     return convolutions(policy) or [layer for layer in modules if isinstance(layer, nn.Linear)]
 
 
