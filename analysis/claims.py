@@ -2,8 +2,8 @@
 
 import math
 
+from rightreason.analysis.grammar import capital, listed, quoted
 from rightreason.analysis.selection import first_factor, labels
-from rightreason.analysis.wording import capital, listed, quoted
 from rightreason.study.outcomes import built_in, scale_names, scored_question
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast

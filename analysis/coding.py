@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from rightreason.analysis.dataset import ALL_VERSIONS, Dataset, Who, load_dataset
+from rightreason.analysis.grammar import counted
 from rightreason.analysis.inference.agreement import kappa
 from rightreason.analysis.report import write_page, write_results
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results.descriptives import conditions, free_text
 from rightreason.analysis.results.prose import warnings
 from rightreason.analysis.tables import fold, read_table, write_csv
-from rightreason.analysis.wording import counted
 from rightreason.study.base import digest
 from rightreason.study.errors import UserError
 

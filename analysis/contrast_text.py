@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from rightreason.analysis.grammar import counted, listed
 from rightreason.analysis.report.numbers import interval, number, p_value
-from rightreason.analysis.wording import counted, listed
 
 _VERDICTS = {True: "shown", False: "not shown", None: "cannot be judged"}
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from rightreason.analysis.dataset import ALL_VERSIONS, Dataset, load_dataset
+from rightreason.analysis.grammar import counted
 from rightreason.analysis.planning.preregistration import load_preregistration
 from rightreason.analysis.r_script import write_r_script
 from rightreason.analysis.report.page import write_results
 from rightreason.analysis.scales import describe_scale
 from rightreason.analysis.tables import write_csv
-from rightreason.analysis.wording import counted
 from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.study import Study
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from rightreason.analysis.wording import listed, quoted
+from rightreason.analysis.grammar import listed, quoted
 from rightreason.study.spec.scales import MeanScale
 from rightreason.study.spec.study import Study
 

@@ -1,7 +1,6 @@
 """A study's design in sentences, for the preregistration and the methods paragraph alike."""
 
 import re
-from collections.abc import Sequence
 
 from rightreason.analysis.answer_key import (
     DECLARED,
@@ -10,6 +9,7 @@ from rightreason.analysis.answer_key import (
     prediction_source,
 )
 from rightreason.analysis.explanations import describe_view
+from rightreason.analysis.grammar import counted, listed, quoted
 from rightreason.study.manifest import Manifest, TrialKey
 from rightreason.study.spec.fielding import Exclusions
 from rightreason.study.spec.flow import Block
@@ -26,23 +26,6 @@ _COUNTING_RULES = {
     "max_failed_attention": ("failed", "attention check"),
     "max_stalls": ("had", "playback stall"),
 }
-
-
-def listed(words: Sequence[str], joiner: str = "and") -> str:
-    return f"{', '.join(words[:-1])} {joiner} {words[-1]}" if len(words) > 1 else "".join(words)
-
-
-def counted(count: float, noun: str) -> str:
-    plural = "people" if noun == "person" else f"{noun}s"
-    return f"{count:,.0f} {noun if count == 1 else plural}"
-
-
-def quoted(name: str) -> str:
-    return f"“{name}”"
-
-
-def capital(sentence: str) -> str:
-    return sentence[:1].upper() + sentence[1:]
 
 
 def _views(block: Block) -> str:

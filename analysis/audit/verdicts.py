@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from rightreason.analysis.audit.episodes import ALPHA, episode_means, mean, share
+from rightreason.analysis.grammar import counted
 from rightreason.analysis.inference import Estimate, bootstrap, holm
 from rightreason.analysis.report.numbers import percent
-from rightreason.analysis.wording import counted
 
 LEAST_SHARE = 0.05
 """A map highlights an object if it puts more there than this, and more than an even map would."""

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from rightreason.analysis.grammar import counted
 from rightreason.analysis.selection import THESE_AGENTS
-from rightreason.analysis.wording import counted
 
 TARGETS = (0.8, 0.9)
 EQUIVALENCE = "equivalence"

@@ -7,13 +7,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 from rightreason.analysis.claims import SPENDING, describe_contrast, describe_margin, unit_of
+from rightreason.analysis.grammar import counted, listed
 from rightreason.analysis.planning.design import planned_test
 from rightreason.analysis.planning.looks import boundaries
 from rightreason.analysis.planning.power import planned_power
 from rightreason.analysis.planning.preregistration import FILE, Preregistration
 from rightreason.analysis.scales import describe_scale
 from rightreason.analysis.selection import TRIAL
-from rightreason.analysis.wording import counted, describe_design, describe_exclusions, listed
+from rightreason.analysis.wording import describe_design, describe_exclusions
 from rightreason.db.errors import NoDatabaseError
 from rightreason.db.records import Records
 from rightreason.db.versions import Version

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.wording import counted, listed
+from rightreason.analysis.grammar import counted, listed
 from rightreason.study.base import Frozen, digest
 from rightreason.study.errors import UserError
 from rightreason.study.spec.analysis import Analysis, Contrast

@@ -16,9 +16,9 @@ from PIL import Image
 from scipy import ndimage
 
 from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.grammar import counted
 from rightreason.analysis.report import new_figure, styled
 from rightreason.analysis.results.descriptives import conditions
-from rightreason.analysis.wording import counted
 from rightreason.study.manifest import CLIPS
 from rightreason.study.questions.click import regions
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rightreason.analysis import claims
 from rightreason.analysis.dataset import Dataset, Who
+from rightreason.analysis.grammar import counted, listed, quoted
 from rightreason.analysis.inference import holm
 from rightreason.analysis.inference.comparison import Comparison
 from rightreason.analysis.outcomes import observations
@@ -21,7 +22,6 @@ from rightreason.analysis.selection import (
     first_factor,
     second_factor,
 )
-from rightreason.analysis.wording import counted, listed, quoted
 from rightreason.study.outcomes import built_in, margin_of
 from rightreason.study.spec.analysis import DETECTION, SECONDS, YES_OR_NO, Contrast
 from rightreason.study.spec.study import Study

@@ -7,17 +7,12 @@ import pandas as pd
 
 from rightreason.analysis.claims import SPENDING
 from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.grammar import capital, counted, listed
 from rightreason.analysis.planning.preregistration import Standing
 from rightreason.analysis.results.contrasts import Row
 from rightreason.analysis.results.remarks import Remark
 from rightreason.analysis.results.verdicts import verdict
-from rightreason.analysis.wording import (
-    capital,
-    counted,
-    describe_design,
-    describe_exclusions,
-    listed,
-)
+from rightreason.analysis.wording import describe_design, describe_exclusions
 
 SIMULATED = "These participants are simulated; no person gave these answers."
 

@@ -7,13 +7,13 @@ import pandas as pd
 from scipy import stats
 
 from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.grammar import capital, counted, listed, quoted
 from rightreason.analysis.report.numbers import interval, number, percent
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results.contrasts import Row, is_significant
 from rightreason.analysis.results.robustness import AS_CHANGED, AS_PLANNED, NO_EXCLUSIONS
 from rightreason.analysis.results.verdicts import amount, effect, evidence, p_is, verdict
 from rightreason.analysis.selection import EVERYONE, THESE_AGENTS, THESE_TRIALS, cell_name
-from rightreason.analysis.wording import capital, counted, listed, quoted
 from rightreason.study.checks.analysis import untreated_blocks
 from rightreason.study.spec.analysis import (
     ACCURACY,

@@ -3,9 +3,9 @@
 import math
 
 from rightreason.analysis.claims import describe_margin
+from rightreason.analysis.grammar import counted, listed, quoted
 from rightreason.analysis.report.numbers import interval, number, p_value, percent
 from rightreason.analysis.results.contrasts import RATIO, Row, is_significant
-from rightreason.analysis.wording import counted, listed, quoted
 
 
 def p_is(p: float | None, name: str = "p") -> str:

@@ -83,7 +83,7 @@ def export(
     """
     from rightreason.analysis.export import RECRUITER_IDS
     from rightreason.analysis.export import export as run
-    from rightreason.analysis.wording import counted
+    from rightreason.analysis.grammar import counted
 
     into = into or _default(folder, "export", simulated)
     with progress_bars() as progress:
@@ -110,9 +110,9 @@ def freeze(folder: StudyFolder, database: Database = None) -> None:
 
     Example: rightreason freeze my-study
     """
+    from rightreason.analysis.grammar import counted
     from rightreason.analysis.planning.freeze import DOCUMENT
     from rightreason.analysis.planning.freeze import freeze as run
-    from rightreason.analysis.wording import counted
 
     frozen = run(folder, database=database)
     out.print(
@@ -138,7 +138,7 @@ def export_sheet(
     Example: rightreason coding export my-study --out sheet.csv
     """
     from rightreason.analysis.coding import write_coding_sheet
-    from rightreason.analysis.wording import counted
+    from rightreason.analysis.grammar import counted
 
     sheet = write_coding_sheet(folder, into, simulated=simulated, database=database)
     out.print(f"Wrote {counted(len(sheet), 'simulated ' * simulated + 'answer')} to {into}.")
@@ -162,8 +162,8 @@ def import_sheets(
     Example: rightreason coding import my-study first.csv second.xlsx
     """
     from rightreason.analysis.coding import read_coding_sheets
+    from rightreason.analysis.grammar import counted
     from rightreason.analysis.report.numbers import interval
-    from rightreason.analysis.wording import counted
 
     into = into or _default(folder, "coding", simulated)
     found = read_coding_sheets(

@@ -22,7 +22,7 @@ def backup(
 
     Example: rightreason backup my-study
     """
-    from rightreason.analysis.wording import counted
+    from rightreason.analysis.grammar import counted
     from rightreason.db.backups import backup
 
     made = backup(folder, to, database=database)
@@ -49,7 +49,7 @@ def restore(
 
     Example: rightreason restore my-study my-study/backups/responses-20270115-093000.db
     """
-    from rightreason.analysis.wording import counted
+    from rightreason.analysis.grammar import counted
     from rightreason.db.backups import restore
 
     done = restore(folder, backup_file, database=database, overwrite=overwrite, force=force)

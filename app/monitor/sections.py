@@ -13,7 +13,7 @@ from typing import Any
 import jinja2
 import streamlit as st
 
-from rightreason.analysis.wording import counted
+from rightreason.analysis.grammar import counted
 from rightreason.app.monitor import summaries
 from rightreason.app.monitor.funnel import funnels
 from rightreason.db import control, overview, versions

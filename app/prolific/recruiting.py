@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
-from rightreason.analysis.wording import counted
+from rightreason.analysis.grammar import counted
 from rightreason.app.prolific import link, settings
 from rightreason.app.prolific.api import Listing, Prolific, from_hundredths
 from rightreason.app.prolific.transport import ProlificError

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
-from rightreason.analysis.wording import counted
+from rightreason.analysis.grammar import counted
 from rightreason.app.field import decisions
 from rightreason.app.field.decisions import APPROVED, NOTHING, Claim, Line, tidy_status
 from rightreason.app.field.payments import log_lists, write_lines

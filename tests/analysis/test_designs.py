@@ -10,9 +10,9 @@ import pytest
 
 from rightreason.analysis.analyze import analyze
 from rightreason.analysis.export import export
+from rightreason.analysis.grammar import capital
 from rightreason.analysis.planning.freeze import freeze
 from rightreason.analysis.results.verdicts import verdict
-from rightreason.analysis.wording import capital
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from support.designs import ARMS, LENGTH, MARKED, planned, write_designs

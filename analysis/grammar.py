@@ -1,0 +1,20 @@
+"""Lists, plurals and quotes. A deployed server imports this, so it needs no other library."""
+
+from collections.abc import Sequence
+
+
+def listed(words: Sequence[str], joiner: str = "and") -> str:
+    return f"{', '.join(words[:-1])} {joiner} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def counted(count: float, noun: str) -> str:
+    plural = "people" if noun == "person" else f"{noun}s"
+    return f"{count:,.0f} {noun if count == 1 else plural}"
+
+
+def quoted(name: str) -> str:
+    return f"“{name}”"
+
+
+def capital(sentence: str) -> str:
+    return sentence[:1].upper() + sentence[1:]
