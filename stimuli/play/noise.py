@@ -24,6 +24,8 @@ def noisy(agent: Agent, kind: NoiseKind, level: float, seed: int) -> Agent:
     """The agent for one game under noise. Its teacher, and so its hints, stay as they were."""
     random = np.random.default_rng([seed, _STREAM])
     if kind == "observation-noise":
+        if not level:
+            return agent  # A wrapped network rounds its sums in another order.
         units = agent.environment.layout.noise_scale if agent.environment else 1
         return replace(agent, network=_NoisyInput(agent.policy, level, random, torch.tensor(units)))
     network = copy.deepcopy(agent.policy)

@@ -106,9 +106,19 @@ def test_everything_made_from_simulated_people_says_so(controlled, tmp_path):
     assert tests["p_holm"].isna().tolist() == [True, False, False]
     assert tests["p_holm"].min() == pytest.approx(2 * tests["p"][1:].min())
     assert flow["randomised"].sum() == 45 == flow[["left", "completed"]].sum(axis=None)
-    saliency, sham = results.tables["means"]["unweighted"][:2]
-    bounds = results.summary["dropout_bounds"]
-    assert bounds["low"] < saliency - sham < bounds["high"]
+    trials = pd.read_csv(out / "export" / "data" / "study-trials_data.csv")
+    people = pd.read_csv(out / "export" / "data" / "study-participants_data.csv")
+    finished = trials["participant"].isin(people.query("status == 'completed'")["participant"])
+    judged = trials[finished].query("block == 'second' and not null_trial")
+    right = judged.astype({"correct": float}).groupby("arm")["correct"].mean()
+    lost = flow.set_index("arm")["dropout"]
+    least = right * (1 - lost)
+    assert results.summary["dropout_bounds"] == pytest.approx(
+        {
+            "low": least["saliency"] - (least + lost)["sham"],
+            "high": (least + lost)["saliency"] - least["sham"],
+        }
+    )
 
 
 def test_the_export_gives_the_reports_result_and_descriptions(controlled, tmp_path):

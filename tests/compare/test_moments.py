@@ -67,7 +67,10 @@ def test_lines_for_a_new_pair_and_for_one_agent_pass_check(tmp_path, template, w
     edit_study(tmp_path, append=both.setup + both.trial + later.trial + alone.trial)
     checked = check_study(tmp_path)
     assert checked.problems == []
-    assert checked.study.pairs[-1].measure.kind == "observation-noise"
+    # A battery needs no cue, so it applies to these two as well.
+    measure = checked.study.pairs[-1].measure or checked.study.measure
+    has_battery = with_study and template == "controlled"
+    assert measure.kind == ("battery" if has_battery else "observation-noise")
     assert trial_lines(agents, 1, 20, JACOBIAN, checked.study).setup == ""
 
 
@@ -92,7 +95,7 @@ def test_a_snapshot_sees_the_players_frames_with_its_own_memory():
     assert [step.index for step in seen] == [3, 4, 5]
     assert np.array_equal(seen[-1].screen, game[-1].screen)
     assert torch.equal(seen[-1].logits, logits[0])
-    assert torch.equal(next(stretch.seen_by(player)).memory, game[3].memory)
+    torch.testing.assert_close(next(stretch.seen_by(player)).memory, game[3].memory)
 
 
 def test_a_stretch_knows_where_its_game_ends():
