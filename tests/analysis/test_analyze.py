@@ -110,7 +110,7 @@ def test_everything_made_from_simulated_people_says_so(controlled, tmp_path):
     people = pd.read_csv(out / "export" / "data" / "study-participants_data.csv")
     finished = trials["participant"].isin(people.query("status == 'completed'")["participant"])
     judged = trials[finished].query("block == 'second' and not null_trial")
-    right = judged.astype({"correct": float}).groupby("arm")["correct"].mean()
+    right = judged.astype({"correct": float}).pivot_table("correct", "pair", "arm").mean()
     lost = flow.set_index("arm")["dropout"]
     least = right * (1 - lost)
     assert results.summary["dropout_bounds"] == pytest.approx(
