@@ -10,6 +10,7 @@ from functools import cache
 
 from streamlit import config
 from streamlit.runtime import runtime
+from streamlit.web.server.starlette import starlette_websocket
 
 from rightreason.db.versions import Version
 
@@ -36,6 +37,12 @@ def tune_streamlit() -> None:
     config.get_options_for_section = cache(config.get_options_for_section)
     # It also visits every session, by default 200 times a second, to find what to send.
     vars(runtime)["MESSAGE_FLUSH_INTERVAL_SECS"] = FLUSH_SECONDS
+    logging.getLogger(starlette_websocket.__name__).addFilter(_is_news)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Streamlit reports as a fault a reply that was on its way when the socket was closed."""
+    return not (record.exc_info and "after sending 'websocket.close'" in str(record.exc_info[1]))
 
 
 def plan_ahead(version: Version, people: int) -> None:

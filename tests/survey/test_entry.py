@@ -60,7 +60,8 @@ def test_a_comprehension_check_gives_two_tries(server, page):
     take_until(page, ".question")
     take_page(page, choose=wrong)
     expect(page.get_by_text("one more try")).to_be_visible()
-    expect(page.locator("input:checked")).to_have_count(0)
+    for label in wrong:
+        expect(page.get_by_label(label)).to_be_checked()
     take_page(page, choose=wrong)
     expect_exit(page, "CHECK")
 
