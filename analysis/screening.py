@@ -19,6 +19,8 @@ FEWEST_TRIALS = 6
 """With fewer, or with fewer pairs, even a perfect score could be chance."""
 SHRINKAGE = 0.05
 """Added to each variance, so that a feature that never varies by luck cannot take over."""
+WIDE_MARGIN = 50
+"""A lead of the right answer, in squared standard deviations, that earns a quarter of a trial."""
 
 Numbers = NDArray[np.float64]
 Labels = NDArray[np.intp]
@@ -57,18 +59,18 @@ def screen_view(examples: Sequence[Example]) -> dict[str, Any]:
     sizes = np.bincount(table.trial_of)
     chance = 1 / table.answers if table.answers else float(np.mean(1 / sizes))
     folds = table.group % MOST_FOLDS
-    accuracy = _held_out_accuracy(table, folds, keys)
-    shuffled = [_held_out_accuracy(table, folds, each) for each in _shuffles(table, keys, sizes)]
-    null = np.sort([accuracy, *shuffled])
+    accuracy, merit = _held_out(table, folds, keys)
+    shuffled = [_held_out(table, folds, each)[1] for each in _shuffles(table, keys, sizes)]
+    null = np.sort([merit, *shuffled])
     # The most extreme that still belong to the 95%.
     rare = int(ALPHA * len(null))
-    low, high = accuracy - (null[-1 - rare] - chance), accuracy + (chance - null[rare])
+    low, high = merit - (null[-1 - rare] - chance), merit + (chance - null[rare])
     return {
         "accuracy": round(accuracy, 4),
         "low": round(float(np.clip(low, 0, accuracy)), 4),
         "high": round(float(np.clip(high, accuracy, 1)), 4),
         "chance": round(chance, 4),
-        "p": round(float(np.mean(null >= accuracy)), 4),
+        "p": round(float(np.mean(null >= merit)), 4),
         "trials": len(examples),
         "held_out": "pairs" if len({each.pair for each in examples}) > 1 else "trials",
         "units": int(table.group.max()) + 1,
@@ -112,8 +114,12 @@ def _fit(rows: Numbers, classes: Labels, count: int) -> tuple[Labels, Numbers, N
     return chosen, means[:, chosen], within[chosen]
 
 
-def _held_out_accuracy(table: _Table, folds: Labels, keys: Labels) -> float:
-    """Single stimuli weight each key equally. Ties share the credit."""
+def _held_out(table: _Table, folds: Labels, keys: Labels) -> tuple[float, float]:
+    """The accuracy, and the same moved by up to half a trial for how clearly it was won.
+
+    With few trials many shuffled keys also score 100%, and would hide a glaring leak. Single
+    stimuli weight each key equally. Ties share the credit.
+    """
     classes, count = table.classes(keys), table.answers or 2
     fits = np.zeros((len(classes), count))
     for fold in range(folds.max() + 1):
@@ -129,7 +135,11 @@ def _held_out_accuracy(table: _Table, folds: Labels, keys: Labels) -> float:
     best = fits >= fits.max(1, keepdims=True) - 1e-9
     right = best[np.arange(len(keys)), keys] / best.sum(1)
     weights = 1 / np.bincount(keys)[keys] if table.answers else None
-    return round(float(np.average(right, weights=weights)), 9)
+    is_key = np.arange(fits.shape[1]) == keys[:, None]
+    margin = np.mean(fits[is_key] - np.where(is_key, -np.inf, fits).max(1))
+    accuracy = float(np.average(right, weights=weights))
+    clarity = float(margin / (abs(margin) + WIDE_MARGIN)) / (2 * len(keys))
+    return round(accuracy, 9), round(accuracy + clarity, 9)
 
 
 def _shuffles(table: _Table, keys: Labels, sizes: Labels) -> Iterator[Labels]:
@@ -175,6 +185,14 @@ def verdict(result: Mapping[str, Any], is_explanation: bool) -> tuple[str, str]:
         return "leak", "A leak: the key can be found without any true explanation."
     if result["units"] < FEWEST_TRIALS:
         return "untested", f"It takes at least {FEWEST_TRIALS} {result['held_out']} to tell."
+    if result["accuracy"] == 1:
+        return (
+            "untested",
+            f"The model was always right, but on too few {result['held_out']} to tell.",
+        )
     if is_explanation:
-        return "at chance", "The model does not beat chance, so there may be nothing to see."
-    return "no leak found", "The model does not beat chance."
+        return (
+            "at chance",
+            "The model does not measurably beat chance. There may be nothing to see.",
+        )
+    return "no leak found", "The model does not measurably beat chance."

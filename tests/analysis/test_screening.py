@@ -18,14 +18,17 @@ LEAKS = {
 }
 
 
-def examples(random, trials=12, pairs=0, sides=2, gap=0.0):
+def examples(random, trials=12, pairs=0, sides=2, gap=0.0, features=20):
     """Each pair's agents have quirks of their own, which say nothing about other pairs."""
-    quirks = random.normal(size=(max(pairs, 1), sides, 20)) * bool(pairs)
+    quirks = random.normal(size=(max(pairs, 1), sides, features)) * bool(pairs)
     for trial in range(trials):
         pair = trial % max(pairs, 1)
-        numbers, key = random.normal(size=(sides, 20)) + quirks[pair], trial % 2 * (sides == 1)
+        numbers, key = (
+            random.normal(size=(sides, features)) + quirks[pair],
+            trial % 2 * (sides == 1),
+        )
         numbers[0, 7] += gap * (sides > 1 or key)
-        stimuli = [dict(zip("abcdefghijklmnopqrst", row, strict=True)) for row in numbers]
+        stimuli = [{f"f{at}": value for at, value in enumerate(row)} for row in numbers]
         yield Example(str(pair) if pairs else None, stimuli, str(key))
 
 
@@ -42,9 +45,24 @@ def test_without_a_leak_it_cries_wolf_about_one_time_in_twenty(design, monkeypat
 @pytest.mark.parametrize("gap", [12, -12])
 def test_a_telling_feature_is_found_and_named(design, gap):
     result = screen_view(list(examples(np.random.default_rng(1), gap=gap, **design)))
-    assert result["used"][0]["feature"] == "h" and result["accuracy"] == 1
+    assert result["used"][0]["feature"] == "f7" and result["accuracy"] == 1
     assert result["used"][0]["higher_when_right"] in (None, gap > 0)
     assert [verdict(result, shown)[0] for shown in (False, True)] == ["leak", "informative"]
+
+
+def test_a_glaring_leak_in_six_pairs_is_not_lost_among_many_features():
+    random = np.random.default_rng(2)
+    for _ in range(10):
+        own = list(examples(random, trials=6, pairs=6, features=200))
+        for example in own:
+            for name in ("f1", "f2", "f3"):
+                example.stimuli[0][name] += 50
+        assert verdict(screen_view(own), False)[0] == "leak"
+
+
+def test_a_perfect_score_is_never_called_chance():
+    result = {"accuracy": 1, "low": 0.5, "chance": 0.5, "units": 6, "held_out": "pairs"}
+    assert {verdict(result, shown)[0] for shown in (False, True)} == {"untested"}
 
 
 def test_too_few_pairs_are_not_called_free_of_leaks():
