@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from rightreason.stimuli.agents.networks import ConvNetwork
+from rightreason.stimuli.agents.packed_head import PackedHead
 from rightreason.stimuli.agents.policy import Output, Policy
 
 MOST_CHANGED = 0.15
@@ -50,6 +51,7 @@ class ChangedCells:
         self._versions: list[tuple[int, int]] = []
         self._weights: list[Tensor] = []
         self._tables: list[Tensor] = []
+        self._head = PackedHead()
 
     @torch.no_grad()
     def decide(self, policy: Policy, observations: Tensor, memory: Tensor) -> Output:
@@ -61,8 +63,8 @@ class ChangedCells:
         changed = np.flatnonzero((seen != before).any(1)) if is_same_batch else None
         if changed is None or len(changed) > MOST_CHANGED * seen[:, 0].size:
             self._tables = []
-            return policy(observations, memory)
-        return policy.head(self._features(policy, observations, changed), memory)
+            return self._head(policy, policy.features(observations), memory)
+        return self._head(policy, self._features(policy, observations, changed), memory)
 
     def _features(self, network: ConvNetwork, observations: Tensor, changed: Indices) -> Tensor:
         convs, (games, stack, *sides) = (
@@ -71,7 +73,8 @@ class ChangedCells:
         )
         shapes = tuple((conv.kernel_size, conv.stride, conv.padding) for conv in convs)
         wiring = _wiring(shapes, games, *sides)
-        versions = [(id(each), each._version) for conv in convs for each in conv.parameters()]
+        weights = (cast(Tensor, each) for conv in convs for each in (conv.weight, conv.bias))
+        versions = [(id(each), each._version) for each in weights]
         if not self._tables or versions != self._versions:
             self._versions, changed = versions, np.arange(games * sides[0] * sides[1])
             self._weights = [

@@ -73,6 +73,13 @@ class ConvNetwork(nn.Module):
         return logits.unflatten(0, new_game.shape), values.view(new_game.shape)
 
 
+def lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+    """The next hidden state and cell state, from the sums of the four gates."""
+    admit, retain, candidate, reveal = gates.chunk(4, dim=1)
+    cell = retain.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
+    return reveal.sigmoid() * cell.tanh(), cell
+
+
 class RecurrentNetwork(ConvNetwork):
     """Greydanus et al. 2018. An LSTM's memory is its hidden state, and then its cell state."""
 
@@ -103,9 +110,7 @@ class RecurrentNetwork(ConvNetwork):
         states = []
         for gates, keep in zip(from_input, ~new_game[..., None], strict=True):
             gates = gates + linear(hidden * keep, self.cell.weight_hh)
-            admit, retain, candidate, reveal = gates.chunk(4, dim=1)
-            cell = retain.sigmoid() * cell * keep + admit.sigmoid() * candidate.tanh()
-            hidden = reveal.sigmoid() * cell.tanh()
+            hidden, cell = lstm_step(gates, cell * keep)
             states.append(hidden)
         sequence = torch.stack(states)
         return self.actor(sequence), self.critic(sequence).squeeze(2)

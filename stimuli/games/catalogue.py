@@ -6,11 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from rightreason.study.errors import UserError, did_you_mean
 
 # ALE is imported where it is used, so that `check` starts quickly.
 if TYPE_CHECKING:
-    from ale_py import AtariEnv
+    from ale_py import ALEInterface
 
 SCREEN_SHAPE = (210, 160)
 FRAMES_PER_SECOND = 60
@@ -38,15 +40,21 @@ class AtariGame:
 
 @cache
 def _action_names(rom: str) -> tuple[str, ...]:
-    return tuple(name.lower() for name in console(rom).get_action_meanings())
+    return tuple(action.name.lower() for action in console(rom).getMinimalActionSet())
 
 
-def console(rom: str) -> "AtariEnv":
-    from ale_py import ALEInterface, AtariEnv, LoggerMode
+def console(rom: str) -> "ALEInterface":
+    """As `AtariEnv` leaves it after `reset(seed=0)`, which would load the ROM twice."""
+    from ale_py import ALEInterface, LoggerMode, roms
 
     ALEInterface.setLoggerMode(LoggerMode.Error)
+    ale = ALEInterface()
     # ALE's own stickiness leaks the last action across a restore, so we apply ours.
-    return AtariEnv(rom, frameskip=1, repeat_action_probability=0.0)
+    ale.setFloat("repeat_action_probability", 0.0)
+    ale.setInt("random_seed", int(np.random.SeedSequence(0).generate_state(2).view(np.int32)[1]))
+    ale.loadROM(str(roms.get_rom_path(rom)))
+    ale.reset_game()
+    return ale
 
 
 GAMES = {
@@ -84,7 +92,7 @@ def _from_ale(rom: str) -> AtariGame:
 
     if ALEInterface.isSupportedROM(Path(str(roms.get_rom_path(rom)))) is None:
         raise UserError(f"ALE has no one-player version of '{rom}'. Choose another game.")
-    ale = console(rom).ale
+    ale = console(rom)
     height, width = ale.getScreenDims()
     actions = len(ale.getMinimalActionSet())
     return AtariGame(rom, actions, rows=(0, height), flickers=True, shape=(height, width))

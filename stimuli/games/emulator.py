@@ -25,9 +25,8 @@ def _borrow_console(rom: str, borrower: object) -> tuple[ALEInterface, ALEState]
     try:
         spare = _spare_consoles[rom].pop()
     except IndexError:
-        environment = console(rom)
-        environment.reset(seed=0)
-        spare = environment.ale, environment.ale.cloneState(include_rng=True)
+        ale = console(rom)
+        spare = ale, ale.cloneState(include_rng=True)
     weakref.finalize(borrower, _spare_consoles[rom].append, spare)
     return spare
 

@@ -18,7 +18,7 @@ from rightreason.study.base import digest
 from rightreason.study.files import replacing
 from rightreason.study.progress import Progress, silent
 
-FORMAT = 3
+FORMAT = 4
 """Raise this when the same task would give another result, so that stored ones are left aside."""
 
 Key = TypeVar("Key")

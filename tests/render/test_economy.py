@@ -1,14 +1,17 @@
 """What `render` and `check` leave undone changes no result."""
 
+import copy
 import subprocess
 import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from ale_py import AtariEnv
 
 from rightreason import Episode, find_method, init_study, load_agent
 from rightreason.app.cli import console
+from rightreason.stimuli.games import catalogue
 from rightreason.stimuli.play.episode import step_together
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch
@@ -69,3 +72,22 @@ def test_play_that_recomputes_only_changed_cells_gives_the_networks_outputs(name
             logits, value, _ = agent.policy(step.observation[None], step.memory[None])
             np.testing.assert_allclose([*step.logits, step.value], [*logits[0], *value], atol=1e-3)
     assert episodes[0]._cells._tables
+
+
+def test_packed_weights_follow_the_network_and_survive_a_fork():
+    agent = load_agent("breakout-control-1")
+    agent = replace(agent, network=copy.deepcopy(agent.network))
+    episodes = [Episode(agent, seed) for seed in range(2)]
+    for _ in range(3):
+        for episode, step in zip(episodes, step_together(episodes), strict=True):
+            expected = agent.policy(step.observation[None], step.memory[None]).memory
+            np.testing.assert_allclose(episode.memory, expected, atol=1e-4)
+        agent.network.cell.weight_hh.neg_()
+        episodes[1] = episodes[0].fork()
+
+
+@pytest.mark.parametrize("rom", ["breakout", "ms_pacman", "seaquest"])
+def test_a_console_starts_as_gymnasiums_does(rom):
+    theirs = AtariEnv(rom, frameskip=1, repeat_action_probability=0.0)
+    theirs.reset(seed=0)
+    assert catalogue.console(rom).cloneState(True) == theirs.ale.cloneState(True)
