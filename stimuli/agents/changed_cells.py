@@ -43,6 +43,12 @@ def _is_plain(conv: nn.Module) -> bool:
     )
 
 
+def put_rows(table: Tensor, rows: Indices, values: Tensor) -> None:
+    """`table[rows] = values` on the CPU. Taking each row as one item is three times as fast."""
+    row = np.dtype((np.void, table.shape[1] * table.element_size()))
+    table.numpy().view(row).put(rows, values.numpy().view(row))
+
+
 class ChangedCells:
     """Remembers each layer for one batch of games: a row for each cell, and then the padding."""
 
@@ -95,7 +101,7 @@ class ChangedCells:
             windows = self._tables[layer].numpy().take(reads[changed], axis=0)
             inputs = torch.from_numpy(windows.reshape(len(changed), len(weight)))
             sums = torch.addmm(cast(Tensor, convs[layer].bias), inputs, weight)
-            self._tables[layer + 1].numpy()[changed] = network.activation(sums).numpy()
+            put_rows(self._tables[layer + 1], changed, network.activation(sums))
         return self._tables[-1][:-1].unflatten(0, (games, -1)).mT.flatten(1)
 
 

@@ -35,8 +35,9 @@ class RecordedPolicy:
         return torch.zeros(batch, 1)
 
     def __call__(self, observation: Tensor, memory: Tensor) -> Output:
-        logits = torch.eye(self.actions)[[int(self.moves[int(memory)])]].log()
-        return Output(logits, torch.zeros(1), memory + 1)
+        logits = np.full((1, self.actions), -np.inf, np.float32)
+        logits[0, int(self.moves[int(memory)])] = 0
+        return Output(torch.from_numpy(logits), torch.zeros(1), memory + 1)
 
 
 def trace(steps: Iterable[Step]) -> dict[str, NDArray[Any]]:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from rightreason.stimuli.agents.changed_cells import put_rows
 from rightreason.stimuli.agents.layers import convolutions
 from rightreason.stimuli.agents.networks import ConvNetwork
 from rightreason.stimuli.explanations.saliency.blur import blur_change
@@ -170,7 +171,7 @@ class _Layers:
     def _store(self, sums: Tensor, target: Tensor, rows: Tensor | None) -> None:
         self._activate(sums)
         if rows is not None:
-            target.numpy()[rows.numpy()] = sums.numpy()
+            put_rows(target, rows.numpy(), sums)
 
     def _activate(self, sums: Tensor) -> None:
         if not self.is_elu:
