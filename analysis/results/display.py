@@ -354,13 +354,12 @@ def _battery(rows: list[Row]) -> list[Row]:
     """A line for each pair and change, with the robust agent first."""
     lines = []
     for (pair, change), own in groupby(rows, itemgetter("pair", "change")):
-        agents = sorted(own, key=lambda row: not row["robust"])
-        titles = ["Robust agent"] * agents[0]["robust"] + ["Other agent"]
-        titles += [f"Other agent {number}" for number in range(2, len(agents) + 1)]
-        cells = (
-            f"{percent(a['kept'])} [{percent(a['low'])}, {percent(a['high'])}]" for a in agents
-        )
-        lines.append({"Pair": pair, "Change": change, **dict(zip(titles, cells, strict=False))})
+        cells: dict[str, list[str]] = {"Robust agent": [], "Other agents": []}
+        for row in own:
+            kept = f"{percent(row['kept'])} [{percent(row['low'])}, {percent(row['high'])}]"
+            cells["Robust agent" if row["robust"] else "Other agents"].append(kept)
+        shown = {title: "; ".join(each) or None for title, each in cells.items()}
+        lines.append({"Pair": pair, "Change": change, **shown})
     return lines
 
 
