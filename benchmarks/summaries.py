@@ -7,6 +7,7 @@ import argparse
 import tempfile
 import time
 import tracemalloc
+from itertools import count
 from pathlib import Path
 
 import torch
@@ -47,14 +48,20 @@ def main() -> None:
     parser.add_argument("--decisions", type=int, default=100_000)
     games = parser.parse_args().decisions // GAME
     torch.set_num_threads(1)
-    one, two = (agent(0),), (agent(0), agent(3))
+    one = (agent(0),)
+    # An untrained network mostly repeats one action, and two may never disagree.
+    first = one[0].start(0).step().action
+    two = (
+        *one,
+        next(each for each in map(agent, count(1)) if each.start(0).step().action != first),
+    )
     for method, players in (("highlights", one), ("highlights-div", one), ("disagreements", two)):
         played, chosen = playing(players, games), choosing(method, players, games)
         print(f"{method}: {chosen:.1f} CPU s against {played:.1f}, {chosen / played:.2f} times")
-    for count in (games // 50, games // 5):
+    for some in (games // 50, games // 5):
         tracemalloc.start()
-        choosing("highlights-div", one, count)
-        print(f"{count} games: {tracemalloc.get_traced_memory()[1] / 1e6:.1f} MB at the peak")
+        choosing("highlights-div", one, some)
+        print(f"{some} games: {tracemalloc.get_traced_memory()[1] / 1e6:.1f} MB at the peak")
         tracemalloc.stop()
 
 
