@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import channel_shuffle, linear
 
 from rightreason.stimuli.agents.layers import convolutions
-from rightreason.stimuli.agents.networks import ConvNetwork, RecurrentNetwork
+from rightreason.stimuli.agents.networks import ConvNetwork, RecurrentNetwork, lstm_step
 from rightreason.stimuli.explanations.saliency.receptive_fields import Windows
 
 
@@ -32,9 +32,7 @@ class SharedHead:
         gates = self._input_gates(cell, features)
         remembered = linear(memory[:size], cell.weight_hh, cell.bias_hh)
         if isinstance(cell, nn.LSTMCell):
-            admit, retain, candidate, reveal = gates.add_(remembered).chunk(4, dim=1)
-            state = (retain.sigmoid() * memory[size:]).addcmul_(admit.sigmoid(), candidate.tanh())
-            hidden = state.tanh_().mul_(reveal.sigmoid())
+            hidden, _ = lstm_step(gates.add_(remembered), memory[size:])
         else:
             reset, update = (gates[:, : 2 * size] + remembered[: 2 * size]).sigmoid_().chunk(2, 1)
             candidate = gates[:, 2 * size :].addcmul(reset, remembered[2 * size :]).tanh_()
