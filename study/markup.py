@@ -8,8 +8,23 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from rightreason.study.errors import UserError
+
+# A link reference repeats its address, and a table fills its short rows, so a text can multiply.
+MOST_BLOCK_TOKENS = 100_000
+MOST_ADDRESS_CHARACTERS = 500_000
+
+
+def _refuse_many(tokens: list[Token]) -> bool:
+    """Also runs as a rule before each block, where False means that it matched nothing."""
+    if len(tokens) > MOST_BLOCK_TOKENS:
+        raise UserError("has more than about 30,000 table cells and paragraphs. Shorten it.")
+    return False
+
+
 # An indented paragraph is prose here, never code.
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("code")
+_markdown.block.ruler.before("table", "size", lambda state, *_: _refuse_many(state.tokens))
 
 # Nobody who wraps lines by hand leaves one this long, so each break in such a text is meant.
 _UNWRAPPED = 120
@@ -29,6 +44,13 @@ def parse(text: str) -> list[Token]:
     text = _TARGET.sub(lambda target: "](<{}>)".format(target[1].replace("\\", "/")), text)
     unwrapped = any(len(line) > _UNWRAPPED for line in text.split("\n"))
     tokens = _markdown.parse(_STARS.sub(_flanking, text))
+    _refuse_many(tokens)
+    addresses = (len(str(value)) for token in _walk(tokens) for value in token.attrs.values())
+    if sum(addresses) > MOST_ADDRESS_CHARACTERS:
+        raise UserError(
+            f"has links whose addresses add up to more than {MOST_ADDRESS_CHARACTERS:,} "
+            "characters. Use fewer links, or shorter ones."
+        )
     for token in _walk(tokens):
         token.content = token.content.replace(_AS_A_LETTER, "")
         if unwrapped and token.type == "softbreak":
@@ -74,7 +96,7 @@ def own_file(target: str) -> str | None:
 
 def targets(text: str) -> Iterator[tuple[bool, str]]:
     """Whether each is a picture rather than a link, and what it names."""
-    for token in _walk(parse(text)) if "]" in text else ():
+    for token in _walk(parse(text)) if "]" in text or "|" in text else ():
         if token.type == "image":
             yield True, str(token.attrs["src"])
         elif token.type == "link_open":

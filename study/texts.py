@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rightreason.study import markup
+from rightreason.study.errors import UserError
 from rightreason.study.spec.study import Study
 
 
@@ -62,8 +63,11 @@ def references(study: Study) -> Iterator[Reference]:
         if literal:
             pictures = markup.split_pictures(text)
             yield from (Reference(key, True, target) for _, target in pictures if target)
-        else:
+            continue
+        try:
             yield from (Reference(key, *target) for target in markup.targets(text))
+        except UserError as too_large:
+            raise UserError(f"The text of {key} {too_large}") from None
 
 
 def named_files(study: Study) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """Problems with `arms` and `show_if`, above all a condition that can never hold."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import combinations
 
 from pydantic import JsonValue
@@ -14,7 +15,7 @@ from rightreason.study.questions.number import Number
 from rightreason.study.spec.conditions import Condition, Conditional, Limits, meets, named_values
 from rightreason.study.spec.study import Study
 
-Demands = tuple[tuple[str, Condition], ...]
+Demands = frozenset[tuple[str, Condition]]
 _MOST_PAIRED = 40
 
 
@@ -112,14 +113,47 @@ def _followers(study: Study) -> Problems:
                 yield Problem(key, "would give the role away. Ask this question on a later page.")
 
 
+class _Clashes:
+    """Finds demands that nobody can meet together. Each alone has been found possible."""
+
+    def __init__(self, study: Study, parts: Iterable[Conditional]) -> None:
+        self.study = study
+        self.questions = {question.id: question for question in study.questions}
+        self.repeated = {name for block in study.blocks for name in block.questions}
+        every = {demand for part in parts for demand in part.show_if.items()}
+        ways = Counter(name for name, _ in every)
+        self.doubtful = {
+            (name, condition)
+            for name, condition in every
+            if ways[name] > 1 or self.questions[name].role == "comprehension"
+        }
+        self.can_hold = cache(self._can_hold)
+
+    def among(self, demands: Demands, above: Collection[str]) -> Iterator[str]:
+        """The questions that have no fitting answer. Those `above` are on the same page."""
+        by_question: dict[str, list[Condition]] = defaultdict(list)
+        for name, condition in demands & self.doubtful:
+            by_question[name].append(condition)
+        for name, conditions in by_question.items():
+            if not self.can_hold(name, frozenset(conditions), name in above):
+                yield name
+
+    def _can_hold(self, name: str, conditions: frozenset[Condition], same_page: bool) -> bool:
+        question = self.questions[name]
+        if question.each or (name in self.repeated and not same_page):
+            return True
+        passed = question.role == "comprehension" and not same_page
+        answers = [question.correct] if passed else _possible(self.study, question, [*conditions])
+        return any(all(meets(answer, c) for c in conditions) for answer in answers)
+
+
 class _Walk:
     """One arm's way through the study, noting why each part that has conditions is not met."""
 
-    def __init__(self, study: Study, arm: str) -> None:
-        self.study, self.arm = study, arm
+    def __init__(self, study: Study, arm: str, clashes: _Clashes) -> None:
+        self.study, self.arm, self.clashes = study, arm, clashes
         self.asked: dict[str, list[Demands]] = defaultdict(list)
         """For each time that a question has been put so far, what had to hold for it."""
-        self.repeated = {name for block in study.blocks for name in block.questions}
         self.obstacles: dict[str, set[str | None]] = defaultdict(set)
         """None stands for a place where the part can be met."""
         self._pages("start")
@@ -142,7 +176,7 @@ class _Walk:
                 # For some people the other block comes first.
                 for name in (*other.questions, *other.after) if other.counterbalance else ():
                     if name not in own:
-                        self.asked[name].append(())
+                        self.asked[name].append(frozenset())
             if (demands := self._enter(key, block)) is None:
                 continue
             trials = self.study.trials_in(block, self.arm)
@@ -158,7 +192,7 @@ class _Walk:
                 self._ask(questions, demands)
 
     def _ask(self, names: Sequence[str], demands: Demands) -> None:
-        questions = {question.id: question for question in self.study.questions}
+        questions = self.clashes.questions
         on_page = [questions[name] for name in names if name in questions]
         for at, question in enumerate(on_page):
             key = f"questions[{question.id}]"
@@ -168,36 +202,32 @@ class _Walk:
                 self.asked[question.id].append(way)
 
     def _enter(
-        self, key: str, part: Conditional, outer: Demands = (), above: Sequence[str] = ()
+        self, key: str, part: Conditional, outer: Demands = frozenset(), above: Sequence[str] = ()
     ) -> Demands | None:
         """All that must hold for this part to be met here, or None if it cannot."""
         if not part.is_for(self.arm):
             return None
-        demands = [*outer, *part.show_if.items()]
+        demands = outer.union(part.show_if.items())
         for name in part.show_if:
             if not self.asked.get(name):
                 self.obstacles[key].add(f"'{name}' is never asked before it")
                 return None
             if len(self.asked[name]) == 1:
-                demands += [each for each in self.asked[name][0] if each not in demands]
-        for name in dict(demands) if part.show_if else ():
-            question = self.study.question(name)
-            if question.each or (name in self.repeated and name not in above):
-                continue
-            conditions = [condition for source, condition in demands if source == name]
-            passed = question.role == "comprehension" and name not in above
-            answers = [question.correct] if passed else _possible(self.study, question, conditions)
-            if not any(all(meets(answer, c) for c in conditions) for answer in answers):
-                self.obstacles[key].add(f"nobody who gets this far gave such an answer to '{name}'")
-                return None
+                demands |= self.asked[name][0]
+        if part.show_if and (clash := min(self.clashes.among(demands, above), default=None)):
+            self.obstacles[key].add(f"nobody who gets this far gave such an answer to '{clash}'")
+            return None
         self.obstacles[key].add(None)
-        return tuple(demands)
+        return demands
 
 
 def _unreachable(study: Study, parts: dict[str, Conditional]) -> Problems:
     obstacles: dict[str, set[str | None]] = defaultdict(set)
-    for arm in study.arm_names:
-        for key, met in _Walk(study, arm).obstacles.items():
+    clashes = _Clashes(study, parts.values())
+    # Arms that meet the same parts take the same way.
+    ways = {tuple(part.is_for(arm) for part in parts.values()): arm for arm in study.arm_names}
+    for arm in ways.values():
+        for key, met in _Walk(study, arm, clashes).obstacles.items():
             obstacles[key] |= met
     used = {f"trials[{t.id}]" for block in study.blocks for t in study.trials_in(block)}
     lists = [page.questions for page in study.pages]

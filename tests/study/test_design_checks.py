@@ -181,3 +181,35 @@ def test_only_what_render_reads_needs_a_new_render(tmp_path):
     edit_study(tmp_path, {'key = "expert"': 'key = "expert"\ntime_limit = 1.5'})
     with pytest.raises(UserError, match=r"must be watched for 1\.8 s"):
         verify_clips(tmp_path, load_manifest(tmp_path), load_study(tmp_path))
+
+
+@pytest.mark.parametrize(("first", "found"), [("yes", 0), ("no", 1)])
+def test_a_long_chain_of_conditions_is_followed_to_its_start(tmp_path, first, found):
+    chain = ""
+    for at in range(400):
+        show_if = f'q{at - 1} = "yes"' if at else ""
+        show_if += f', q0 = "{first}"' if at == 399 else ""
+        chain += f'[[questions]]\nid = "q{at}"\nkind = "single"\ntext = "Go on?"\n'
+        chain += f'options = ["yes", "no"]\nshow_if = {{ {show_if} }}\n'
+    for at in range(0, 400, 5):
+        names = json.dumps([f"q{each}" for each in range(at, at + 5)])
+        chain += f'[[pages]]\nid = "p{at}"\nat = "end"\nquestions = {names}\n'
+    faults = problems(tmp_path, {}, chain)
+    assert len(faults) == found
+    assert all("q399" in fault and "such an answer to 'q0'" in fault for fault in faults)
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("[a]: https://example.org/" + "y" * 10_000 + "\n\n" + "[a] " * 3_000, "addresses"),
+        ('[a]: https://example.org/ "' + "y" * 10_000 + '"\n\n' + "![a] " * 3_000, "addresses"),
+        (("|a" * 200 + "\n" + "|-" * 200 + "\n" + "b\n" * 100 + "\n") * 90, "table cells"),
+    ],
+    ids=["address", "title", "short rows"],
+)
+def test_a_text_that_multiplies_is_refused(tmp_path, text, fault):
+    page = f'[[pages]]\nid = "long"\nat = "end"\ntext = {json.dumps(text)}'
+    study = load_study(designs_study(tmp_path, append=page, rendered=False))
+    with pytest.raises(UserError, match=rf"pages\[long\] has .*{fault}"):
+        named_files(study)
