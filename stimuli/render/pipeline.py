@@ -101,6 +101,7 @@ def render_into(
         cue_shares=played.cue_shares,
         giveaways=giveaways(trials, clips.clips, clips.size_of),
     )
+    manifest = clips.with_earlier_names(manifest)
     write_contact_sheet(out / CONTACT_SHEET, manifest, clips.stills)
     save_manifest(out, manifest)
     kinds = {each.kind for each in played.measurements.values()}
