@@ -5,7 +5,11 @@ from importlib.resources import files
 from pathlib import Path
 
 from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.planning.preregistration import Preregistration, standing
+from rightreason.analysis.planning.preregistration import (
+    Preregistration,
+    standing,
+    under_frozen_edition,
+)
 from rightreason.analysis.results.contrasts import RATIO, Row, contrasts
 from rightreason.analysis.results.interim import at_alpha, planned_looks
 from rightreason.analysis.scales import rows_of
@@ -32,6 +36,7 @@ SCRIPT, RESULTS = "reproduce.R", "reproduced.csv"
 
 def write_r_script(out: Path, data: Dataset, frozen: Preregistration | None) -> None:
     """`data` holds the one version that `analyze` takes by default."""
+    data = under_frozen_edition(data, frozen)
     data = at_alpha(data, planned_looks(data, frozen)[1])
     study, families = data.study, standing(data, frozen).families
     ordered = [

@@ -62,6 +62,7 @@ def freeze(folder: Path | str, *, database: str | None = None) -> Preregistratio
         )
     completed, looks = _so_far(folder, database, Version(study, manifest).id)
     frozen = Preregistration(
+        format=2,
         frozen_at=datetime.now(UTC).replace(microsecond=0),
         software=f"rightreason {version('rightreason')}",
         title=study.title,

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import ValidationError, ValidationInfo, field_validator
 
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.grammar import counted, listed
@@ -24,7 +24,8 @@ _RISK = (
 
 
 class Preregistration(Frozen):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
+    """Format 1 names no edition of the rules of analysis, and means the first."""
     frozen_at: datetime
     software: str
     title: str
@@ -41,6 +42,11 @@ class Preregistration(Frozen):
     looks_before: int
     """Looks at outcomes since the first of them arrived."""
 
+    @field_validator("analysis")
+    @classmethod
+    def _in_its_edition(cls, plan: Analysis, info: ValidationInfo) -> Analysis:
+        return plan.model_copy(update={"edition": 1}) if info.data.get("format") == 1 else plan
+
     @property
     def rules(self) -> dict[str, object]:
         """The tables of the study file that say how its answers are analysed."""
@@ -48,7 +54,8 @@ class Preregistration(Frozen):
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.model_dump(mode="json", exclude_defaults=True))
+        implied: Any = {"analysis": {"edition"}} if self.format == 1 else None
+        return digest(self.model_dump(mode="json", exclude_defaults=True, exclude=implied))
 
 
 def load_preregistration(folder: Path) -> Preregistration | None:
@@ -62,6 +69,18 @@ def load_preregistration(folder: Path) -> Preregistration | None:
             f"{path} is damaged, or from a newer rightreason. Put back the copy that you "
             "registered, or upgrade."
         ) from None
+
+
+def in_frozen_edition(study: Study, frozen: Preregistration | None) -> Study:
+    """The study under the edition of the rules that its plan was frozen with."""
+    if frozen is None:
+        return study
+    plan = study.analysis.model_copy(update={"edition": frozen.analysis.edition})
+    return study.model_copy(update={"analysis": plan})
+
+
+def under_frozen_edition(data: Dataset, frozen: Preregistration | None) -> Dataset:
+    return data.under(analysis=in_frozen_edition(data.study, frozen).analysis)
 
 
 @dataclass(frozen=True)
@@ -83,7 +102,7 @@ def standing(
 
     `stopped_at` is the size of the planned look that said stop.
     """
-    study = data.study
+    study = in_frozen_edition(data.study, frozen)
     target = frozen.target if frozen else study.fielding.target
     peeking = _peeking(data, target, stopped_at, frozen.analysis if frozen else study.analysis)
     # Looks do no harm to a size that they did not choose.
@@ -173,6 +192,9 @@ def _changed_rules(frozen: Preregistration, study: Study) -> list[str]:
             old, new = (getattr(getattr(plan, table), key) for plan in (frozen, study))
             if old != new:
                 sentences.append(f"{table}.{key} was {shown(old)} and is now {shown(new)}.")
+    if frozen.analysis.undecided_scores_chance != study.analysis.undecided_scores_chance:
+        old, new = frozen.analysis.undecided, study.analysis.undecided
+        sentences.append(f"analysis.undecided was {old} and is now {new}.")
     changed = [scale.name for scale in frozen.scales if scale not in study.scales]
     return sentences + [f"The scale '{name}' was changed or removed." for name in changed]
 

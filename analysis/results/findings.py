@@ -7,7 +7,11 @@ import pandas as pd
 
 from rightreason.analysis.answer_key import battery_table
 from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.planning.preregistration import Preregistration, standing
+from rightreason.analysis.planning.preregistration import (
+    Preregistration,
+    standing,
+    under_frozen_edition,
+)
 from rightreason.analysis.results import (
     clicks,
     conduct,
@@ -41,6 +45,7 @@ class Results:
 
 def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Results:
     """Run the planned tests and describe the answers. It reads and writes no file."""
+    data = under_frozen_edition(data, frozen)
     planned = frozen.analysis if frozen else data.study.analysis
     primary = planned.primary
     looks, alpha = interim.planned_looks(data, frozen)
@@ -78,6 +83,8 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
         "hypotheses": list(planned.hypotheses),
         "alpha": data.study.analysis.alpha,
         "margin": data.study.analysis.margin,
+        "edition": data.study.analysis.edition,
+        "undecided": "chance" if data.study.analysis.undecided_scores_chance else "wrong",
         "declared_key": bool(data.answers.loc[~data.answers["practice"], "key_declared"].any()),
         "primary": tested[0] if primary else None,
         "interim": list(map(asdict, looks)),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rightreason.analysis.claims import SPENDING
 from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.editions import describe_edition
 from rightreason.analysis.grammar import capital, counted, listed
 from rightreason.analysis.planning.preregistration import Standing
 from rightreason.analysis.results.contrasts import Row
@@ -85,6 +86,8 @@ def methods(
         sentences += plan.deviations
     elif plan.peeking:
         sentences.append(plan.peeking)
+    if edition := describe_edition(data.study.analysis):
+        sentences.append(edition)
     sentences.append(f"The study was run and analysed with rightreason {version('rightreason')}.")
     return " ".join(sentences)
 

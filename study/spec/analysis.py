@@ -112,6 +112,19 @@ class Analysis(Frozen):
     """Check the primary contrast with a model in which people and items are crossed."""
     published: Literal["greydanus2018"] | None = None
     """Put this paper's percentages beside the study's own."""
+    undecided: Literal["chance", "wrong"] = "chance"
+    """What "can't tell", "about the same" and a judgement left open add to accuracy: what a guess
+    would on average, or nothing."""
+    edition: Literal[1, 2] = 2
+    """The edition of the rules of analysis. A frozen plan keeps its own, whatever is set here."""
+
+    @property
+    def first_edition(self) -> bool:
+        return self.edition == 1
+
+    @property
+    def undecided_scores_chance(self) -> bool:
+        return self.undecided == "chance" and not self.first_edition
 
     @property
     def primary(self) -> Contrast | None:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from rightreason.analysis.planning.preregistration import load_preregistration
+from rightreason.analysis.planning.preregistration import in_frozen_edition, load_preregistration
 from rightreason.db import copies, schema
 from rightreason.db.backups import restore
 from rightreason.db.database import Database
@@ -62,6 +62,8 @@ def test_a_frozen_plan_keeps_the_fingerprint_that_was_registered():
     folder = FORMATS / "0001"
     frozen, study = load_preregistration(folder), load_study(folder)
     assert frozen.fingerprint == "3632f70f1179fa21"
+    assert frozen.analysis.first_edition
+    study = in_frozen_edition(study, frozen)
     assert (frozen.study_hash, frozen.analysis) == (study.version, study.analysis)
 
 
