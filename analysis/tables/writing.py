@@ -1,38 +1,21 @@
-"""Tables for spreadsheets and papers, in which people's text stays text."""
+"""Tables for spreadsheets, in which people's text stays text."""
 
 import csv
 import re
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from rightreason.study.files import replacing, write_text
+from rightreason.study.files import replacing
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _INNER_FORMULA = re.compile(r'[;\t\r\n](?=[ "]*[=+\-@＝＋－＠])')
 _OTHER_SEPARATOR = re.compile(r"[;\t]")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?(e[+-]?\d+)?")
-_LATEX = str.maketrans(
-    {
-        **{mark: f"\\{mark}" for mark in "&%$#_{}"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "[": "{[}",
-        "]": "{]}",
-        "*": "{*}",
-        "−": "$-$",
-        "–": "--",
-        "\n": " ",
-    }
-)
 
 
-def _as_text(cell: object, *, split: bool) -> object:
+def as_text(cell: object, *, split: bool) -> object:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads it.
 
     One that expects semicolons or tabs may `split` the cell, whatever its quotation marks.
@@ -48,14 +31,14 @@ def write_csv(path: Path, frame: pd.DataFrame, *, spreadsheet: bool = True) -> N
 
     A file for a `spreadsheet` begins with the byte-order mark that Excel needs.
     """
-    as_text, quoted = partial(_as_text, split=spreadsheet), False
-    safe = frame.rename(columns=as_text)
+    guard, quoted = partial(as_text, split=spreadsheet), False
+    safe = frame.rename(columns=guard)
     for name in safe.columns:
         if pd.api.types.is_bool_dtype(safe[name]):
             # The one spelling that R, pandas and Excel all read as a truth value.
             safe[name] = safe[name].map({True: "TRUE", False: "FALSE"})
         elif not pd.api.types.is_numeric_dtype(safe[name]):
-            texts = {cell: as_text(cell) for cell in safe[name].dropna().unique()}
+            texts = {cell: guard(cell) for cell in safe[name].dropna().unique()}
             quoted |= any(_OTHER_SEPARATOR.search(str(cell)) for cell in texts)
             if any(before != after for before, after in texts.items()):
                 safe[name] = safe[name].map(texts)
@@ -67,25 +50,3 @@ def write_csv(path: Path, frame: pd.DataFrame, *, spreadsheet: bool = True) -> N
             lineterminator="\r\n",
             quoting=csv.QUOTE_NONNUMERIC if quoted else csv.QUOTE_MINIMAL,
         )
-
-
-def write_latex(path: Path, frame: pd.DataFrame, caption: str) -> None:
-    """Write a booktabs table of cells that are already formatted."""
-
-    def line(cells: Iterable[object]) -> str:
-        return " & ".join(str(cell).translate(_LATEX) for cell in cells) + r" \\"
-
-    lines = [
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{caption.translate(_LATEX)}}}",
-        rf"\begin{{tabular}}{{{'l' * frame.shape[1]}}}",
-        r"\toprule",
-        line(frame.columns),
-        r"\midrule",
-        *(line(row) for row in frame.itertuples(index=False)),
-        r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
-    write_text(path, "\n".join(lines) + "\n")
