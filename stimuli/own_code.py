@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib.util import decode_source
 from pathlib import Path
-from types import FrameType, ModuleType, TracebackType
+from types import CodeType, FrameType, ModuleType, TracebackType
 from typing import Any
 
 from rightreason.study.errors import UserError
@@ -27,10 +27,16 @@ def _is_own(file: str) -> bool:
     return not (file.startswith((*_LIBRARIES, "<frozen")) or "site-packages" in file)
 
 
+def _file_of(code: CodeType, module: dict[str, Any]) -> str:
+    """On its way to a worker, cloudpickle takes the name from the code but not from its module."""
+    was_sent = code.co_filename == "<dynamic-code>"
+    return str(module.get("__file__", code.co_filename)) if was_sent else code.co_filename
+
+
 def _own_line(frames: Iterator[tuple[FrameType, int]]) -> str | None:
     """The first of these that is in neither a library nor rightreason."""
     for frame, line in frames:
-        file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
+        file, module = _file_of(frame.f_code, frame.f_globals), str(frame.f_globals.get("__name__"))
         if _is_own(file) and not module.startswith("rightreason."):
             return f"{file}, line {line}"
     return None
@@ -51,8 +57,8 @@ class Blame:
             code = code.load()
         function = inspect.unwrap(getattr(code, "forward", code))
         body = getattr(function, "__code__", None)
-        if body and _is_own(body.co_filename):
-            return cls(what, f"{body.co_filename}, line {body.co_firstlineno}", advice)
+        if body and _is_own(file := _file_of(body, getattr(function, "__globals__", {}))):
+            return cls(what, f"{file}, line {body.co_firstlineno}", advice)
         return cls(what, _own_line(traceback.walk_stack(None)) or "Your code", advice)
 
     def error(self, fault: str) -> UserError:

@@ -1,6 +1,7 @@
 """A Gymnasium environment as a `Game`. What it does not declare is learnt from random play."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
@@ -13,10 +14,12 @@ from gymnasium import spaces
 
 from rightreason.stimuli.games.catalogue import FRAMES_PER_SECOND
 from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.games.gym_game import NO_SCREEN, GymGame
+from rightreason.stimuli.games.gym_game import GymGame
 from rightreason.stimuli.games.making import Maker
 from rightreason.stimuli.games.names import known_names
 from rightreason.stimuli.games.observations import Floats, Layout
+from rightreason.stimuli.games.running import Run
+from rightreason.stimuli.games.screens import is_blank
 from rightreason.stimuli.own_code import Blame
 from rightreason.study.errors import UserError
 
@@ -25,6 +28,8 @@ USUAL_RATE, HIGHEST_RATE = 30, 60
 ALIKE = 0.75
 """The correlation from which a picture in the observation counts as the screen itself."""
 MOST_NUMBERS = 2**24
+KEPT_NUMBERS, FEWEST_KEPT = 2**25, 3
+"""Of large observations, only the last few of the random play are kept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +80,13 @@ class Environment:
     def changed(self, changes: Mapping[str, Any]) -> "Environment":
         return replace(self, maker=replace(self.maker, changes=changes))
 
+    def draws_nothing(self, when: str) -> UserError:
+        return self.blame.error(
+            f"draws only blank pictures {when}, so a clip would show nothing. Make it with "
+            'render_mode="rgb_array", and see that render() gives levels from 0 to 255 on this '
+            "machine. A simulator in 3D may need a display, or MUJOCO_GL=egl."
+        )
+
     def does_not_repeat(self) -> UserError:
         return self.blame.error(
             "does not repeat: the same seed and actions gave another game, so a clip could show "
@@ -92,8 +104,19 @@ def open_environment(
     blame = Blame.of("the environment", source)
     if not (isinstance(source, str) or callable(source)):
         raise blame.error("must be an id, or a function that makes a new one at each call.")
-    env = Maker(source, blame)()
-    maker, base = Maker(source, blame).portable(env), env.unwrapped
+    environment = _declared(Maker(source, blame), feature_names, action_names, masked)
+    return _sampled(environment)
+
+
+def _declared(
+    maker: Maker,
+    feature_names: Sequence[str] | None,
+    action_names: Sequence[str] | None,
+    masked: bool,
+) -> Environment:
+    run, blame = Run(maker, seed=0), maker.blame
+    env = run.env
+    maker, base = maker.portable(env), env.unwrapped
     with blame:
         layout, space = Layout.of(env.observation_space), env.action_space
     if not layout.parts or layout.usual.size > MOST_NUMBERS:
@@ -103,7 +126,7 @@ def open_environment(
     count = int(space.n) if isinstance(space, spaces.Discrete) else math.prod(space.shape)
     features, actions = known_names(env, layout, count)
     names = _named(blame, "feature_names", feature_names, features)
-    environment = Environment(
+    return Environment(
         maker=maker,
         name=base.spec.id if base.spec else type(base).__name__,
         layout=replace(layout, feature_names=tuple(names)),
@@ -112,7 +135,6 @@ def open_environment(
         frame_rate=_frame_rate(env),
         masked=masked,
     )
-    return _sampled(environment)
 
 
 def _named(blame: Blame, what: str, given: Sequence[str] | None, usual: list[str]) -> list[str]:
@@ -130,33 +152,36 @@ def _frame_rate(env: Any) -> float:
 
 def _sampled(environment: Environment) -> Environment:
     """Play at random, and then the same again without filming."""
-    observations: list[Floats] = []
-    filmed: list[tuple[Floats, Screen]] = []
-    frames, checksum = [], 0
+    blame, kept = environment.blame, max(KEPT_NUMBERS // environment.layout.usual.size, FEWEST_KEPT)
+    recent, filmed = deque[Floats](maxlen=kept), deque[tuple[Floats, Screen]](maxlen=kept)
+    frames, screens, checksum = list[int](), list[Screen](), 0
     for seed in range(SAMPLED_GAMES):
-        game, first = GymGame(environment, seed), len(observations)
-        while not game.over and len(observations) < SAMPLED_DECISIONS:
-            observations.append(game.observation)
-            film: list[Screen] | None = (
-                None if (len(observations) - first) % FILMED_EVERY != 1 else []
-            )
+        game, first = GymGame(environment, seed), len(frames)
+        while not game.over and len(frames) < SAMPLED_DECISIONS:
+            recent.append(game.observation)
+            if not np.isfinite(game.observation).all():
+                raise blame.error("gave an observation with NaN or infinity in it.")
+            film: list[Screen] | None = None if (len(frames) - first) % FILMED_EVERY else []
             game.act(game.random_action(), film)
-            filmed += [(observations[-1], film[0])] if film else []
+            if film:
+                filmed.append((recent[-1], film[0]))
+                screens += [film[0], film[-1]]
             frames.append(game.frames - game.over)
         checksum ^= game.__deepcopy__({}).checksum
-        if len(observations) >= SAMPLED_DECISIONS:
+        if len(frames) >= SAMPLED_DECISIONS:
             break
-    if not all(np.isfinite(each).all() for each in observations):
-        raise environment.blame.error("gave an observation with NaN or infinity in it.")
-    if len({screen.shape for _, screen in filmed} - {NO_SCREEN.shape}) != 1:
-        raise environment.blame.error("changes the size of its picture. Keep to one.")
-    layout, (height, width, _) = environment.layout.fitted(observations), filmed[0][1].shape
+    if len({screen.shape for screen in screens}) != 1:
+        raise blame.error("changes the size of its picture. Keep to one.")
+    if is_blank(screens):
+        raise environment.draws_nothing(f"in {len(frames)} decisions of random play")
+    observations = list(recent)
+    layout, (height, width, _) = environment.layout.fitted(observations), screens[0].shape
     return replace(
         environment,
         layout=layout,
         shape=(height, width),
         frames_a_decision=fmean(frames),
-        on_screen=len(layout.map_shape) == 2 and _is_the_screen(layout, filmed),
+        on_screen=len(layout.map_shape) == 2 and _is_the_screen(layout, list(filmed)),
         sample=np.stack(observations[:: max(len(observations) // 3, 1)][:3]),
         checksum=checksum,
     )

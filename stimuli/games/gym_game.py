@@ -2,13 +2,15 @@
 
 import copy
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.games.running import Run
+from rightreason.stimuli.games.screens import as_screen
 
 if TYPE_CHECKING:
     from rightreason.stimuli.games.environment import Environment
@@ -16,22 +18,6 @@ if TYPE_CHECKING:
 MOST_DECISIONS = 108_000
 """An environment with no time limit still has to end."""
 NO_SCREEN = np.zeros((0, 0, 3), np.uint8)
-
-
-class _Metronome:
-    """Stands in for the innermost `step`, so that wrappers which skip frames hide no time."""
-
-    def __init__(self, step: Callable[[Any], Any], render: Callable[[], Screen]) -> None:
-        self._step, self._render = step, render
-        self.frames = 0
-        self.film: list[Screen] | None = None
-
-    def __call__(self, action: Any) -> Any:
-        result = self._step(action)
-        self.frames += 1
-        if self.film is not None:
-            self.film.append(self._render())
-        return result
 
 
 class GymGame:
@@ -50,14 +36,21 @@ class GymGame:
         self.screen = NO_SCREEN
         """Drawn only while filming, because that costs far more than a step."""
         self._moves: list[Any] = []
-        self.env = env = environment.maker()
-        with environment.blame:
-            self._observe(env.reset(seed=seed)[0])
-        self._metronome = _Metronome(env.unwrapped.step, self.render)
-        env.unwrapped.step = self._metronome
+        self._run = Run(environment.maker, seed)
+        self._observe()
 
-    def _observe(self, observation: Any) -> None:
-        self.observation = self.environment.layout.encode(observation)
+    @property
+    def env(self) -> Any:
+        return self._open_run().env
+
+    def _open_run(self) -> Run:
+        if self._run.is_closed:
+            self._run = self.__deepcopy__({})._run
+        return self._run
+
+    def _observe(self) -> None:
+        with self.environment.blame:
+            self.observation = self.environment.layout.encode(self._run.observation)
         self.checksum = zlib.crc32(self.observation.tobytes(), self.checksum)
 
     @staticmethod
@@ -65,36 +58,30 @@ class GymGame:
         return np.array([game.observation for game in games])
 
     def render(self) -> Screen:
-        with self.environment.blame:
-            screen = np.asarray(self.env.render())
-        if screen.ndim != 3 or screen.shape[2] not in (3, 4) or screen.dtype.kind not in "iu":
-            raise self.environment.blame.error(
-                f"renders {screen.dtype} of the shape {list(screen.shape)}. With "
-                'render_mode="rgb_array" it must give bytes, [height, width, 3].'
-            )
+        with (blame := self.environment.blame):
+            screen = as_screen(self.env.render(), blame)
         if self.environment.shape not in (screen.shape[:2], NO_SCREEN.shape[:2]):
-            raise self.environment.blame.error("changes the size of its picture. Keep to one.")
-        return np.array(screen[..., :3], dtype=np.uint8, order="C")
+            raise blame.error("changes the size of its picture. Keep to one.")
+        return screen
 
     def act(self, action: Any, film: list[Screen] | None = None) -> float:
-        metronome, blame = self._metronome, self.environment.blame
-        metronome.frames, metronome.film = 0, None if film is None else []
+        run, blame = self._open_run(), self.environment.blame
         self.screen = NO_SCREEN if film is None else self.render()
         self._moves.append(action)
         with blame:
-            observation, reward, ended, cut, _ = self.env.step(self.environment.native(action))
-            reward = float(reward)
-            self.over = bool(ended or cut) or len(self._moves) >= MOST_DECISIONS
-            self.timed_out = self.over and not ended
-            if not self.over:
-                self._observe(observation)
+            native = self.environment.native(action)
+        reward, ended, cut = run.step(native, None if film is None else self.render)
+        self.over = ended or cut or len(self._moves) >= MOST_DECISIONS
+        self.timed_out = self.over and not ended
+        if not self.over:
+            self._observe()
         if not -np.inf < reward < np.inf:
             raise blame.error(f"gave the reward {reward}. Rewards must be finite.")
         self.checksum = zlib.crc32(f"{reward} {self.over}".encode(), self.checksum)
         # The last frame is the next decision's, unless there is none.
-        self.frames = max(metronome.frames, 1) + self.over
+        self.frames = max(run.frames, 1) + self.over
         if film is not None:
-            film += [self.screen, *(metronome.film or [self.render()])][: self.frames]
+            film += [self.screen, *(run.film or [self.render()])][: self.frames]
         self.score += reward
         return reward
 

@@ -14,6 +14,7 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from rightreason.stimuli.games.normalisers import freeze_statistics
 from rightreason.stimuli.own_code import Blame, working_in
 
 RGB = "rgb_array"
@@ -23,8 +24,16 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 # Or else pygame takes SIGTERM for a closed window, and the process cannot be stopped.
 os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
 os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
-if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
-    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+
+
+def _draw_without_a_window() -> None:
+    """SDL's dummy driver opens none either, but highway-env takes it to mean no pictures."""
+    usual = "" if {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys() else "dummy"
+    if sys.platform == "linux" and os.environ.get("SDL_VIDEODRIVER", usual) == "dummy":
+        os.environ["SDL_VIDEODRIVER"] = "offscreen"
+
+
+_draw_without_a_window()
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,7 @@ class Maker:
     """Where the function expects to run."""
 
     def __call__(self) -> Any:
+        _draw_without_a_window()
         if self.spec:
             gymnasium.registry.setdefault(self.spec.id, self.spec)
         home = self.folder if self.folder and self.folder.is_dir() else None
@@ -56,6 +66,9 @@ class Maker:
         if env.render_mode != RGB:
             with self.blame:
                 env.unwrapped.render_mode = RGB
+        with self.blame:
+            for wrapper in (*vector_layers_of(env), *layers_of(env)[:-1]):
+                freeze_statistics(wrapper, self.blame)
         return env
 
     def _make(self) -> Any:
@@ -74,6 +87,19 @@ class Maker:
         return replace(self, spec=spec)
 
 
+def layers_of(env: gymnasium.Env) -> list[gymnasium.Env]:
+    """From the outermost wrapper to the game itself."""
+    return [env, *layers_of(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
+
+
+def vector_layers_of(env: gymnasium.Env) -> list[Any]:
+    """Its Stable-Baselines3 VecEnv, and the wrappers round that."""
+    layers = [env.vector] if isinstance(env, _OnlyEnv) else []
+    while layers and "venv" in vars(layers[-1]):
+        layers.append(layers[-1].venv)
+    return layers
+
+
 def _from_vector(vector: Any, blame: Blame) -> gymnasium.Env:
     if len(getattr(vector.unwrapped, "envs", ())) != 1:
         raise blame.error("is a VecEnv that we cannot step. Use a DummyVecEnv with n_envs=1.")
@@ -85,38 +111,31 @@ class _OnlyEnv(gymnasium.Wrapper):
 
     def __init__(self, vector: Any) -> None:
         super().__init__(vector.unwrapped.envs[0])
-        self._vector, self.observation_space = vector, vector.observation_space
-        self._reward, self._over = 0.0, False
-        self._last: tuple[Any, Any, bool, bool, Any] = (None, 0.0, False, False, {})
-        # As in the library's `evaluate_policy`, a game and its score are the Monitor's: whole,
-        # and neither clipped nor normalised.
-        scorer = monitor = self.env
-        while isinstance(monitor, gymnasium.Wrapper):
-            scorer = monitor if hasattr(monitor, "get_episode_rewards") else scorer
-            monitor = monitor.env
-        self._scored_step, self._reset = scorer.step, scorer.reset
-        vars(scorer).update(step=self._keep_score, reset=self._reset_unless_over)
+        self.vector, self.observation_space = vector, vector.observation_space
+        self._last: tuple[Any, ...] = ()
+        self._step, self._reset = self.env.step, self.env.reset
+        vars(self.env).update(step=self._step_and_note, reset=self._reset_if_asked)
 
-    def _keep_score(self, action: Any) -> Any:
-        if self._over:
-            return self._last
-        self._last = _, reward, ended, cut, _ = self._scored_step(action)
-        self._reward, self._over = self._reward + float(reward), bool(ended or cut)
+    def _step_and_note(self, action: Any) -> Any:
+        self._last = self._step(action)
         return self._last
 
-    def _reset_unless_over(self, **arguments: Any) -> Any:
+    def _reset_if_asked(self, **arguments: Any) -> Any:
         """A VecEnv starts the next game at once, and that must not be filmed."""
-        return (self._last[0], {}) if self._over else self._reset(**arguments)
+        return (self._last[0], {}) if self._last else self._reset(**arguments)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        self._vector.seed(seed)
-        self._reward, self._over = 0.0, False
-        return _first(self._vector.reset()), {}
+        if seed is not None:
+            self.vector.seed(seed)
+        self._last = ()
+        return _first(self.vector.reset()), self.vector.unwrapped.reset_infos[0]
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        observations, _, _, infos = self._vector.step(np.array([action]))
-        reward, self._reward = self._reward, 0.0
-        return _first(observations), reward, *self._last[2:4], infos[0]
+        observations, rewards, _, infos = self.vector.step(np.array([action]))
+        return _first(observations), rewards[0], self._last[2], self._last[3], infos[0]
+
+    def close(self) -> None:
+        self.vector.close()
 
 
 def _first(batch: Any) -> Any:

@@ -65,7 +65,8 @@ class Part:
         planes = self.planes(observation)
         channels = [side for axis, side in enumerate(self.shape) if axis not in self.axes]
         shown = planes[-3:] if channels[-1:] == [3] else planes.mean(0, keepdims=True).repeat(3, 0)
-        levels = (shown * 255 / self.white).clip(0, 255).astype(np.uint8)
+        black = min(shown.min(), 0)  # A normalised picture is half below zero.
+        levels = ((shown - black) * 255 / (self.white - black)).clip(0, 255).astype(np.uint8)
         return np.ascontiguousarray(np.moveaxis(levels, 0, -1))
 
 

@@ -1,0 +1,42 @@
+"""What an environment draws, as a `Screen` that shows something."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.own_code import Blame
+
+BEHIND = 160
+"""The grey behind what is transparent. Black and white both show on it."""
+FAINTEST_CHANGE, DARKEST = 3, 16
+
+
+def as_screen(rendered: Any, blame: Blame) -> Screen:
+    with blame:
+        picture = np.asarray(rendered)
+    if picture.ndim != 3 or picture.shape[2] not in (3, 4) or picture.dtype.kind not in "iu":
+        raise blame.error(
+            f"renders {picture.dtype} of the shape {list(picture.shape)}. With "
+            'render_mode="rgb_array" it must give bytes, [height, width, 3].'
+        )
+    if picture.dtype != np.uint8 and not 0 <= picture.min() <= picture.max() <= 255:
+        raise blame.error(
+            f"renders levels from {picture.min()} to {picture.max()}. Scale them to 0 to 255."
+        )
+    colours, opacity = picture[..., :3], picture[..., 3:]
+    # A fourth channel of zeros is padding.
+    if opacity.any() and opacity.min() < 255:
+        colours = (BEHIND + (colours - float(BEHIND)) * (opacity / 255)).round()
+    return np.array(colours, dtype=np.uint8, order="C")
+
+
+def is_blank(screens: Iterable[Screen]) -> bool:
+    """Whether they are all one and the same colour, or too dark to show anything."""
+    low, high = np.full(3, 255), np.zeros(3, int)
+    for screen in screens:
+        low, high = np.minimum(low, screen.min((0, 1))), np.maximum(high, screen.max((0, 1)))
+        if high.max() >= DARKEST and (high - low).max() >= FAINTEST_CHANGE:
+            return False
+    return True
