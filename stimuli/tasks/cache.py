@@ -1,13 +1,12 @@
 """Task results kept on disk under the hash of the task, so that long work resumes."""
 
+import hashlib
 import io
-import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
-from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from rightreason.study.progress import Progress, silent
 
 FORMAT = 4
 """Raise this when the same task would give another result, so that stored ones are left aside."""
+SEAL_BYTES = 64
 
 Key = TypeVar("Key")
 Task = Callable[[], Arrays]
@@ -80,7 +80,7 @@ class TaskCache:
         finished = self.run(_packed, [wanted[path] for path in missing])
         for done, (index, content) in enumerate(finished, len(wanted) - len(missing) + 1):
             with replacing(missing[index]) as unfinished:
-                unfinished.write_bytes(content)
+                unfinished.write_bytes(content + _seal(missing[index], content))
             self.progress(title, done, len(wanted))
         return {name: Result(keys[name], paths[name]) for name in tasks}
 
@@ -93,9 +93,16 @@ def _packed(task: Task) -> bytes:
     return content.getvalue()
 
 
+def _seal(path: Path, content: bytes | memoryview) -> bytes:
+    """Follows the .npz, whose own checksums leave out its directory and whose file it is."""
+    seal = hashlib.sha256(path.name.encode())
+    seal.update(content)
+    return seal.hexdigest().encode()
+
+
 def _is_whole(path: Path) -> bool:
     try:
-        with ZipFile(path) as archive:
-            return archive.testzip() is None
-    except (OSError, BadZipFile, zlib.error):
+        stored = memoryview(path.read_bytes())
+    except OSError:
         return False
+    return stored[-SEAL_BYTES:] == _seal(path, stored[:-SEAL_BYTES])

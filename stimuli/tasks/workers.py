@@ -1,21 +1,17 @@
 """Running independent tasks here, in worker processes, or on a Dask cluster."""
 
-import multiprocessing
-import os
 import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, contextmanager, redirect_stdout
-from functools import cached_property
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout
+from functools import cached_property, partial
 from pickle import PicklingError
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import cloudpickle
 import cv2
 import numpy as np
 
+from rightreason.stimuli.tasks.processes import Processes
 from rightreason.study.errors import UserError
 
 if TYPE_CHECKING:
@@ -43,23 +39,10 @@ class Workers:
         if self._scheduler and tasks:
             return self._on_cluster(function, tasks)
         if self._jobs > 1 and len(tasks) > 1:
-            return self._in_processes(function, tasks)
+            # Each is packed only as it is sent, so that waiting tasks share their agent's memory.
+            calls = (partial(_unpack_and_run, function, _packed(task)) for task in tasks)
+            return self._processes.run(calls, len(tasks))
         return enumerate(_on_one_thread(function, task) for task in tasks)
-
-    def _in_processes(
-        self, function: Callable[[Task], Result], tasks: Sequence[Task]
-    ) -> Iterator[tuple[int, Result]]:
-        try:
-            pending = {
-                self._pool.submit(_unpack_and_run, function, cast(bytes, _Parcel(task))): index
-                for index, task in enumerate(tasks)
-            }
-            for future in as_completed(pending):
-                yield pending.pop(future), future.result()
-        except BrokenProcessPool as error:
-            raise UserError(
-                "A worker process died, perhaps for lack of memory. Run again with fewer --jobs."
-            ) from error
 
     def _on_cluster(
         self, function: Callable[[Task], Result], tasks: Sequence[Task]
@@ -76,11 +59,8 @@ class Workers:
             future.release()
 
     @cached_property
-    def _pool(self) -> ProcessPoolExecutor:
-        context = multiprocessing.get_context("spawn")
-        pool = ProcessPoolExecutor(self._jobs, context, initializer=_end_with_parent)
-        self._cleanup.callback(pool.shutdown, cancel_futures=True)
-        return pool
+    def _processes(self) -> Processes:
+        return self._cleanup.enter_context(closing(Processes(self._jobs)))
 
     @cached_property
     def _client(self) -> "distributed.Client":
@@ -129,16 +109,6 @@ def _packed(task: object) -> bytes:
         ) from error
 
 
-class _Parcel:
-    """Packs its task only as it is sent, so that waiting tasks share their agent's memory."""
-
-    def __init__(self, task: object) -> None:
-        self._task = task
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return bytes, (_packed(self._task),)
-
-
 def _unpack_and_run(function: Callable[[Any], Result], task: bytes) -> Result:
     # What a researcher's code prints must stay out of the documents of --json.
     with redirect_stdout(sys.stderr):
@@ -162,14 +132,3 @@ def _on_one_thread(function: Callable[[Task], Result], task: Task) -> Result:
 def keep_freed_memory() -> None:
     """After freeing a block this large, glibc keeps smaller ones and stops faulting them in."""
     np.empty(31 * 2**20, np.uint8)
-
-
-def _end_with_parent() -> None:
-    """A worker whose parent was killed would otherwise wait for tasks for ever."""
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

@@ -41,3 +41,16 @@ def test_only_missing_and_damaged_results_are_made_again(tmp_path):
     assert np.array_equal(squares(3, 2, 3), [9, 4, 9]) and ran == [2, 3]
     first.write_bytes(first.read_bytes()[:-9])
     assert squares(2, 3) == [4, 9] and ran == [2, 3, 2]
+
+
+def test_any_damage_to_a_result_is_mended(tmp_path):
+    def run(function, tasks):
+        return enumerate(function(lambda task=task: {"n": task.args[0]}) for task in tasks)
+
+    tasks = {number: partial(identity, number) for number in (1, 2)}
+    results = TaskCache(tmp_path, run).results("", tasks)
+    path, whole = results[1].source, results[1].content
+    flipped = (whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(len(whole)))
+    for damaged in (b"", results[2].content, *flipped):
+        path.write_bytes(damaged)
+        assert TaskCache(tmp_path, run).results("", tasks)[1].load() == {"n": 1}
