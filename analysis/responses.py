@@ -24,6 +24,7 @@ _LABELS = (
 )
 _COUNTS = ("step", "position", "replays", "stalls", "chosen_position")
 _MEASURES = ("seconds", "coverage", "hidden_seconds")
+_TIMING = ("timed_out", "timing_unconfirmed")
 _WHERE = ("participant", "version", "arm", "step", "block", "practice", "trial", "position")
 _WHAT = ("view", "pair", "null_trial")
 _MARKS = ("key", "key_declared", "correct", "credit", "chance")
@@ -79,7 +80,7 @@ def read_responses(
             "value": _labels([value if isinstance(value, str) else None for value in values]),
             "number": np.array([None if isinstance(v, str) else v for v in values], dtype=float),
             "credit": np.array(given["score"], dtype=float),
-            "timed_out": np.array(given["timed_out"]),
+            **{name: np.array(given[name]) for name in _TIMING},
             **{name: _as_json(given[name]) for name in ("roles", "use", "own_key")},
             "correct": np.array(given["correct"], dtype=float),
         }
@@ -109,6 +110,7 @@ def tidy(
     rows = rows.assign(key=_keys(rows), stimuli=roles["stimuli"], **_about_keys(rows, versions))
     given = ["question", "about", "part", "status", "value", "number", "chosen_position"]
     answers = rows[[*place, *given, *_MARKS]].assign(key=rows["key"].where(rows["correct"].notna()))
+    answers["timing_unconfirmed"] = rows["timing_unconfirmed"].astype("boolean")
     in_trial = rows["page_kind"] == "trial"
     return _trials(rows[in_trial], roles, versions, place), answers
 
@@ -196,7 +198,7 @@ def _trials(
         [
             first[[*place, "left", "right"]],
             roles.loc[first.index],
-            first[[*_MEASURES, "timed_out", "replays", "stalls"]],
+            first[[*_MEASURES, *_TIMING, "replays", "stalls"]],
             use[sorted(use)],
         ],
         axis=1,

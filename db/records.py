@@ -104,6 +104,8 @@ class Response(NamedTuple):
     """The file in each position."""
     timed_out: bool = False
     """The page's time ran out. What had been answered by then is kept."""
+    timing_unconfirmed: bool = False
+    """Only the browser says that the page's answers were given within its time limit."""
     use: Mapping[str, int | list[int]] = {}
     """Those of `submissions.USES` that the page offered. A list goes by position."""
     status: Status = "answered"
@@ -260,11 +262,12 @@ def _page_facts(kind: str, stored: str) -> tuple[tuple[Any, ...], tuple[Any, ...
     roles = tuple(role for role, _, _ in page["shown"])
     left, right = (*roles, None, None)[:2] if len(roles) <= 2 else (None, None)
     clips = tuple(clip for _, _, clip in page["shown"])
+    timing = (page.get(EXTRAS, {}).get(mark, False) for mark in ("timed_out", "timing_unconfirmed"))
     return (
         *(page["id"], kind, page.get("name"), page.get("block"), page.get("practice", False)),
         *(page.get("trial"), page.get("position"), page.get("view"), page.get("levels", {})),
         *(page.get("pair"), page.get("null", False), page.get("key"), left, right),
-    ), (roles, clips, page.get(EXTRAS, {}).get("timed_out", False), page.get("use", {}))
+    ), (roles, clips, *timing, page.get("use", {}))
 
 
 def _answer_facts(
