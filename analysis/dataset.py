@@ -11,7 +11,9 @@ import pandas as pd
 
 from rightreason.analysis.responses import read_responses, tidy
 from rightreason.analysis.scales import with_scale_means
+from rightreason.analysis.selection import factor_column
 from rightreason.db import history
+from rightreason.db.decisions import Decided, decisions
 from rightreason.db.errors import NoDatabaseError
 from rightreason.db.exclusions import broken_rules
 from rightreason.db.records import Participant, Records
@@ -46,6 +48,8 @@ class Dataset:
     withdrawn: Counter[str | None]
     looks: pd.DataFrame
     recruiter_ids: dict[str, str]
+    decided: tuple[Decided, ...] = ()
+    """What each planned look said when it was first taken."""
 
     def of(self, rows: pd.DataFrame, who: Who = "included") -> pd.DataFrame:
         """These people's rows, outside practice."""
@@ -66,15 +70,15 @@ class Dataset:
         return replace(self, study=study, participants=people)
 
     def default_version(self) -> "Dataset":
-        """Of pooled versions, the one that `analyze` takes unless it is told another."""
-        chosen = self.versions.loc[self.versions["default"], "version"].item()
-        people = self.participants[self.participants["version"] == chosen]
+        """Of pooled versions, those that `analyze` takes unless it is told another."""
+        chosen = list(self.versions.loc[self.versions["default"], "version"])
+        people = self.participants[self.participants["version"].isin(chosen)]
         return replace(
             self,
-            study=_with_todays_plan(self.studies[chosen], self.study),
+            study=_with_todays_plan(self.studies[chosen[-1]], self.study),
             participants=people.assign(finish_order=people["finish_order"].rank()),
             versions=self.versions.assign(used=self.versions["default"]),
-            studies={chosen: self.studies[chosen]},
+            studies={name: self.studies[name] for name in chosen},
         )
 
     def first(self, count: int) -> "Dataset":
@@ -97,8 +101,9 @@ def load_dataset(
     """Read the answers, and log the look under `purpose`, with the copy that it leaves in `out`.
 
     `version` is a version's name (v2), the start of its id, or "all" to pool them. By default it is
-    the one in `folder`, if anyone has completed that. No look is logged without a `purpose`, which
-    is for callers that show no outcome.
+    the one in `folder`, if anyone has completed that; a plan that is frozen or has looks keeps its
+    own version and any rewording of it. No look is logged without a `purpose`, which is for callers
+    that show no outcome.
 
     Args:
         folder: The study's folder.
@@ -125,9 +130,8 @@ def load_dataset(
             if not any(person.position for person in everyone):
                 raise _no_answers(folder, simulated)
             editions = history.editions(records, current)
-            chosen = None if version == ALL_VERSIONS else history.choose(editions, version).id
-            used = [each for each in stored if chosen in (None, each.id)]
-            ids = [each.id for each in used]
+            ids = _chosen(editions, version)
+            used = [each for each in stored if each.id in ids]
             only = ids[0] if len(ids) == 1 else None
             people = _participants([person for person in everyone if person.version in ids])
             factors = list(
@@ -137,18 +141,22 @@ def load_dataset(
                     for name in study.factors
                 }
             )
-            rows = read_responses(records.responses(only), factors, len(people), progress)
+            responses = (each for each in records.responses(only) if each.version in ids)
+            rows = read_responses(responses, factors, len(people), progress)
             if rows is None:
                 raise _no_answers(folder, simulated)
             looks = _looks(records, purpose, everyone, ids)
             if purpose:
                 records.log_look(purpose, out)
-            withdrawn, state = records.withdrawals(only if len(stored) > 1 else None), records.state
+            counted: list[Any] = ids if len(ids) < len(stored) else [None]
+            withdrawn = sum(map(records.withdrawals, counted), Counter[str | None]())
+            state, decided = records.state, tuple(decisions(records))
             recruits = records.recruiter_ids() if recruiter_ids else {}
     except NoDatabaseError:
         raise _no_answers(folder, simulated) from None
 
     rows["arm"] = rows["participant"].map(people.set_index("participant")["arm"]).astype("category")
+    _place_after_blocks(rows, used)
     trials, answers = tidy(rows, {each.id: each for each in used}, factors)
     studies = {each.id: each.study for each in used}
     return Dataset(
@@ -165,7 +173,30 @@ def load_dataset(
         withdrawn=withdrawn,
         looks=looks,
         recruiter_ids=recruits,
+        decided=decided,
     )
+
+
+def _chosen(editions: list[history.Edition], version: str | None) -> list[str]:
+    if version in (None, ALL_VERSIONS):
+        return [each.id for each in editions if each.analysed or version]
+    return [history.choose(editions, version).id]
+
+
+def _place_after_blocks(rows: pd.DataFrame, used: list[Version]) -> None:
+    """Give the answers after a block its view, if it had just one, and its levels of any factor."""
+    after = rows[rows["trial"].isna() & rows["block"].notna()]
+    blocks = {(each.id, block.name): block for each in used for block in each.study.blocks}
+    for (version, name, arm), at in after.groupby(["version", "block", "arm"]).groups.items():
+        block = blocks[version, name]
+        levels = dict(block.levels)
+        if len(views := set(block.views(arm))) == 1:
+            levels["view"] = views.pop()
+        for factor, level in levels.items():
+            column = factor_column(factor)
+            if level not in rows[column].cat.categories:
+                rows[column] = rows[column].cat.add_categories([level])
+            rows.loc[at, column] = level
 
 
 def _with_todays_plan(stored: Study, current: Study) -> Study:
@@ -197,7 +228,7 @@ def _versions(
             "arrived": edition.arrived,
             "completed": edition.completed,
             "used": each.id in used,
-            "default": edition == history.choose(editions),
+            "default": edition.analysed,
         }
         for each, edition in zip(stored, editions, strict=True)
     )

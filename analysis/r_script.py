@@ -20,6 +20,7 @@ from rightreason.analysis.selection import (
     second_factor,
     term_of,
 )
+from rightreason.study.checks.confounds import why_withheld
 from rightreason.study.files import write_text
 from rightreason.study.outcomes import (
     built_in,
@@ -30,12 +31,13 @@ from rightreason.study.outcomes import (
 )
 from rightreason.study.spec.analysis import Contrast, pools
 from rightreason.study.spec.study import Study
+from rightreason.study.treatment import blocks_left_out
 
 SCRIPT, RESULTS = "reproduce.R", "reproduced.csv"
 
 
 def write_r_script(out: Path, data: Dataset, frozen: Preregistration | None) -> None:
-    """`data` holds the one version that `analyze` takes by default."""
+    """`data` holds the versions that `analyze` takes by default."""
     data = under_frozen_edition(data, frozen)
     data = at_alpha(data, planned_looks(data, frozen)[1])
     study, families = data.study, standing(data, frozen).families
@@ -46,7 +48,7 @@ def write_r_script(out: Path, data: Dataset, frozen: Preregistration | None) -> 
     ]
     values = {
         "SIMULATED": data.simulated,
-        "VERSION": next(iter(data.studies)),
+        "VERSION": tuple(data.studies),
         "ALPHA": study.analysis.alpha,
         "SCALES": {
             scale.name: {
@@ -61,6 +63,7 @@ def write_r_script(out: Path, data: Dataset, frozen: Preregistration | None) -> 
         "CONTRASTS": [
             {"family": number, **_plan(study, contrast, row)}
             for (number, contrast), row in zip(ordered, contrasts(data, families), strict=True)
+            if not why_withheld(study, contrast)
         ],
     }
     lines = [f"{name} <- {_r(value)}\n" for name, value in values.items()]
@@ -87,7 +90,7 @@ def _plan(study: Study, contrast: Contrast, row: Row) -> dict[str, object]:
         **contrast.model_dump(include={"outcome", "row", "about", "gap", "arm"}),
         "question": scored_question(study, contrast),
         "built_in": bool(outcome),
-        "blocks": contrast.block and tuple(filter(None, (contrast.block, contrast.baseline))),
+        "blocks": _blocks(study, contrast),
         "factors": {
             role: {
                 "column": factor_column(factor),
@@ -109,11 +112,22 @@ def _plan(study: Study, contrast: Contrast, row: Row) -> dict[str, object]:
     return {key: value for key, value in settings.items() if value is not None}
 
 
+def _blocks(study: Study, contrast: Contrast) -> tuple[str | None, ...] | None:
+    """Those whose answers count, unless all do. An answer outside any block has None."""
+    if contrast.block:
+        return tuple(filter(None, (contrast.block, contrast.baseline)))
+    left_out = blocks_left_out(study, contrast)
+    kept = (block.name for block in study.blocks if block.name not in left_out)
+    return (*kept, None) if left_out else None
+
+
 def _r(value: object, depth: int = 0) -> str:
     """A value as R source. Text is written in ASCII, so that no locale can misread it."""
     if isinstance(value, str):
         plain = (c if " " <= c <= "~" and c not in '"\\' else f"\\U{{{ord(c):x}}}" for c in value)
         return f'"{"".join(plain)}"'
+    if value is None:
+        return "NA"
     if isinstance(value, tuple):
         return f"c({', '.join(map(_r, value))})"
     if isinstance(value, Mapping | list):

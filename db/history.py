@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from sqlalchemy import case, func, select
 
 from rightreason.db import tables, versions
-from rightreason.db.current import SHORT_ID, current_id
+from rightreason.db.current import SHORT_ID, current_id, frozen_version
+from rightreason.db.decisions import decisions
 from rightreason.db.records import Records
 from rightreason.study.errors import UserError
+from rightreason.study.rewording import is_rewording
 from rightreason.study.spec.study import UNVERSIONED, Study
 
 
@@ -30,6 +32,10 @@ class Edition:
     completed: int
     furthest: tuple[int, int, int]
     """The arrival numbers of the last to finish, to join an arm and to arrive; 0 for nobody."""
+    looked_at: tuple[int, ...] = ()
+    """The sizes of the planned looks that have been taken at its people."""
+    analysed: bool = False
+    """Whether `analyze` and the planned looks take its people by default."""
 
     @property
     def label(self) -> str:
@@ -60,10 +66,53 @@ def editions(records: Records, study: Study) -> list[Edition]:
     stored = [versions.load(records.connection, row[0]) for row in rows if len(rows) > 1]
     changes = [(), *(_changes(before, after) for before, after in pairwise(stored))]
     current = current_id(records.database.folder, study)
-    return [
+    used = [
         Edition(name, f"v{at + 1}", first, changes[at], name == current, arrived, done, (*last,))
         for at, (name, first, arrived, done, *last) in enumerate(rows)
     ]
+    frozen, looks = frozen_version(records.database.folder), decisions(records)
+    analysed = _analysed(used, stored, frozen, bool(study.analysis.looks)) if stored else used
+    return [
+        replace(
+            each,
+            looked_at=tuple(look.completed for look in looks if each.id in look.versions),
+            analysed=each in analysed,
+        )
+        for each in used
+    ]
+
+
+def _analysed(
+    used: list[Edition],
+    stored: list[versions.Version],
+    frozen: tuple[str, float] | None,
+    has_looks: bool,
+) -> list[Edition]:
+    """A plan that is frozen, or has looks, counts people across a change of wording.
+
+    It holds to the frozen version, or else to the design that most people have completed.
+    """
+    if not (frozen or has_looks):
+        return [choose(used)]
+    met = {version.id: (version.study, version.manifest) for version in stored}
+
+    def with_rewordings(first: Edition, since: float) -> list[Edition]:
+        later = (each for each in used if each is first or each.first_arrival >= since)
+        return [each for each in later if is_rewording(met[first.id], met[each.id])]
+
+    def completed(versions: list[Edition]) -> int:
+        return sum(each.completed for each in versions)
+
+    if frozen is None:
+        designs = (with_rewordings(each, 0) for each in (choose(used), *used))
+        return max(designs, key=completed)
+    # Whoever met another version before the plan was frozen belongs to a pilot.
+    name, since = frozen
+    for each in used:
+        planned = with_rewordings(each, max(since, each.first_arrival)) if each.id == name else []
+        if completed(planned):
+            return planned
+    return with_rewordings(choose(used), since)
 
 
 def choose(used: Sequence[Edition], wanted: str | None = None) -> Edition:

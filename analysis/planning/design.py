@@ -12,7 +12,10 @@ import pandas as pd
 from rightreason.analysis.claims import against_chance
 from rightreason.analysis.inference.comparison import Comparison
 from rightreason.analysis.selection import comparison, factor_column, select
+from rightreason.study.checks.confounds import confounds_of
+from rightreason.study.checks.problem import refuse
 from rightreason.study.errors import UserError
+from rightreason.study.load import STUDY_FILE
 from rightreason.study.outcomes import built_in, numeric_questions, scale_names, source_question
 from rightreason.study.questions.base import Question
 from rightreason.study.questions.pick import UNSURE
@@ -21,6 +24,7 @@ from rightreason.study.spec.analysis import Contrast
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
+from rightreason.study.treatment import blocks_left_out
 
 # The share of judgements that are no choice: "can't tell" in Greydanus et al. (2018).
 UNDECIDED = 0.16
@@ -209,8 +213,9 @@ def outcome_rows(study: Study, contrast: Contrast) -> pd.DataFrame:
 
 
 def design_of(study: Study, contrast: Contrast) -> Design:
+    refuse(STUDY_FILE, list(confounds_of(study, contrast)))
     measured = outcome_rows(study, contrast)
-    rows = select(measured, contrast)
+    rows = select(measured[~measured["block"].isin(blocks_left_out(study, contrast))], contrast)
     chance = rows["chance"].mean() if against_chance(contrast) and len(rows) else None
     if chance is not None and np.isnan(chance):
         raise UserError(f"The contrast '{contrast.name}' has no level of chance to test against.")

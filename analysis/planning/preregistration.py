@@ -9,6 +9,7 @@ from pydantic import ValidationError, ValidationInfo, field_validator
 
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.grammar import counted, listed
+from rightreason.db.current import PLAN_FILE
 from rightreason.study.base import Frozen, digest
 from rightreason.study.errors import UserError
 from rightreason.study.spec.analysis import Analysis, Contrast
@@ -16,7 +17,7 @@ from rightreason.study.spec.fielding import Exclusions
 from rightreason.study.spec.scales import MeanScale
 from rightreason.study.spec.study import Study
 
-FILE = "preregistration.json"
+FILE = PLAN_FILE
 _RISK = (
     "The study's size is not one that was fixed beforehand, so it may depend on what was seen, "
     "which makes a false positive likelier than α says."
@@ -115,7 +116,9 @@ def standing(
         )
 
     rules = _changed_rules(frozen, study)
-    serious, lesser = [*_changed_materials(data, frozen), *rules], []
+    reworded = _reworded(data, frozen)
+    serious = [*([] if reworded else _changed_materials(data, frozen)), *rules]
+    lesser = [reworded] if reworded else []
     if frozen.completed_before and not data.simulated:
         early = (
             f"The plan was frozen after {counted(frozen.completed_before, 'person')} had completed"
@@ -167,6 +170,20 @@ def _size_kept(data: Dataset, target: int | None, stopped_at: int | None) -> boo
     return (~finished["late"]).sum() <= target <= len(finished) + data.withdrawn.total()
 
 
+def _reworded(data: Dataset, frozen: Preregistration) -> str:
+    """A sentence, if the frozen version is analysed together with rewordings of it alone."""
+    used = data.versions[data.versions["used"]]
+    others = used[used["version"] != digest(frozen.study_hash, frozen.manifest_hash)]
+    if not (0 < len(others) < len(used) and used["default"].all()):
+        return ""
+    people = counted(others["completed"].sum(), "person")
+    return (
+        f"Texts were reworded after the plan was frozen, and {people} completed "
+        f"{listed(list(others['label']), 'or')}. The design and the clips stayed the same, so "
+        "they are analysed with the rest."
+    )
+
+
 def _changed_materials(data: Dataset, frozen: Preregistration) -> list[str]:
     used = data.versions[data.versions["used"]]
     differences = {
@@ -199,18 +216,14 @@ def _changed_rules(frozen: Preregistration, study: Study) -> list[str]:
     return sentences + [f"The scale '{name}' was changed or removed." for name in changed]
 
 
-def _test_of(contrast: Contrast) -> Contrast:
-    return contrast.model_copy(update={"name": "", "hypothesis": "", "effect": None})
-
-
 def _changed_contrasts(frozen: Analysis, now: Analysis) -> tuple[list[Contrast], list[str]]:
     """The contrasts that are new, and the deviations in words."""
-    then, today = ([_test_of(each) for each in plan.contrasts] for plan in (frozen, now))
-    added = [each for each in now.contrasts if _test_of(each) not in then]
+    then, today = ([each.test for each in plan.contrasts] for plan in (frozen, now))
+    added = [each for each in now.contrasts if each.test not in then]
     sentences = [
         f"The frozen contrast '{each.name}' was changed or removed. It is reported as frozen."
         for each in frozen.contrasts
-        if _test_of(each) not in today
+        if each.test not in today
     ]
     sentences += [
         f"The contrast '{each.name}' is not in the frozen plan as it stands." for each in added

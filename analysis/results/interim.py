@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from rightreason.analysis.dataset import Dataset, load_dataset
-from rightreason.analysis.planning.looks import boundaries
+from rightreason.analysis.planning.looks import alpha_after_stop, boundaries
 from rightreason.analysis.planning.preregistration import Preregistration, load_preregistration
 from rightreason.analysis.results.contrasts import is_significant, run_contrast
+from rightreason.db.decisions import Decided, Verdict, record_decision
+from rightreason.db.records import Records
+from rightreason.study.base import digest
 from rightreason.study.load import load_study
+from rightreason.study.spec.analysis import Analysis, Contrast
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,7 @@ class Look:
     completed: int
     alpha: float
     p: float | None
-    decision: Literal["go on", "stop"]
+    decision: Verdict
 
 
 def at_alpha(data: Dataset, alpha: float) -> Dataset:
@@ -29,34 +32,76 @@ def planned_looks(data: Dataset, frozen: Preregistration | None) -> tuple[list[L
 
     A look takes exactly the first people to complete, so asking again later tells nothing new.
     """
-    plan, target, looks = data.study.analysis, data.study.fielding.target, []
-    if frozen:
-        plan, target = (
-            plan.model_copy(update={"contrasts": frozen.analysis.contrasts}),
-            frozen.target,
-        )
+    plan, target = _plan(data, frozen)
     if target is None or plan.primary is None:
         return [], plan.alpha
-    completed = int(data.participants["finish_order"].count())
+    completed, looks = int(data.participants["finish_order"].count()), []
     *interim, (_, alpha) = boundaries(plan, target).items()
     for number, (size, bound) in enumerate(interim, start=1):
-        if size > completed:
+        look = _look(data, plan.primary, number, size, bound)
+        if look is None:
             break
-        row = run_contrast(at_alpha(data.first(size), bound), plan.primary)
-        stop = bool(row["equivalent"]) if plan.primary.equivalence else is_significant(row)
-        looks.append(Look(number, size, bound, row["p"], "stop" if stop else "go on"))
-        if size == completed or (stop and completed < target):
+        looks.append(look)
+        if look.decision == "stop":
+            return looks, alpha_after_stop(plan, target, size, completed)
+        if size == completed:
             alpha = bound
-        if stop:
-            break
     return looks, alpha
+
+
+def _plan(data: Dataset, frozen: Preregistration | None) -> tuple[Analysis, int | None]:
+    plan = data.study.analysis
+    if frozen:
+        return plan.model_copy(update={"contrasts": frozen.analysis.contrasts}), frozen.target
+    return plan, data.study.fielding.target
+
+
+def _look(data: Dataset, primary: Contrast, number: int, size: int, bound: float) -> Look | None:
+    """What was said when the look was first taken stands, though its people may withdraw."""
+    said = _said(data, primary, size, bound)
+    if size > data.participants["finish_order"].count():
+        return said and Look(number, size, bound, None, said)
+    row = run_contrast(at_alpha(data.first(size), bound), primary)
+    stop = bool(row["equivalent"]) if primary.equivalence else is_significant(row)
+    decision: Verdict = "stop" if stop else "go on"
+    return Look(
+        number, size, bound, row["p"] if said in (None, decision) else None, said or decision
+    )
+
+
+def _test_id(primary: Contrast, bound: float) -> str:
+    return digest(primary.test.model_dump(mode="json", exclude_defaults=True), f"{bound:.4g}")
+
+
+def _said(data: Dataset, primary: Contrast, size: int, bound: float) -> Verdict | None:
+    for each in data.decided:
+        same = (each.completed, each.test) == (size, _test_id(primary, bound))
+        if same and set(each.versions) <= data.studies.keys():
+            return each.decision
+    return None
+
+
+def take_looks(data: Dataset, frozen: Preregistration | None, database: str | None) -> list[Look]:
+    """The looks that are due, under the frozen rules. A new one's decision goes into the log."""
+    data = data.under(**frozen.rules) if frozen else data
+    primary, looks = _plan(data, frozen)[0].primary, planned_looks(data, frozen)[0]
+    for look in looks:
+        # A look that could not be computed has decided nothing.
+        if primary and look.p is not None and not _said(data, primary, look.completed, look.alpha):
+            versions = sorted(set(data.first(look.completed).participants["version"]))
+            decided = Decided(
+                look.completed, look.decision, _test_id(primary, look.alpha), versions
+            )
+            with Records.open(data.folder, database, simulated=data.simulated) as records:
+                record_decision(records, decided)
+    return looks
 
 
 @dataclass(frozen=True)
 class Decision:
     """All that may be known of the outcomes while a study with planned looks runs."""
 
-    decision: Literal["go on", "stop"]
+    decision: Verdict
     look: int
     """The look that decided, from 1."""
     completed: int
@@ -68,7 +113,8 @@ def interim_decision(
 ) -> Decision | None:
     """What the latest planned look says, under the frozen plan if there is one.
 
-    None if no look is planned, or none has fallen due. It shows no outcome, so it logs no look.
+    None if no look is planned, or none has fallen due. It shows no outcome, so it counts as no
+    unplanned look. The decision is logged, and stands from then on.
 
     Args:
         folder: The study's folder.
@@ -86,5 +132,5 @@ def interim_decision(
     if not (frozen or study).analysis.looks:
         return None
     data = load_dataset(folder, simulated=simulated, database=database, purpose=None)
-    looks, _ = planned_looks(data.under(**frozen.rules) if frozen else data, frozen)
+    looks = take_looks(data, frozen, database)
     return Decision(looks[-1].decision, looks[-1].look, looks[-1].completed) if looks else None

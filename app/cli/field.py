@@ -69,7 +69,6 @@ def status(
 
     from rightreason.analysis.grammar import counted
     from rightreason.app.field.interim import looks_due, verdict
-    from rightreason.db.history import choose
     from rightreason.db.overview import status
     from rightreason.study.load import load_study
 
@@ -103,7 +102,8 @@ def status(
         out.print(f"These counts span {len(now.editions)} versions of the study:")
     for each in now.editions:
         marks = ", the study file's" * each.current
-        marks += ", analysed by default" * (len(now.editions) > 1 and each is choose(now.editions))
+        if len(now.editions) > 1 and each.analysed:
+            marks += ", analysed by default"
         out.print(f"Version {each.label}: {each.completed} of {each.arrived} completed{marks}.")
     if looks_due(load_study(folder), now.editions) and (
         said := verdict(folder, simulated, database)

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from rightreason.db.history import Edition, choose
+from rightreason.db.history import Edition
 from rightreason.study.errors import UserError
 from rightreason.study.spec.study import Study
 
 
 def looks_due(study: Study, editions: Sequence[Edition]) -> int:
-    completed = choose(editions).completed if editions else 0
-    return sum(size <= completed for size in study.analysis.looks)
+    """A look that has been taken stays due, though some of its people may have withdrawn."""
+    analysed = [each for each in editions if each.analysed]
+    completed = sum(each.completed for each in analysed)
+    taken = {size for each in analysed for size in each.looked_at}
+    return len(taken | {size for size in study.analysis.looks if size <= completed})
 
 
 def verdict(folder: Path, simulated: bool, database: str | None) -> str | None:

@@ -20,6 +20,7 @@ from rightreason.stimuli.render.cast import (
 )
 from rightreason.stimuli.video.palettes import find_palette
 from rightreason.study.checks.advice import advice
+from rightreason.study.checks.confounds import confounds
 from rightreason.study.checks.problem import Problem, Problems, refuse
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.files import file_sha256
@@ -58,6 +59,7 @@ def check_study(folder: Path) -> Checked:
     study, problems = read_study(folder)
     if study is None:
         return Checked(None, problems, [], {})
+    problems = problems or list(confounds(study))
     players: dict[str, Player] = {}
     problems += _load_agents(folder, study, players, in_outline=True)
     problems += _casts(folder, study, players)

@@ -27,8 +27,8 @@ from rightreason.study.spec.analysis import (
     Level,
     pools,
 )
-from rightreason.study.spec.flow import Block
 from rightreason.study.spec.study import Study
+from rightreason.study.treatment import untreated_blocks
 
 Faults = Iterator[tuple[str, str]]
 PARTICIPANT_COLUMNS = (
@@ -48,7 +48,7 @@ def analysis_problems(study: Study) -> Problems:
         message = f"{primaries} are marked as primary. Set primary = true on exactly one."
         yield Problem("analysis.contrasts", message)
     for contrast in contrasts:
-        key = _key(contrast)
+        key = contrast_key(contrast)
         misnamed = list(_names(study, contrast, key))
         yield from misnamed
         faults = [] if misnamed else [*_outcome(study, contrast), *_design(study, contrast)]
@@ -57,54 +57,24 @@ def analysis_problems(study: Study) -> Problems:
         if scale.name in (ACCURACY, *PARTICIPANT_COLUMNS):
             message = "is the name of a column or an outcome already. Choose another."
             yield Problem(f"scales[{scale.name}].name", message)
+    numbers = [*numeric_questions(study), *scale_names(study)]
+    yield from unknown("analysis.traits", "number or scale", study.analysis.traits, numbers)
     yield from (Problem("analysis.looks", message) for message in _looks(study))
 
 
 def analysis_advice(study: Study) -> Problems:
-    """Contrasts that can be run, but would blur what they are after."""
+    """What a contrast leaves open, and how that is settled."""
     for contrast in study.analysis.contrasts:
-        key, question = _key(contrast), source_question(study, contrast)
+        key, question = contrast_key(contrast), source_question(study, contrast)
         if alike := untreated_blocks(study, contrast):
-            yield Problem(
-                f"{key}.block",
-                f"is not set, so the block '{alike[0]}', which looks the same in these arms, is "
-                "pooled in and dilutes the effect. Name the block to compare.",
-            )
-        several = any(trial.size > 1 for trial in study.trials)
-        rated = question and question.each and not built_in(study, contrast)
+            message = f"is not set, so '{alike[0]}', which is alike in these arms, is left out."
+            yield Problem(f"{key}.block", message)
         if question and not contrast.question and built_in(study, contrast) and not question.each:
             message = f"is not set, so of several judgements the first, '{question.id}', is used."
             yield Problem(f"{key}.question", message)
-        if question and rated and several and not (contrast.about or contrast.gap):
-            yield Problem(
-                f"{key}.outcome",
-                f"'{question.id}' is asked about each stimulus, and the answers will be averaged. "
-                'Add about = "ROLE" for one of them, or gap = ["ROLE", "ROLE"].',
-            )
 
 
-def untreated_blocks(study: Study, contrast: Contrast) -> list[str]:
-    """Blocks that a contrast of arms pools in, though only other blocks tell its arms apart."""
-    if contrast.factor != "arm" or contrast.block or not contrast.levels:
-        return []
-    if contrast.interaction and contrast.interaction.factor in ("block", "view"):
-        return []
-    arms = [arm for group in contrast.groups for arm in group]
-    blocks = blocks_asking(study, contrast)
-    alike = [block.name for block in blocks if len({_met(study, block, arm) for arm in arms}) == 1]
-    return alike if len(alike) < len(blocks) else []
-
-
-def _met(study: Study, block: Block, arm: str) -> tuple[object, ...]:
-    """All that can differ between arms in a block."""
-    trials = study.trials_in(block, arm)
-    texts = (
-        text.get(arm) for text in (block.intro, *(t.text for t in trials)) if isinstance(text, dict)
-    )
-    return block.views(arm), *(trial.id for trial in trials), *texts
-
-
-def _key(contrast: Contrast) -> str:
+def contrast_key(contrast: Contrast) -> str:
     return f"analysis.contrasts[{contrast.name[:60]}]"
 
 
@@ -172,11 +142,11 @@ def _outcome(study: Study, contrast: Contrast) -> Faults:
         yield "row", "is missing. Name one of the grid's rows, or make a scale of them."
     if contrast.row and not _is_grid(study, contrast.outcome):
         yield "row", "needs a grid as the outcome. Remove this line."
-    for setting in ("about", "gap"):
+    for setting in ("about", "gap", "average"):
         if getattr(contrast, setting) and not (question and question.each):
             yield setting, "needs a question with each = true."
-    if contrast.about and contrast.gap:
-        yield "about", "cannot stand beside `gap`. Remove one."
+    if len(ways := [way for way in ("about", "gap", "average") if getattr(contrast, way)]) > 1:
+        yield ways[0], f"cannot stand beside `{ways[1]}`. Remove one."
     for setting in ("margin", "effect"):
         if outcome in (*YES_OR_NO, CREDIT) and abs(getattr(contrast, setting) or 0) >= 1:
             yield setting, "is a share. For 10 points, write 0.10."

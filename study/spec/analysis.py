@@ -48,13 +48,15 @@ class Contrast(Frozen):
     """Use only the answers about the stimulus with this role."""
     gap: tuple[Name, Name] | None = None
     """Two roles: in each trial, the answer about the first minus that about the second."""
+    average: bool = False
+    """Take the mean of the answers about a trial's stimuli, in place of `about` or `gap`."""
     factor: Name = "arm"
     """What is compared: "arm", "block", "view", or one of [factors]."""
     levels: tuple[Level, ...] = Field((), max_length=50)
     """Two for a difference, more for an omnibus test. A list in place of a name pools its levels.
     Without any, accuracy is tested against chance, and a gap, change or trend against zero."""
     block: Name | None = None
-    """Use this block's trials only."""
+    """Use this block's trials only. By default, arms are compared where they differ."""
     arm: Name | None = None
     """Use this arm's participants only."""
     interaction: Interaction | None = None
@@ -62,7 +64,8 @@ class Contrast(Frozen):
     baseline: Name | None = None
     """An earlier block: test the change from it to `block`."""
     covariate: Name | None = None
-    """Adjust for a number that each person has: a question, a scale, or a block's own outcome."""
+    """Adjust for a number from before the conditions differ: a question, a scale, or a block's own
+    outcome."""
     moderator: Name | None = None
     """Test whether the difference grows with such a number."""
     trend: bool = False
@@ -84,6 +87,11 @@ class Contrast(Frozen):
     @property
     def groups(self) -> tuple[tuple[str, ...], ...]:
         return pools(self.levels)
+
+    @property
+    def test(self) -> "Contrast":
+        """Without what changes no result."""
+        return self.model_copy(update={"name": "", "hypothesis": "", "effect": None})
 
     @property
     def kind(self) -> Kind:
@@ -108,6 +116,9 @@ class Analysis(Frozen):
     """Interim looks at the primary contrast, when this many people have completed."""
     spending: Literal["obrien-fleming", "pocock"] = "obrien-fleming"
     """How α is shared between the looks and the end. The default keeps most of it for the end."""
+    traits: tuple[Name, ...] = Field((), max_length=100)
+    """Questions and scales that nothing in the study can change, such as age. Like a demographic
+    question, they may be a covariate or a moderator though they are asked at the end."""
     mixed_model: bool = True
     """Check the primary contrast with a model in which people and items are crossed."""
     published: Literal["greydanus2018"] | None = None

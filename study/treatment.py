@@ -1,0 +1,100 @@
+"""Where in a study the conditions that a contrast compares begin to differ."""
+
+from collections.abc import Collection, Iterator
+from itertools import product
+from typing import NamedTuple
+
+from rightreason.study.outcomes import blocks_asking
+from rightreason.study.spec.analysis import Contrast, pools
+from rightreason.study.spec.flow import Block
+from rightreason.study.spec.study import Study
+from rightreason.study.texts import for_arm
+
+Groups = Collection[Collection[str]]
+
+
+class Stage(NamedTuple):
+    """A page of its own, a block's trials, or the page after them."""
+
+    earliest: float
+    latest: float
+    """Its position in the study, which is a range where blocks are counterbalanced."""
+    block: Block | None
+    in_trials: bool
+    questions: tuple[str, ...]
+    """Those whose answers are analysed."""
+    met: dict[str, object]
+    """For each arm, all that can differ between arms here."""
+
+    def tells_apart(self, groups: Groups) -> bool:
+        return len({frozenset(self.met[arm] for arm in group) for group in groups}) > 1
+
+
+def stages(study: Study) -> Iterator[Stage]:
+    by_arm = {question.id: question.arms for question in study.questions if question.arms}
+
+    def asked(names: tuple[str, ...], arm: str) -> tuple[str, ...]:
+        return tuple(name for name in names if arm in by_arm.get(name, (arm,)))
+
+    arms = study.arm_names
+    for index, page in enumerate(study.pages):
+        at = index - len(study.pages) if page.at == "start" else len(study.blocks) + index
+        met: dict[str, object] = {a: page.is_for(a) and asked(page.questions, a) for a in arms}
+        yield Stage(at, at, None, False, page.questions, met)
+    moving = [at for at, block in enumerate(study.blocks) if block.counterbalance]
+    for at, block in enumerate(study.blocks):
+        first, last = (moving[0], moving[-1]) if block.counterbalance else (at, at)
+        met = {
+            a: block.is_for(a) and (_shown(study, block, a), asked(block.questions, a))
+            for a in arms
+        }
+        yield Stage(first, last, block, True, () if block.practice else block.questions, met)
+        met = {arm: asked(block.after, arm) for arm in arms}
+        after = () if block.practice else block.after
+        yield Stage(first + 0.5, last + 0.5, block, False, after, met)
+
+
+def _shown(study: Study, block: Block, arm: str) -> tuple[object, ...]:
+    trials = tuple((trial.id, for_arm(trial.text, arm)) for trial in study.trials_in(block, arm))
+    return block.views(arm), for_arm(block.intro, arm), trials
+
+
+def arm_groups(contrast: Contrast) -> Groups:
+    """The sets of arms that the contrast compares. There are none in one of another factor."""
+    first = contrast.groups if contrast.factor == "arm" else ()
+    second = contrast.interaction
+    if second is None or (second.factor or contrast.factor) != "arm":
+        return first
+    others = pools(second.levels)
+    return [set(a) & set(b) for a, b in product(first, others)] if first else others
+
+
+def parting(study: Study, groups: Groups) -> float:
+    """The earliest position at which these sets of arms differ; infinite if they never do."""
+    apart = (stage.earliest for stage in stages(study) if stage.tells_apart(groups))
+    return min(apart, default=float("inf"))
+
+
+def untreated_blocks(study: Study, contrast: Contrast) -> list[str]:
+    """The blocks that would dilute a contrast of arms, which names no block of its own.
+
+    They look the same in these arms, while others do not; or else they come before the arms part.
+    """
+    groups, second = arm_groups(contrast), contrast.interaction
+    factors = (contrast.factor, second and second.factor)
+    if not groups or contrast.block or "block" in factors or "view" in factors:
+        return []
+    asking, start = blocks_asking(study, contrast), parting(study, groups)
+    held = [(s.block, s) for s in stages(study) if s.in_trials and s.block and s.block in asking]
+    if any(factor in block.levels for block, _ in held for factor in factors):
+        return []
+    differing = [block for block, stage in held if stage.tells_apart(groups)]
+    later = [block for block, stage in held if stage.latest >= start]
+    for kept in (differing, later):
+        if all(any(block.is_for(arm) for block in kept) for group in groups for arm in group):
+            return [block.name for block in asking if block not in kept]
+    return []
+
+
+def blocks_left_out(study: Study, contrast: Contrast) -> list[str]:
+    return [] if study.analysis.first_edition else untreated_blocks(study, contrast)
