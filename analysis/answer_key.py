@@ -47,12 +47,12 @@ def battery_table(manifest: Manifest) -> pd.DataFrame:
     )
 
 
-def battery_summary(manifest: Manifest) -> list[str]:
-    """The table over all keyed pairs, as a sentence."""
+def battery_summary(manifest: Manifest, trials: Iterable[TrialKey]) -> list[str]:
+    """The table over the pairs whose keys in these trials it settled, as a sentence."""
     table = battery_table(manifest)
-    if table.empty or not table["robust"].any():
+    pairs = {t.pair for t in trials if t.key and not (t.null or is_declared(manifest, t))}
+    if table.empty or (keyed := table[table["pair"].isin(pairs)]).empty:
         return []
-    keyed = table[table.groupby("pair")["robust"].transform("any")]
     lines = (
         f"{change}, {_span(own[own['robust']])} ({_span(own[~own['robust']])})"
         for change, own in keyed.groupby("change", sort=False)

@@ -99,4 +99,6 @@ def describe_contrast(study: Study, contrast: Contrast) -> str:
     within += [f", {each}" for each in adjustment(study, contrast)]
     tails = {"less": ", one-sided, expecting less", "greater": ", one-sided, expecting more"}
     tail = "" if len(names) > 2 else tails.get(contrast.alternative, ", two-sided")
+    if contrast.equivalence:
+        tail = ", for equivalence"
     return f"{capital(what)}{''.join(within)}: {compared.strip()}{tail}."

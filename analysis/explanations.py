@@ -1,8 +1,8 @@
 """What each of a study's views shows, for the methods paragraph and the preregistration."""
 
-from rightreason.study.manifest import Manifest
+from rightreason.study.manifest import Clip, Manifest
 from rightreason.study.provenance import Overlay
-from rightreason.study.spec.stimuli import View
+from rightreason.study.spec.stimuli import PLAIN, View
 from rightreason.study.spec.study import Study
 
 MOMENTS = {
@@ -23,16 +23,23 @@ FORMS = {"text": "a text", "picture": "a picture", "frames": "frames", "screens"
 
 def describe_view(study: Study, manifest: Manifest, name: str) -> str | None:
     """What is added to the plain stimulus, as a noun phrase. None if nothing is."""
-    view = study.view(name)
-    if not (view.overlay or view.summary):
-        own = any(name in each.views for trial in study.trials for each in trial.stimuli)
-        return "the researcher's own files" if own else None
-    stimuli = (each for trial in manifest.trials.values() for each in trial.stimuli)
-    clips = (manifest.clips[each.clips[name]] for each in stimuli if name in each.clips)
-    drawn = view.overlay and _drawn(view, [clip.overlay for clip in clips if clip.overlay])
+    view, needed = study.view(name), study.views_by_trial()
+    trials = [trial for trial in study.trials if name in needed.get(trial.id, ())]
+    # Nothing is drawn on a researcher's own files, whatever the view says.
+    own = name != PLAIN and any(trial.stimuli for trial in trials)
+    filmed = (manifest.trials[each] for t in trials if not t.stimuli for each in t.ids)
+    clips = [manifest.clips[each.clips[name]] for trial in filmed for each in trial.stimuli]
+    parts = [_added(study, view, clips)] if clips and (view.overlay or view.summary) else []
+    if own:
+        parts.append("the researcher's own files")
+    return "; or, in other trials, ".join(parts) or None
+
+
+def _added(study: Study, view: View, clips: list[Clip]) -> str:
+    overlays = [clip.overlay for clip in clips if clip.overlay]
     if not view.summary:
-        return drawn
-    return _summary(study, view) + (f", with {drawn}" if drawn else "")
+        return _drawn(view, overlays)
+    return _summary(study, view) + (f", with {_drawn(view, overlays)}" if view.overlay else "")
 
 
 def _summary(study: Study, view: View) -> str:
@@ -65,4 +72,6 @@ def _drawn(view: View, overlays: list[Overlay]) -> str:
         )
     else:
         real = f"{view.method} saliency" if view.method else "precomputed saliency"
+        if any(overlay.draft for overlay in overlays):
+            real = f"{real}, approximated as a draft"
     return f"sham {real}, from unrelated play" if view.sham else real

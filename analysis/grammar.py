@@ -16,5 +16,10 @@ def quoted(name: str) -> str:
     return f"“{name}”"
 
 
+def named(noun: str, names: Sequence[str]) -> str:
+    """Such as: the arms “a” and “b”."""
+    return f"the {noun if len(names) == 1 else f'{noun}s'} {listed(list(map(quoted, names)))}"
+
+
 def capital(sentence: str) -> str:
     return sentence[:1].upper() + sentence[1:]

@@ -1,6 +1,7 @@
 """A study's design in sentences, for the preregistration and the methods paragraph alike."""
 
 import re
+from collections.abc import Iterator
 
 from rightreason.analysis.answer_key import (
     DECLARED,
@@ -8,48 +9,31 @@ from rightreason.analysis.answer_key import (
     key_sources,
     prediction_source,
 )
-from rightreason.analysis.explanations import describe_view
 from rightreason.analysis.grammar import counted, listed, quoted
+from rightreason.analysis.procedure import (
+    analysed_blocks,
+    analysed_trials,
+    describe_procedure,
+    trials_met,
+)
 from rightreason.study.manifest import Manifest, TrialKey
+from rightreason.study.questions.base import Question
+from rightreason.study.questions.pick import SAME, UNSURE
 from rightreason.study.spec.fielding import Exclusions
-from rightreason.study.spec.flow import Block
 from rightreason.study.spec.study import Study
 
 _RULES = {
     "min_seconds": "finished in under {:g} s",
     "min_trial_seconds": "took under {:g} s on their median trial",
-    "min_coverage": "played less than {:.0%} of the videos",
-    "max_hidden_seconds": "had the tab hidden for over {:g} s",
+    "min_coverage": "played less than {percent:g}% of a trial's videos on average",
+    "max_hidden_seconds": "had the tab hidden for over {:g} s in all",
     "late": "finished after their place had expired",
 }
 _COUNTING_RULES = {
     "max_failed_attention": ("failed", "attention check"),
     "max_stalls": ("had", "playback stall"),
 }
-
-
-def _views(block: Block) -> str:
-    if block.rotate:
-        return f"with the views {listed(block.rotate)} rotated over trials"
-    return f"in the view '{block.view}'" if isinstance(block.view, str) else "in their arm's view"
-
-
-def _block(study: Study, block: Block) -> str:
-    arms = [arm for arm in study.arm_names if block.is_for(arm)]
-    pools = sorted({sum(trial.count for trial in study.trials_in(block, arm)) for arm in arms})
-    trials = counted(pools[-1], "trial")
-    if len(pools) > 1:
-        trials = f"{pools[0]} to {trials}, by arm,"
-    if block.draw:
-        trials = f"{block.draw} drawn from {trials}"
-    notes = [f"block '{block.name}'"]
-    notes += [f"only in {listed(arms)}"] * (len(arms) < len(study.arms))
-    notes += ["depending on earlier answers"] * any(
-        each.show_if for each in (block, *study.trials_in(block))
-    )
-    notes += ["with feedback"] * block.feedback
-    notes += [f"at most {block.time_limit or 0:g} s each"] * bool(block.time_limit)
-    return f"{trials} {_views(block)} ({', '.join(notes)})"
+UNDECIDED = {UNSURE: "“can't tell”", SAME: "“about the same”"}
 
 
 def _tensed(text: str, past: bool) -> str:
@@ -58,91 +42,115 @@ def _tensed(text: str, past: bool) -> str:
 
 
 def describe_design(study: Study, manifest: Manifest, *, past: bool = False) -> str:
-    sentences = []
-    if len(study.arms) > 1:
-        sentences.append(
-            f"Participants <are/were> assigned to the arms {listed(study.arm_names)}: each "
-            "<joins/joined> an arm with the fewest people, with ties broken at random."
-        )
-    blocks = [block for block in study.blocks if not block.practice]
-    shown = {name for block in blocks for trial in study.trials_in(block) for name in trial.ids}
-    steps = [_block(study, block) for block in blocks]
-    order = ", in counterbalanced order" * any(block.counterbalance for block in blocks)
-    judged = listed(steps, "and" if order else "and then")
-    sentences.append(f"Each participant <judges/judged> {judged}{order}.")
-    views: dict[str, list[str]] = {}
-    for name in study.views:
-        if what := describe_view(study, manifest, name):
-            views.setdefault(what, []).append(f"'{name}'")
-    sentences += [
-        f"In the view{'s' * (len(names) > 1)} {listed(names)}, people <see/saw> {what}."
-        for what, names in views.items()
+    trials, judged = analysed_trials(study), study.scored_trials()
+    shown = [manifest.trials[name] for trial in trials for name in trial.ids]
+    keyed = [manifest.trials[name] for t in trials if t.id in judged for name in t.ids]
+    scored = [
+        entry
+        for trial in trials
+        for entry in (manifest.trials[name] for name in trial.ids)
+        if not entry.null and (trial.keyed or (trial.id in judged and entry.key))
     ]
-    keys = [trial for name, trial in manifest.trials.items() if name in shown]
-    return _tensed(" ".join([*sentences, *_scoring(manifest, keys), *_own_keys(study, keys)]), past)
-
-
-def _scoring(manifest: Manifest, keys: list[TrialKey]) -> list[str]:
-    sentences = []
-    sizes = sorted({len(trial.stimuli) for trial in keys})
-    several = max(sizes, default=1) > 1
-    if several:
-        places = "sides" if sizes[-1] == 2 else "positions"
-        many = "two" if sizes == [2] else listed(list(map(str, sizes)), "or")
+    sentences = [*describe_procedure(study, manifest), *_agents(scored)]
+    if nulls := sum(entry.null for entry in shown):
         sentences.append(
-            f"A trial <shows/showed> {many} stimuli, with their {places} counterbalanced."
+            f"Null trials ({nulls} of {len(shown)}) <are/were> left out of accuracy, and picking a "
+            "stimulus on one <is/was> a false alarm."
         )
-    if pairs := {trial.pair for trial in keys if trial.pair and not trial.null}:
-        noun = {1: "agent", 2: "agent pair"}.get(sizes[-1], "agent group")
-        sentences.append(f"The scored trials <draw/drew> on {counted(len(pairs), noun)}.")
-    if nulls := sum(trial.null for trial in keys):
-        sentences.append(
-            f"Null trials ({nulls} of {len(keys)}) <count/counted> towards false alarms only."
-        )
-    if sources := key_sources(manifest, keys):
+    if sources := key_sources(manifest, keyed):
         sentences.append(f"The answer key <is/was> {'; or, in other trials, '.join(sources)}.")
-        sentences += battery_summary(manifest)
-        sentences.append(
-            "A judgement <is/was> right if it <matches/matched> the key, so an undecided one "
-            "<counts/counted> against accuracy."
-        )
-    return sentences
+        sentences += battery_summary(manifest, keyed)
+    sentences += _own_keys(study, shown)
+    if scored:
+        sentences += _scoring(study)
+    return _tensed(" ".join(sentences), past)
 
 
-def _own_keys(study: Study, keys: list[TrialKey]) -> list[str]:
+def _agents(scored: list[TrialKey]) -> Iterator[str]:
+    """`pair` also names an agent that is shown alone, and any group of a researcher's own files."""
+    groups: dict[str, set[str]] = {}
+    for trial in scored:
+        if trial.pair:
+            noun = {1: "agent", 2: "agent pair"}.get(len(trial.stimuli), "agent group")
+            groups.setdefault(noun, set()).add(trial.pair)
+    if not groups:
+        return
+    parts = [
+        counted(len(names), noun) + (" shown alone" if noun == "agent" and len(groups) > 1 else "")
+        for noun, names in groups.items()
+    ]
+    if loose := sum(not trial.pair for trial in scored):
+        parts.append(f"the files of {counted(loose, 'other trial')}")
+    places = {(t.pair, each.agent) for t in scored if t.pair for each in t.stimuli}
+    agents = {agent for _, agent in places}
+    shared = None not in agents and len(agents) < len(places)
+    total = f", with {counted(len(agents), 'agent')} in all" if shared else ""
+    yield f"The scored trials <draw/drew> on {listed(parts)}{total}."
+
+
+def _own_keys(study: Study, shown: list[TrialKey]) -> list[str]:
     """The questions that are scored apart from the trial's one key."""
     sources = {
-        DECLARED: {name for trial in study.trials for name in trial.keys},
+        DECLARED: {name for trial in analysed_trials(study) for name in trial.keys},
         "taken from what the agent did": {
-            name for trial in keys for name in trial.keys if name not in trial.predictions
+            name for trial in shown for name in trial.keys if name not in trial.predictions
         },
     }
-    for trial in keys:
+    for trial in shown:
         for name, record in trial.predictions.items():
             sources.setdefault(prediction_source(record), set()).add(name)
-    sentences = [
+    return [
         f"The keys to {listed(list(map(quoted, sorted(names))))} <are/were> {source}."
         for source, names in sources.items()
         if names
     ]
-    if any(question.control == "many" for question in study.scored_questions()):
-        sentences.append(
+
+
+def _scoring(study: Study) -> Iterator[str]:
+    asked: dict[str, Question] = {}
+    timed, scored = False, study.scored_questions()
+    for block in analysed_blocks(study):
+        own = {question.id: question for question in scored if question.id in block.questions}
+        asked |= own
+        timed |= bool(own) and any(
+            t.time_limit or block.time_limit for t in trials_met(study, block)
+        )
+    single = [question for question in asked.values() if question.control == "one"]
+    offered = {
+        option.value
+        for question in single
+        for option in study.options_of(question)
+        if option.value == UNSURE or question.kind == "pick"
+    }
+    undecided = [words for value, words in UNDECIDED.items() if value in offered]
+    if timed and single:
+        undecided.append("a time-out")
+    yield "An answer <is/was> right if it <matches/matched> the key."
+    if undecided:
+        verb = "<counts/counted>" if len(undecided) == 1 else "<count/counted>"
+        worth = (
+            "as a guess would on average" if study.analysis.undecided_scores_chance else "as wrong"
+        )
+        yield f"In accuracy, {listed(undecided)} {verb} {worth}."
+    if timed and len(single) < len(asked):
+        yield "A time-out on a question without a level of chance <counts/counted> as wrong."
+    if any(question.control == "many" for question in asked.values()):
+        yield (
             "Partial credit <is/was> the share of right options chosen less the share of wrong "
             "ones, and at least 0."
         )
-    if any(b.time_limit for b in study.blocks) or any(t.time_limit for t in study.trials):
-        sentences.append("An answer for which time ran out <counts/counted> as wrong.")
-    return sentences
 
 
 def _rule(key: str, value: float) -> str:
     if key in _RULES:
-        return _RULES[key].format(value)
+        return _RULES[key].format(value, percent=100 * value)
     verb, noun = _COUNTING_RULES[key]
     return f"{verb} more than {counted(value, noun)}" if value else f"{verb} any {noun}"
 
 
 def describe_exclusions(rules: Exclusions, *, past: bool = False) -> str:
     broken = [_rule(*each) for each in rules.model_dump(exclude_defaults=True).items()]
-    more = f", less those who {listed(broken, 'or')}" if broken else ""
-    return _tensed(f"The analysis <takes/took> everyone who completed{more}.", past)
+    if not broken:
+        return _tensed("No rule <excludes/excluded> anyone who completed.", past)
+    who = listed(broken, "or")
+    return _tensed(f"Of those who completed, anyone <is/was> excluded who {who}.", past)

@@ -6,7 +6,14 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from rightreason.analysis.claims import SPENDING, describe_contrast, describe_margin, unit_of
+from rightreason.analysis.claims import (
+    against_chance,
+    describe_contrast,
+    describe_margin,
+    unit_of,
+)
+from rightreason.analysis.decision_rules import describe_looks, equivalence_level
+from rightreason.analysis.editions import describe_edition
 from rightreason.analysis.grammar import counted, listed
 from rightreason.analysis.planning.design import planned_test
 from rightreason.analysis.planning.looks import boundaries
@@ -27,6 +34,8 @@ from rightreason.study.spec.analysis import Contrast
 from rightreason.study.spec.study import Study
 
 DOCUMENT = "preregistration.md"
+# An underscore within a word is no emphasis.
+_MARKUP = re.compile(r"[\\`*\[\]|#~]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def freeze(folder: Path | str, *, database: str | None = None) -> Preregistration:
@@ -94,7 +103,7 @@ def _so_far(folder: Path, database: str | None, version_id: str) -> tuple[int, i
 
 def _markdown(text: str) -> str:
     """A user's words as Markdown that shows them as they are, on one line."""
-    return html.escape(re.sub(r"[\\`*\[\]|#]", r"\\\g<0>", " ".join(text.split())), quote=False)
+    return html.escape(_MARKUP.sub(r"\\\g<0>", " ".join(text.split())), quote=False)
 
 
 def _test(study: Study, contrast: Contrast) -> str:
@@ -108,36 +117,46 @@ def _test(study: Study, contrast: Contrast) -> str:
 
 def _rules(study: Study, target: int) -> str:
     plan = study.analysis
-    sentences = [
-        f"α is {plan.alpha:g}. Secondary contrasts are corrected together by Holm's method.",
-        "Where people answer several items, means and estimates weight the items equally.",
-    ]
-    if plan.looks:
-        *interim, (_, last) = boundaries(plan, target).items()
-        bounds = [f"{bound:.3g} after {counted(size, 'person')}" for size, bound in interim]
+    crossed = {each.name: planned_test(study, each).crossed for each in plan.contrasts}
+    secondary = [each for each in plan.contrasts if not each.primary]
+    sentences = [f"α is {plan.alpha:g}."]
+    if len(secondary) > 1:
         sentences.append(
-            f"At interim looks, α is spent by {SPENDING[plan.spending]} function: collection stops "
-            f"if the primary contrast's p is below {listed(bounds, 'or')}. At the end, p must be "
-            f"below {last:.3g}."
+            "The secondary contrasts' p-values are corrected together by Holm's method. Their "
+            "intervals, and so any finding of equivalence, are not."
         )
-    else:
-        sentences.append("No interim look is planned.")
-    if plan.mixed_model:
+    if any(crossed.values()):
+        sentences.append("A test across items weights the items equally in its means and estimate.")
+    sentences.append(describe_looks(plan, target))
+    if plan.mixed_model and plan.primary and crossed[plan.primary.name]:
         sentences.append(
             "A mixed model with people and items crossed is reported beside the primary test, "
-            "where there are several items, and decides nothing."
+            "and decides nothing."
         )
-    return " ".join(sentences)
+    return " ".join(filter(None, [*sentences, describe_edition(plan)]))
 
 
-def _planned(study: Study, contrast: Contrast) -> str:
+def _equivalence(study: Study, contrast: Contrast, margin: float, target: int) -> str:
+    *interim, last = boundaries(study.analysis, target).values()
+    level = equivalence_level(last)
+    if interim:
+        early = listed(list(map(equivalence_level, interim)), "or")
+        level += f" at the end, and {early} after a stop at a look"
+    size = describe_margin(margin, unit_of(built_in(study, contrast)))
+    sentence = (
+        f"The effect counts as none if its interval ({level}) lies within {size} of "
+        f"{'chance' if against_chance(contrast) else 'none'}"
+    )
+    sentence += ", which is the hypothesis." if contrast.equivalence else "."
+    if is_binary(study, contrast):
+        sentence += " Where a share is near 0 or 100%, the interval of 1 − α must do so too."
+    return sentence
+
+
+def _planned(study: Study, contrast: Contrast, target: int) -> str:
     sentences = [describe_contrast(study, contrast), _test(study, contrast)]
     if margin := margin_of(study, contrast):
-        size = describe_margin(margin, unit_of(built_in(study, contrast)))
-        sentences.append(
-            f"The effect counts as none if its {100 * (1 - 2 * study.analysis.alpha):g}% interval "
-            f"lies within {size} of none{', which is the hypothesis' * contrast.equivalence}."
-        )
+        sentences.append(_equivalence(study, contrast, margin, target))
     role = "Primary" if contrast.primary else "Secondary"
     return f"- **{role}: {_markdown(contrast.name)}.** {_markdown(' '.join(sentences))}"
 
@@ -153,8 +172,9 @@ def _size(frozen: Preregistration, study: Study) -> str:
         power = planned_power(study)["sentence"]
     except UserError as error:
         power = f"Its power could not be simulated. {error}"
+    unless = ", unless an interim look stops it sooner" if frozen.analysis.looks else ""
     return (
-        f"Collection stops at {counted(frozen.target, 'completed participant')}. "
+        f"Collection stops at {counted(frozen.target, 'completed participant')}{unless}. "
         f"{_markdown(power.replace('`', ''))} When this was frozen, {so_far}."
     )
 
@@ -165,7 +185,8 @@ def _document(frozen: Preregistration, study: Study, manifest: Manifest) -> str:
         *plan.hypotheses,
         *(each.hypothesis for each in plan.contrasts if each.hypothesis),
     ]
-    tests = [_planned(study, each) for each in sorted(plan.contrasts, key=lambda c: not c.primary)]
+    in_order = sorted(plan.contrasts, key=lambda each: not each.primary)
+    tests = [_planned(study, each, frozen.target) for each in in_order]
     sections = {
         "Hypotheses": "\n".join(f"- {_markdown(each)}" for each in hypotheses)
         or "None beyond the tests below.",

@@ -98,6 +98,8 @@ def _effects(results: Results) -> Figure | None:
     axes.use_sticky_edges = False
     axes.axvline(0, color=MUTED, linewidth=1)
     _dots(axes, range(len(table)), 100 * table[["estimate", "low", "high"]])
+    narrow = 100 * table[["equivalence_low", "equivalence_high"]].astype(float)
+    axes.hlines(range(len(table)), *narrow.to_numpy().T, color=COLOURS[0], linewidth=4)
     axes.set_xlabel("Difference (points)")
     return figure
 

@@ -81,6 +81,7 @@ def tested(
         "adjusted": bool(contrast.covariate),
         "alpha": alpha,
         "margin": margin,
+        "equivalence": contrast.equivalence,
         **dict.fromkeys(("equivalence_low", "equivalence_high", "equivalent")),
         "cells": cells,
     }

@@ -20,11 +20,11 @@ Row = dict[str, Any]
 Cell = Callable[[Row], object]
 _ANSWERS = {"unsure": "can't tell", "same": "about the same", "timed_out": "timed out"}
 BEFORE_TRIALS = {
-    "no_consent": "declined",
+    "no_consent": "declined consent",
     "unsuitable_device": "had an unsuitable device",
     "failed_check": "failed the comprehension check",
     "expired": "left",
-    "active": "still reading",
+    "active": "had not yet finished reading",
     "withdrew": "withdrew",
 }
 
@@ -95,7 +95,7 @@ _TEST: dict[str, Cell] = {
 }
 _CONDITION: dict[str, Cell] = {"Condition": _text("condition")}
 _QUESTION: dict[str, Cell] = {"Question": _text("question"), "About": _text("about"), **_CONDITION}
-_FLOW = ("randomised", "active", "left", "withdrew", "completed", "excluded", "analysed")
+_FLOW = ("active", "left", "withdrew", "completed", "excluded", "analysed")
 
 _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
     "contrasts": (
@@ -142,7 +142,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         {
             "Look": _text("look"),
             "Completed": _text("completed"),
-            "p to beat": lambda row: f"{row['alpha']:.3g}",
+            "α at the look": lambda row: f"{row['alpha']:.3g}",
             "p": lambda row: None if row["p"] is None else f"{row['p']:.3g}",
             "Decision": _text("decision"),
         },
@@ -158,6 +158,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         "Participants by arm",
         {
             "Arm": _text("arm"),
+            "Began": _text("randomised"),
             **{key.capitalize(): _text(key) for key in _FLOW},
             "Dropout [95% CI]": _share("dropout"),
         },
@@ -167,7 +168,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         {"Rule": _text("rule"), "Arm": _text("arm"), "People": _text("people")},
     ),
     "accuracy": (
-        "Accuracy with people weighted equally, and 95% intervals for these trials",
+        "Accuracy as tested against chance; other shares with 95% intervals over people",
         {
             **_CONDITION,
             "People": _text("people"),
@@ -182,7 +183,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         "Accuracy by trial",
         {
             "Trial": _text("trial"),
-            "Agent pair": _text("pair"),
+            "Agents": _text("pair"),
             "Level": _text("level"),
             "Answers": _text("answers"),
             "Accuracy [95% CI]": _share("accuracy"),
@@ -255,7 +256,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
             "Question": _text("question"),
             **_CONDITION,
             "People": _text("n"),
-            "Wholly right [95% CI]": lambda row: interval(row, 1, 100, "%"),
+            "Wholly right [CI]": lambda row: interval(row, 1, 100, "%"),
             "With partial credit": _shown("credit", percent),
             "Chance": _shown("chance", percent),
             "p": _shown("p", p_value),

@@ -25,7 +25,7 @@ from rightreason.analysis.results import (
     scoring,
 )
 from rightreason.analysis.results.contrasts import Row
-from rightreason.study.spec.analysis import Contrast
+from rightreason.study.spec.analysis import Analysis, Contrast
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,9 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
         "means": contrasts.means_table(tested),
         "interim": pd.DataFrame(looks),
         "changes": moved[0] if moved else pd.DataFrame(),
-        **_descriptions(data, primary),
+        **_descriptions(_with_contrasts(testing, planned), primary),
     }
+    declared = data.answers.loc[~data.answers["practice"], "key_declared"]
     summary: dict[str, Any] = {
         "format": 1,
         "simulated": data.simulated,
@@ -82,10 +83,12 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
         "screening": descriptives.screening(data),
         "hypotheses": list(planned.hypotheses),
         "alpha": data.study.analysis.alpha,
+        "level": 1 - alpha,
         "margin": data.study.analysis.margin,
         "edition": data.study.analysis.edition,
         "undecided": "chance" if data.study.analysis.undecided_scores_chance else "wrong",
-        "declared_key": bool(data.answers.loc[~data.answers["practice"], "key_declared"].any()),
+        "declared_key": bool(declared.any()),
+        "measured_key": not declared.all(),
         "primary": tested[0] if primary else None,
         "interim": list(map(asdict, looks)),
         "mixed_model": robustness.mixed_check(testing, primary, tested[0]) if primary else None,
@@ -119,6 +122,10 @@ def _beside(
     }
 
 
+def _with_contrasts(data: Dataset, plan: Analysis) -> Dataset:
+    return data.under(analysis=data.study.analysis.model_copy(update={"contrasts": plan.contrasts}))
+
+
 def _descriptions(data: Dataset, primary: Contrast | None) -> dict[str, pd.DataFrame]:
     trials = data.of(data.trials)
     chance, detection = guessing.chance_and_detection(data)
@@ -127,7 +134,7 @@ def _descriptions(data: Dataset, primary: Contrast | None) -> dict[str, pd.DataF
     return {
         "flow": descriptives.flow(data),
         "exclusions": descriptives.exclusions(data),
-        "accuracy": descriptives.accuracy(data, trials),
+        "accuracy": guessing.with_tested_accuracy(descriptives.accuracy(data, trials), chance),
         "chance": chance,
         "detection": detection,
         "choices": descriptives.choices(data, trials),

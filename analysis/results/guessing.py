@@ -27,12 +27,17 @@ def _outcomes(data: Dataset) -> tuple[bool, bool]:
     return not judged.loc[~judged["null_trial"], "chose"].all(), bool(judged["null_trial"].any())
 
 
-def condition_test(rows: pd.DataFrame, outcome: str) -> Row:
-    """One condition's accuracy against chance, or its d′ or criterion against zero."""
-    contrast, rows = Contrast(name=outcome, outcome=outcome), rows.assign(level=EVERYONE)
+def condition_test(data: Dataset, rows: pd.DataFrame, outcome: str) -> Row:
+    """One condition's accuracy against chance, or its d′ or criterion against zero.
+
+    It takes the primary contrast's items and α, so that one number has one interval in a report.
+    """
+    plan, rows = data.study.analysis, rows.assign(level=EVERYONE)
+    primary = plan.primary
+    contrast = Contrast(name=outcome, outcome=outcome, over=primary.over if primary else "pairs")
     chance = None if outcome in DETECTION else chance_of(rows, contrast)
     test = comparison(rows, contrast, against=chance or 0)
-    row = test.estimate(rows["y"], binary=True).as_dict()
+    row = test.estimate(rows["y"], binary=True, level=1 - plan.alpha).as_dict()
     if not (chance or outcome in DETECTION):
         row |= dict.fromkeys(("p", "statistic", "df"))
     return {
@@ -45,7 +50,7 @@ def condition_test(rows: pd.DataFrame, outcome: str) -> Row:
 
 def _by_condition(data: Dataset, outcomes: list[str]) -> pd.DataFrame:
     return pd.DataFrame(
-        {"condition": name, "outcome": outcome, **condition_test(own, outcome)}
+        {"condition": name, "outcome": outcome, **condition_test(data, own, outcome)}
         for outcome in outcomes
         for name, own in conditions(
             observations(data, Contrast(name=outcome, outcome=outcome), outcome=outcome), data
@@ -59,6 +64,17 @@ def chance_and_detection(data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
     return (
         _by_condition(data, [ACCURACY, *[CHOSEN_ACCURACY] * declined]),
         _by_condition(data, [D_PRIME, CRITERION] * nulls).drop(columns="chance", errors="ignore"),
+    )
+
+
+def with_tested_accuracy(shares: pd.DataFrame, chance: pd.DataFrame) -> pd.DataFrame:
+    """The table of each condition's shares, with accuracy as it was tested against chance."""
+    if shares.empty or chance.empty:
+        return shares
+    own = chance[chance["outcome"] == ACCURACY].set_index("condition")
+    columns = {"accuracy": "estimate", "accuracy_low": "low", "accuracy_high": "high"}
+    return shares.assign(
+        **{name: shares["condition"].map(own[key]).astype(float) for name, key in columns.items()}
     )
 
 

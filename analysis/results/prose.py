@@ -5,15 +5,18 @@ from typing import Any
 
 import pandas as pd
 
-from rightreason.analysis.claims import SPENDING
+from rightreason.analysis.claims import SPENDING, describe_margin
 from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.decision_rules import equivalence_level
 from rightreason.analysis.editions import describe_edition
-from rightreason.analysis.grammar import capital, counted, listed
+from rightreason.analysis.grammar import capital, counted, listed, quoted
 from rightreason.analysis.planning.preregistration import Standing
 from rightreason.analysis.results.contrasts import Row
+from rightreason.analysis.results.display import BEFORE_TRIALS
 from rightreason.analysis.results.remarks import Remark
 from rightreason.analysis.results.verdicts import verdict
 from rightreason.analysis.wording import describe_design, describe_exclusions
+from rightreason.study.spec.fielding import Exclusions
 
 SIMULATED = "These participants are simulated; no person gave these answers."
 
@@ -59,72 +62,102 @@ def _versions(versions: pd.DataFrame) -> str:
 def methods(
     data: Dataset, summary: dict[str, Any], plan: Standing, flow: pd.DataFrame, tested: list[Row]
 ) -> str:
-    total = flow[["randomised", "completed", "excluded", "analysed"]].sum()
     sentences = [SIMULATED] * data.simulated + [
         describe_design(data.study, data.manifest, past=True)
     ]
-    one_of_several = not data.versions["used"].all()
     if len(data.versions) > 1:
         arrived, completed = data.versions[["arrived", "completed"]].sum()
         sentences.append(
             f"The study was changed while it ran: over all its versions, {arrived:,} arrived and "
             f"{completed:,} completed. {_versions(data.versions)}"
         )
-    sentences += [
-        f"Of {counted(summary['screening']['arrived'], 'person')} who arrived"
-        f"{' at this version' * one_of_several}, {total['randomised']:,} began the trials and "
-        f"{total['completed']:,} completed them.",
-        describe_exclusions(data.study.exclusions, past=True),
-        f"That left out {total['excluded']:,} and kept {total['analysed']:,}.",
-        *_tests(data, summary, tested),
-    ]
+    sentences += [*_people(data, summary["screening"], flow), *_tests(data, summary, tested)]
     if frozen := summary["preregistration"]:
         changes = counted(len(plan.deviations), "deviation") if plan.deviations else "no deviation"
         sentences.append(
             f"The study had {changes} from its plan of {frozen['frozen_at']:%Y-%m-%d}."
         )
         sentences += plan.deviations
-    elif plan.peeking:
-        sentences.append(plan.peeking)
+    else:
+        sentences += filter(None, ["No plan of analysis was frozen beforehand.", plan.peeking])
     if edition := describe_edition(data.study.analysis):
         sentences.append(edition)
-    sentences.append(f"The study was run and analysed with rightreason {version('rightreason')}.")
+    sentences.append(f"The answers were analysed with rightreason {version('rightreason')}.")
     return " ".join(sentences)
 
 
+def _people(data: Dataset, screening: dict[str, int], flow: pd.DataFrame) -> list[str]:
+    total = flow[["randomised", "active", "completed", "excluded", "analysed"]].sum()
+    here = "" if data.versions["used"].all() else " at this version"
+    began = "were assigned to an arm" if len(data.study.arms) > 1 else "were admitted"
+    if total["randomised"] == 1:
+        began = began.replace("were", "was")
+    sentences = [
+        f"Of {counted(screening['arrived'], 'person')} who arrived{here}, "
+        f"{total['randomised']:,} {began} and {total['completed']:,} completed."
+    ]
+    early = [
+        f"{count:,} {BEFORE_TRIALS.get(status, status)}"
+        for status, count in screening.items()
+        if status != "arrived"
+    ]
+    if early:
+        sentences.append(f"Before admission, {listed(early)}.")
+    if total["active"]:
+        sentences.append(f"Another {total['active']:,} had begun and could still finish.")
+    sentences.append(describe_exclusions(data.study.exclusions, past=True))
+    if data.study.exclusions != Exclusions():
+        sentences.append(f"That left out {total['excluded']:,} and kept {total['analysed']:,}.")
+    return sentences
+
+
 def _tests(data: Dataset, summary: dict[str, Any], tested: list[Row]) -> list[str]:
-    if not tested:
+    if not (tested := [row for row in tested if row["p"] is not None]):
         return []
     tests = [
         f"the {row['test']}"
         + (f", with participants and {row['item']}s as random factors" if row["item"] else "")
         for row in tested
     ]
-    used, plan = listed(list(dict.fromkeys(tests))), data.study.analysis
+    used = listed(list(dict.fromkeys(tests)))
     sentences = [f"Contrasts were tested at α = {summary['alpha']:g} with {used}."]
     if nouns := list(dict.fromkeys(row["item"] for row in tested if row["item"])):
         sentences.append(
-            f"Their means and estimates weight each {listed(nouns, 'or')} equally, however many "
-            "answers it has."
+            f"A test across {listed([f'{noun}s' for noun in nouns], 'or')} weighted each equally "
+            "in its means and estimate, however many answers it had."
         )
+    if sided := [quoted(row["name"]) for row in tested if row["alternative"] != "two-sided"]:
+        sentences.append(f"For {listed(sided)}, p was one-sided and the interval two-sided.")
+    sentences += [
+        f"The hypothesis of {quoted(row['name'])} was equivalence: that the effect's "
+        f"{equivalence_level(row['alpha'])} interval lies within "
+        f"{describe_margin(row['margin'], row['unit'])} of none."
+        for row in tested
+        if row["equivalence"]
+    ]
     if any(row["unit"] == "seconds" for row in tested):
         sentences.append("Times include watching, and were tested as logarithms.")
-    if any(row["p_holm"] is not None for row in tested):
+    if sum(row["p_holm"] is not None for row in tested) > 1:
         sentences.append(
             "Secondary contrasts' p-values were corrected by Holm's method, and their intervals "
             "were not."
         )
-    if plan.looks:
-        looks = summary["interim"]
-        stopped = looks and looks[-1]["decision"] == "stop"
-        sentences.append(
-            f"Interim looks were planned after {listed([f'{size:,}' for size in plan.looks])} "
-            f"people, with α spent by {SPENDING[plan.spending]} function."
-            + (f" The look after {looks[-1]['completed']:,} said to stop." if stopped else "")
-            + f" A result here needs p below {tested[0]['alpha']:.3g}, and its interval is "
-            "widened to match."
-        )
-    return sentences
+    return sentences + _looks(data, summary, tested[0]["alpha"])
+
+
+def _looks(data: Dataset, summary: dict[str, Any], alpha: float) -> list[str]:
+    plan, looks = data.study.analysis, summary["interim"]
+    if not (plan.looks and summary["primary"]):
+        return []
+    sizes = listed([f"{size:,}" for size in plan.looks])
+    sentences = [
+        f"Interim looks were planned after {sizes} people, with α spent by "
+        f"{SPENDING[plan.spending]} function."
+    ]
+    sentences += [
+        f"The look after {look['completed']:,} said to {look['decision']}." for look in looks
+    ] or ["None fell due."]
+    return [*sentences, f"The α in force here is {alpha:.3g}, and intervals are widened to match."]
 
 
 def results(summary: dict[str, Any], tested: list[Row], remarks: list[Remark]) -> str:

@@ -8,12 +8,15 @@ from scipy import stats
 
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.grammar import capital, counted, listed, quoted
+from rightreason.analysis.outcomes import PAGE, observations
 from rightreason.analysis.report.numbers import interval, number, percent
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results.contrasts import Row, is_significant
+from rightreason.analysis.results.descriptives import TIMED_OUT
 from rightreason.analysis.results.robustness import AS_CHANGED, AS_PLANNED, NO_EXCLUSIONS
 from rightreason.analysis.results.verdicts import amount, effect, evidence, p_is, verdict
 from rightreason.analysis.selection import EVERYONE, THESE_AGENTS, THESE_TRIALS, cell_name
+from rightreason.analysis.wording import UNDECIDED
 from rightreason.study.checks.analysis import untreated_blocks
 from rightreason.study.spec.analysis import (
     ACCURACY,
@@ -43,7 +46,8 @@ def on_primary(
         return
     yield from _weights(primary)
     parts = {row["outcome"]: row for row in beside["willingness"]}
-    yield from _willingness(primary, parts)
+    if CHOSE in parts and CHOSEN_ACCURACY in parts:
+        yield from _undecided(data, contrast, primary, parts[CHOSE], parts[CHOSEN_ACCURACY])
     yield from _chance(primary, beside["levels_against_chance"])
     if (detection := parts.get(D_PRIME)) and detection["p"] is not None:
         yield Remark(
@@ -77,10 +81,11 @@ def _pooling(data: Dataset, contrast: Contrast, primary: Row) -> Iterator[Remark
 
 def _ceiling(primary: Row) -> Iterator[Remark]:
     shares = [cell["unweighted"] for cell in primary["cells"]]
-    if primary["outcome"] == ACCURACY and all(share >= NEAR_CEILING for share in shares):
+    compared = primary["outcome"] == ACCURACY and len(shares) > 1
+    if compared and all(share >= NEAR_CEILING for share in shares):
         yield Remark(
-            f"Accuracy was at or near the ceiling throughout ({percent(min(shares))} or more), so "
-            "these trials left little room for a difference.",
+            f"Accuracy was at or near the ceiling in every condition that was compared "
+            f"({percent(min(shares))} or more), so these trials left little room for a difference.",
             warning=True,
         )
 
@@ -100,27 +105,35 @@ def _weights(primary: Row) -> Iterator[Remark]:
         yield Remark(f"The means behind it were {listed(cells)}.")
 
 
-def _willingness(primary: Row, parts: dict[str, Row]) -> Iterator[Remark]:
-    chose, right = parts.get(CHOSE), parts.get(CHOSEN_ACCURACY)
-    if chose and right:
+def _undecided(
+    data: Dataset, contrast: Contrast, primary: Row, chose: Row, right: Row
+) -> Iterator[Remark]:
+    rows = observations(data, contrast, outcome=CHOSE)
+    open_ = rows.loc[rows["y"] == 0, PAGE].merge(data.trials, on=PAGE)
+    if open_.empty:
+        return
+    timed_out = open_["status"] == TIMED_OUT
+    kinds = {
+        **{words: (open_["choice"] == value).sum() for value, words in UNDECIDED.items()},
+        "timed out": timed_out.sum(),
+    }
+    kinds["otherwise undecided"] = len(open_) - sum(kinds.values())
+    counts = listed([f"{count:,} {kind}" for kind, count in kinds.items() if count])
+    unadjusted = "Without adjustment, " if primary["adjusted"] else ""
+    yield Remark(
+        f"Of {counted(len(rows), 'judgement')}, {len(open_):,} made no choice: {counts}. "
+        + capital(f"{unadjusted}{chose['subject']} was {evidence(chose)}. ")
+        + capital(f"{unadjusted}{right['subject']} was {evidence(right)}.")
+    )
+    alike = primary["kind"] == "omnibus" or (chose["estimate"] or 0) * primary["estimate"] > 0
+    if alike and is_significant(primary) and is_significant(chose) and not is_significant(right):
+        cause = "speed" if timed_out.all() else "willingness to answer"
         yield Remark(
-            "Some answers were “can't tell”, or otherwise undecided. "
-            f"{capital(chose['subject'])} was {evidence(chose)}. "
-            f"{capital(right['subject'])} was {evidence(right)}."
+            "The conditions differed in how often people chose at all, and were not shown to "
+            f"differ in how often a choice was right, so the result may reflect {cause} and not "
+            "skill.",
+            warning=True,
         )
-        alike = primary["kind"] == "omnibus" or (chose["estimate"] or 0) * primary["estimate"] > 0
-        if (
-            alike
-            and is_significant(primary)
-            and is_significant(chose)
-            and not is_significant(right)
-        ):
-            yield Remark(
-                "The conditions differed in how often people chose at all, and were not shown to "
-                "differ in how often a choice was right, so the result may reflect willingness to "
-                "answer and not skill.",
-                warning=True,
-            )
 
 
 def _chance(primary: Row, levels: list[Row]) -> Iterator[Remark]:
@@ -138,9 +151,25 @@ def _chance(primary: Row, levels: list[Row]) -> Iterator[Remark]:
             f"{way if is_significant(row) else 'not shown to differ from'} chance{where} "
             f"({effect(row)}; chance {percent(row['chance'])}; {p_is(row['p'])}{doubt})"
         )
-    yield Remark(f"{capital(levels[0]['subject'])} was {listed(parts)}.")
+    yield Remark(capital(f"{_basis(primary, levels)}{levels[0]['subject']} was {listed(parts)}."))
     if is_significant(primary) and all(row["estimate"] <= row["null"] for row in levels):
-        yield Remark("In no condition were people right more often than by guessing.", warning=True)
+        yield Remark(
+            "In none of these conditions were people right more often than by guessing.",
+            warning=True,
+        )
+
+
+def _basis(primary: Row, levels: list[Row]) -> str:
+    """Why a level's accuracy here is not the one that the primary contrast's sentence gave."""
+    if primary["derived"]:
+        places = {row["where"] for row in levels}
+        return f"{levels[0]['where']}, " if len(places) == 1 and all(places) else ""
+    if primary["adjusted"]:
+        return "without adjustment, "
+    same = levels[0]["outcome"] != primary["outcome"] or all(
+        percent(row["estimate"]) == percent(primary["sides"].get(row["name"])) for row in levels
+    )
+    return "" if same else "with each level taken alone, on all of its own people and items, "
 
 
 def _other_ways(primary: Row, ways: dict[str, Row]) -> Iterator[Remark]:
@@ -149,7 +178,7 @@ def _other_ways(primary: Row, ways: dict[str, Row]) -> Iterator[Remark]:
             f"Under the rules as they were frozen, {verdict(ways[AS_PLANNED])}", warning=True
         )
     for scope in (THESE_AGENTS, THESE_TRIALS):
-        if scope in ways and is_significant(ways[scope]) != is_significant(primary):
+        if scope in ways:
             yield Remark(f"In an exploratory test, {verdict(ways[scope])}")
     everyone = ways[NO_EXCLUSIONS]
     if everyone["n"] != primary["n"] and everyone["p"] is not None:
@@ -163,7 +192,9 @@ def _mixed(primary: Row, mixed: Row) -> Remark:
     if mixed["low"] is not None:
         logs = " of log seconds" * (primary["unit"] == "seconds")
         size = f"a {mixed['measure']}{logs} of {interval(mixed)}, "
-    differs = mixed["trusted"] and (mixed["p"] < primary["alpha"]) != is_significant(primary)
+    # Equivalence is decided by an interval, and no p can disagree with that.
+    decided_by_p = mixed["trusted"] and not primary["equivalence"]
+    differs = decided_by_p and (mixed["p"] < primary["alpha"]) != is_significant(primary)
     doubt = "It disagrees with the primary test, which decides." if differs else mixed["note"]
     return Remark(
         f"As a check, a {mixed['test']} with people and {primary['item']}s crossed gave "

@@ -30,7 +30,7 @@ def question_scores(data: Dataset) -> pd.DataFrame:
         for name, own in conditions(observed, data):
             (mean,) = comparison(own, credit).means(own["credit"]).values()
             rows.append(
-                {"question": question.id, "condition": name, **condition_test(own, ACCURACY)}
+                {"question": question.id, "condition": name, **condition_test(data, own, ACCURACY)}
                 | {"credit": mean if question.control == "many" else None}
             )
     return pd.DataFrame(rows)

@@ -3,6 +3,7 @@
 import math
 
 from rightreason.analysis.claims import describe_margin
+from rightreason.analysis.decision_rules import confidence, equivalence_level
 from rightreason.analysis.grammar import counted, listed, quoted
 from rightreason.analysis.report.numbers import interval, number, p_value, percent
 from rightreason.analysis.results.contrasts import RATIO, Row, is_significant
@@ -35,10 +36,6 @@ def _limits(row: Row, low: float, high: float, *, ranked: bool = False) -> str:
     return f"{number(scale * low, digits)} to {number(scale * high, digits)}"
 
 
-def _confidence(level: float) -> str:
-    return f"{round(100 * level, 2 if level < 0.9999 else 6):g}%"
-
-
 def statistic(row: Row) -> str | None:
     if row["statistic"] is None or row["df"] is None:
         return None
@@ -63,7 +60,7 @@ def effect(row: Row) -> str | None:
     if row["low"] is None:
         return size
     limits = _limits(row, row["low"], row["high"], ranked=ranked)
-    return f"{size}, {_confidence(row['level'])} CI {limits}"
+    return f"{size}, {confidence(row['level'])} CI {limits}"
 
 
 def brief_effect(row: Row) -> str | None:
@@ -80,7 +77,7 @@ def brief_effect(row: Row) -> str | None:
 
 def equivalence_interval(row: Row) -> str:
     limits = _limits(row, row["equivalence_low"], row["equivalence_high"])
-    return f"{_confidence(1 - 2 * row['alpha'])} CI {limits}"
+    return f"{equivalence_level(row['alpha'])} CI {limits}"
 
 
 def evidence(row: Row) -> str:
@@ -88,6 +85,8 @@ def evidence(row: Row) -> str:
     means = [amount(row, value) for value in row["sides"].values()]
     notes = ["geometric means"] * (row["unit"] == "seconds" and not row["derived"])
     notes += [f"{row['item']}s weighted equally"] * row["weighted"]
+    if row["adjusted"]:
+        notes.append("after adjustment")
     if len(means) == 1:
         parts = [effect(row), *notes]
     else:
@@ -100,6 +99,8 @@ def evidence(row: Row) -> str:
         parts.append(p_is(row["p"] if holm is None else holm, name))
     if row["equivalent"]:
         parts.append(f"equivalence by two one-sided tests, {equivalence_interval(row)}")
+    elif row["equivalence"] and row["equivalence_low"] is not None:
+        parts.append(f"no equivalence by two one-sided tests, {equivalence_interval(row)}")
     return "; ".join(filter(None, parts))
 
 
@@ -125,6 +126,7 @@ def _claim(row: Row) -> str:
         ways = {"greater": f"above {reference}", "less": f"below {reference}"}
         ways["two-sided"] = f"different from {reference}"
     margin = row["margin"] and describe_margin(row["margin"], row["unit"])
+    unmet = row["equivalence"] and not row["equivalent"]
     shift = row["estimate"] - row["null"]
     observed, expected = "greater" if shift > 0 else "less", row["alternative"]
     if is_significant(row):
@@ -132,12 +134,16 @@ def _claim(row: Row) -> str:
         if len(names) == 2 and shift * (row["mean_a"] - row["mean_b"]) <= 0:
             return f"{what} differed between {listed(names)}"
         small = f", but by less than {margin}" if row["equivalent"] else ""
+        if unmet:
+            small = f", by an amount that was not shown to be less than {margin}"
         return f"{what} was {ways[observed if expected == 'two-sided' else expected]}{small}"
     if row["equivalent"]:
         return f"{what} {near.format(margin)}"
+    if unmet:
+        return f"the data do not show that {what} {near.format(margin)}"
     apart = row["low"] is not None and not row["low"] <= row["null"] <= row["high"]
     if apart and expected not in ("two-sided", observed):
-        return f"{what} was not {ways[expected]}, as was expected, but ran the other way"
+        return f"{what} was not {ways[expected]} but ran the other way, against the expectation"
     if apart and row.get("p_holm") is not None and row["p"] < row["alpha"]:
         return f"after correction, the data do not show whether {what} is {ways[expected]}"
     return f"the data do not show whether {what} is {ways[expected]}"

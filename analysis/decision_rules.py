@@ -1,0 +1,42 @@
+"""How the planned tests decide, in words that the preregistration and the methods share."""
+
+from rightreason.analysis.claims import SPENDING
+from rightreason.analysis.grammar import counted, listed
+from rightreason.analysis.planning.looks import boundaries
+from rightreason.study.spec.analysis import Analysis
+
+
+def confidence(level: float) -> str:
+    return f"{round(100 * level, 2 if level < 0.9999 else 6):g}%"
+
+
+def equivalence_level(alpha: float) -> str:
+    """Two one-sided tests at α are one interval at this level."""
+    return confidence(1 - 2 * alpha)
+
+
+def describe_looks(plan: Analysis, target: int) -> str:
+    """When collection stops early, and what the primary contrast must show at the end."""
+    *interim, (_, last) = boundaries(plan, target).items()
+    if not interim or plan.primary is None:
+        return "No interim look is planned."
+    if plan.primary.equivalence:
+        bounds = [
+            f"{equivalence_level(bound)} after {counted(size, 'person')}" for size, bound in interim
+        ]
+        rule = (
+            "collection stops if the primary contrast shows equivalence, by an interval of "
+            f"{listed(bounds, 'or')}, and never because of its p. At the end, the interval is one "
+            f"of {equivalence_level(last)}."
+        )
+    else:
+        bounds = [f"{bound:.3g} after {counted(size, 'person')}" for size, bound in interim]
+        p = "p" if plan.primary.alternative == "two-sided" else "one-sided p"
+        rule = (
+            f"collection stops if the primary contrast's {p} is below {listed(bounds, 'or')}. At "
+            f"the end, p must be below {last:.3g}."
+        )
+    return (
+        f"At interim looks, α is spent by {SPENDING[plan.spending]} function: {rule} Every "
+        "contrast is held to the α at which the study ends, and its intervals are widened to match."
+    )
