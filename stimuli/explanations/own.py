@@ -174,7 +174,9 @@ class Screens(Layer):
         for step, frame in zip(stretch.replay(), drawn, strict=False):
             if self.donated:
                 frame = (step.screen + frame).clip(0, 255).astype(np.uint8)
-            yield from [frame] * len(step.film)
+            # No decision follows a game's end, so nothing was drawn for it.
+            end = step.film[-stretch.agent.game.stride :] if step.over else []
+            yield from [frame] * (len(step.film) - len(end)) + end
 
     def _marks(self, at: int) -> Iterator[Any]:
         while True:
@@ -216,7 +218,8 @@ def _layers(
     shapes = [record["shape"].tolist() for record in pooled if form != "text"]
     for key, request in requests.items():
         if form == "text":
-            texts = [str(record["text"]) for record in records[key]]
+            # A donor may have played more games or fewer than the clip shows.
+            texts = [str(each["text"]) for each in islice(cycle(records[key]), len(request.shown))]
             numbered = (f"{number}. {text}" for number, text in enumerate(texts, 1))
             yield key, Text(overlay, texts[0] if len(texts) == 1 else "\n".join(numbered))
         elif form == "screens":

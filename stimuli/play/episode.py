@@ -51,6 +51,8 @@ class Step:
     film: list[Screen]
     """If asked for: each frame, hint included, from `screen` to the next decision."""
     checksum: int = 0
+    over: bool = False
+    """The game ended with this decision."""
 
 
 class Episode:
@@ -146,6 +148,7 @@ class Episode:
             frames=world.frames,
             checksum=world.checksum,
             film=screens,
+            over=world.over,
         )
 
     def act(self, action: Any, film: list[Screen] | None = None) -> float:

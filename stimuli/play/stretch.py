@@ -21,7 +21,7 @@ from rightreason.study.provenance import Origin
 MAX_STEPS = 100_000
 _GLANCE = Preprocessing(rows=(0, 8), size=8)
 """A recording needs no picture."""
-TRACED = ("action", "frames", "reward", "score", "lives", "hint", "checksum")
+TRACED = ("action", "frames", "reward", "score", "lives", "hint", "checksum", "over")
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ def trace_games(player: Player, seed: int, frames: int, start: int = 0) -> Array
                     return
             if len(seeds) <= start or not player.agent.environment:
                 return
-            # Whatever is left, a clip ends on play and not on a break.
+            # The clip may end within the break. `Candidates` then leaves the next game out.
             left = max(left - break_frames(game) * game.stride, 1)
 
     return trace(steps()) | {"seed": seeds, "first_lives": lives}
@@ -121,9 +121,7 @@ class Candidates(NamedTuple):
     @classmethod
     def of(cls, player: Player, traced: Arrays, clips: Clips, start: int | None) -> "Candidates":
         game, rewards, actions = player.agent.game, traced["reward"], traced["action"]
-        breaks = (
-            np.diff(traced["seed"], prepend=traced["seed"][:1]) * break_frames(game) * game.stride
-        )
+        breaks = _breaks(game, traced, start or 0)
         time, latest = (
             _running(traced["frames"] + breaks),
             clips.matching.latest_start * game.frame_rate,
@@ -136,6 +134,8 @@ class Candidates(NamedTuple):
             starts = np.arange(len(time))[start or 0 :][:1]
         ends = np.searchsorted(time, time[starts] + clip_frames(clips, game))
         starts, ends = starts[ends < len(time)], ends[ends < len(time)]
+        # A game that would begin only after the clip has ended is no part of it.
+        ends -= time[ends - 1] + breaks[ends - 1] >= time[starts] + clip_frames(clips, game)
         # Pong shows both players' points, so points won and lost are matched apart.
         lives = np.r_[traced["first_lives"], traced["lives"]]
         counters = (_running(rewards.clip(min=0)), _running(-rewards.clip(max=0)), lives)
@@ -171,6 +171,15 @@ class Candidates(NamedTuple):
             }
             stretches.append(Stretch.of(self.player, seed, game, 0 if stretches else start))
         return Footage(tuple(stretches), play)
+
+
+def _breaks(game: Game, traced: Arrays, start: int) -> NDArray[np.intp]:
+    """The game's frames that pass before each decision. A game fills whole frames of video."""
+    breaks = np.zeros(len(traced["seed"]), np.intp)
+    for first in np.flatnonzero(np.diff(traced["seed"])) + 1:
+        played, start = traced["frames"][start:first].sum(), first
+        breaks[first] = -played % game.stride + break_frames(game) * game.stride
+    return breaks
 
 
 def _running(values: NDArray[Any]) -> NDArray[np.float64]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ import numpy as np
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.filming import Reel
 from rightreason.stimuli.explanations.summaries.disagreements import play_branches
+from rightreason.stimuli.explanations.summaries.framing import end_shown, first_shown
 from rightreason.stimuli.explanations.summaries.importance import (
     Numbers,
     best_minus_worst,
@@ -21,7 +22,7 @@ from rightreason.stimuli.explanations.summaries.importance import (
 from rightreason.stimuli.explanations.summaries.pool import trace_decisions
 from rightreason.stimuli.explanations.summaries.selection import Place, alike_distance, select
 from rightreason.stimuli.play.player import Player
-from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.play.stretch import TRACED, Stretch
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.tasks.cache import Key, Result, Task, TaskCache
 from rightreason.stimuli.video.breaks import break_frames
@@ -162,10 +163,21 @@ class _Moment(NamedTuple):
     importance: float
 
 
-def _summary(wanted: Wanted, moments: Iterator[_Moment], window: int) -> Summary:
+def _framed(wanted: Wanted, place: Place, window: int, *games: Arrays) -> Place:
+    """With one start for all of `games`, so that two branches part at the same frame."""
+    game, frames = wanted.players[0].agent.game, wanted.frames_each
+    if not frames:
+        return place._replace(start=place.step)
+    return place._replace(start=max(first_shown(game, g, place, window, frames) for g in games))
+
+
+def _summary(wanted: Wanted, moments: Iterable[_Moment], window: int) -> Summary:
     stretches, reasons, points, lost = [], [], 0.0, 0
-    for player, (seed, step, start), game, importance in moments:
-        start, end = (start, start + window) if wanted.frames else (step, step + 1)
+    for player, place, game, importance in moments:
+        seed, step, start = place
+        end = step + 1
+        if wanted.frames:
+            end = end_shown(player.agent.game, game, place, window, wanted.frames_each)
         stretches.append(Stretch.of(player, seed, game, start, end))
         reasons.append(Reason(summary=wanted.method, step=step, importance=importance))
         points += float(game["reward"][start:end].sum())
@@ -180,7 +192,7 @@ def _ranked(wanted: Wanted, games: Mapping[int, Result]) -> Summary:
     def moment(place: Place) -> _Moment:
         game = games[place.seed].load()
         importance = METHODS[wanted.method].importance(player.agent, game)[place.step]
-        return _Moment(player, place, game, float(importance))
+        return _Moment(player, _framed(wanted, place, window, game), game, float(importance))
 
     return _summary(
         wanted, map(moment, sorted(_places(wanted, games, wanted.count, window))), window
@@ -193,13 +205,15 @@ def _disagreements(
     """A disagreement matters as much as the two agents' values differ between its two ends."""
     window = wanted.window(games)
     places = _places(wanted, games, SHORTLIST * wanted.count, window)
-    tasks = {}
+    # A short lead-in that both share. What follows is judged only as far as it is shown.
+    lead_in = window // 4
+    horizon, tasks = max(window - max(lead_in, 1), 1), {}
     for seed in sorted({place.seed for place in places}):
         game, (player, other) = games[seed].load(), wanted.cast(seed)
         both = np.stack([game["outputs"], game["other_outputs"]], axis=1)
         firsts = both if player.agent.is_continuous else both.argmax(2)
         steps = {place.step: firsts[place.step] for place in places if place.seed == seed}
-        tasks[seed] = partial(play_branches, Stretch.of(player, seed, game), other, steps, window)
+        tasks[seed] = partial(play_branches, Stretch.of(player, seed, game), other, steps, horizon)
     branches, spans = cache.results("Playing out disagreements", tasks), _value_spans(wanted, games)
 
     def importance(place: Place) -> float:
@@ -211,21 +225,23 @@ def _disagreements(
         own_spans = spans[:: 1 if wanted.cast(place.seed)[0] is wanted.players[0] else -1]
         return abs(float(((ours - theirs) / np.where(own_spans, own_spans, np.inf)).sum()))
 
+    def branch(place: Place, side: int) -> Arrays:
+        seed, step, _ = place
+        game = {
+            name: np.concatenate(
+                [games[seed][name][:step], branches[seed][f"{step}/{side}/{name}"]]
+            )
+            for name in TRACED
+        }
+        # The lead-in may be the other agent's, whose teacher gave other hints.
+        return game | {"hint": np.full(len(game["action"]), -1)}
+
     def moments(player: Player) -> Iterator[_Moment]:
         for place in sorted(sorted(places, key=importance, reverse=True)[: wanted.count]):
-            seed, step, side = place.seed, place.step, int(wanted.cast(place.seed)[0] is not player)
-            game = {
-                name: np.concatenate(
-                    [games[seed][name][:step], branches[seed][f"{step}/{side}/{name}"]]
-                )
-                for name in ("action", "checksum", "reward", "lives")
-            }
-            # The lead-in may be the other agent's, whose teacher gave other hints.
-            game["hint"] = np.full(len(game["action"]), -1)
-            # A short lead-in that both share, and most of the time for what follows.
-            yield _Moment(
-                player, place._replace(start=max(step - window // 4, 0)), game, importance(place)
-            )
+            both = branch(place, 0), branch(place, 1)
+            led_in = place._replace(start=max(place.step - lead_in, 0))
+            own = both[wanted.cast(place.seed)[0] is not player]
+            yield _Moment(player, _framed(wanted, led_in, window, *both), own, importance(place))
 
     return tuple(_summary(wanted, moments(player), window) for player in wanted.players)
 
