@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csr_array, eye_array, hstack
 
 from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.render.clear_moves import is_visible
 from rightreason.stimuli.render.stops import MARGIN, Stop, Stops, trace_choices
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.base import seed_from, shuffled
@@ -44,7 +45,7 @@ def _search(
 ) -> dict[str, Stop]:
     rule, offered = study.clips.matching, study.offered(trials[0])
     by_id = {trial.id: (trial, players[trial.agent or ""]) for trial in trials}
-    games = 1
+    games, unseen = 1, defaultdict[int, set[int]](set)
     while True:
         tasks = {}
         for name, (trial, player) in by_id.items():
@@ -54,12 +55,22 @@ def _search(
                 seed = seed_from(study.seed, name, "stop", game)
                 tasks[name, seed] = partial(trace_choices, player, seed, steps)
         traces = cache.results(f"Looking for moments to stop at ({games} games a trial)", tasks)
-        stops = [
-            stop
+        choices = {
+            seed: Stops(*by_id[name], seed, traced.load(), study.clips).choices(
+                offered, unseen[seed]
+            )
             for (name, seed), traced in traces.items()
-            for stop in Stops(*by_id[name], seed, traced.load(), study.clips).choices(offered)
-        ]
-        if chosen := balanced(stops, trials, offered):
+        }
+        # Trying other moves costs a replay, so only the moments that would be used are tried.
+        while True:
+            stops = list(chain(*choices.values()))
+            chosen = balanced(stops, trials, offered)
+            if not (failed := _unseen(cache, chosen or [], offered)):
+                break
+            for game, step, *_ in failed:
+                unseen[game.seed].add(step)
+                choices[game.seed] = game.choices(offered, unseen[game.seed])
+        if chosen:
             break
         if games == rule.candidates:
             raise UserError("\n".join(_too_few(stops, trials, offered, len(tasks))))
@@ -69,6 +80,18 @@ def _search(
         own = (stop for stop in chosen if stop.game.trial is trial)
         stopped |= zip(trial.ids, shuffled(own, study.seed, trial.id), strict=True)
     return stopped
+
+
+def _unseen(cache: TaskCache, stops: Sequence[Stop], offered: Offered) -> list[Stop]:
+    """Those whose key is a move that a viewer could not tell from another answer, or from none."""
+    tasks = {
+        (at, name): partial(is_visible, stop.game.move(stop.step), answers)
+        for at, stop in enumerate(stops)
+        for name, answers in offered.items()
+        if stop.game.trial.predict[name] == "action"
+    }
+    results = cache.results("Checking that the moves can be seen", tasks)
+    return [stops[at] for (at, _), result in results.items() if not result["visible"]]
 
 
 def balanced(stops: Sequence[Stop], trials: Sequence[Trial], offered: Offered) -> list[Stop] | None:
@@ -116,7 +139,8 @@ def _too_few(
     total, names = sum(t.count for t in trials), ", ".join(f"'{t.id}'" for t in trials)
     yield (
         f"The trials {names} have too few moments for every answer to be right equally often. "
-        "Offer only actions that the agent takes, change `horizon`, or raise `latest_start` or "
+        "Offer only actions that the agent clearly prefers at times and that look different on the "
+        "screen, change `horizon`, or raise `latest_start` or "
         f"`candidates` under [clips.matching]. Of {games} games, an answer is clearly right in:"
     )
     met = {(name, stop.keys[name], id(stop.game)) for stop, name in product(stops, offered)}
@@ -130,7 +154,7 @@ def predictions(stop: Stop) -> dict[str, Prediction]:
     """Why the moment was chosen, for each question."""
     trial, clear = stop.game.trial, f"for any horizon within {MARGIN:.0%} of this one"
     facts = {
-        "action": "takes the action '{}', which it also prefers",
+        "action": "takes the action '{}', which it clearly prefers and which can be seen",
         "score": f"gains points: {{}}, {clear}",
         "survival": f"survives: {{}}, {clear}",
     }

@@ -1,6 +1,6 @@
 """The decisions of one game before which a clip could stop, and what follows each."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch, trace
 from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.render.clear_moves import clearly_preferred
 from rightreason.stimuli.render.footage import Footage, clip_frames
 from rightreason.study.provenance import Play
 from rightreason.study.spec.stimuli import Clips
@@ -22,24 +23,23 @@ from rightreason.study.spec.trials import NO, YES, Trial
 MARGIN = 0.2
 """Nobody times a clip exactly, so a key must hold for a horizon this much shorter or longer."""
 UNCLEAR = ""
+MOST_UNSEEN = 3
+"""After this many moments of a game at which a move could not be seen, no more are tried."""
 
 
 def trace_choices(player: Player, seed: int, steps: int) -> Arrays:
-    """A game's trace, with how likely each action was and how the game ended."""
-    episode, card = replace(player, own_hints=False).start(seed), player.agent.card
-    lives, chances, favoured = episode.world.lives, list[float](), list[bool]()
+    """A game's trace, with the network's outputs and how the game ended."""
+    episode = replace(player, own_hints=False).start(seed)
+    lives, outputs = episode.world.lives, list[list[float]]()
 
     def decisions() -> Iterator[Step]:
         for step in episode.play(steps):
-            if not player.agent.is_continuous:
-                logits, is_certain = step.logits.numpy(), card.greedy and not card.exploration
-                chances.append(1.0 if card.greedy else float(softmax(logits)[step.action]))
-                favoured.append(is_certain or logits[step.action] == logits.max())
+            outputs.append(step.logits.tolist())
             yield step
 
     traced, world = trace(decisions()), episode.world
     ended = world.over and not (isinstance(world, GymGame) and world.timed_out)
-    return traced | {"chance": chances, "favoured": favoured, "first_lives": lives, "ended": ended}
+    return traced | {"outputs": outputs, "first_lives": lives, "ended": ended}
 
 
 class Stop(NamedTuple):
@@ -69,8 +69,13 @@ class Stops:
         losses[-1] |= traced["ended"]
         self._losses = np.r_[0, losses.cumsum()]
 
-    def choices(self, offered: Mapping[str, Sequence[str]]) -> list[Stop]:
-        """One stop for each combination of keys, at random among its least flawed."""
+    def choices(
+        self, offered: Mapping[str, Sequence[str]], unseen: Collection[int] = ()
+    ) -> list[Stop]:
+        """One stop for each combination of keys, at random among its least flawed.
+
+        At the `unseen` decisions, the move has proved to have no visible effect.
+        """
         asked, actions = self.trial.predict, self.traced["action"]
         keys = {name: self._keys(what, offered[name]) for name, what in asked.items()}
         # An Atari game's first second is spent drawing the field.
@@ -78,10 +83,14 @@ class Stops:
         flaws = 1 - (self._time[:-1] / wanted).clip(max=1)
         repeats = np.zeros(len(actions), bool)
         if "action" in asked.values():
-            flaws += self.traced["chance"] < 0.5
+            flaws += self._chances() < 0.5
             repeats[1:] = actions[1:] == actions[:-1]
         best: dict[tuple[Any, ...], Stop] = {}
         steps = np.random.default_rng(self.seed).permutation(np.arange(1, len(actions)))
+        if unseen:
+            moves, tries = np.unique(actions[list(unseen)], return_counts=True)
+            hopeless = np.isin(actions[steps], moves[tries >= MOST_UNSEEN])
+            steps = steps[~hopeless & ~np.isin(steps, list(unseen))]
         for step in sorted(steps.tolist(), key=flaws.__getitem__):
             own = {name: str(keys[name][step]) for name in keys}
             if UNCLEAR not in own.values():
@@ -89,13 +98,22 @@ class Stops:
                 best.setdefault((*own.values(), stop.repeats), stop)
         return list(best.values())
 
+    def _chances(self) -> NDArray[np.float64]:
+        """Of the action that was taken, at each decision."""
+        actions, agent = self.traced["action"], self.player.agent
+        if agent.outputs != "logits":
+            return np.ones(len(actions))
+        return softmax(self.traced["outputs"], axis=1)[np.arange(len(actions)), actions]
+
     def _keys(self, what: str, offered: Sequence[str]) -> NDArray[np.str_]:
         """For a stop before each decision."""
         if what == "action":
             values = {value.casefold(): value for value in offered}
             names = np.array([values.get(n.casefold(), UNCLEAR) for n in self._game.action_names])
-            # An action that the dice chose against the agent's preference cannot be foreseen.
-            return np.where(self.traced["favoured"], names[self.traced["action"]], UNCLEAR)
+            # What the dice chose, or a hair's breadth decided, cannot be foreseen.
+            actions = self.traced["action"]
+            clear = clearly_preferred(self.player.agent, self.traced["outputs"], actions)
+            return np.where(clear, names[actions], UNCLEAR)
         totals, last = self._points if what == "score" else self._losses, len(self._time) - 1
         ends = [self._ends(share) for share in (1 - MARGIN, 1, 1 + MARGIN)]
         rises = np.array([totals[end.clip(max=last)] > totals[:-1] for end in ends])
@@ -109,7 +127,7 @@ class Stops:
 
     def measured(self, what: str, step: int) -> dict[str, float]:
         if what == "action":
-            actions, chance = self.traced["action"], round(self.traced["chance"][step], 4)
+            actions, chance = self.traced["action"], round(self._chances()[step], 4)
             return {"action": actions[step], "previous": actions[step - 1], "probability": chance}
         end = min(self._ends(1)[step], len(self._time) - 1)
         name, totals = ("points", self._points) if what == "score" else ("losses", self._losses)
@@ -125,6 +143,11 @@ class Stops:
             lives_end=self._lives[step],
         )
         return Footage((Stretch.of(self.player, self.seed, self.traced, start, step),), play)
+
+    def move(self, step: int) -> Stretch:
+        """The decision that follows a stop."""
+        player = replace(self.player, own_hints=False)
+        return Stretch.of(player, self.seed, self.traced, step, step + 1)
 
     def sequel(self, step: int) -> Reel:
         """The very moves that the keys come from, and one more to show where they led."""

@@ -19,7 +19,10 @@ def script(seed):
 
 
 class Signals(gymnasium.Env):
-    """The screen has the colour of the signal. `press` is a way to earn more, and to die sooner."""
+    """The screen has the colour of the signal, and a mark for the last action.
+
+    `press` is a way to earn more, and to die sooner.
+    """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": RATE}  # noqa: RUF012
     render_mode = "rgb_array"
@@ -28,7 +31,7 @@ class Signals(gymnasium.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        (self.signals, self.pays, self.ends), self.time = script(seed), 0
+        (self.signals, self.pays, self.ends), self.time, self.last = script(seed), 0, 0
         return self.observe(), {}
 
     def observe(self):
@@ -37,11 +40,13 @@ class Signals(gymnasium.Env):
     def step(self, action):
         presses = action == len(ACTIONS)
         reward, ended = (self.time == self.pays) + presses, self.time >= self.ends - 15 * presses
-        self.time += 1
+        self.time, self.last = self.time + 1, action
         return self.observe(), float(reward), bool(ended), self.time == TIME_LIMIT, {}
 
     def render(self):
-        return np.broadcast_to((255 * self.observe()).astype(np.uint8), (32, 32, 3))
+        screen = np.tile((255 * self.observe()).astype(np.uint8), (32, 32, 1))
+        screen[-4:, 8 * self.last :][:, : 1 + self.time % 8] = 0
+        return screen
 
 
 def _agent(weights, bias):

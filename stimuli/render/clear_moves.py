@@ -1,0 +1,66 @@
+"""Whether a move can be a key: the agent clearly prefers it, and a viewer can see it made."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.play.episode import Episode
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.play.tape import Arrays
+
+LEAST_ODDS = 2
+"""The likeliest action is at least this many times as likely as the next."""
+LEAST_LEAD, LEAST_OF_VALUE = 0.15, 0.001
+"""The best Q-value leads the next by these shares of the values' range, and of its own size."""
+IDLE = {"noop", "no-op", "none", "nothing", "idle", "stay", "wait"}
+"""What games call the action that is meant to do nothing."""
+
+
+def clearly_preferred(agent: Agent, outputs: NDArray[Any], actions: NDArray[Any]) -> NDArray[Any]:
+    """For each decision of a game, whether the action taken was the best, and no near tie."""
+    ranked = np.sort(np.pad(outputs, ((0, 0), (1, 0)), constant_values=-np.inf), axis=1)
+    best, lead = ranked[:, -1], ranked[:, -1] - ranked[:, -2]
+    least: Any = math.log(LEAST_ODDS)
+    if agent.outputs != "logits":
+        ranges = best - outputs.min(1, where=np.isfinite(outputs), initial=np.inf)
+        # Where all actions are nearly equal, or there are only two, their own range is no measure.
+        usual = np.median(ranges)
+        least = np.maximum(LEAST_LEAD * np.maximum(ranges, usual), LEAST_OF_VALUE * abs(best))
+    return (outputs.argmax(1) == actions) & (lead > least)
+
+
+def is_visible(stretch: Stretch, offered: Sequence[str]) -> Arrays:
+    """Whether the last move changes the screen, and otherwise than any other answer would."""
+    names = [name.casefold() for name in stretch.agent.game.action_names]
+    rivals, move = {*map(str.casefold, offered), *IDLE}, int(stretch.actions[-1])
+    episode = stretch.episode(len(stretch.actions) - 1)
+    allowed = episode.world.allowed
+    others = [
+        action
+        for action, name in enumerate(names)
+        if action != move and name in rivals and (allowed is None or allowed[action])
+    ]
+    before, *after = _screens(episode, move, move)
+    changes = names[move] in IDLE or not np.array_equal(before, after[0])
+    return {
+        "visible": changes
+        and not any(np.array_equal(after, _screens(episode, other, move)[1:]) for other in others)
+    }
+
+
+def _screens(episode: Episode, first: int, second: int) -> list[Screen]:
+    """At the decision, at the next, and at the end of that one, since some moves show late."""
+    twin = episode.fork()
+    film = twin.step(first, film=True).film
+    if twin.over:
+        return [film[0], film[-1]]
+    allowed = twin.world.allowed
+    if allowed is not None and not allowed[second]:
+        second = int(allowed.argmax())
+    later = twin.step(second, film=True).film
+    return [film[0], later[0], later[-1]]
