@@ -85,12 +85,14 @@ def _snapshots(source: str | Path) -> list[Agent]:
 
 
 def _player(name: str, agent: Agent, timeline: Timeline, clip: int) -> Json:
+    last = timeline.steps[-1]
     return {
         "name": name,
         "rate": agent.decision_rate,
         "actionNames": agent.game.action_names,
         "outputs": "controls" if agent.is_continuous else agent.outputs,
         "frames": [_image(reduced(step.screen), "png") for step in timeline.steps],
+        "endFrame": _image(reduced(last.film[-1]), "png") if last.over else None,
         "actions": [None if agent.is_continuous else step.action for step in timeline.steps],
         "scores": timeline.scores,
         "latestStart": None if timeline.end is None or not clip else timeline.end - clip,
@@ -110,7 +112,10 @@ def _network(
     training = agent.card.training
     return {
         "trainingSteps": training.steps if training else None,
-        "outputs": reading.outputs.astype(float).round(6).tolist(),
+        "outputs": [
+            [None if math.isnan(each) else round(each, 6) for each in row]
+            for row in reading.outputs.tolist()
+        ],
         "ranges": _ranges(agent, reading.outputs),
         "values": reading.values,
         "memory": reading.memory,
@@ -126,7 +131,7 @@ def _network(
 
 def _ranges(agent: Agent, outputs: np.ndarray) -> list[list[float]]:
     """The two ends of each action's bar."""
-    seen = np.array([outputs.min(), outputs.max()])
+    seen = np.array([np.nanmin(outputs), np.nanmax(outputs)])
     ends = np.tile(seen if agent.outputs == "q-values" else [0, 1], (outputs.shape[1], 1))
     if agent.environment and (bounds := agent.environment.bounds) is not None:
         ends = np.where(np.isfinite(bounds.T), bounds.T, seen)

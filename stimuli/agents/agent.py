@@ -64,6 +64,7 @@ class Agent:
         greedy: bool | None = None,
         feature_names: Sequence[str] | None = None,
         action_names: Sequence[str] | None = None,
+        masked: bool | None = None,
     ) -> "Agent":
         """Wrap your own policy in your own environment. Game `i` starts with `reset(seed=S + i)`.
 
@@ -79,6 +80,8 @@ class Agent:
                 logits are sampled. Q-values always are.
             feature_names: A label for each number of the observation that is in no picture.
             action_names: A label for each action.
+            masked: Whether it keeps to the environment's action mask. By default a maskable model
+                does, and so does a module or function that gives logits or Q-values.
 
         Returns:
             An agent that every command takes.
@@ -91,8 +94,9 @@ class Agent:
         """
         from rightreason.stimuli.agents.wrapping import wrap
 
-        named = name or UNNAMED
-        card, network, game = wrap(env, policy, outputs, named, greedy, feature_names, action_names)
+        card, network, game = wrap(
+            env, policy, outputs, name or UNNAMED, greedy, feature_names, action_names, masked
+        )
         return cls(card, network, environment=game)
 
     @classmethod

@@ -11,6 +11,7 @@ from rightreason.stimuli.agents.card import AgentCard
 from rightreason.stimuli.agents.own_policy import OwnPolicy
 from rightreason.stimuli.agents.policy import Outputs
 from rightreason.stimuli.games.environment import Environment, open_environment
+from rightreason.stimuli.games.gym_game import GymGame
 from rightreason.stimuli.own_code import Blame
 from rightreason.study.errors import did_you_mean
 
@@ -23,6 +24,7 @@ def wrap(
     greedy: bool | None,
     feature_names: Sequence[str] | None,
     action_names: Sequence[str] | None,
+    masked: bool | None,
 ) -> tuple[AgentCard, OwnPolicy, Environment]:
     blame, is_model = Blame.of("the policy", policy), sb3.is_sb3(policy)
     if outputs not in (None, *get_args(Outputs)):
@@ -30,8 +32,17 @@ def wrap(
         raise blame.error(f"cannot have the outputs '{outputs}'. {hint}")
     if not (is_model or callable(policy)):
         raise blame.error("must be a Stable-Baselines3 model, a torch module or a function.")
-    masked = is_model and sb3.is_maskable(policy)
-    environment = open_environment(env, feature_names, action_names, masked)
+    if masked is None and is_model:
+        masked = sb3.is_maskable(policy)
+    if masked and outputs == "actions":
+        raise blame.error("gives only its action, so it must apply the mask itself. Drop `masked`.")
+    keeps_to_mask = outputs != "actions" if masked is None else masked
+    environment = open_environment(env, feature_names, action_names, keeps_to_mask)
+    if masked and GymGame(environment, 0).allowed is None:
+        raise environment.blame.error(
+            "gives no action mask, and the agent needs one. Give it a method action_masks(), or "
+            'the key "action_mask" in its info or its Dict observation.'
+        )
     is_continuous = environment.bounds is not None
     if is_model:
         module = sb3.sb3_module(policy, environment, blame)

@@ -1,7 +1,7 @@
 """A stretch of one game, with all that the explorer shows of each decision."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -26,7 +26,7 @@ class Timeline:
     arrays: Arrays
     """The same decisions, as in a rollout file."""
     scores: list[float]
-    """At each decision, before its reward."""
+    """At each decision, before its reward, and then at the game's end if that is reached."""
     end: int | None
     """How many decisions the game lasts, if it ends in or soon after this stretch."""
 
@@ -36,11 +36,12 @@ def play_timeline(player: Player, seed: int, start: int, count: int, beyond: int
     game = Stretch.play(player, seed, count + beyond, start)
     stretch = game.part(0, count)
     steps = list(stretch.replay())
+    scores = [step.score - step.reward for step in steps]
     return Timeline(
         stretch=stretch,
         steps=steps,
         arrays={name: np.stack(list(tape)) for name, tape in record(player.agent, steps).items()},
-        scores=[step.score - step.reward for step in steps],
+        scores=[*scores, steps[-1].score] if steps[-1].over else scores,
         end=len(game.actions) if game.steps < count + beyond else None,
     )
 
@@ -50,7 +51,7 @@ class NetworkTrace:
     """What one network makes of some decisions."""
 
     outputs: NDArray[np.float32]
-    """Logits as probabilities; Q-values and actions as they are."""
+    """Logits as probabilities; Q-values and actions as they are. NaN where forbidden."""
     values: list[float] | None
     """None without a critic."""
     memory: list[float] | None
@@ -67,6 +68,9 @@ class NetworkTrace:
         painter = Painter(agent, self.scales, signed=signed)
         for index, step in enumerate(steps):
             yield painter.still(step, {head: maps[index] for head, maps in self.maps.items()})
+        if step.over:
+            blank = {head: np.zeros_like(maps[0]) for head, maps in self.maps.items()}
+            yield painter.still(replace(step, screen=step.film[-1]), blank)
 
 
 def read_steps(agent: Agent, steps: Sequence[Step], method: SaliencyMethod) -> NetworkTrace:
@@ -74,8 +78,9 @@ def read_steps(agent: Agent, steps: Sequence[Step], method: SaliencyMethod) -> N
     maps = {head: [each[head] for each in scores] for head in scores[0]}
     remembers = len(steps[0].memory) > 0
     outputs = torch.stack([step.logits for step in steps])
+    shown = outputs.softmax(1) if agent.outputs == "logits" else outputs
     return NetworkTrace(
-        outputs=(outputs.softmax(1) if agent.outputs == "logits" else outputs).numpy(),
+        outputs=shown.where(outputs.isfinite(), torch.nan).numpy(),
         values=[step.value for step in steps] if agent.card.critic else None,
         memory=[memory_saliency(agent, step) for step in steps] if remembers else None,
         maps=maps,

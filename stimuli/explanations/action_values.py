@@ -12,10 +12,9 @@ import torch
 from scipy.special import softmax
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.own_policy import FORBIDDEN, OwnPolicy
+from rightreason.stimuli.agents.own_policy import OwnPolicy
 from rightreason.stimuli.explanations.explanation import Layer, Request, Workbench, for_each_stretch
 from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.games.gym_game import GymGame
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.tasks.cache import Key, Result
@@ -51,26 +50,25 @@ class Quantity(NamedTuple):
 
 
 def action_values(stretch: Stretch) -> Arrays:
-    """`values` is [decisions, reward components or 1, actions]. `best` is -1 for a Box."""
+    """`values` is [decisions, reward components or 1, actions], and NaN for a forbidden action.
+
+    `best` is -1 for a Box.
+    """
     agent, episode = stretch.agent, stretch.episode(stretch.start)
-    game, rows, best = episode.world, [], []
+    rows, best = [], []
     for action in stretch.actions[stretch.start :]:
-        masked = isinstance(game, GymGame) and game.environment.masked
-        legal: Any = game.legal_actions() if isinstance(game, GymGame) and masked else True
         step = episode.step(action)
-        row = step.logits.numpy()[None]
-        allowed = np.where(legal, row, -np.inf)
+        row = outputs = step.logits.numpy()[None]
         if agent.outputs == "logits":
-            row = softmax(allowed, axis=1)
+            row = softmax(outputs, axis=1)
         elif agent.card.components and isinstance(agent.network, OwnPolicy):
             with torch.no_grad():
                 parts = agent.network.components(step.observation[None], step.memory[None])
             if parts.keys() != set(agent.card.components):
                 raise agent.network.blame.error("must name the same components every time.")
             row = np.concatenate([parts[name].numpy() for name in agent.card.components])
-        # A forbidden action has no value, and must not stretch the scale.
-        rows.append(np.where(allowed > FORBIDDEN, row, 0))
-        best.append(-1 if agent.is_continuous else allowed.argmax())
+        rows.append(np.where(np.isfinite(outputs), row, np.nan))
+        best.append(-1 if agent.is_continuous else outputs.argmax())
     return {"values": np.array(rows, np.float32), "best": best}
 
 
@@ -148,7 +146,7 @@ def _span(name: str, records: Iterable[Result]) -> tuple[float, float]:
     if name == "probabilities":
         return 0.0, 1.0
     low = high = 0.0
-    for values in (record["values"] for record in records):
+    for values in (np.nan_to_num(record["values"]) for record in records):
         low = min(low, float(values.clip(max=0).sum(1).min()))
         high = max(high, float(values.clip(min=0).sum(1).max()))
     if name == "actions" and low:

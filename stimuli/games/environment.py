@@ -41,7 +41,7 @@ class Environment:
     action_names: list[str]
     frame_rate: float
     masked: bool
-    """Its `action_masks()` says which actions may be taken."""
+    """Its agent keeps to the action mask, if there is one. Random play always does."""
     shape: tuple[int, int] = (0, 0)
     frames_a_decision: float = 1
     on_screen: bool = False
@@ -166,7 +166,7 @@ def _sampled(environment: Environment) -> Environment:
             if film:
                 filmed.append((recent[-1], film[0]))
                 screens += [film[0], film[-1]]
-            frames.append(game.frames - game.over)
+            frames.append(game.frames - game.over * environment.stride)
         checksum ^= game.__deepcopy__({}).checksum
         if len(frames) >= SAMPLED_DECISIONS:
             break

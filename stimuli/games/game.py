@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 Screen = NDArray[np.uint8]
 """RGB, [height, width, 3]."""
+Mask = NDArray[np.bool_]
+"""For each action, whether it may be taken."""
 
 
 class Game(Protocol):
@@ -41,6 +43,10 @@ class Simulator(Protocol):
 
     @property
     def over(self) -> bool: ...
+    @property
+    def allowed(self) -> Mask | None:
+        """For the coming decision. None where the game gives no mask."""
+
     @property
     def lives(self) -> int: ...
     @property

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.games.game import Mask, Screen
+from rightreason.stimuli.games.masks import read_mask
 from rightreason.stimuli.games.running import Run
 from rightreason.stimuli.games.screens import as_screen
 
@@ -52,6 +53,11 @@ class GymGame:
         with self.environment.blame:
             self.observation = self.environment.layout.encode(self._run.observation)
         self.checksum = zlib.crc32(self.observation.tobytes(), self.checksum)
+        self.renew_mask()
+
+    def renew_mask(self) -> None:
+        run = self._open_run()
+        self.allowed: Mask | None = read_mask(self.environment, run.env, run.observation, run.info)
 
     @staticmethod
     def observe(games: Sequence["GymGame"]) -> NDArray[np.float32]:
@@ -78,24 +84,22 @@ class GymGame:
         if not -np.inf < reward < np.inf:
             raise blame.error(f"gave the reward {reward}. Rewards must be finite.")
         self.checksum = zlib.crc32(f"{reward} {self.over}".encode(), self.checksum)
-        # The last frame is the next decision's, unless there is none.
-        self.frames = max(run.frames, 1) + self.over
+        # The last frame is the next decision's, unless there is none. No video skips that one.
+        end = self.over * self.environment.stride
+        self.frames = max(run.frames, 1) + end
         if film is not None:
-            film += [self.screen, *(run.film or [self.render()])][: self.frames]
+            *between, last = run.film or [self.render()]
+            film += [self.screen, *between, *[last] * end]
         self.score += reward
         return reward
-
-    def legal_actions(self) -> NDArray[np.bool_]:
-        with self.environment.blame:
-            return np.asarray(self.env.get_wrapper_attr("action_masks")(), dtype=bool)
 
     def random_action(self) -> Any:
         environment = self.environment
         if environment.bounds is not None:
             low, high = np.nan_to_num(environment.bounds, posinf=1, neginf=-1)
             return self.choices.uniform(low, np.maximum(low, high)).astype(np.float32)
-        if environment.masked:
-            return int(self.choices.choice(np.flatnonzero(self.legal_actions())))
+        if self.allowed is not None:
+            return int(self.choices.choice(np.flatnonzero(self.allowed)))
         return int(self.choices.integers(environment.actions))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "GymGame":

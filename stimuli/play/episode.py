@@ -12,8 +12,9 @@ from torch import Tensor
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.changed_cells import ChangedCells
+from rightreason.stimuli.agents.masking import masked
 from rightreason.stimuli.games.cues import CueMode
-from rightreason.stimuli.games.game import Screen, Simulator
+from rightreason.stimuli.games.game import Mask, Screen, Simulator
 from rightreason.stimuli.games.gym_game import GymGame
 from rightreason.stimuli.play.world import World
 from rightreason.study.errors import UserError
@@ -37,6 +38,7 @@ class Step:
     memory: Tensor
     """The memory that went in with `observation`."""
     logits: Tensor
+    """Minus infinity for a forbidden action."""
     value: float
     advice: int | None
     """The teacher's action."""
@@ -53,6 +55,8 @@ class Step:
     checksum: int = 0
     over: bool = False
     """The game ended with this decision."""
+    allowed: Mask | None = None
+    """The game's action mask, if it gave one."""
 
 
 class Episode:
@@ -124,7 +128,7 @@ class Episode:
     ) -> Step:
         world, (observation, logits, value) = self.world, decided
         previous = observation if self._observation is None else self._observation
-        self._observation, ram = observation, world.ram
+        self._observation, ram, allowed = observation, world.ram, world.allowed
         chosen = self._choose(logits.numpy())
         action = chosen if action is None else action if self.agent.is_continuous else int(action)
         screens: list[Screen] = []
@@ -149,6 +153,7 @@ class Episode:
             checksum=world.checksum,
             film=screens,
             over=world.over,
+            allowed=allowed,
         )
 
     def act(self, action: Any, film: list[Screen] | None = None) -> float:
@@ -159,8 +164,6 @@ class Episode:
         card, world = self.agent.card, self.world
         if self.agent.is_continuous:
             return logits.copy()
-        if isinstance(world, GymGame) and world.environment.masked:
-            logits = np.where(world.legal_actions(), logits, -np.inf)
         if card.greedy and not card.exploration:
             return int(logits.argmax())
         # The Gumbel-max trick. Forks draw the same noise, so they part only where the logits do.
@@ -202,6 +205,7 @@ def _decide(episodes: Sequence[Episode]) -> tuple[Tensor, Tensor, Tensor]:
         return observations, advice.log(), torch.zeros(len(worlds))
     memories = torch.cat([each.memory for each in episodes])
     output = episodes[0]._cells.decide(agent.network, observations, memories)
+    output = masked(agent, output, [world.allowed for world in worlds])
     for episode, memory in zip(episodes, output.memory.split(1), strict=True):
         episode.memory = memory
     return observations, output.logits, output.value.reshape(-1)

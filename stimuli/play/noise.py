@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.layers import convolutions
 from rightreason.stimuli.agents.policy import Output, Policy
+from rightreason.stimuli.games.masks import mask_entries
 from rightreason.study.errors import UserError
 
 NoiseKind = Literal["observation-noise", "weight-noise"]
@@ -26,7 +27,9 @@ def noisy(agent: Agent, kind: NoiseKind, level: float, seed: int) -> Agent:
     if kind == "observation-noise":
         if not level:
             return agent  # A wrapped network rounds its sums in another order.
-        units = agent.environment.layout.noise_scale if agent.environment else 1
+        units, game = np.ones((), np.float32), agent.environment
+        if game:
+            units = game.layout.noise_scale * ~mask_entries(game.layout, game.actions)
         return replace(agent, network=_NoisyInput(agent.policy, level, random, torch.tensor(units)))
     network = copy.deepcopy(agent.policy)
     layers = noisy_layers(network)

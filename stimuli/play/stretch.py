@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.agents.masking import onlooker_output
 from rightreason.stimuli.agents.policy import Output
 from rightreason.stimuli.games.preprocessing import Preprocessing
 from rightreason.stimuli.play.episode import Episode, Step
@@ -155,8 +156,7 @@ class Stretch:
         """The decisions as another network meets them, with its own memory of the game."""
         memory = viewer.policy.initial_memory(1)
         for step in replace(self, start=0).replay():
-            with torch.no_grad():
-                logits, value, after = viewer.policy(step.observation[None], memory)
+            logits, value, after = onlooker_output(viewer, step.observation, memory, step.allowed)
             if step.index >= self.start:
                 yield replace(step, memory=memory[0], logits=logits[0], value=float(value))
             memory = after

@@ -61,6 +61,7 @@ class World:
     """Atari's `Simulator`. `cue` and `reliability` may change between decisions."""
 
     checksum = 0
+    allowed = None
 
     def __init__(self, agent: Agent, seed: int, cue: CueMode | None = None) -> None:
         card = agent.card

@@ -73,7 +73,7 @@ class ValueBars:
         return self._left + round(min(max(share, 0), 1) * (self._right - self._left))
 
     def draw(self, values: NDArray[np.floating], best: int | None = None) -> Screen:
-        """`values` is [parts, actions]. The row of the `best` action is lit."""
+        """`values` is [parts, actions]. The `best` action's row is lit, and one of NaN is empty."""
         width, row, margin = self._header.shape[1], self._row, self._margin
         image = Image.new("RGB", (width, row * len(self._names) + margin), GROUND)
         draw, zero = ImageDraw.Draw(image), self._across(0)
@@ -83,6 +83,9 @@ class ValueBars:
                 at * row + row // 2,
                 (at + 1) * row - row // 6,
             )
+            if np.isnan(parts).any():  # A zero would look better than any negative value.
+                draw.text((margin, middle), name, BEST_ROW, font, "lm")
+                continue
             if at == best:
                 draw.rectangle((0, at * row, width, (at + 1) * row), BEST_ROW)
             draw.rectangle((self._left, top, self._right, bottom), TRACK)

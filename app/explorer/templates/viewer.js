@@ -76,21 +76,25 @@ function playerCard({ find, length, goTo }, player, number) {
     const index = Math.min(wanted, player.frames.length - 1);
     const network = player.networks[training.value];
     const final = training.value === training.max;
-    part(".frame").src = (network.stills ?? player.frames)[index];
+    // A game's end has a frame and a score, and no decision.
+    const over = wanted >= player.frames.length;
+    const shown = over ? player.scores.length - 1 : index;
+    card.classList.toggle("over", over);
+    part(".frame").src = (network.stills ?? player.frames)[shown] ?? player.endFrame;
     for (const overlay of card.querySelectorAll(".overlay")) {
       const images = network.overlays[overlay.dataset.head];
-      overlay.hidden = !images || !find(`input[data-head=${overlay.dataset.head}]`).checked;
+      overlay.hidden = over || !images || !find(`input[data-head=${overlay.dataset.head}]`).checked;
       if (!overlay.hidden) overlay.src = images[index];
     }
-    const score = `Score ${player.scores[index].toLocaleString("en", { maximumFractionDigits: 2 })}`;
-    part(".status").textContent = index < wanted ? `${score}, game over` : score;
+    const score = `Score ${player.scores[shown].toLocaleString("en", { maximumFractionDigits: 2 })}`;
+    part(".status").textContent = over ? `${score}, game over` : score;
     network.outputs[index].forEach((output, action) => {
       const [low, high] = network.ranges[action];
       const along = (x) => (100 * (Math.min(Math.max(x, low), high) - low)) / (high - low || 1);
-      const [from, to] = [along(0), along(output)].sort((a, b) => a - b);
+      const [from, to] = [along(0), along(output ?? 0)].sort((a, b) => a - b);
       const bar = bars[action].querySelector("i i").style;
       [bar.marginLeft, bar.width] = [`${from}%`, `${to - from}%`];
-      bars[action].lastChild.textContent = write(output);
+      bars[action].lastChild.textContent = output === null ? "barred" : write(output);
       bars[action].classList.toggle("taken", final && action === player.actions[index]);
     });
     for (const [name, draw] of traces) draw(network[name], index);
@@ -174,7 +178,7 @@ function lines({ find, scene }) {
 function mount(root, scene) {
   const find = (selector) => root.querySelector(selector);
   const [time, play] = [find("#time"), find("#play")];
-  const length = Math.max(...scene.players.map((player) => player.frames.length));
+  const length = Math.max(...scene.players.map((player) => player.scores.length));
   const context = { find, scene, length, goTo };
   const parts = scene.players.map((player, number) => playerCard(context, player, number));
   parts.push(atlas(context), lines(context));

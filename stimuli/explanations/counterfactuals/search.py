@@ -72,8 +72,7 @@ def _record(real: Step, branch: Branch) -> Arrays:
 
 def _is_meant(agent: Agent, step: Step) -> bool:
     """An action that chance chose says nothing of the edit."""
-    masked = agent.environment is not None and agent.environment.masked
-    return agent.is_continuous or masked or step.action == int(step.logits.argmax())
+    return agent.is_continuous or step.action == int(step.logits.argmax())
 
 
 def _differ(agent: Agent, real: Step, edited: Step) -> bool:
@@ -113,6 +112,8 @@ def _branches(before: Episode, edits: Edits, lead: Step, real: Step) -> Iterator
                 _make(twin, edit, draw)
             except Refused:
                 continue
+            if _has_forbidden(twin, lead):
+                continue
             with held_hint(twin, lead.hint):
                 reward = twin.step(lead.action).reward
             # An edit that wins or loses points has changed more than its name says.
@@ -125,12 +126,19 @@ def _branches(before: Episode, edits: Edits, lead: Step, real: Step) -> Iterator
                 yield Branch(edit.name, draw, step, size)
 
 
+def _has_forbidden(edited: Episode, lead: Step) -> bool:
+    """Whether the edit has ruled out the move that must follow it."""
+    before, after = lead.allowed, edited.world.allowed
+    return before is not None and after is not None and before[lead.action] > after[lead.action]
+
+
 def _make(episode: Episode, edit: NamedEdit, draw: int) -> None:
     if not isinstance(episode.world, GymGame):
         make_edit(episode, edit, draw)
         return
     with Blame.of(f"the edit {edit.name}", edit.function, "It is called as function(env)."):
         edit.function(episode.world.env.unwrapped)
+    episode.world.renew_mask()
 
 
 def _edits(episode: Episode, wanted: Edits) -> list[NamedEdit]:

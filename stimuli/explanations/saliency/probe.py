@@ -14,6 +14,7 @@ from rightreason.stimuli.agents.policy import Policy
 from rightreason.stimuli.devices import check_device
 from rightreason.stimuli.explanations.saliency.method import HEADS, Scores
 from rightreason.stimuli.explanations.saliency.places import Places, places_of
+from rightreason.stimuli.games.masks import mask_entries
 from rightreason.stimuli.games.observations import Layout
 from rightreason.stimuli.play.episode import Step
 from rightreason.study.errors import UserError
@@ -33,7 +34,7 @@ def on_device(agent: Agent, device: str) -> Agent:
 
 @dataclass(frozen=True)
 class Probe:
-    """One decision, with the memory and the older frames held as they were."""
+    """One decision, with the memory, the older frames and the action mask held as they were."""
 
     policy: Policy
     observation: Tensor
@@ -44,13 +45,18 @@ class Probe:
     is_continuous: bool = False
     previous: Tensor | None = None
     """The observation of the decision before."""
+    allowed: Tensor | None = None
+    """The actions that answers hold, if some are forbidden."""
+    has_q_values: bool = False
+    held: Tensor | None = None
+    """The observation's entries that are the mask, if it has any."""
 
     @classmethod
     def of(cls, agent: Agent, step: Step) -> "Probe":
         policy = agent.policy
         held = chain(policy.parameters(), policy.buffers()) if isinstance(policy, nn.Module) else ()
         device = next(iter(held), step.observation).device
-        return cls(
+        probe = cls(
             policy,
             step.observation.to(device),
             step.memory.to(device),
@@ -58,6 +64,16 @@ class Probe:
             HEADS if agent.card.critic else ("actor",),
             agent.is_continuous,
             step.previous,
+        )
+        if (game := agent.environment) is None:
+            return probe
+        allowed = step.logits.isfinite().to(device)
+        entries = torch.from_numpy(mask_entries(game.layout, game.actions)).to(device)
+        return replace(
+            probe,
+            allowed=None if allowed.all() else allowed,
+            has_q_values=agent.outputs == "q-values",
+            held=entries if entries.any() else None,
         )
 
     @property
@@ -78,7 +94,12 @@ class Probe:
         if not self.layout:
             older = self.observation[:-1].expand(len(frames), -1, -1, -1)
             frames = torch.cat([older, frames[:, None]], dim=1)
+        if self.held is not None:
+            frames = torch.where(self.held, self.observation, frames)
         logits, value, _ = self.policy(frames, self.memory.repeat(len(frames), 1))
+        if self.allowed is not None:
+            logits = logits[:, self.allowed]
+            value = logits.amax(1) if self.has_q_values else value
         return torch.cat([logits, value[:, None]], dim=1)
 
     @torch.no_grad()

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import torch
 from torch import Tensor
 
+from rightreason.stimuli.agents.masking import onlooker_output
 from rightreason.stimuli.play.episode import Episode, Step
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch, trace
@@ -48,7 +48,6 @@ def _branch(
     return {**trace(steps), "values": [steps[-1].value, value]}
 
 
-@torch.no_grad()
 def _watch(watcher: Player, step: Step, memory: Tensor) -> tuple[float, Tensor]:
-    _, value, memory = watcher.agent.policy(step.observation[None], memory)
+    _, value, memory = onlooker_output(watcher.agent, step.observation, memory, step.allowed)
     return float(value), memory

@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.agents.masking import onlooker_output
 from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import trace
@@ -34,8 +35,9 @@ def trace_decisions(
             if sketched:
                 columns["sketch"].append(sketch(step.observation.numpy()))
             if other:
-                with torch.no_grad():
-                    outputs, value, memory = other.policy(step.observation[None], memory)
+                outputs, value, memory = onlooker_output(
+                    other, step.observation, memory, step.allowed
+                )
                 columns["other_outputs"].append(outputs[0].tolist())
                 columns["other_value"].append(float(value))
             yield step
