@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rightreason.stimuli.explanations.explanation import Layer
 from rightreason.stimuli.games.game import Game, Screen
+from rightreason.stimuli.games.screens import is_blank
 from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.tape import Arrays
@@ -53,8 +54,18 @@ def _gallery(stills: list[Screen]) -> Screen:
     return Panels(labels, (height, width), columns, zoom_for((height, width), 2)).compose(stills)
 
 
+def _refuse_blank(reel: Reel) -> None:
+    """Looks at the game alone, since a panel or a title would pass for content."""
+    first = reel.stretches[0]
+    screens = (screen for each in reel.stretches for step in each.watch() for screen in step.film)
+    # One frame of one colour may be all that a simple game means to show.
+    if (game := first.agent.environment) and first.steps > 1 and is_blank(screens):
+        raise game.draws_nothing(f"from decision {first.start} of the game with seed {first.seed}")
+
+
 def film_reel(reel: Reel, zoom: int, layer: Layer | None = None) -> Arrays:
     """An `EncodedClip`, and the layer's brightness."""
+    _refuse_blank(reel)
     frames, agent = reel_frames(reel, layer), reel.stretches[0].agent
     first = next(frames)
     if zoom == Clips().zoom and (agent.environment or first.shape[:2] != agent.game.shape):

@@ -15,7 +15,7 @@ GAP, LABEL_HEIGHT, SMALLEST_TYPE = 4, 14, 8
 """In game pixels, but for the type's size."""
 LETTERS_ACROSS = 15
 """A picture's width over its type's size: 11 pixels where a phone shows two side by side."""
-READABLE_WIDTH, WIDEST = 480, 760
+READABLE_WIDTH, WIDEST, TALLEST = 480, 760, 1280
 ATARI_WIDTH = 160
 
 
@@ -70,11 +70,21 @@ def readable_width(shape: tuple[int, ...], least: int = READABLE_WIDTH) -> int:
 
 
 def resized(screen: Screen, width: int) -> Screen:
-    """A copy. Whole multiples keep their hard pixels."""
+    """A copy. Whole multiples keep their hard pixels, and one too tall gets margins."""
     height, own = screen.shape[:2]
-    how = cv2.INTER_AREA if width % own else cv2.INTER_NEAREST_EXACT
-    size = width, max(round(height * width / own), 1)
-    return np.asarray(cv2.resize(screen, size, interpolation=how))
+    across = min(width, max(TALLEST * own // height, 1))
+    how = cv2.INTER_AREA if across % own else cv2.INTER_NEAREST_EXACT
+    down = min(max(round(height * across / own), 1), TALLEST)
+    return centred(cv2.resize(screen, (across, down), interpolation=how), (down, width))
+
+
+def centred(screen: np.ndarray, shape: tuple[int, int]) -> Screen:
+    """On a ground of this height and width."""
+    if screen.shape[:2] == shape:
+        return screen
+    (height, width, _), ground = screen.shape, np.full((*shape, 3), GROUND, np.uint8)
+    ground[(shape[0] - height) // 2 :, (shape[1] - width) // 2 :][:height, :width] = screen
+    return ground
 
 
 def with_panel(screen: Screen, panel: Screen) -> Screen:

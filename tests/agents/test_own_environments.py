@@ -15,7 +15,12 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from rightreason import Agent, Episode, UserError, evaluate, load_agent
+from rightreason.stimuli.explanations.filming import Reel, film_reel
+from rightreason.stimuli.explanations.saliency.drawing import Painter
 from rightreason.stimuli.games.running import MOST_ABANDONED
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.video.panels import readable_width, with_panel
 from support.environments import Chase
 
 
@@ -222,3 +227,27 @@ def test_an_error_on_a_worker_names_its_file(tmp_path):
     sent = cloudpickle.loads(cloudpickle.dumps(agent))
     with pytest.raises(UserError, match=f"{tmp_path}/mine.py, line 3: the policy failed"):
         sent.policy(torch.zeros(7, 4), torch.zeros(7, 0))
+
+
+def test_a_clip_of_a_blank_stretch_is_refused():
+    def fading(picture):
+        return picture * (picture[0, :, 0].sum() < 4 * 255)
+
+    player = Player.of(playing(partial(Mine, drawn=fading)))
+    assert film_reel(Reel((Stretch.play(player, 0, 4),), 4), 1)["seconds"] == 0.4
+    with pytest.raises(UserError, match="blank pictures from decision 5 of the game with seed 0"):
+        film_reel(Reel((Stretch.play(player, 0, 4, start=5),), 4), 1)
+
+
+@pytest.mark.parametrize("shape", [(8, 512), (512, 8), (2, 3000)])
+def test_a_long_thin_picture_is_not_enlarged_without_limit(shape):
+    def thin(_):
+        return np.indices((*shape, 3)).sum(0).astype(np.uint8) * 9
+
+    agent = playing(partial(Mine, drawn=thin))
+    step, painter = Episode(agent, 0).step(film=True), Painter(agent, {"actor": 1})
+    beside = painter.still(step, {"actor": np.ones(1, np.float32)})
+    above = with_panel(step.screen, np.zeros((100, readable_width(shape), 3), np.uint8))
+    assert beside.shape[:2] == painter.shape
+    assert max(*beside.shape, *above.shape) <= max(shape) + 1400
+    assert min(painter.shape) >= 320

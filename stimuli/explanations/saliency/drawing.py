@@ -16,7 +16,7 @@ from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.video.bars import Bars
 from rightreason.stimuli.video.overlay import blend
 from rightreason.stimuli.video.palettes import find_palette
-from rightreason.stimuli.video.panels import GROUND
+from rightreason.stimuli.video.panels import GROUND, centred
 from rightreason.stimuli.video.writer import at_game_speed
 
 Brush = Callable[[Step, Screen], Screen]
@@ -24,6 +24,8 @@ Brush = Callable[[Step, Screen], Screen]
 
 LEAST_HEIGHT = 320
 """A smaller screen is enlarged, so that the panel beside it can be read."""
+MOST_WIDTH = 1280
+"""A screen that would grow wider gets a margin above and below instead."""
 _BEYOND = 1e6
 """Far past full strength, and short of overflowing OpenCV's rounding."""
 
@@ -46,8 +48,13 @@ class Painter:
     def shape(self) -> tuple[int, int]:
         """Of the frames that it draws."""
         height, width = self.agent.game.shape
-        zoom = -(-LEAST_HEIGHT // height)
-        return (height * zoom, (width + height) * zoom) if self.has_panel else (height, width)
+        side = max(height * self._zoom, LEAST_HEIGHT)
+        return (side, width * self._zoom + side) if self.has_panel else (height, width)
+
+    @property
+    def _zoom(self) -> int:
+        height, width = self.agent.game.shape
+        return min(-(-LEAST_HEIGHT // height), max(MOST_WIDTH // width, 1))
 
     def heatmap(self, scores: Scores) -> Screen:
         """One decision's overlay on black, where there is no panel."""
@@ -139,9 +146,9 @@ class Painter:
                 panel[box] = _tint(
                     cv2.resize(seen, light.shape[1::-1], interpolation=nearest), light
                 )
-            return np.hstack(
-                [cv2.resize(screen, (width - side, side), interpolation=nearest), panel]
-            )
+            size = width - side, len(screen) * self._zoom
+            game = cv2.resize(screen, size, interpolation=nearest)
+            return np.hstack([centred(game, (side, width - side)), panel])
 
         return brush
 
