@@ -11,6 +11,11 @@ from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import VecFrameStack
 """
 _ATARI = "lambda: VecFrameStack(make_atari_env({game!r}), {stack})"
+_IMPORT_NORMALISED = """\
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+"""
+_NORMALISED = "lambda: VecNormalize.load({statistics!r}, make_vec_env({game!r}))"
 _MODEL = """
 def agent():
     env = {env}
@@ -30,9 +35,13 @@ def loader_advice(path: Path, game: str, is_atari: bool, settings: Sb3Settings |
     code, facts = _MODULE, {"path": str(path.resolve())}
     if settings:
         library, algorithm = settings.algorithm
-        is_stacked = is_atari and settings.shape[1:] == [84, 84]
-        env = _ATARI.format(game=game, stack=settings.shape[0]) if is_stacked else repr(game)
-        code = _IMPORT_SB3 + (_IMPORT_ATARI if is_stacked else "") + _MODEL
+        imports, env = "", repr(game)
+        if is_atari and settings.shape[1:] == [84, 84]:
+            imports, env = _IMPORT_ATARI, _ATARI.format(game=game, stack=settings.shape[0])
+        elif settings.was_normalised:
+            statistics = str(path.resolve().with_name("vecnormalize.pkl"))
+            imports, env = _IMPORT_NORMALISED, _NORMALISED.format(statistics=statistics, game=game)
+        code = _IMPORT_SB3 + imports + _MODEL
         facts |= {"library": library, "algorithm": algorithm, "env": env}
     lines = indent(f"import rightreason\n{code.format(**facts)}", "    ")
     return (

@@ -45,6 +45,11 @@ class Sb3Settings:
         return list(space.get("_shape") or space.get("shape") or ())
 
     @property
+    def was_normalised(self) -> bool:
+        """Whether it trained under VecNormalize. The file of an off-policy model does not say."""
+        return bool(self.data.get("_last_original_obs")) and "buffer_size" not in self.data
+
+    @property
     def white(self) -> float | None:
         """What the first layer is given for a white pixel. None if the file does not say."""
         if self._table("policy_kwargs").get("normalize_images", True):

@@ -36,10 +36,15 @@ def as_in_training(
     return usual.model_copy(update=changes)
 
 
+def _is_envpool(name: str) -> bool:
+    """EnvPool's ids lack the ALE/. It plays as the usual wrappers do on NoFrameskip-v4."""
+    return re.fullmatch(r"[^/]+-v5", name.strip().lower()) is not None
+
+
 def _of_id(name: str, game: AtariGame) -> tuple[tuple[int, int], float]:
     """The fewest and the most frames in a step, and the stickiness, as ALE registers them."""
     match = re.search(r"(noframeskip|deterministic)?-v(\d+)$", name.strip().lower())
-    kind, version = match.groups() if match else ("noframeskip", "4")
+    kind, version = match.groups() if match and not _is_envpool(name) else ("noframeskip", "4")
     stickiness = 0.0 if version == "4" else ALE_STICKINESS
     if kind == "noframeskip":
         return (1, 1), stickiness
@@ -50,7 +55,7 @@ def _of_id(name: str, game: AtariGame) -> tuple[tuple[int, int], float]:
 
 def training_id(name: str, game: AtariGame | None) -> str:
     """`name` if it is a Gymnasium id, or else the one that the libraries usually train on."""
-    if game is None or re.search(r"-v\d+$", name):
+    if game is None or (re.search(r"-v\d+$", name) and not _is_envpool(name)):
         return name
     title = game.rom.title().replace("_", "")
     usual = f"{title}NoFrameskip-v4"

@@ -119,6 +119,7 @@ def test_stable_baselines_agent_matches_its_own_library(case, tmp_path, monkeypa
     [
         ("breakout", {}, (4, 4), 0),
         ("BreakoutNoFrameskip-v0", {}, (4, 4), 0.25),
+        ("Breakout-v5", {}, (4, 4), 0),  # EnvPool's.
         ("ALE/Breakout-v5", {}, (16, 16), 0.25),
         ("ALE/Breakout-v5", {"frame_skip": 4}, (4, 4), 0.25),
         ("ALE/Breakout-v5", {"frame_skip": 3, "sticky": 0.1, "greedy": True}, (3, 3), 0.1),
