@@ -7,20 +7,19 @@ from pathlib import Path
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset, load_dataset
+from rightreason.analysis.free_text import FREE_TEXT, identified_texts
 from rightreason.analysis.planning.preregistration import load_preregistration
 from rightreason.analysis.report import save_figure, write_page, write_results
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results import charts, clicks
 from rightreason.analysis.results.contrasts import Row
-from rightreason.analysis.results.descriptives import free_text
 from rightreason.analysis.results.display import BEFORE_TRIALS, displayed
 from rightreason.analysis.results.findings import Results, estimate_all
 from rightreason.analysis.results.verdicts import statistic
 from rightreason.analysis.tables import write_csv, write_latex
+from rightreason.db import leases
 from rightreason.study.files import write_text
 from rightreason.study.progress import Progress, silent
-
-MOST_QUOTES = 200
 
 
 def analyze(
@@ -35,6 +34,7 @@ def analyze(
     """Analyse the study in `folder`, and log the look.
 
     Into `out`, if it is given, go report.html, results.json, paper.txt, figures/ and tables/.
+    People's own words go to free-text.csv alone.
 
     Args:
         folder: The study's folder.
@@ -52,18 +52,19 @@ def analyze(
         True
     """
     frozen = load_preregistration(Path(folder))
-    data = load_dataset(
-        folder,
-        simulated=simulated,
-        database=database,
-        version=version,
-        purpose="analyze",
-        out=Path(out) if out else None,
-        progress=progress,
-    )
-    results = estimate_all(data, frozen)
-    if out:
-        _write(results, data, Path(out))
+    with leases.copying(folder):
+        data = load_dataset(
+            folder,
+            simulated=simulated,
+            database=database,
+            version=version,
+            purpose="analyze",
+            out=Path(out) if out else None,
+            progress=progress,
+        )
+        results = estimate_all(data, frozen)
+        if out:
+            _write(results, data, Path(out))
     return results
 
 
@@ -89,7 +90,6 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
                 (out / "figures" / f"{name}.{kind}").unlink(missing_ok=True)
 
     families = groupby(to_plain(results.tests["contrasts"]), itemgetter("status"))
-    texts = free_text(data)
     write_results(out / "results.json", {**summary, **results.tables})
     write_text(
         out / "paper.txt", f"Methods\n\n{summary['methods']}\n\nResults\n\n{summary['results']}\n"
@@ -104,8 +104,8 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
         families={status: _family(list(rows)) for status, rows in families},
         figures=figures,
         published=data.study.analysis.published,
-        texts=len(texts),
-        quotes=_quotes(texts),
+        quotes=(),
+        texts=_write_free_text(data, out / FREE_TEXT),
     )
 
 
@@ -113,7 +113,12 @@ def _family(rows: list[Row]) -> tuple[pd.DataFrame, list[Row]]:
     return displayed("contrasts", rows)[1], [row | {"shown": statistic(row)} for row in rows]
 
 
-def _quotes(texts: pd.DataFrame) -> list[list[str]]:
-    """Without arms or people, so that a later coder stays blind."""
-    sample = texts.sample(min(len(texts), MOST_QUOTES), random_state=0)
-    return sorted(sample[["question", "value"]].astype(object).to_numpy().tolist())
+def _write_free_text(data: Dataset, path: Path) -> int:
+    """Without arms or people, so that a later coder stays blind. Returns how many answers."""
+    texts = identified_texts(data, "included")
+    if texts.empty:
+        path.unlink(missing_ok=True)
+    else:
+        sheet = texts[["id", "question", "value"]].rename(columns={"value": "text"})
+        write_csv(path, sheet.assign(simulated=data.simulated))
+    return len(texts)

@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rightreason.analysis.dataset import ALL_VERSIONS, Dataset, Who, load_dataset
+from rightreason.analysis.dataset import ALL_VERSIONS, Dataset, load_dataset
+from rightreason.analysis.free_text import identified_texts
 from rightreason.analysis.grammar import counted
 from rightreason.analysis.inference.agreement import kappa
 from rightreason.analysis.report import write_page, write_results
 from rightreason.analysis.report.page import to_plain
-from rightreason.analysis.results.descriptives import conditions, free_text
+from rightreason.analysis.results.descriptives import conditions
 from rightreason.analysis.results.prose import warnings
 from rightreason.analysis.tables import fold, read_table, write_csv
-from rightreason.study.base import digest
+from rightreason.db import leases, whereabouts
 from rightreason.study.errors import UserError
 
 MOST_CODES, MOST_SHEETS = 200, 20
@@ -31,15 +32,6 @@ class Coding:
     sheets: pd.DataFrame
     """For each sheet, the rows used and left out."""
     disagreements: pd.DataFrame
-
-
-def _texts(data: Dataset, who: Who) -> pd.DataFrame:
-    """Ids are hashes: sorted, they shuffle the rows, and they hold as more answers come in."""
-    texts = free_text(data, who)
-    keys = texts[["participant", "step", "question", "about", "value"]].astype(object).fillna("")
-    # The letter keeps a spreadsheet from reading an id such as 12e345 as a number.
-    ids = [f"t{digest(*map(str, key))[:12]}" for key in keys.itertuples(index=False)]
-    return texts.assign(id=pd.array(ids, dtype="str")).sort_values("id")
 
 
 def write_coding_sheet(
@@ -67,19 +59,22 @@ def write_coding_sheet(
         raise UserError(
             f"The sheet is a CSV file. Give a name that ends in .csv, not '{out.name}'."
         )
-    data = load_dataset(
-        folder,
-        simulated=simulated,
-        database=database,
-        version=ALL_VERSIONS,
-        purpose="coding",
-        out=out,
-    )
-    texts = _texts(data, "completed")
-    if texts.empty:
-        raise UserError("Nobody who completed the study has written any free text.")
-    sheet = texts[["id", "question", "value"]].rename(columns={"value": "text"}).assign(codes="")
-    write_csv(out, sheet.assign(simulated=True) if simulated else sheet)
+    with leases.copying(folder):
+        data = load_dataset(
+            folder,
+            simulated=simulated,
+            database=database,
+            version=ALL_VERSIONS,
+            purpose="coding",
+            out=out,
+        )
+        texts = identified_texts(data, "completed")
+        if texts.empty:
+            raise UserError("Nobody who completed the study has written any free text.")
+        sheet = (
+            texts[["id", "question", "value"]].rename(columns={"value": "text"}).assign(codes="")
+        )
+        write_csv(out, sheet.assign(simulated=True) if simulated else sheet)
     return sheet.reset_index(drop=True)
 
 
@@ -135,15 +130,24 @@ def read_coding_sheets(
     paths = [Path(sheet) for sheet in sheets]
     if not 0 < len({path.resolve() for path in paths}) == len(paths) <= MOST_SHEETS:
         raise UserError(f"Give from 1 to {MOST_SHEETS} sheets, one for each coder, and none twice.")
-    data = load_dataset(
-        folder,
-        simulated=simulated,
-        database=database,
-        version=version,
-        purpose="coding",
-        out=Path(out) if out else None,
-    )
-    texts = _texts(data, "included").set_index("id")
+    with leases.copying(folder):
+        data = load_dataset(
+            folder,
+            simulated=simulated,
+            database=database,
+            version=version,
+            purpose="coding",
+            out=Path(out) if out else None,
+        )
+        result = _compare(data, paths)
+        whereabouts.note(Path(folder), *paths)
+        if out:
+            _write(result, data, Path(out))
+    return result
+
+
+def _compare(data: Dataset, paths: list[Path]) -> Coding:
+    texts = identified_texts(data, "included").set_index("id")
     coded, tallies = zip(*(_read_sheet(path, texts.index) for path in paths), strict=True)
     given = pd.concat(coded, axis=1, keys=range(len(coded)))
     codes = sorted(frozenset().union(*(cell for each in coded for cell in each)))
@@ -182,15 +186,12 @@ def read_coding_sheets(
         lambda cell: "; ".join(sorted(cell)), na_action="ignore"
     )
     differ.columns = [f"sheet_{at + 1}" for at in differ.columns]
-    result = Coding(
+    return Coding(
         pd.DataFrame(agreement),
         pd.DataFrame(counts),
         pd.DataFrame(tallies),
         differ.assign(text=texts.loc[differ.index, "value"]).reset_index(names="id"),
     )
-    if out:
-        _write(result, data, Path(out))
-    return result
 
 
 def _write(result: Coding, data: Dataset, out: Path) -> None:

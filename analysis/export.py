@@ -6,12 +6,15 @@ from pathlib import Path
 import pandas as pd
 
 from rightreason.analysis.dataset import ALL_VERSIONS, Dataset, load_dataset
+from rightreason.analysis.free_text import FREE_TEXT, is_free_text, with_ids
 from rightreason.analysis.grammar import counted
 from rightreason.analysis.planning.preregistration import load_preregistration
 from rightreason.analysis.r_script import write_r_script
 from rightreason.analysis.report.page import write_results
 from rightreason.analysis.scales import describe_scale
 from rightreason.analysis.tables import write_csv
+from rightreason.analysis.unasked import with_unasked
+from rightreason.db import leases
 from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.study import Study
 
@@ -25,14 +28,16 @@ def export(
     simulated: bool = False,
     database: str | None = None,
     recruiter_ids: bool = False,
+    free_text: bool = False,
     excel: bool = False,
     progress: Progress = silent,
 ) -> dict[str, pd.DataFrame]:
-    """Write everyone's participants, trials and answers tables into `out`, and return them.
+    """Write the participants, trials and answers tables into `out`, and return them.
 
-    Beside them go a codebook, and an R script that repeats the planned tests.
-    Recruiter ids are written only if asked for, and then outside `data/`. With `excel`, the
-    tables are also written to `excel/`, in the form that Excel needs. The look is logged.
+    They hold everyone who consented, and no time of day or window size. Beside them go a codebook,
+    and an R script that repeats the planned tests. Recruiter ids and free text are written only if
+    asked for, and then outside `data/`. With `excel`, the tables are also written to `excel/`, in
+    the form that Excel needs. The look is logged.
 
     Args:
         folder: The study's folder.
@@ -40,6 +45,7 @@ def export(
         simulated: Take the simulated participants, and not the real ones.
         database: A database URL. By default `responses.db` in the folder.
         recruiter_ids: Include the recruiter's ids.
+        free_text: Include what people wrote.
         excel: Also write the tables as Excel needs them.
         progress: Called with `(task, done, total)`.
 
@@ -51,69 +57,73 @@ def export(
         12
     """
     out, frozen = Path(out), load_preregistration(Path(folder))
-    data = load_dataset(
-        folder,
-        simulated=simulated,
-        database=database,
-        version=ALL_VERSIONS,
-        recruiter_ids=recruiter_ids,
-        purpose="export",
-        out=out,
-        progress=progress,
-    )
-    included = data.participants.loc[data.participants["included"], "participant"]
-    started = data.participants["started_at"].dt.strftime("%Y-%m-%dT%H:%M:%SZ")
-    tables = {"participants": data.participants.assign(started_at=started)}
-    for name, rows in (("trials", data.trials), ("answers", _with_unseen_pages(data))):
+    with leases.copying(folder):
+        data = load_dataset(
+            folder,
+            simulated=simulated,
+            database=database,
+            version=ALL_VERSIONS,
+            recruiter_ids=recruiter_ids,
+            purpose="export",
+            out=out,
+            progress=progress,
+        )
+        tables = _publishable(data)
+        _write_tables(out, tables, excel)
+        _write_identifying(out, data, tables["participants"], recruiter_ids, free_text)
+    codebook = _codebook(tables, data.study)
+    write_csv(out / "codebook.csv", codebook.assign(simulated=simulated))
+    write_csv(out / "questions.csv", _questions(data).assign(simulated=simulated))
+    description = _description(data, len(tables["participants"]), codebook)
+    write_results(out / "dataset_description.json", description)
+    write_r_script(out, data.default_version(), frozen)
+    return tables
+
+
+def _publishable(data: Dataset) -> dict[str, pd.DataFrame]:
+    """Only those who consented, and no time of day, window size or free text."""
+    people = data.participants
+    # Consent is the first page.
+    people = people[(people["status"] != "no_consent") & (people["pages_done"] > 0)]
+    people = people.drop(columns=["viewport_width", "viewport_height"])
+    answers = with_unasked(data)
+    words = answers["value"].mask(is_free_text(answers, data))
+    tables = {
+        "participants": people.assign(started_at=people["started_at"].dt.strftime("%Y-%m-%d"))
+    }
+    included = people.loc[people["included"], "participant"]
+    for name, rows in (
+        ("trials", data.trials),
+        ("answers", answers.assign(value=words.cat.remove_unused_categories())),
+    ):
         tables[name] = rows.assign(included=rows["participant"].isin(included))
-    tables = {name: table.assign(simulated=simulated) for name, table in tables.items()}
+    return {
+        name: table.assign(simulated=data.simulated).reset_index(drop=True)
+        for name, table in tables.items()
+    }
+
+
+def _write_tables(out: Path, tables: dict[str, pd.DataFrame], excel: bool) -> None:
     for name, table in tables.items():
         write_csv(out / "data" / f"study-{name}_data.csv", table, spreadsheet=False)
-        # An earlier copy could hold someone who has since withdrawn.
         (out / "excel" / f"{name}.csv").unlink(missing_ok=True)
         if excel:
             write_csv(out / "excel" / f"{name}.csv", table)
 
-    codebook = _codebook(tables, data.study)
-    write_csv(out / "codebook.csv", codebook.assign(simulated=simulated))
-    write_csv(out / "questions.csv", _questions(data).assign(simulated=simulated))
-    write_results(out / "dataset_description.json", _description(data, codebook))
-    write_r_script(out, data.default_version(), frozen)
+
+def _write_identifying(
+    out: Path, data: Dataset, people: pd.DataFrame, recruiter_ids: bool, free_text: bool
+) -> None:
+    # An earlier export's must not travel with one that was meant to be without them.
+    for name in (RECRUITER_IDS, FREE_TEXT):
+        (out / name).unlink(missing_ok=True)
     if recruiter_ids:
         ids = pd.DataFrame(data.recruiter_ids.items(), columns=["participant", "recruiter_id"])
-        write_csv(out / RECRUITER_IDS, ids)
-    else:
-        # An earlier export's ids must not travel with one that was meant to be without them.
-        (out / RECRUITER_IDS).unlink(missing_ok=True)
-    return tables
-
-
-def _with_unseen_pages(data: Dataset) -> pd.DataFrame:
-    """The answers, and a row for each question outside trials that a finisher was never shown."""
-    finished, key = (
-        data.participants[data.participants["status"] == "completed"],
-        ["participant", "block", "question"],
-    )
-    due = pd.DataFrame(
-        [
-            (version, block, practice, question)
-            for version, study in data.studies.items()
-            for block, practice, questions in (
-                *((None, False, page.questions) for page in study.pages),
-                *((each.name, each.practice, each.after) for each in study.blocks),
-            )
-            for question in questions
-        ],
-        columns=["version", "block", "practice", "question"],
-    ).astype({"version": "str", "block": "str", "question": "str"})
-    due = finished[["participant", "version", "arm"]].merge(due).drop_duplicates(key)
-    seen = data.answers.loc[data.answers["trial"].isna(), key].drop_duplicates().astype("str")
-    unseen = due.merge(seen, how="left", indicator=True).query("_merge == 'left_only'")
-    if unseen.empty:
-        return data.answers
-    unseen = unseen.drop(columns="_merge").assign(status="not_asked", null_trial=False)
-    types = data.answers.dtypes.map(lambda kind: "category" if kind == "category" else kind)
-    return pd.concat([data.answers, unseen], ignore_index=True).astype(types)
+        write_csv(out / RECRUITER_IDS, ids[ids["participant"].isin(people["participant"])])
+    if free_text:
+        texts = with_ids(data.answers[is_free_text(data.answers, data)])
+        columns = ["id", "participant", "step", "block", "trial", "question", "about", "value"]
+        write_csv(out / FREE_TEXT, texts[columns].assign(simulated=data.simulated))
 
 
 def _codebook(tables: dict[str, pd.DataFrame], study: Study) -> pd.DataFrame:
@@ -168,8 +178,8 @@ def _unshuffled(size: int) -> list[int]:
     return list(range(size))
 
 
-def _description(data: Dataset, codebook: pd.DataFrame) -> dict[str, object]:
-    who = counted(len(data.participants), "SIMULATED " * data.simulated + "participant")
+def _description(data: Dataset, people: int, codebook: pd.DataFrame) -> dict[str, object]:
+    who = counted(people, "SIMULATED " * data.simulated + "participant")
     who += ", not people," * data.simulated
     return {
         "@context": "https://schema.org/",
@@ -177,7 +187,7 @@ def _description(data: Dataset, codebook: pd.DataFrame) -> dict[str, object]:
         "name": data.study.title + " (simulated)" * data.simulated,
         "description": (
             f"Answers from {who} in a study run with rightreason. "
-            "Everyone who arrived is here; the column `included` marks those analysed."
+            "Everyone who consented is here, and `included` marks those analysed."
             + " Where `key_declared` is true, the key was declared by the researcher."
             * bool(data.answers["key_declared"].any())
         ),

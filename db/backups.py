@@ -7,6 +7,7 @@ from rightreason.db import (
     copies,
     engines,
     events,
+    leases,
     schema,
     whereabouts,
 )
@@ -42,7 +43,11 @@ def backup(folder: Path, out: Path | None = None, *, database: str | None = None
         >>> rightreason.backup("my-study").path.is_file()
         True
     """
-    folder = Path(folder)
+    with leases.copying(folder):
+        return _back_up(Path(folder), out, database)
+
+
+def _back_up(folder: Path, out: Path | None, database: str | None) -> Backup:
     path = Path(out) if out else copies.unused_path(folder, "responses")
     if path.is_dir():
         path /= copies.unused_path(folder, "responses").name
@@ -67,8 +72,9 @@ def backup(folder: Path, out: Path | None = None, *, database: str | None = None
 
 
 def discard(folder: Path, backup_file: Path, *, database: str | None = None) -> None:
-    """Delete a backup, and strike it from the copies that `withdraw` lists."""
-    backup_file.unlink(missing_ok=True)
+    """Delete a backup, and strike it from the copies that `withdraw` looks for."""
+    with leases.copying(folder):
+        backup_file.unlink(missing_ok=True)
     with Database.open(folder, database, create=False) as opened, opened.writing() as connection:
         for event in events.history(connection, "backup"):
             if event.details["path"] == str(backup_file.resolve()):

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import Connection, Table, delete, insert, select, update
 
 from rightreason.db import events, tables
+from rightreason.db.erasing import erase
 from rightreason.db.references import token_digest
-from rightreason.db.withdrawal import erase
 
 _people, _links, _cohorts = tables.participants, tables.links, tables.cohorts
 

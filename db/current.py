@@ -16,17 +16,18 @@ SHORT_ID = 8
 PLAN_FILE = "preregistration.json"
 
 
-def describe_current(folder: Path) -> str:
+def describe_current(folder: Path, database: str | None = None) -> str:
     """Named as `status`, the monitor and `analyze` name it."""
     study = load_study(folder)
     current = current_id(folder, study)
     if current is None:
         return "not rendered yet"
-    if any(folder.glob("*.db")):  # Or else `check` would wait for SQLAlchemy in vain.
+    # Or else `check` would wait for SQLAlchemy in vain.
+    if database or any(folder.glob("*.db")):
         from rightreason.db.history import editions
         from rightreason.db.records import Records
 
-        with suppress(NoDatabaseError), Records.open(folder) as records:
+        with suppress(NoDatabaseError), Records.open(folder, database) as records:
             for each in editions(records, study):
                 if each.current:
                     return f"version {each.label}"

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Self
 
@@ -57,6 +57,8 @@ class Database:
         """
         database = cls(Path(folder), engines.locate(Path(folder), url), bulk=bulk)
         try:
+            if serving:
+                placement.refuse_if_synced(database.file)
             database.check_placement()
             database._prepare(create, migrate)
             if serving:
@@ -155,12 +157,19 @@ class Database:
 
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
-        turn = leases.turn_to_write(self.file) if self.file and self._serving else nullcontext()
-        with turn, self.connect() as connection:
-            engines.begin_writing(connection)
+        with self._turn() as seconds_left, self.connect() as connection:
+            if seconds_left < self._patience:
+                engines.begin_writing_within(connection, seconds_left, self._patience)
+            else:
+                engines.begin_writing(connection)
             yield connection
             self._refuse_if_moved()
             connection.commit()
+
+    def _turn(self) -> AbstractContextManager[float]:
+        if self.file and self._serving:
+            return leases.turn_to_write(self.file, self._patience)
+        return nullcontext(self._patience)
 
     def _refuse_if_moved(self) -> None:
         """SQLite would go on committing to a deleted file, and every answer would go with it."""

@@ -10,6 +10,7 @@ from sqlalchemy.exc import ArgumentError
 from rightreason.study.errors import UserError
 
 DEFAULT_FILE = "responses.db"
+VARIABLE = "RIGHTREASON_DATABASE"
 
 
 def sqlite_url(path: Path) -> URL:
@@ -69,6 +70,15 @@ def begin_writing(connection: Connection) -> None:
     """On SQLite, take the write lock first: a reader that upgrades fails without waiting."""
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def begin_writing_within(sqlite: Connection, seconds: float, usual: float) -> None:
+    """`begin_writing` for someone who has spent a part of the `usual` wait already."""
+    sqlite.exec_driver_sql(f"PRAGMA busy_timeout={round(seconds * 1000)}")
+    try:
+        begin_writing(sqlite)
+    finally:
+        sqlite.exec_driver_sql(f"PRAGMA busy_timeout={round(usual * 1000)}")
 
 
 def begin_snapshot(connection: Connection) -> None:

@@ -56,6 +56,14 @@ class BonusLedger:
             known = {row.person: row.accepted for row in connection.execute(select(_attempts))}
         return {name: known[key] for name in recruiter_ids if (key := _key(name)) in known}
 
+    def has(self, recruit_digest: str | None) -> bool:
+        """Whether a bonus was sent to someone whose id is known by its hash alone."""
+        if not recruit_digest or not self._path.exists():
+            return False
+        with self._writing() as connection:
+            entry = select(_attempts).filter_by(person=recruit_digest)
+            return connection.execute(entry).first() is not None
+
     def claim(self, batch: str, recruiter_ids: Iterable[str]) -> None:
         """Enter all of them on the disk, or none if any is there already."""
         keys = [_key(name) for name in recruiter_ids]

@@ -17,6 +17,12 @@ def share_people(one: Connection, other: Connection) -> bool:
     return not _people(one).isdisjoint(_people(other))
 
 
+def share_a_study(one: Connection, other: Connection) -> bool:
+    """As do a study's database and that of an earlier run, though they have no person in common."""
+    ours, theirs = _studies(one), _studies(other)
+    return not set(ours.values()).isdisjoint(theirs.values()) or share_people(one, other)
+
+
 def why_foreign(
     folder: Path, backup_file: Path, backup: Connection, present: Connection | None
 ) -> str | None:

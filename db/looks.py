@@ -1,5 +1,6 @@
 """Logging a look at the outcomes, wherever the answers were read from."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -19,15 +20,18 @@ def is_backup(database: Database, reader: Connection) -> bool:
 def logbook(database: Database, reader: Connection) -> Iterator[Connection]:
     """A transaction on the log that must hear of what `reader`'s snapshot is used for.
 
-    For a backup that is the log of the study's own database, if the folder has it: the backup
-    stays as it is, and a look through it still counts.
+    For a backup that is the log of the study's own database, in RIGHTREASON_DATABASE or the folder:
+    the backup stays as it is, and a look through it still counts.
     """
     if not is_backup(database, reader):
         with database.writing() as connection:
             yield connection
         return
-    if database.file != (database.folder / engines.DEFAULT_FILE).resolve():
-        with suppress(NoDatabaseError), Database.open(database.folder, create=False) as own:
+    usual = os.environ.get(engines.VARIABLE)
+    for url in dict.fromkeys((usual, None)):
+        if database.file == engines.sqlite_file(engines.locate(database.folder, url)):
+            continue
+        with suppress(NoDatabaseError), Database.open(database.folder, url, create=False) as own:
             with own.snapshot() as rows:
                 related = lineage.share_people(rows, reader)
             if related:

@@ -1,20 +1,25 @@
 """Checks on where a SQLite database lies, made before anything opens it."""
 
 import logging
+import os
 import re
 from functools import cache
 from pathlib import Path
 
 from rightreason.db import leases
 from rightreason.db.errors import MovedError
+from rightreason.study.errors import UserError
 
 _logger = logging.getLogger(__name__)
 
 _SYNCED = re.compile(
-    r"(dropbox|onedrive|google ?drive|my drive|icloud ?drive|nextcloud|owncloud|box sync|sciebo)"
-    r"( ?[-(].*)?|mobile documents|cloudstorage",
+    r"(dropbox|onedrive|google ?drive|my drive|icloud ?drive|nextcloud|owncloud|box sync|sciebo"
+    r"|seafile|pcloud ?drive|megasync|proton ?drive|synology ?drive|switchdrive|surfdrive)"
+    r"( ?[-(].*)?|.* dropbox|mobile documents|cloudstorage",
     re.IGNORECASE,
 )
+# What Dropbox, Syncthing, Google Drive and Nextcloud keep at the top of a folder of any name.
+_SYNC_MARKERS = (".dropbox.cache", ".stfolder", ".tmp.driveupload", ".nextcloudsync.log")
 
 
 def parts_of(file: Path) -> list[Path]:
@@ -39,16 +44,37 @@ def refuse_if_gone(file: Path) -> None:
     )
 
 
+def refuse_if_synced(file: Path | None) -> None:
+    """For whatever would put real participants' answers there."""
+    if file and (synced := _synced_folder(file)):
+        raise UserError(
+            f"{file} is in a synced folder, {synced}. Syncing can corrupt a database in use, and "
+            "uploads participants' data. Move the study's folder out of it, or name a database "
+            "elsewhere with --database."
+        )
+
+
 @cache
 def warn_if_synced(file: Path) -> None:
-    """Once a process."""
-    if name := next(filter(_SYNCED.fullmatch, file.parent.parts), None):
+    """Once a process. What is there already can still be read."""
+    if synced := _synced_folder(file):
         _logger.warning(
-            "Warning: %s seems to be in a synced folder (%s). Syncing can corrupt a database in "
-            "use, and uploads participants' data. Stop the survey, and move the study elsewhere.",
+            "%s is in a synced folder, %s, where `serve` will not start. Move the study elsewhere.",
             file,
-            name,
+            synced,
         )
+
+
+def _synced_folder(file: Path) -> Path | None:
+    return next(filter(_is_synced, file.parents), None)
+
+
+def _is_synced(folder: Path) -> bool:
+    signs = [folder / name for name in _SYNC_MARKERS]
+    if folder.name in ("Desktop", "Documents"):
+        # macOS syncs these two where they lie, and links to them from iCloud Drive.
+        signs.append(folder.parent / "Library/Mobile Documents/com~apple~CloudDocs" / folder.name)
+    return bool(_SYNCED.fullmatch(folder.name)) or any(map(os.path.lexists, signs))
 
 
 def _size(path: Path) -> int:

@@ -6,6 +6,8 @@ It comes from their random token, so a slip in it names nobody, and nobody can g
 import hashlib
 import re
 
+from rightreason.study.base import digest
+
 # No letters that look alike, as people type these from paper. Twelve of them make 59 bits.
 LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
 LENGTH = 12
@@ -36,3 +38,9 @@ def as_reference(typed: str) -> str | None:
 
 def _grouped(letters: str) -> str:
     return "-".join(letters[at : at + 4] for at in range(0, LENGTH, 4)).upper()
+
+
+def answer_id(participant: str, step: int, question: str, about: str | None, text: str) -> str:
+    """What names one free-text answer in a file that names no person."""
+    # The letter keeps a spreadsheet from reading an id such as 12e345 as a number.
+    return f"t{digest(participant, str(step), question, about or '', text)[:12]}"

@@ -15,6 +15,7 @@ from rightreason.db import (
     copies,
     engines,
     events,
+    leases,
     lineage,
     placement,
     schema,
@@ -22,9 +23,10 @@ from rightreason.db import (
 )
 from rightreason.db.carrying import Dropped, Legacy
 from rightreason.db.database import Database
+from rightreason.db.erasing import scrub
 from rightreason.db.errors import DamagedError, MovedError
 from rightreason.db.soundness import read_everything
-from rightreason.db.withdrawal import remembered, scrub
+from rightreason.db.withdrawal import remembered
 from rightreason.study.errors import UserError
 
 _logger = logging.getLogger(__name__)
@@ -83,9 +85,10 @@ def restore(
         raise UserError(f"There is no backup at {backup_file}.")
     if not folder.is_dir():
         raise UserError(f"There is no study folder at {folder}.")
-    with Database(folder, engines.locate(folder, database)) as old:
+    with leases.copying(folder), Database(folder, engines.locate(folder, database)) as old:
         if old.file == backup_file.resolve():
             raise UserError(f"{backup_file} is the database itself. Name one of its backups.")
+        placement.refuse_if_synced(old.file)
         with old.unserved(), _staged(folder, backup_file, force) as rows:
             kept = copies.unused_path(folder, "before-restore")
             readable, broken = _inspect(old, overwrite)

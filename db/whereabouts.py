@@ -1,12 +1,12 @@
 """The one record of where participants' data has been copied.
 
-The study's folder is searched for databases, and any other copy is in the log before its first
-byte is written. A database copy that can be read is asked whom it holds.
+The study's folder is searched, and any copy elsewhere is recorded before its first byte is written.
 """
 
-import logging
+import glob
 import mmap
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,14 +14,17 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from rightreason.db import engines, events, identities, placement
+from rightreason.db import engines, events
 from rightreason.db.database import Database
 from rightreason.db.errors import StorageError
-from rightreason.db.identities import Identity
-
-_logger = logging.getLogger(__name__)
+from rightreason.study.load import STUDY_FILE
 
 T = TypeVar("T")
+
+ELSEWHERE_FILE = "copies.txt"
+"""Paths outside the study's folder. Unlike the log, it outlasts the loss of the database."""
+_SEARCHED = (".db", ".csv")
+_SHEETS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,38 +32,80 @@ class Copy:
     kind: str
     """The command that made it."""
     path: Path
+    reason: str = ""
+    """Why a withdrawal could not erase it."""
 
 
 @contextmanager
 def backing_up(database: Database, path: Path) -> Iterator[None]:
     """Log the backup that the block writes. A database that cannot be written is still copied."""
-    note = None
+    begun = None
     if path.suffix != ".db" or not path.resolve().is_relative_to(database.folder.resolve()):
         with suppress(StorageError), database.writing() as connection:
-            note = events.record_copy(connection, "copying", path)
+            begun = events.record_copy(connection, "copying", path)
     try:
         yield
     finally:
-        try:
-            with database.writing() as connection:
-                events.forget(connection, note or "")
-                if path.exists():
-                    events.record_copy(connection, "backup", path)
-        except StorageError as error:
+        if path.exists():
+            note(database.folder, path)
+        with suppress(StorageError), database.writing() as connection:
+            events.forget(connection, begun or "")
             if path.exists():
-                _logger.warning("The backup is made, but the log does not list it. %s", error)
+                events.record_copy(connection, "backup", path)
+
+
+def note(folder: Path, *paths: Path) -> None:
+    """Record these files, unless a search of the folder would find them."""
+    known, folder = noted(folder), folder.resolve()
+    new = [
+        path
+        for path in map(Path.resolve, paths)
+        if path not in known and not (path.is_relative_to(folder) and path.suffix in _SEARCHED)
+    ]
+    if new:
+        with suppress(OSError), (folder / ELSEWHERE_FILE).open("ab") as file:
+            file.writelines(os.fsencode(path) + b"\n" for path in new)
+
+
+def noted(folder: Path) -> list[Path]:
+    path = folder / ELSEWHERE_FILE
+    lines = path.read_bytes().splitlines() if path.is_file() else []
+    return [Path(os.fsdecode(line)) for line in lines if line.strip()]
+
+
+def recorded(folder: Path, log: Iterable[events.Event]) -> dict[Path, str]:
+    """Each path in this log or in the folder's list, with the command that wrote there."""
+    kinds = {
+        path: "coding" if path.suffix.lower() in _SHEETS else "backup" for path in noted(folder)
+    }
+    for event in log:
+        if path := event.details.get("path"):
+            kind = event.details.get("by", event.kind)
+            kinds[Path(path)] = "backup" if kind == "copying" else kind
+    return kinds
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Every file in the folder, but for those of another study that lies within it."""
+    for parent, inner, names in os.walk(folder.resolve()):
+        inner[:] = [
+            name for name in inner if not os.access(Path(parent, name, STUDY_FILE), os.F_OK)
+        ]
+        yield from (Path(parent, name) for name in names)
 
 
 def database_copies(database: Database, log: list[events.Event]) -> list[Path]:
-    """Every other database file in the study's folder or its log, half-written ones included."""
-    files = set()
-    for path in database.folder.resolve().rglob("*.db*"):
-        if path.name.endswith((".db", ".db-wal")):
-            files.add(path.with_suffix(".db"))
-    for event in log:
-        if event.kind in ("backup", "copying"):
-            path = Path(event.details["path"])
-            files.update(each for each in (path, *path.parent.glob(".partial-*")) if each.is_file())
+    """Every other database file in the study's folder or its record, half-written ones included."""
+    files = {
+        path.with_suffix(".db")
+        for path in files_under(database.folder)
+        if path.name.endswith((".db", ".db-wal"))
+    }
+    for path, kind in recorded(database.folder, log).items():
+        if kind == "backup":
+            halves = path.parent.glob(f".partial-*{glob.escape(path.suffix)}")
+            with suppress(OSError):
+                files.update(filter(Path.is_file, (path, *halves)))
     return sorted(path for path in files if path.resolve() != database.file)
 
 
@@ -75,41 +120,17 @@ def ask(path: Path, question: Callable[[Connection], T]) -> T | None:
     return None
 
 
-def full_log(connection: Connection, simulated: bool = False) -> list[events.Event]:
-    """The cohort's log, with the backups that were begun and never ended."""
-    return events.history(connection, simulated=simulated) + events.history(connection, "copying")
+def full_log(connection: Connection) -> list[events.Event]:
+    """Both cohorts' logs, with the backups that were begun and never ended."""
+    logs = (events.history(connection), events.history(connection, simulated=True))
+    return [*logs[0], *logs[1], *events.history(connection, "copying")]
 
 
-def holding(database: Database, person: Identity) -> tuple[tuple[Copy, ...], set[str]]:
-    """The copies that hold this person or may, and the digests of the tokens they have there."""
-    with database.connect() as connection:
-        log, their_log = full_log(connection), full_log(connection, person.simulated)
-    copies = {
-        Path(path): event.details.get("by", event.kind)
-        for event in their_log
-        if (path := event.details.get("path"))
-        and event.kind != "copying"
-        and event.arrivals >= person.number
-    }
-    backups = {Path(event.details["path"]) for event in log if event.kind == "backup"}
-    digests = {person.token_digest}
-    for path in database_copies(database, log):
-        people = ask(path, identities.everyone)
-        theirs = {each.token_digest for each in people or () if each.is_same_person(person)}
-        digests |= theirs
-        parts = [part for part in placement.parts_of(path)[:2] if part.is_file()]
-        if theirs or (people is None and any(_mentions(part, person) for part in parts)):
-            copies |= dict.fromkeys(parts, "backup" if path in backups else "database")
-        elif people is not None:
-            copies.pop(path, None)
-    return tuple(Copy(kind, path) for path, kind in copies.items()), digests
-
-
-def _mentions(path: Path, person: Identity) -> bool:
-    try:
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            return data.find(person.pseudonym.encode()) >= 0
-    except ValueError:
-        return False  # It is empty.
-    except OSError:
-        return True
+def mentions(path: Path, words: Iterable[str]) -> bool:
+    """Whether the file's bytes hold any of these. Never use it on a database that is open."""
+    spellings = [word.encode(encoding) for word in words for encoding in ("utf-8", "utf-16-le")]
+    with path.open("rb") as file:
+        if not path.stat().st_size:
+            return False
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            return any(data.find(each) >= 0 for each in spellings)

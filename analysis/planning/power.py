@@ -16,6 +16,7 @@ from rightreason.analysis.planning.planner import Planner, over
 from rightreason.analysis.planning.power_report import write_power_report
 from rightreason.analysis.planning.simulator import MOST_PER_ARM, Simulator, Size
 from rightreason.analysis.selection import AGENT, PAIR
+from rightreason.db.engines import DEFAULT_FILE
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.outcomes import built_in, margin_of
@@ -60,6 +61,7 @@ def power(
     pair_sd: float | None = None,
     pilot: Path | str | None = None,
     simulated: bool = False,
+    database: str | None = None,
     dropout: float = DROPOUT,
     excluded: float = EXCLUDED,
     fee: float = 0.0,
@@ -76,6 +78,8 @@ def power(
         correlation: Between a person's two answers.
         person_sd, trial_sd, pair_sd: In logits: of skill, and of the effect over trials and pairs.
         pilot, simulated: A study folder whose real or simulated answers give the variation.
+        database: The pilot's database URL. A pilot in another folder with a `responses.db` of its
+            own is read from that.
         dropout, excluded: The shares who leave, and of the rest who are left out.
         fee: The recruiter's share on top of pay.
         runs, seed: Simulated studies for each point, and what decides them.
@@ -96,7 +100,12 @@ def power(
         raise UserError("The runs are from 1 to 100,000.")
     if simulated and pilot is None:
         raise UserError("--simulated chooses the participants of a --pilot. Name its folder.")
-    data = None if pilot is None else load_dataset(pilot, simulated=simulated, purpose="power")
+    data = None
+    if pilot is not None:
+        # RIGHTREASON_DATABASE may well name the main study's answers, which are no pilot's.
+        apart = (Path(pilot) / DEFAULT_FILE).exists() and not Path(pilot).samefile(folder)
+        url = None if apart else database
+        data = load_dataset(pilot, simulated=simulated, database=url, purpose="power")
     planner = Planner(study, given, data, runs, seed)
     planned = list(planner.all_tests())
     first = planned[0][1]

@@ -72,6 +72,9 @@ def export(
     recruiter_ids: Annotated[
         bool, typer.Option("--recruiter-ids", help="Also write the ids that identify people.")
     ] = False,
+    free_text: Annotated[
+        bool, typer.Option("--free-text", help="Also write what people typed, in its own file.")
+    ] = False,
     excel: Annotated[
         bool, typer.Option("--excel", help="Also write copies that Excel opens rightly.")
     ] = False,
@@ -83,6 +86,7 @@ def export(
     """
     from rightreason.analysis.export import RECRUITER_IDS
     from rightreason.analysis.export import export as run
+    from rightreason.analysis.free_text import FREE_TEXT
     from rightreason.analysis.grammar import counted
 
     into = into or _default(folder, "export", simulated)
@@ -93,6 +97,7 @@ def export(
             simulated=simulated,
             database=database,
             recruiter_ids=recruiter_ids,
+            free_text=free_text,
             excel=excel,
             progress=progress,
         )
@@ -101,7 +106,9 @@ def export(
     out.print("Beside it are codebook.csv, and reproduce.R, which repeats the planned tests.")
     if recruiter_ids:
         out.print(f"{into / RECRUITER_IDS} identifies people. Do not share it.")
-    err.print("Next: read the free text for anything that identifies someone, before you share it.")
+    if free_text:
+        out.print(f"{into / FREE_TEXT} can identify people. Read it before you share it.")
+    err.print(f"Next: share {into}, or check it with: Rscript {into / 'reproduce.R'}")
 
 
 @commands.command()

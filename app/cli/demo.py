@@ -25,7 +25,14 @@ def demo(
     Example: rightreason demo my-demo
     """
     from rightreason.app.demo import build_demo
+    from rightreason.db.engines import VARIABLE
+    from rightreason.study.errors import UserError
 
+    if os.environ.get(VARIABLE):
+        raise UserError(
+            f"{VARIABLE} names a study's database, and the demo's answers do not belong there. "
+            "Run the demo without that variable."
+        )
     with progress_bars() as progress:
         report = build_demo(folder, jobs=jobs or cores(), progress=progress)
     out.print(f"Wrote the study and its clips to {folder}")

@@ -7,6 +7,7 @@ import typer
 
 from rightreason.app.cli.console import (
     AsJson,
+    Database,
     Device,
     EveryCore,
     Scheduler,
@@ -62,7 +63,7 @@ def _templates() -> str:
 
 
 @commands.command()
-def check(folder: StudyFolder, as_json: AsJson = False) -> None:
+def check(folder: StudyFolder, as_json: AsJson = False, database: Database = None) -> None:
     """List every problem in a study, each with its key.
 
     Example: rightreason check my-study
@@ -86,7 +87,7 @@ def check(folder: StudyFolder, as_json: AsJson = False) -> None:
         step = f'The clips match the manifest. Next: rightreason preview "{folder}"'
     except UserError as stale:
         manifest, step = None, str(stale)
-    out.print(f"No problems in {folder / STUDY_FILE} ({describe_current(folder)}).")
+    out.print(f"No problems in {folder / STUDY_FILE} ({describe_current(folder, database)}).")
     out.print(f"It takes a participant about {estimated_minutes(study, manifest):.0f} min.")
     for note in advice:
         out.print(f"Note: {note}")

@@ -9,6 +9,7 @@ from typer.core import TyperCommand
 
 from rightreason.app.cli.console import (
     AsJson,
+    Database,
     Seed,
     Simulated,
     StudyFolder,
@@ -231,6 +232,7 @@ def power(
     runs: Annotated[int, typer.Option(help="Simulated studies for each point.")] = 1000,
     seed: Seed = 0,
     as_json: AsJson = False,
+    database: Database = None,
 ) -> None:
     """Find how many people, trials and agent pairs the study needs, and what it costs.
 
@@ -248,6 +250,7 @@ def power(
             baseline=baseline,
             sd=sd,
             pilot=pilot,
+            database=database,
             simulated=simulated,
             correlation=correlation,
             person_sd=person_sd,

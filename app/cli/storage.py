@@ -75,9 +75,13 @@ def withdraw(
         str, typer.Argument(metavar="ID", help="A reference, recruiter id or pseudonym.")
     ],
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    missing_are_deleted: Annotated[
+        bool,
+        typer.Option("--missing-are-deleted", help="Wait for no copy whose folder is gone."),
+    ] = False,
     database: Database = None,
 ) -> None:
-    """Erase one participant for good, and list the copies that still hold them.
+    """Erase one participant for good, from the database and from its copies.
 
     Example: rightreason withdraw my-study K7QM-3XWD-9FDA --yes
     """
@@ -91,18 +95,30 @@ def withdraw(
             "them? Pay them first. (--yes skips this.)"
         )
         typer.confirm(question, abort=True, err=True)
-    done = withdraw(folder, person, database=database)
+    done = withdraw(folder, person, database=database, missing_are_deleted=missing_are_deleted)
     if done.erased_now:
         out.print(f"Erased {done.participant}. The participant flow counts one withdrawal.")
     else:
-        out.print(f"{done.participant} was no longer in the database. A restore here erases them.")
+        out.print(f"{done.participant} was no longer in the database.")
+    for heading, copies in (
+        ("Erased them from:", done.erased_from),
+        ("Not where they were written. If you moved or copied one, they are in it:", done.missing),
+        ("NOT erased from:", done.copies),
+    ):
+        if copies:
+            out.print(heading)
+        for copy in copies:
+            out.print(f"  {copy.path} ({copy.kind}) {copy.reason}".rstrip())
+    for decision, bonus in done.listed_pay:
+        out.print(f"A payment list had them as '{decision}', with a bonus of {bonus}.")
+    if done.bonus_sent:
+        out.print("`prolific settle` has sent their bonus. Do not pay it again.")
     if done.warning:
         out.print(done.warning)
-    if not done.copies:
-        out.print("No known backup, export or report holds them.")
-        return
-    out.print("These copies may still hold their data:")
-    for copy in done.copies:
-        moved = "" if copy.path.exists() else ", no longer at this path"
-        out.print(f"  {copy.path} ({copy.kind}{moved})")
-    out.print("Next: delete those and any copies of them, and make them again.")
+    if not done.finished:
+        out.print(
+            "Next: the withdrawal is unfinished. Mend the above and run this again. If a copy "
+            "whose folder is gone was deleted, add --missing-are-deleted."
+        )
+        raise typer.Exit(1)
+    out.print("Next: run `analyze` and `export` again, since their totals still count this person.")

@@ -15,7 +15,7 @@ from rightreason.app.deploy.wheel import WHEELS, write_wheel
 from rightreason.app.survey.assets import FOR_EVER, MEDIA_TYPES
 from rightreason.app.survey.clips import FOR_A_DAY
 from rightreason.app.survey.server import load_rendered
-from rightreason.db.engines import DEFAULT_FILE
+from rightreason.db.engines import DEFAULT_FILE, VARIABLE
 from rightreason.study.errors import UserError
 from rightreason.study.files import replacing, write_text
 from rightreason.study.load import STUDY_FILE, text_files
@@ -143,6 +143,8 @@ def _warnings(folder: Path, recruiter: str) -> tuple[str, ...]:
     warnings = []
     if (folder / DEFAULT_FILE).exists():
         warnings.append(f"{folder / DEFAULT_FILE} stays here. The server keeps its own answers.")
+    if os.environ.get(VARIABLE):
+        warnings.append(f"The server does not get {VARIABLE}. It keeps its own answers.")
     if recruiter == "classroom":
         warnings.append("Classroom links live in the database, so run `links` on the server.")
     return tuple(warnings)

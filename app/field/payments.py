@@ -10,7 +10,7 @@ import pandas as pd
 from rightreason.analysis.tables import read_table, write_csv
 from rightreason.app.field import decisions
 from rightreason.app.field.decisions import Claim, Line
-from rightreason.db import events
+from rightreason.db import events, leases
 from rightreason.db.ledger import BonusLedger
 from rightreason.db.looks import logbook
 from rightreason.db.participants import fold
@@ -67,28 +67,29 @@ def payments(
     files = tuple(out / name for name in _FILES)
     if export and Path(export).resolve() in [path.resolve() for path in files]:
         raise UserError(f"{export} would be overwritten. Choose another --out folder.")
-    with Records.open(folder, database) as records:
-        people = decisions.recruits(records)
-        if not people and not claims:
-            raise UserError(
-                "No real participant has a recruiter id, so there is nobody to pay. Ids are "
-                "stored once [recruiter] in study.toml has a `kind`."
-            )
-        log_lists(records, out)
-    lines = decisions.reconcile(study, people, claims)
+    with leases.copying(folder):
+        with Records.open(folder, database) as records:
+            people = decisions.recruits(records)
+            if not people and not claims:
+                raise UserError(
+                    "No real participant has a recruiter id, so there is nobody to pay. Ids are "
+                    "stored once [recruiter] in study.toml has a `kind`."
+                )
+            log_lists(records, out)
+        lines = decisions.reconcile(study, people, claims)
 
-    def listing(decision: str) -> str:
-        return "".join(f"{line.recruiter_id}\n" for line in lines if line.decision == decision)
+        def listing(decision: str) -> str:
+            return "".join(f"{line.recruiter_id}\n" for line in lines if line.decision == decision)
 
-    due = [line for line in lines if line.bonus_is_due]
-    sent = BonusLedger(Path(folder)).attempts(line.recruiter_id for line in due)
-    bonuses = [line for line in due if line.recruiter_id not in sent]
-    one_sided = [line for line in lines if claims is not None and line.found != "both"]
-    write_text(files[0], listing("approve"))
-    write_text(files[1], "".join(f"{line.recruiter_id},{line.bonus}\n" for line in bonuses))
-    write_lines(files[2], lines)
-    write_lines(files[3], one_sided)
-    write_text(files[4], listing("ask to return"))
+        due = [line for line in lines if line.bonus_is_due]
+        sent = BonusLedger(Path(folder)).attempts(line.recruiter_id for line in due)
+        bonuses = [line for line in due if line.recruiter_id not in sent]
+        one_sided = [line for line in lines if claims is not None and line.found != "both"]
+        write_text(files[0], listing("approve"))
+        write_text(files[1], "".join(f"{line.recruiter_id},{line.bonus}\n" for line in bonuses))
+        write_lines(files[2], lines)
+        write_lines(files[3], one_sided)
+        write_text(files[4], listing("ask to return"))
     total = sum((line.bonus for line in bonuses), decisions.NOTHING)
     currency = study.payment.currency
     return Payments(tuple(lines), currency, total, len(one_sided), left_out, files, len(sent))

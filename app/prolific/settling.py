@@ -16,6 +16,7 @@ from rightreason.app.prolific.api import Listing, Prolific, Submission, from_hun
 from rightreason.app.prolific.recruiting import Confirm, DeclinedError
 from rightreason.app.prolific.settings import return_reason
 from rightreason.app.prolific.transport import ProlificError
+from rightreason.db import leases
 from rightreason.db.ledger import BonusLedger
 from rightreason.db.participants import fold
 from rightreason.db.records import Records
@@ -85,10 +86,11 @@ def settle(
         link.check_currency(prolific, listing, study)
         # Prolific first: whoever has submitted by now has their last page in the database.
         listed = [each for each in prolific.submissions(listing.id) if each.participant_id]
-        with Records.open(folder, database) as records:
-            lines = decisions.reconcile(study, decisions.recruits(records), map(_claim, listed))
-            log_lists(records, file.parent)
-        write_lines(file, lines)
+        with leases.copying(folder):
+            with Records.open(folder, database) as records:
+                lines = decisions.reconcile(study, decisions.recruits(records), map(_claim, listed))
+                log_lists(records, file.parent)
+            write_lines(file, lines)
 
         submissions = _submission_of(lines, listed)
         approvals = [submissions[each.recruiter_id].id for each in _marked(lines, "approve")]

@@ -153,7 +153,8 @@ def test_the_export_gives_the_reports_result_and_descriptions(controlled, tmp_pa
 
 
 def test_the_export_is_described_and_keeps_recruiter_ids_out(paper, tmp_path):
-    export(paper, out := tmp_path / "export", recruiter_ids=True, excel=True)
+    export(paper, out := tmp_path / "export", recruiter_ids=True, free_text=True, excel=True)
+    assert f"'{HOSTILE}" in set(pd.read_csv(out / "free-text.csv")["value"])
     assert (out / "excel" / "answers.csv").read_bytes().startswith(codecs.BOM_UTF8)
     assert len(pd.read_csv(out / "recruiter-ids.csv")) == 31
     tables = export(paper, out)
@@ -169,7 +170,7 @@ def test_the_export_is_described_and_keeps_recruiter_ids_out(paper, tmp_path):
     columns = {column for table in tables.values() for column in table.columns}
     assert {each["name"] for each in described["variableMeasured"]} == columns
     assert set(pd.read_csv(out / "codebook.csv")["column"]) == columns
-    assert f"'{HOSTILE}" in set(pd.read_csv(out / "data" / "study-answers_data.csv")["value"])
+    assert not any("HYPERLINK" in path.read_text("utf-8") for path in out.rglob("*.*"))
 
 
 def test_looks_are_logged_until_the_study_closes(paper, tmp_path):

@@ -82,7 +82,9 @@ def test_a_restore_undoes_no_withdrawal_and_hides_no_look(database, folder, url)
     field = field_of(database)
     finished(field, "stays"), finished(field, "goes")
     path = backup(folder, database=url).path
+    made_by_hand = path.read_bytes()
     withdraw(folder, "goes", database=url)
+    path.write_bytes(made_by_hand)
     control.unblind(database)
     assert restore(folder, path, database=url, overwrite=True).erased_again == 1
     with Records.open(folder, url) as records:
@@ -201,7 +203,9 @@ def test_a_lost_database_brings_back_nobody_who_withdrew(folder, witness, caplog
         finished(field, "stays"), finished(field, "goes")
         path = backup(folder).path
         finished(field, "later")
+    made_by_hand = path.read_bytes()
     withdraw(folder, "goes")
+    path.write_bytes(made_by_hand)
     if witness == "a later backup":
         backup(folder)
         (folder / "withdrawn.txt").unlink()

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import event
 
 from rightreason.app.field.steering import set_state
-from rightreason.db import engines
+from rightreason.db import engines, leases
 from rightreason.db.backups import backup, restore
 from rightreason.db.database import Database
 from rightreason.db.errors import MovedError, StorageError
@@ -154,3 +154,55 @@ def test_a_synced_folder_is_warned_of_once(tmp_path, caplog, parent, synced):
     for _ in range(2):
         Database.open(tmp_path / parent).close()
     assert caplog.text.count("in a synced folder") == synced
+
+
+@pytest.mark.parametrize(
+    ("parent", "sign"),
+    [
+        ("Uni Dropbox", "Uni Dropbox"),
+        ("work", "work/.stfolder"),
+        ("Documents", "Library/Mobile Documents/com~apple~CloudDocs/Documents"),
+    ],
+)
+def test_no_answers_go_into_a_synced_folder(folder, tmp_path, parent, sign):
+    with Database.open(folder) as database:
+        finished(field_of(database))
+    copy = backup(folder, tmp_path / "copy.db").path
+    for name in (parent, sign):
+        (tmp_path / name).mkdir(parents=True, exist_ok=True)
+    moved = folder.rename(tmp_path / parent / "study")
+    with pytest.raises(UserError, match=r"synced folder.*Move the study"):
+        Database.open(moved, serving=True)
+    with pytest.raises(UserError, match="synced folder"):
+        restore(moved, copy, overwrite=True)
+    assert status(moved).statuses == {"completed": 1}
+    Database.open(moved, f"sqlite:///{tmp_path}/elsewhere.db", serving=True).close()
+
+
+def test_a_survey_that_keeps_its_turn_holds_up_no_other_for_ever(folder, monkeypatch):
+    monkeypatch.setattr(engines, "patience", lambda bulk: 0.2)
+    with Database.open(folder, serving=True) as database:
+        with leases.turn_to_write(database.file, 1):
+            with leases.turn_to_write(database.file, 0.05) as seconds_left:
+                assert seconds_left == 0
+            database.check_writable()
+            with closing(sqlite3.connect(database.file)) as other:
+                other.execute("BEGIN IMMEDIATE")
+                with pytest.raises(StorageError, match="holds the database locked"):
+                    database.check_writable()
+        # Those who gave up have left the queue.
+        with leases.turn_to_write(database.file, 60) as seconds_left:
+            assert seconds_left > 0
+
+
+def test_a_look_at_a_backup_is_logged_in_the_database_of_the_variable(
+    folder, tmp_path, monkeypatch
+):
+    monkeypatch.setenv(engines.VARIABLE, url := f"sqlite:///{tmp_path}/own.db")
+    with Database.open(folder, url) as database:
+        finished(field_of(database))
+    copy = backup(folder, tmp_path / "copy.db", database=url).path
+    with Records.open(folder, f"sqlite:///{copy}") as records:
+        records.log_look("analyze")
+    with Records.open(folder, url) as records:
+        assert len(records.looks()) == 1

@@ -56,20 +56,21 @@ def test_withdrawing_erases_one_person_and_keeps_a_count(database, folder, url):
     assert_counts_are_true(database)
 
 
-def test_withdrawing_names_the_copies_made_since_the_person_arrived(database, folder, url):
+def test_withdrawing_names_the_missing_copies_made_since_the_person_arrived(database, folder, url):
     field = field_of(database)
     finished(field)
-    backup(folder, database=url)
+    backup(folder, database=url).path.rename(folder.parent / "early.db")
     finished(field)
     holding = backup(folder, database=url).path
     for simulated in (False, True):
         with Records.open(folder, url, simulated=simulated) as records:
             records.log_look("export", folder / f"export-{simulated}")
-    copies = withdraw(folder, "p000002", database=url).copies
-    assert [(copy.kind, copy.path) for copy in copies] == [
-        ("backup", holding),
-        ("export", folder / "export-False"),
+    done = withdraw(folder, "p000002", database=url)
+    assert [(copy.kind, copy.path) for copy in done.erased_from] == [("backup", holding)]
+    assert [(copy.kind, copy.path) for copy in done.missing] == [
+        ("export", folder / "export-False")
     ]
+    assert done.finished and not done.copies
 
 
 def test_an_unknown_or_ambiguous_name_erases_nobody(database, folder, url):
@@ -120,13 +121,13 @@ def test_an_interrupted_withdrawal_can_be_finished(folder, monkeypatch, name):
             patch.setattr("rightreason.db.withdrawal.scrub", Mock(side_effect=KeyboardInterrupt))
             withdraw(folder, name)
         assert "P000002 is unfinished" in status(folder).warnings[-1]
-        assert [copy.kind for copy in withdraw(folder, name).copies] == ["export"]
+        assert [copy.kind for copy in withdraw(folder, name).missing] == ["export"]
         assert (status(folder).erasing, status(folder).withdrawn) == ((), 1)
         for path in folder.glob("responses.db*"):
             assert b"my secret" not in path.read_bytes()
 
 
-def test_withdrawing_names_exactly_the_databases_that_hold_the_person(folder, tmp_path):
+def test_withdrawing_reaches_exactly_the_databases_that_hold_the_person(folder, tmp_path):
     with Database.open(folder) as database:
         field = field_of(database)
         finished(field)
@@ -142,14 +143,16 @@ def test_withdrawing_names_exactly_the_databases_that_hold_the_person(folder, tm
     half.write_bytes(bytes(100) + whole[100:])
     working.parent.mkdir()
     working.write_bytes(whole)
-    assert {copy.path for copy in withdraw(folder, "later").copies} == {half, working}
+    assert {copy.path for copy in withdraw(folder, "later").erased_from} == {half, working}
+    assert not half.exists() and not working.exists()
 
     done = withdraw(folder, "dropped")
-    assert (done.erased_now, [copy.path for copy in done.copies]) == (False, [replaced])
-    assert restore(folder, replaced, overwrite=True).erased_again == 1
+    assert (done.erased_now, [copy.path for copy in done.erased_from]) == (False, [replaced])
+    assert restore(folder, replaced, overwrite=True).participants == 1
 
 
 def test_a_discarded_backup_is_not_listed(database, folder, url):
     finished(field_of(database))
     discard(folder, backup(folder, database=url).path, database=url)
-    assert withdraw(folder, "P000001", database=url).copies == ()
+    done = withdraw(folder, "P000001", database=url)
+    assert done.copies == done.missing == ()

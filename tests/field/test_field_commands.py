@@ -48,9 +48,11 @@ def test_a_classroom_study_from_links_to_withdrawal(tmp_path):
     assert run("withdraw", folder, codes[0], typed="n\n").exit_code == 1
     assert "2 completed" in run("status", folder).stdout
     said = run("withdraw", folder, codes[0], "--yes").stdout
-    assert "pay (payments)" in said
+    assert "approve.txt (payments)" in said
     assert "copy.db (backup)" in said
-    assert "Erased again" in run("restore", folder, tmp_path / "copy.db", "--overwrite").stdout
+    assert "had them as 'approve'" in said and "NOT erased" not in said
+    restored = run("restore", folder, tmp_path / "copy.db", "--overwrite").stdout
+    assert "Restored 1 participant" in restored
     assert "1 completed, 1 withdrawn" in run("status", folder).stdout
     with Records.open(folder) as records:
         assert [look.details["by"] for look in records.looks()] == ["reopen", "unblind"]
@@ -138,3 +140,14 @@ def test_a_planned_look_says_go_on_or_stop_and_is_no_look(tmp_path, effect, deci
     assert said.splitlines()[-1] == f"Planned look 1, at 36 completed: {decision}."
     with Records.open(folder, simulated=True) as records:
         assert records.log("look") == []
+
+
+def test_commands_read_the_database_that_the_variable_names(tmp_path, monkeypatch):
+    folder = own_videos_study(tmp_path / "s")
+    monkeypatch.setenv("RIGHTREASON_DATABASE", url := f"sqlite:///{tmp_path}/elsewhere.db")
+    with Database.open(folder, url) as database:
+        finished(field_of(database))
+    assert describe_current(folder, url).startswith("version v1 ")
+    assert describe_current(folder, url) in " ".join(run("check", folder).stdout.split())
+    assert "RIGHTREASON_DATABASE" in str(run("demo", tmp_path / "demo").exception)
+    assert not (tmp_path / "demo").exists()

@@ -77,7 +77,7 @@ def test_the_replication_study_ends_in_the_report(tmp_path, page, cli):
     expect(page.get_by_text("100.0%").first).to_be_visible()
     assert page.locator("img[onerror]").count() == 0
 
-    cli("export", folder, "--out", tmp_path / "export")
+    cli("export", folder, "--out", tmp_path / "export", "--free-text")
     cells = [
         cell
         for path in (tmp_path / "export").rglob("*.csv")
