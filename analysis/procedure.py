@@ -80,6 +80,8 @@ def _block(study: Study, block: Block) -> str:
     if len(set(block.rotate)) > 1:
         over = "trials and people" if max(given.values()) > 1 else "people"
         parts.append(f"with {named('view', block.rotate)} rotated over {over}")
+    elif len(pools) > 1 and all(block.views(arm) == (arm,) for arm in pools):
+        parts.append("with the view that <has/had> their arm's name")
     else:
         parts.append(_by_arm({arm: f"with {named('view', block.views(arm)[:1])}" for arm in pools}))
     if block.feedback:

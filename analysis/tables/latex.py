@@ -114,7 +114,7 @@ def write_latex(path: Path, frame: pd.DataFrame, caption: str) -> None:
     tables = [
         [
             r"\begin{table}",
-            r"\centering\footnotesize",
+            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
             rf"\caption{{{_escaped(_plain(caption))}{' (continued)' if number else ''}}}",
             rf"\begin{{tabular}}{{{'l' * max(1, len(widths))}}}",
             *(r"\toprule", header, r"\midrule", *page, r"\bottomrule"),
