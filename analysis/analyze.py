@@ -15,6 +15,7 @@ from rightreason.analysis.results import charts, clicks
 from rightreason.analysis.results.contrasts import Row
 from rightreason.analysis.results.display import BEFORE_TRIALS, displayed
 from rightreason.analysis.results.findings import Results, estimate_all
+from rightreason.analysis.results.interim import take_looks
 from rightreason.analysis.results.verdicts import statistic
 from rightreason.analysis.tables import write_csv, write_latex
 from rightreason.db import leases
@@ -62,6 +63,8 @@ def analyze(
             out=Path(out) if out else None,
             progress=progress,
         )
+        if version is None:
+            take_looks(data, frozen, database)
         results = estimate_all(data, frozen)
         if out:
             _write(results, data, Path(out))

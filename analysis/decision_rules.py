@@ -38,5 +38,7 @@ def describe_looks(plan: Analysis, target: int) -> str:
         )
     return (
         f"At interim looks, α is spent by {SPENDING[plan.spending]} function: {rule} Every "
-        "contrast is held to the α at which the study ends, and its intervals are widened to match."
+        "contrast is held to the α at which the study ends, and its intervals are widened to "
+        "match. If people finish after a stop and before the target, all are analysed, and the "
+        "boundary is worked out as if that look had come at their number."
     )

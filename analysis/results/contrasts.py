@@ -22,6 +22,7 @@ from rightreason.analysis.selection import (
     first_factor,
     second_factor,
 )
+from rightreason.study.checks.confounds import why_withheld
 from rightreason.study.outcomes import built_in, margin_of
 from rightreason.study.spec.analysis import DETECTION, SECONDS, YES_OR_NO, Contrast
 from rightreason.study.spec.study import Study
@@ -89,6 +90,8 @@ def tested(
         row |= test.equivalence(rows["y"], margin, alpha, binary=binary)
     if claims.against_chance(contrast) and outcome not in DETECTION and len(rows) and not chance:
         row |= {"p": None, "note": "This kind of question has no level of chance."}
+    if withheld := why_withheld(study, contrast):
+        row["note"] = withheld
     return _in_seconds(row) if outcome == SECONDS else row
 
 

@@ -49,14 +49,18 @@ def _versions(versions: pd.DataFrame) -> str:
     if len(versions) == 1:
         return ""
     used, others = versions[versions["used"]], versions[~versions["used"]]
+    each = listed([f"{row.completed:,} completed {row.label}" for row in used.itertuples()])
+    why = "which differ in wording alone" if used["default"].all() else "as asked"
+    pooled = f"{len(used)} versions of the study are pooled here, {why}: {each}."
     if others.empty:
-        each = [f"{row.completed:,} completed {row.label}" for row in used.itertuples()]
-        return f"{len(used)} versions of the study are pooled here, as asked: {listed(each)}."
-    return (
-        f"This covers version {used['label'].item()} only, and leaves out "
-        f"{counted(others['completed'].sum(), 'participant')} who completed "
+        return pooled
+    left_out = (
+        f"leaves out {counted(others['completed'].sum(), 'participant')} who completed "
         f"{listed(list(others['label']), 'or')}."
     )
+    if len(used) > 1:
+        return f"{pooled} That {left_out}"
+    return f"This covers version {used['label'].item()} only, and {left_out}"
 
 
 def methods(
@@ -157,6 +161,9 @@ def _looks(data: Dataset, summary: dict[str, Any], alpha: float) -> list[str]:
     sentences += [
         f"The look after {look['completed']:,} said to {look['decision']}." for look in looks
     ] or ["None fell due."]
+    stopped = looks and looks[-1]["decision"] == "stop"
+    if stopped and data.participants["finish_order"].count() > looks[-1]["completed"]:
+        sentences.append("Those who finished after that are analysed too.")
     return [*sentences, f"The α in force here is {alpha:.3g}, and intervals are widened to match."]
 
 

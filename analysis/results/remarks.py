@@ -17,7 +17,7 @@ from rightreason.analysis.results.robustness import AS_CHANGED, AS_PLANNED, NO_E
 from rightreason.analysis.results.verdicts import amount, effect, evidence, p_is, verdict
 from rightreason.analysis.selection import EVERYONE, THESE_AGENTS, THESE_TRIALS, cell_name
 from rightreason.analysis.wording import UNDECIDED
-from rightreason.study.checks.analysis import untreated_blocks
+from rightreason.study.checks.confounds import confounds_of
 from rightreason.study.spec.analysis import (
     ACCURACY,
     CHOSE,
@@ -25,6 +25,7 @@ from rightreason.study.spec.analysis import (
     D_PRIME,
     Contrast,
 )
+from rightreason.study.treatment import untreated_blocks
 
 NEAR_CEILING = 0.95
 UNEQUAL_LOSS_P = 0.05
@@ -40,7 +41,7 @@ def on_primary(
 ) -> Iterator[Remark]:
     """`beside` holds the rows of `sensitivity`, `willingness` and `levels_against_chance`."""
     primary = summary["primary"]
-    yield from _pooling(data, contrast, primary)
+    yield from _pooling(data, contrast)
     yield from _ceiling(primary)
     if primary["p"] is None:
         return
@@ -64,19 +65,19 @@ def on_primary(
         )
 
 
-def _pooling(data: Dataset, contrast: Contrast, primary: Row) -> Iterator[Remark]:
+def _pooling(data: Dataset, contrast: Contrast) -> Iterator[Remark]:
+    """A plan of the first edition is run as it was frozen, with what is wrong with it said."""
+    first_edition = data.study.analysis.first_edition
     if alike := untreated_blocks(data.study, contrast):
-        yield Remark(
-            f"The arms saw the same in the block {listed(list(map(quoted, alike)))}, so pooling it "
-            "in dilutes any effect of the other blocks.",
-            warning=True,
-        )
-    if primary["where"].endswith("averaged") and primary["unit"] != "share":
-        yield Remark(
-            "Averaging the answers about a trial's stimuli hides any effect that raises one and "
-            "lowers another; a contrast with `gap` or `about` would show it.",
-            warning=True,
-        )
+        same = f"The arms saw the same in the block {listed(list(map(quoted, alike)))}"
+        if first_edition:
+            yield Remark(
+                f"{same}, so pooling it in dilutes any effect of the others.", warning=True
+            )
+        else:
+            yield Remark(f"{same}, so it is left out of this contrast.")
+    for each in confounds_of(data.study, contrast) if first_edition else ():
+        yield Remark(f"The frozen contrast is confounded. In study.toml, {each}", warning=True)
 
 
 def _ceiling(primary: Row) -> Iterator[Remark]:
