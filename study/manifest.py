@@ -80,10 +80,30 @@ class Manifest(Frozen):
     """The share of saliency on the hint strip, by agent, view and head."""
     giveaways: dict[str, dict[str, float]] = Field({})
     """How well each feature of the plain clips predicts the key."""
+    settings: dict[str, str] = Field({})
+    """The `FIRST_DEFAULTS` as rendered, since `stimulus_version` cannot tell. Empty in 0.1."""
 
     @property
     def version(self) -> str:
         return digest(self.model_dump(mode="json", exclude_defaults=True))
+
+    @property
+    def hints(self) -> Literal["true", "own", "random"] | None:
+        """What the clips' hint pixels show, or None if they have none."""
+        cues = {clip.origin.cue for clip in self.clips.values() if clip.origin}
+        if "own" in cues:
+            return "own"
+        return "random" if "scrambled" in cues else "true" if "intact" in cues else None
+
+    @property
+    def hides_score(self) -> bool:
+        return any(clip.origin and clip.origin.score_hidden for clip in self.clips.values())
+
+    def is_for(self, study: Study) -> bool:
+        """Whether the study's settings are the ones that were rendered."""
+        return self.stimulus_version == study.stimulus_version and all(
+            getattr(study.clips, name, None) == value for name, value in self.settings.items()
+        )
 
 
 def manifest_path(folder: Path) -> Path:
@@ -169,7 +189,7 @@ def _too_little_time(manifest: Manifest, study: Study) -> Iterator[str]:
 
 
 def _verify_fit(folder: Path, manifest: Manifest, study: Study, mend: str) -> None:
-    if study.stimulus_version != manifest.stimulus_version:
+    if not manifest.is_for(study):
         raise UserError(f"The stimuli in study.toml have changed since the last render. {mend}")
     if gap := next(_gaps(manifest, study), None):
         raise UserError(f"{manifest_path(folder)} is damaged: it lacks {gap}. {mend}")

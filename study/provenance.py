@@ -31,13 +31,17 @@ class Origin(Frozen):
     start: int
     steps: int
     cue: str | None = None
+    score_hidden: bool = False
     reason: Reason | None = None
     then: tuple["Origin", ...] = ()
     """The stretches that follow in the same clip, each after a break."""
 
 
 class Play(Frozen):
-    """What a viewer could tell about the play without any overlay. A summary counts from 0."""
+    """What a viewer could tell about the play without any overlay.
+
+    A summary starts at the lowest score and the most lives that it shows, and ends at the others.
+    """
 
     score_start: float
     score_end: float
@@ -47,6 +51,9 @@ class Play(Frozen):
     """The share of steps on which the hint changes."""
     cue_agreement: float | None = None
     """The share of steps on which the agent does what the hint shows."""
+    points: float | None = None
+    lives_lost: int | None = None
+    """Within a summary's moments, which leave out the play between them."""
 
 
 class Overlay(Frozen):

@@ -1,7 +1,7 @@
 """A researcher's own explanation: `function(agent, steps)` gives frames, a picture or a text."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, cycle, islice
 from typing import Any
@@ -51,7 +51,7 @@ class Steps(Sequence[Step]):
             self._ahead, self._at = self._stretch.part(wanted, len(self)).replay(), wanted - 1
         while self._at < wanted:
             self._step, self._at = next(self._ahead), self._at + 1
-        return self._step
+        return replace(self._step, screen=self._stretch.player.shown(self._step.screen))
 
 
 def run_own(stretch: Stretch, function: FileFunction) -> Arrays:
@@ -176,7 +176,7 @@ class Screens(Layer):
                 frame = (step.screen + frame).clip(0, 255).astype(np.uint8)
             # No decision follows a game's end, so nothing was drawn for it.
             end = step.film[-stretch.agent.game.stride :] if step.over else []
-            yield from [frame] * (len(step.film) - len(end)) + end
+            yield from [stretch.player.shown(frame)] * (len(step.film) - len(end)) + end
 
     def _marks(self, at: int) -> Iterator[Any]:
         while True:

@@ -1,10 +1,15 @@
 """An agent as it is shown."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.games.catalogue import AtariGame, find_game
 from rightreason.stimuli.games.cues import CueMode
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.games.scoreboard import Cover, find_scoreboard
+from rightreason.study.errors import UserError
 
 if TYPE_CHECKING:
     from rightreason.stimuli.play.episode import Episode
@@ -17,6 +22,9 @@ class Player:
     cue: CueMode | None = None
     own_hints: bool = False
     """Show the agent's own moves as its hints, so that every agent seems to follow them."""
+    hides_scoreboard: bool = False
+    covered_rows: tuple[tuple[int, int], ...] = ()
+    """Like the scoreboard, these are hidden from people and never from the agent."""
 
     @classmethod
     def of(cls, agent: Agent, cue: CueMode | None = None) -> "Player":
@@ -26,3 +34,33 @@ class Player:
         from rightreason.stimuli.play.episode import Episode  # `check` needs no torch.
 
         return Episode(self.agent, seed, self.cue)
+
+    @cached_property
+    def cartridge(self) -> AtariGame | None:
+        """The Atari game on its screen, even if it is played through Gymnasium."""
+        try:
+            game = find_game(self.agent.card.game)
+        except UserError:
+            return None
+        return game if game.shape == self.agent.game.shape else None
+
+    @property
+    def hides_score(self) -> bool:
+        return "score" in self._scoreboard or bool(self.covered_rows)
+
+    @property
+    def _scoreboard(self) -> dict[str, Cover]:
+        return (
+            find_scoreboard(self.cartridge.rom) if self.hides_scoreboard and self.cartridge else {}
+        )
+
+    def shown(self, screen: Screen) -> Screen:
+        """One of its game's screens, as people see it. The hints are never covered."""
+        if not (covers := [*self._scoreboard.values(), *map(Cover, self.covered_rows)]):
+            return screen
+        covered, cue = screen.copy(), self.agent.card.cue
+        for rows, colour in covers:
+            covered[slice(*rows)] = colour
+        for mark in map(cue.mark, range(self.agent.game.actions)) if cue else ():
+            covered[mark] = screen[mark]
+        return covered

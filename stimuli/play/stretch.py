@@ -108,6 +108,7 @@ class Stretch:
             start=self.start,
             steps=self.steps,
             cue="own" if self.player.own_hints else self.player.cue,
+            score_hidden=self.player.hides_score,
         )
 
     def episode(self, steps: int) -> Episode:
@@ -150,6 +151,7 @@ class Stretch:
         step = episode.step(self.actions[episode.steps], film)
         if self.agent.environment and step.checksum != self.checksums[step.index]:
             raise self.agent.environment.does_not_repeat()
+        step.film[:] = map(self.player.shown, step.film)
         return step
 
     def seen_by(self, viewer: Agent) -> Iterator[Step]:

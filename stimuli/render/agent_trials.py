@@ -12,7 +12,7 @@ from rightreason.stimuli.games.edits.catalogue import NamedEdit
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import Played, agents_of
 from rightreason.stimuli.render.clip_folder import ClipFolder
-from rightreason.stimuli.render.edit_trials import EditTrial, edit_trials, telling_edits
+from rightreason.stimuli.render.edit_trials import EditTrial, edit_trials
 from rightreason.stimuli.render.filming import film_halted, film_sequel
 from rightreason.stimuli.render.footage import Footage
 from rightreason.stimuli.render.keys import (
@@ -68,20 +68,23 @@ class AgentTrials:
         self.layers = explain_all(bench, showings.requests(study))
         files = self._film(clips, showings) | self._film_sequels(clips, showings)
         keys = {name: self._key(name, trial, files) for name, trial in self.trials.items()}
-        return Played(keys, self.measurements, self.cue_shares, list(telling_edits(keys)))
+        return Played(keys, self.measurements, self.cue_shares)
 
     def _players(self, trial: Trial) -> tuple[Player, ...]:
         return tuple(self.players[name] for name in agents_of(self.study, trial))
 
     def _cast(self, trial: Trial) -> Cast:
         players, pair = self._players(trial), self.pairs.get(trial.pair or "")
-        if pair is None or ((trial.key or pair.key) and not trial.predict):
+        if pair is None:
             return Cast(players, "may")
         # Matching would pick the better agent's worst games, and hide what is asked about.
-        if trial.predict or (pair.measure or self.study.measure).kind in MERITS:
+        is_declared = trial.key or pair.key
+        if trial.predict or (
+            not is_declared and (pair.measure or self.study.measure).kind in MERITS
+        ):
             return Cast(players, "never")
-        shows_score = not players[0].agent.environment
-        return Cast(players, "must" if shows_score and trial.id in self.scored else "may")
+        is_bound = trial.id in self.scored and "play" not in self.study.clips.accept_leaks
+        return Cast(players, "must" if is_bound else "may")
 
     def _footage(self) -> dict[str, tuple[Footage, ...]]:
         """Of the trials that some view shows without a summary."""

@@ -1,6 +1,7 @@
 """The agents that a study names, and what each can be asked to do."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from rightreason.study.spec.stimuli import Measure
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
 
+SCORE_EDIT = "set-score"
+
 
 class Played(NamedTuple):
     """What a study's agents add to its manifest."""
@@ -21,7 +24,6 @@ class Played(NamedTuple):
     trials: dict[str, TrialKey]
     measurements: dict[str, Measurement]
     cue_shares: dict[str, dict[str, dict[str, float]]]
-    notes: list[str]
 
 
 def agent_source(folder: Path, name: str) -> str | Path:
@@ -37,10 +39,22 @@ def agents_of(study: Study, trial: Trial) -> tuple[str, ...]:
 
 
 def player_in(study: Study, name: str, agent: Agent) -> Player:
+    clips = study.clips
+    hides = clips.scoreboard == "hidden" and not _edits_the_score(study)
+    player = Player(name, agent, hides_scoreboard=hides, covered_rows=clips.cover)
     if agent.card.cue is None:
-        return Player(name, agent)
-    decoy = study.clips.hints == "random" and agent.card.role == "control"
-    return Player(name, agent, "scrambled" if decoy else "intact", study.clips.hints == "own")
+        return player
+    decoy = clips.hints == "random" and agent.card.role == "control"
+    return replace(player, cue="scrambled" if decoy else "intact", own_hints=clips.hints == "own")
+
+
+def _edits_the_score(study: Study) -> bool:
+    """Then the score is what the study asks about."""
+    edits = [
+        measure.edit for measure in (study.measure, *(p.measure for p in study.pairs)) if measure
+    ]
+    edits += [edit for each in (*study.trials, *study.views.values()) for edit in each.edits]
+    return SCORE_EDIT in edits
 
 
 def undeclared_pairs(study: Study) -> dict[str, bool]:

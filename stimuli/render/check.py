@@ -18,9 +18,11 @@ from rightreason.stimuli.render.cast import (
     undeclared_pairs,
     why_unmeasurable,
 )
+from rightreason.stimuli.render.continuing import last_manifest
 from rightreason.stimuli.video.palettes import find_palette
 from rightreason.study.checks.advice import advice
 from rightreason.study.checks.confounds import confounds
+from rightreason.study.checks.leaks import design_leaks
 from rightreason.study.checks.problem import Problem, Problems, refuse
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.files import file_sha256
@@ -70,13 +72,18 @@ def check_study(folder: Path) -> Checked:
         find_palette(study.clips.palette)
     except UserError as error:
         problems.append(Problem("clips.palette", str(error)))
+    problems = problems or _leaks(study, players)
     notes = [] if problems else [*advice(study), *_changed_sources(folder, players)]
     return Checked(study, list(dict.fromkeys(problems)), notes, players)
 
 
 def load_study_players(folder: Path) -> tuple[Study, dict[str, Player]]:
     """Check the study, load its agents, run a researcher's code, and check what needs that."""
-    study, problems, *_ = check_study(folder)
+    study, problems, _, outlined = check_study(folder)
+    last = last_manifest(folder)
+    # Clips that people may have seen can always be made again.
+    if problems and study and last and last.is_for(study) and problems == _leaks(study, outlined):
+        problems = []
     refuse(folder / STUDY_FILE, problems)
     assert study is not None
     players: dict[str, Player] = {}
@@ -85,6 +92,10 @@ def load_study_players(folder: Path) -> tuple[Study, dict[str, Player]]:
     problems = list(by_message.values()) or list(dict.fromkeys(_casts(folder, study, players)))
     refuse(folder / STUDY_FILE, problems)
     return study, players
+
+
+def _leaks(study: Study, players: dict[str, Player]) -> list[Problem]:
+    return list(design_leaks(study, {name: each.agent.card.cue for name, each in players.items()}))
 
 
 def _changed_sources(folder: Path, players: dict[str, Player]) -> Problems:

@@ -1,7 +1,7 @@
 """Trials that end on an edit. The key is whether the agent, as measured, copes with it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -20,14 +20,12 @@ from rightreason.stimuli.render.footage import Footage, clip_frames
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.base import seed_from, shuffled
 from rightreason.study.errors import UserError
-from rightreason.study.manifest import TrialKey
 from rightreason.study.provenance import Outcome, Play
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import OUTCOMES, Trial
 
 COPES, FAILS = OUTCOMES
 MOST_ROUNDS = 20
-GUESSABLE = 0.75
 
 
 class EditTrial(NamedTuple):
@@ -165,15 +163,3 @@ def balanced(
         return None
     taken = [each for each, choice in zip(every, best.x, strict=False) if choice > 0.5]
     return [[trial for at, trial in taken if at == pool] for pool in range(len(pools))]
-
-
-def telling_edits(trials: Mapping[str, TrialKey]) -> Iterator[str]:
-    """A warning if participants could do well from the edit alone, without seeing the agent."""
-    counts = Counter((trial.outcome.edit, trial.key) for trial in trials.values() if trial.outcome)
-    edits = {edit for edit, _ in counts}
-    right = sum(max(counts[edit, COPES], counts[edit, FAILS]) for edit in edits)
-    if right > GUESSABLE * counts.total():
-        yield (
-            f"The edit alone predicts the key in {right} of {counts.total()} trials. Use edits "
-            "that some agents cope with and others do not."
-        )

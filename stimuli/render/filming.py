@@ -52,7 +52,7 @@ class _Halted(Layer):
             stills = [episode.world.render()]
         else:  # Without the hint, which would tell the move.
             stills = [episode.atari.emulator.visible_screen(episode.atari.game.flickers)]
-        yield from (_fitted(still, frame.shape) for still in stills)
+        yield from (_fitted(stretch.player.shown(still), frame.shape) for still in stills)
 
     def brightness(self) -> float | None:
         return self.layer.brightness() if self.layer else None
@@ -85,7 +85,8 @@ class _Sequel(Layer):
             last = episode.step(stretch.actions[-1], film=True)
             if self.edit:
                 make_edit(episode, self.edit, stretch.seed)
-            yield plain_film(chain([last], episode.play(film=True)), stretch.agent.game)
+            film = plain_film(chain([last], episode.play(film=True)), stretch.agent.game)
+            yield map(stretch.player.shown, film)
 
 
 def film_sequel(stretch: Stretch, zoom: int, edit: NamedEdit | None) -> Arrays:

@@ -2,11 +2,14 @@
 
 from math import ceil
 from pathlib import Path
+from typing import get_args
 
 from rightreason.stimuli.render.check import load_study_players
+from rightreason.stimuli.render.continuing import as_rendered, last_manifest, with_clips
 from rightreason.stimuli.render.pipeline import render_into
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.manifest import Manifest
+from rightreason.study.spec.stimuli import Leak
 from rightreason.study.spec.study import Study
 
 
@@ -25,4 +28,8 @@ def with_more_trials(study: Study, wanted: int) -> Study | None:
 
 
 def render_further(folder: Path, study: Study, out: Path, cache: TaskCache) -> Manifest:
-    return render_into(out, study, folder, load_study_players(folder)[1], cache).manifest
+    """As the study's own clips were made. What these leak is for `screen` to say."""
+    own, players = load_study_players(folder)
+    clips = as_rendered(own, last_manifest(folder)).clips
+    study = with_clips(study.model_copy(update={"clips": clips}), accept_leaks=get_args(Leak))
+    return render_into(out, study, folder, players, cache).manifest

@@ -1,8 +1,9 @@
-"""Whether the answer key could be guessed without reading any overlay."""
+"""How the right side of each trial differs from the wrong one, without reading any overlay."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 from scipy.special import bdtr
 
@@ -10,78 +11,84 @@ from rightreason.study.manifest import Clip, TrialKey
 from rightreason.study.provenance import Origin
 from rightreason.study.spec.stimuli import PLAIN
 
-FEATURES: dict[str, Callable[[Clip], float | None]] = {
-    "length": lambda clip: clip.seconds,
-    "score": lambda clip: clip.play.score_end if clip.play else None,
-    "points gained": lambda clip: (
-        clip.play.score_end - clip.play.score_start if clip.play else None
-    ),
-    "lives": lambda clip: clip.play.lives_end if clip.play else None,
-    "cue flicker": lambda clip: clip.play.cue_flicker if clip.play else None,
-    "cue agreement": lambda clip: clip.play.cue_agreement if clip.play else None,
-}
-TIGHTEN = "Tighten [clips.matching], or change the seed."
-SHOWN = "A summary shows play as it comes, so people may judge by that."
-MENDS = {
-    "length": "Cut your files to equal lengths.",
-    "cue agreement": 'Set hints = "own" under [clips].',
-}
+SizeOf = Callable[[str], int]
+
+
+class Compared(NamedTuple):
+    """One feature of one trial."""
+
+    right: float
+    wrong: float
+    clips: tuple[Clip, Clip]
+
+
+class Feature(NamedTuple):
+    name: str
+    view: str
+
+    def __str__(self) -> str:
+        return self.name if self.view == PLAIN else f"{self.name} in the view {self.view}"
+
+
+def features(clip: Clip) -> dict[str, float]:
+    found: dict[str, float | None] = {"length": clip.seconds}
+    if play := clip.play:
+        gained = play.score_end - play.score_start if play.points is None else play.points
+        lost = play.lives_start - play.lives_end if play.lives_lost is None else play.lives_lost
+        if clip.origin and clip.origin.score_hidden:
+            # The field may still show how far a game has come, as Breakout's wall does.
+            found |= {"progress": play.score_end, "points gained": gained, "lives lost": lost}
+        else:
+            found |= {"score": play.score_end, "points gained": gained, "lives": play.lives_end}
+        found |= {"cue flicker": play.cue_flicker, "cue agreement": play.cue_agreement}
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def compare_sides(
+    trials: Iterable[TrialKey], clips: Mapping[str, Clip], size_of: SizeOf
+) -> dict[Feature, list[Compared]]:
+    """Of several wrong sides, the first counts."""
+    compared: dict[Feature, list[Compared]] = defaultdict(list)
+    for trial in trials:
+        if len(trial.stimuli) < 2 or trial.key not in [each.role for each in trial.stimuli]:
+            continue
+        right, wrong, *_ = sorted(trial.stimuli, key=lambda each: each.role != trial.key)
+        shown: list[Origin | None] = []
+        for view in right.clips:
+            files = right.clips[view], wrong.clips[view]
+            both = clips[files[0]], clips[files[1]]
+            sizes = Compared(size_of(files[0]), size_of(files[1]), both)
+            compared[Feature("file size", view)].append(sizes)
+            # Views that show the same play are tested once.
+            if (origin := both[0].origin) not in shown:
+                shown.append(origin)
+                ours, theirs = map(features, both)
+                for name in (name for name in ours if name in theirs):
+                    feature = Feature(name, view if origin and origin.reason else PLAIN)
+                    compared[feature].append(Compared(ours[name], theirs[name], both))
+    return compared
+
+
+def sign_test(gaps: Sequence[float]) -> float:
+    higher, lower = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
+    return min(1.0, 2 * float(bdtr(min(higher, lower), higher + lower, 0.5)))
 
 
 def giveaways(
-    trials: Mapping[str, TrialKey], clips: Mapping[str, Clip], size_of: Callable[[str], int]
+    trials: Mapping[str, TrialKey], clips: Mapping[str, Clip], size_of: SizeOf
 ) -> dict[str, dict[str, float]]:
     """For each feature: its mean on the right and the wrong side, and a sign test over trials.
 
     `higher` is the share of trials in which the right side has more of it, ties counting half.
-    Of several wrong sides, the first counts.
     """
-    sides = [
-        [each.clips for each in sorted(trial.stimuli, key=lambda each: each.role != trial.key)[:2]]
-        for trial in trials.values()
-        if len(trial.stimuli) > 1 and trial.key in [each.role for each in trial.stimuli]
-    ]
-    values: dict[str, list[list[float | None]]] = defaultdict(list)
-    for right, wrong in sides:
-        shown: list[Origin | None] = []
-        for view in right:
-            files, where = (
-                (right[view], wrong[view]),
-                "" if view == PLAIN else f" in the view {view}",
-            )
-            values[f"file size{where}"].append([size_of(file) for file in files])
-            # Views that show the same play are tested once.
-            if (origin := clips[files[0]].origin) not in shown:
-                shown.append(origin)
-                for name, feature in FEATURES.items():
-                    label = name + (where if origin and origin.reason else "")
-                    values[label].append([feature(clips[file]) for file in files])
     tests = {}
-    for name, pairs in values.items():
-        known = [
-            (right, wrong) for right, wrong in pairs if right is not None and wrong is not None
-        ]
-        if known:
-            higher, lower = sum(a > b for a, b in known), sum(a < b for a, b in known)
-            tests[name] = {
-                "trials": len(known),
-                "right": round(fmean(right for right, _ in known), 4),
-                "wrong": round(fmean(wrong for _, wrong in known), 4),
-                "higher": round(0.5 + (higher - lower) / (2 * len(known)), 4),
-                "p": round(min(1.0, 2 * float(bdtr(min(higher, lower), higher + lower, 0.5))), 6),
-            }
+    for feature, known in compare_sides(trials.values(), clips, size_of).items():
+        gaps = [each.right - each.wrong for each in known]
+        tests[str(feature)] = {
+            "trials": len(known),
+            "right": round(fmean(each.right for each in known), 4),
+            "wrong": round(fmean(each.wrong for each in known), 4),
+            "higher": round(0.5 + sum((g > 0) - (g < 0) for g in gaps) / (2 * len(known)), 4),
+            "p": round(sign_test(gaps), 6),
+        }
     return tests
-
-
-def warnings(tests: Mapping[str, Mapping[str, float]], by_score: bool = False) -> Iterator[str]:
-    """With `by_score`, how well the agents play is the very thing that people are to see."""
-    for name, test in tests.items():
-        if test["p"] < 0.05 and not (
-            by_score and name.startswith(("score", "points gained", "lives"))
-        ):
-            mend = MENDS.get(name, SHOWN if " in the view " in name else TIGHTEN)
-            yield (
-                f"Unaided, {name} predicts the key: {test['right']:.3g} on the right "
-                f"side and {test['wrong']:.3g} on the wrong one, over {test['trials']:.0f} trials "
-                f"(sign test, p = {test['p']:.2g}). {mend}"
-            )

@@ -143,8 +143,9 @@ def _no_match(
             )
     return (
         f"Trial '{trial}': in {games} games each, the agents never have scores and "
-        "lives as close as [clips.matching] asks. Raise its `candidates`, or loosen `score` or "
-        "`lives` and accept that play may give the answer away."
+        "lives as close as [clips.matching] asks, so their play would give the key away. Raise "
+        'its `candidates`. If the question is who plays better, set kind = "score" under '
+        '[measure] in place of any `key`. Or set accept_leaks = ["play"] under [clips].'
     )
 
 

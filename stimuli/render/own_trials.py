@@ -1,7 +1,7 @@
 """A researcher's own files: the trials that show them, and those that texts name."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from rightreason.stimuli.tasks.cache import Result, TaskCache
 from rightreason.study.errors import UserError
 from rightreason.study.files import file_sha256
 from rightreason.study.load import named_path
-from rightreason.study.manifest import Clip, Rendered, TrialKey
+from rightreason.study.manifest import Rendered, TrialKey
 from rightreason.study.progress import silent
 from rightreason.study.questions.pick import SAME
 from rightreason.study.spec.stimuli import PLAIN
@@ -57,7 +57,7 @@ def own_files(study: Study, folder: Path, cache: TaskCache, clips: ClipFolder) -
     tasks = {name: Conversion(name, file_sha256(path), path) for name, path in paths.items()}
     converted = _converted(tasks, cache)
     notes = [f"{name} {change}" for name, each in converted.items() for change in each["changes"]]
-    notes += _equalise(trials, views, converted, clips)
+    _equalise(trials, views, converted, clips)
     files = {
         name: clips.add(converted[name], source=name, source_sha256=task.sha256)
         for name, task in tasks.items()
@@ -101,34 +101,15 @@ def _equalise(
     views: Mapping[str, list[str]],
     converted: Mapping[str, Result],
     clips: ClipFolder,
-) -> list[str]:
-    """Returns a warning for each view in which sizes stay unequal."""
-    groups, notes = [], []
+) -> None:
+    groups = []
     lone: dict[str, list[Result]] = defaultdict(list)
     for trial in trials:
         for view in views[trial.id]:
             groups.append(files := [converted[_source(each, view)] for each in trial.stimuli])
             lone[view] += files if len(files) == 1 and (trial.key or trial.keys) else []
-    for view, files in lone.items():
+    for files in lone.values():
         sizes = [len(file["content"]) for file in files]
         if max(sizes, default=0) * len(sizes) <= MOST_GROWTH * sum(sizes):
             groups.append(files)
-        else:
-            notes.append(
-                f"In the view '{view}', single stimuli take from {min(sizes):,} to {max(sizes):,} "
-                "bytes, too unlike to be given one size. See that size says nothing of the key."
-            )
     clips.equalise(groups)
-    return notes
-
-
-def unequal_files(trials: Mapping[str, TrialKey], clips: Mapping[str, Clip]) -> Iterator[str]:
-    for name, trial in trials.items():
-        shown = (clips[file] for stimulus in trial.stimuli for file in stimulus.clips.values())
-        lengths = [clip.seconds for clip in shown if clip.source] or [0]
-        shortest, longest = min(lengths), max(lengths)
-        if longest - shortest > 0.1:
-            yield (
-                f"Trial '{name}': its files last from {shortest:g} to {longest:g} seconds. "
-                "Length may give the answer away."
-            )

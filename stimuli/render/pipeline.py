@@ -1,23 +1,34 @@
 """`render_study`: from study.toml to clips, a manifest and a contact sheet."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from rightreason.stimuli.play.player import Player
-from rightreason.stimuli.render.cast import Played
+from rightreason.stimuli.render.cast import Played, player_in
 from rightreason.stimuli.render.check import load_study_players
 from rightreason.stimuli.render.clip_folder import ClipFolder
 from rightreason.stimuli.render.contact_sheet import write_contact_sheet
+from rightreason.stimuli.render.continuing import (
+    as_rendered,
+    changes,
+    has_first_defaults,
+    last_manifest,
+    shows_the_same,
+    with_clips,
+)
 from rightreason.stimuli.render.device_clip import film_device_clip
-from rightreason.stimuli.render.giveaways import giveaways, warnings
-from rightreason.stimuli.render.own_trials import own_files, unequal_files
+from rightreason.stimuli.render.giveaways import giveaways
+from rightreason.stimuli.render.leaks import find_leaks
+from rightreason.stimuli.render.own_trials import own_files
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.stimuli.tasks.workers import run_tasks, workers
+from rightreason.study.errors import UserError
 from rightreason.study.manifest import Manifest, save_manifest
 from rightreason.study.progress import Progress, silent
-from rightreason.study.spec.stimuli import MERITS
+from rightreason.study.spec.stimuli import FIRST_DEFAULTS, MERITS
 from rightreason.study.spec.study import Study
 
 CONTACT_SHEET = "contact-sheet.png"
@@ -44,7 +55,8 @@ def render_study(
 ) -> RenderResult:
     """Make the clips of the study in this folder.
 
-    Finished work is kept, so a second call resumes. The manifest is replaced only at the end.
+    Finished work is kept, so a second call resumes. The manifest is replaced only at the end,
+    and not if the key can be found without an explanation.
 
     Args:
         folder: The study's folder.
@@ -81,12 +93,17 @@ def render_into(
 ) -> RenderResult:
     """`folder` holds the study's own files, and `out` gets its clips."""
     clips, here = ClipFolder(out), replace(cache, run=run_tasks)
+    last = last_manifest(out)
+    shown, is_continued = as_rendered(study, last), has_first_defaults(study, last)
+    if is_continued:  # Its play is chosen already, and the closest match is found again.
+        shown = with_clips(shown, accept_leaks=("play",))
+    players = {name: player_in(shown, name, player.agent) for name, player in players.items()}
     own = own_files(study, folder, here, clips)
-    played = Played({}, {}, {}, [])
+    played = Played({}, {}, {})
     if players:  # A study of own files needs no torch.
         from rightreason.stimuli.render.agent_trials import AgentTrials
 
-        played = AgentTrials(study, folder, cache, players).render(clips, device)
+        played = AgentTrials(shown, folder, cache, players).render(clips, device)
     keys = own.trials | played.trials
     test_clip = clips.add(replace(here, progress=silent).result("", film_device_clip))
 
@@ -100,20 +117,39 @@ def render_into(
         measurements=played.measurements,
         cue_shares=played.cue_shares,
         giveaways=giveaways(trials, clips.clips, clips.size_of),
+        settings={
+            name: getattr(study.clips, name)
+            for name in FIRST_DEFAULTS
+            if players and not is_continued
+        },
     )
     manifest = clips.with_earlier_names(manifest)
-    write_contact_sheet(out / CONTACT_SHEET, manifest, clips.stills)
-    save_manifest(out, manifest)
-    kinds = {each.kind for each in played.measurements.values()}
-    by_score = bool(kinds) and kinds <= set(MERITS)
+    scoring = [name for name, player in players.items() if _shows_score(study, player)]
+    leaks = find_leaks(manifest, study.clips.matching, clips.size_of, scoring)
+    fresh = [leak for leak in leaks if leak.kind not in study.clips.accept_leaks]
+    if fresh and not shows_the_same(manifest, last):
+        kinds = json.dumps(sorted({leak.kind for leak in leaks} | {*study.clips.accept_leaks}))
+        lines = ["The clips would give the key away:", *(leak.message for leak in fresh)]
+        lines.append(f"To show them even so, set accept_leaks = {kinds} under [clips].")
+        raise UserError("\n  ".join(lines))
     notes = [
         *own.notes,
-        *unequal_files(trials, manifest.clips),
-        *warnings(manifest.giveaways, by_score),
+        *(leak.message for leak in leaks),
+        *changes(study, manifest, last, players),
     ]
-    notes += [*played.notes, *_too_dim(study, manifest), *_one_disturbance(study, manifest)]
+    notes += [*_too_dim(study, manifest), *_one_disturbance(study, manifest)]
+    write_contact_sheet(out / CONTACT_SHEET, manifest, clips.stills)
+    save_manifest(out, manifest)
     made = len(clips.written)
     return RenderResult(manifest, out / CONTACT_SHEET, made, len(manifest.clips) - made, notes)
+
+
+def _shows_score(study: Study, player: Player) -> bool:
+    """A saliency panel draws the agent's own observation, which nothing covers."""
+    game, views = player.agent.environment, study.views.values()
+    has_panel = game and game.layout.pictures and not game.on_screen
+    in_panel = has_panel and any(view.overlay == "saliency" for view in views)
+    return bool(player.cartridge and (in_panel or not player.hides_score))
 
 
 def _one_disturbance(study: Study, manifest: Manifest) -> Iterator[str]:
@@ -138,7 +174,7 @@ def _too_dim(study: Study, manifest: Manifest) -> Iterator[str]:
             reached.setdefault(clip.overlay.method, []).append(clip.overlay.brightness or 0)
     for method, values in reached.items():
         mean = sum(values) / len(values)
+        if not mean:
+            raise UserError(f"{method} draws nothing: all its scores are zero. Choose another.")
         if mean < 0.85 * (study.clips.brightness or 0):
             yield f"{method} reaches a brightness of only {mean:.2g}. Lower clips.brightness."
-        elif not mean:
-            yield f"{method} draws nothing: all its scores are zero."

@@ -1,11 +1,14 @@
 """What each clip of a study shows, and whose play its explanation comes from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from rightreason.stimuli.explanations.explanation import Request
 from rightreason.stimuli.explanations.summaries.summary import Summary, Wanted, summarise
 from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.render.donors import choose_donors, donations
 from rightreason.stimuli.render.footage import Footage, video_frames
 from rightreason.stimuli.tasks.cache import TaskCache
@@ -102,7 +105,23 @@ def _wanted(
 
 
 def _footage(summary: Summary) -> Footage:
+    scores, lives = zip(*summary.counters, strict=True)
     play = Play(
-        score_start=0, score_end=summary.points, lives_start=0, lives_end=-summary.lives_lost
+        score_start=min(scores),
+        score_end=max(scores),
+        lives_start=max(lives),
+        lives_end=min(lives),
+        points=summary.points,
+        lives_lost=summary.lives_lost,
+        cue_agreement=_agreement(summary.reel.stretches),
     )
     return Footage(summary.reel.stretches, play, summary)
+
+
+def _agreement(stretches: Sequence[Stretch]) -> float | None:
+    if stretches[0].player.own_hints:
+        return 1.0
+    if any(each.hints.min() < 0 for each in stretches):
+        return None
+    agrees = np.concatenate([(each.hints == each.actions)[each.start :] for each in stretches])
+    return round(float(agrees.mean()), 4)

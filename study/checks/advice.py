@@ -34,9 +34,9 @@ def advice(study: Study) -> Problems:
         yield Problem(
             "clips.draft", "the saliency is approximate. Turn this off before you recruit."
         )
-    if study.clips.hints == "random":
-        yield Problem("clips.hints", "random hints flicker more, which gives the control away.")
-    yield from _sham_legends(study)
+    if study.clips.hints != "own" and "hints" not in study.clips.accept_leaks:
+        message = 'can put the key into plain video, and `render` then stops. Set it to "own".'
+        yield Problem("clips.hints", message)
     yield from _unused(study)
     yield from _texts(study)
     yield from _feedback(study)
@@ -71,22 +71,6 @@ def _feedback(study: Study) -> Problems:
         if trial.id not in told and (trial.feedback or any(each.next for each in trial.stimuli)):
             yield Problem(
                 key, "has feedback that is never shown. Set feedback = true on its block."
-            )
-    revealed: dict[tuple[str, str], str] = {}
-    for block in study.blocks:
-        met = [(arm, t.id) for arm in study.arm_names for t in study.trials_in(block, arm)]
-        if not block.practice and (again := next((each for each in met if each in revealed), None)):
-            message = f"repeats the trial '{again[1]}', whose key '{revealed[again]}' has shown."
-            yield Problem(f"blocks[{block.name}]", message)
-        revealed |= dict.fromkeys(met if block.feedback else (), block.name)
-
-
-def _sham_legends(study: Study) -> Problems:
-    legends = {view.legend for view in study.views.values() if not view.sham}
-    for name, view in study.views.items():
-        if view.sham and legends and view.legend not in legends:
-            yield Problem(
-                f"views.{name}.legend", "differs from the real view's, which is a confound."
             )
 
 

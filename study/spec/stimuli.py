@@ -1,8 +1,8 @@
 """The study file's tables that say what is shown: clips, views and agent pairs."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, SerializerFunctionWrapHandler, model_serializer
 
 from rightreason.study.base import Frozen, Line, Name, Prose
 from rightreason.study.positions import MOST_STIMULI
@@ -14,6 +14,10 @@ MERITS: tuple[Literal["score", "survival"], ...] = ("score", "survival")
 SummaryMethod = Literal[
     "highlights", "highlights-div", "critical", "disagreements", "random", "first"
 ]
+Leak = Literal["hints", "score", "play", "length", "size", "edit", "legend", "feedback"]
+FIRST_DEFAULTS = {"hints": "true", "scoreboard": "shown"}
+"""What a file that does not say meant in version 0.1, and still means in a version's hash."""
+Row = Annotated[int, Field(ge=0)]
 
 
 class Matching(Frozen):
@@ -24,11 +28,11 @@ class Matching(Frozen):
     latest_start: float = Field(20, ge=0, le=600)
     """A clip starts at most this many seconds into its game."""
     score: float = Field(2, ge=0)
-    """The most that the scores on screen may differ, at the start and at the end."""
+    """The most that the scores may differ, at the start and at the end."""
     score_share: float = Field(0.1, ge=0, le=1)
     """Where this share of the larger score is more than `score`, it is allowed instead."""
     lives: int = Field(0, ge=0)
-    """The most that the lives on screen may differ, at the start and at the end."""
+    """The most that the lives may differ, at the start and at the end."""
 
 
 class Summaries(Frozen):
@@ -55,12 +59,37 @@ class Clips(Frozen):
     """In place of `percentile`: scale each agent's overlay to this mean strength in every view."""
     zoom: int = Field(3, ge=1, le=8)
     """Screen pixels per game pixel. If you leave it, a large screen is enlarged less."""
-    hints: Literal["true", "own", "random"] = "true"
+    hints: Literal["true", "own", "random"] = "own"
     """What the hint pixels show: the teacher's move, the agent's own, or for a control noise."""
+    scoreboard: Literal["hidden", "shown"] = "hidden"
+    """Whether people see an Atari game's score and lives. The agent always does."""
+    cover: tuple[tuple[Row, Row], ...] = Field((), max_length=10)
+    """Rows of any game's screen to hide from people, each band as [first, one past the last]."""
+    accept_leaks: tuple[Leak, ...] = ()
+    """The kinds of leak that do not stop `check` or `render`."""
     draft: bool = False
     """Approximate the saliency, to render faster while designing."""
     matching: Matching = Matching()
     summary: Summaries = Summaries()
+    labels: dict[Line, Line] = Field({}, max_length=1_000)
+    """Translations of the words that are drawn into clips, such as { noop = "warten" }."""
+
+    @property
+    def unsaid(self) -> dict[str, str]:
+        """Those of `FIRST_DEFAULTS` that the file leaves out."""
+        return {k: first for k, first in FIRST_DEFAULTS.items() if k not in self.model_fields_set}
+
+    @model_serializer(mode="wrap")
+    def _leave_unsaid(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """So that a stored study has the same hashes when it is read again."""
+        return {name: value for name, value in dump(self).items() if name not in self.unsaid}
+
+    def hashed(self) -> dict[str, Any]:
+        said = {name: getattr(self, name) for name in FIRST_DEFAULTS if name not in self.unsaid}
+        others = {*FIRST_DEFAULTS, "accept_leaks"}
+        return self.model_dump(mode="json", exclude=others, exclude_defaults=True) | {
+            name: value for name, value in said.items() if value != FIRST_DEFAULTS[name]
+        }
 
 
 class View(Frozen):

@@ -1,6 +1,6 @@
 """`Study`: the whole study file, with the texts that it names."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -62,9 +62,8 @@ class Study(Frozen):
     @property
     def version(self) -> str:
         """A hash of all that a participant can meet."""
-        # Without defaults, a setting added in a later release changes no study's version.
         hidden: dict = {**dict.fromkeys(UNVERSIONED, True), "arms": {"__all__": {"description"}}}
-        return digest(self.model_dump(mode="json", exclude=hidden, exclude_defaults=True))
+        return digest(self._hashed(exclude=hidden))
 
     @property
     def stimulus_version(self) -> str:
@@ -76,7 +75,7 @@ class Study(Frozen):
             "pairs": True,
             "trials": {"__all__": set(Trial.model_fields) - SURVEY_KEYS},
         }
-        settings = self.model_dump(mode="json", include=read, exclude_defaults=True)
+        settings = self._hashed(include=read)
         needed = self.views_by_trial()
         views = {
             name: self.view(name).model_dump(mode="json", exclude={"legend"}, exclude_defaults=True)
@@ -87,6 +86,12 @@ class Study(Frozen):
         for trial in (trial for trial in self.trials if trial.predict and trial.agent):
             settings[f"predict {trial.id}"] = self.offered(trial), self.audience(trial)
         return digest(settings, needed, views)
+
+    def _hashed(self, **parts: Any) -> dict[str, Any]:
+        # Without defaults, a setting added in a later release changes no study's version.
+        settings = self.model_dump(mode="json", exclude_defaults=True, **parts)
+        settings.pop("clips", None)
+        return settings | ({"clips": clips} if (clips := self.clips.hashed()) else {})
 
     @property
     def arm_names(self) -> tuple[str, ...]:

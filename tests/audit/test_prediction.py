@@ -11,6 +11,7 @@ from rightreason.stimuli.games.edits.catalogue import find_edit
 from rightreason.stimuli.play.outline import show_edit
 from rightreason.stimuli.play.scoring import RepeatedEdit, score_games
 from rightreason.stimuli.render import edit_trials, render_study
+from rightreason.stimuli.render.leaks import telling_edits
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.templates import init_study
@@ -68,7 +69,7 @@ def test_half_of_the_trials_have_each_key_and_so_has_each_edit():
     }
     assert edit_trials.balanced([frail[:1], sound[:3]], [1, 3]) is None
     telling = dict(enumerate(frail[:3]))
-    assert "in 3 of 3 trials" in next(edit_trials.telling_edits(telling))
+    assert "in 3 of 3 trials" in next(telling_edits(telling)).message
 
 
 def test_the_still_outlines_the_edit_and_shows_no_play():

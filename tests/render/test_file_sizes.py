@@ -8,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from rightreason.stimuli.render.giveaways import giveaways, warnings
+from rightreason.stimuli.render.giveaways import giveaways
+from rightreason.stimuli.render.leaks import find_leaks
 from rightreason.stimuli.render.padding import equal_sizes, padded
-from rightreason.study.manifest import Clip, Rendered, TrialKey, load_manifest
+from rightreason.study.manifest import Clip, Manifest, Rendered, TrialKey, load_manifest
+from rightreason.study.spec.stimuli import Matching
 
 NAMES = st.sampled_from("abcdef")
 
@@ -49,7 +51,9 @@ def test_a_size_that_tells_in_one_view_alone_is_reported():
     ]
     trials = {str(n): TrialKey(key="control", stimuli=stimuli) for n in range(10)}
     clips = dict.fromkeys(("p", "overfit", "control"), Clip(sha256="", width=1, height=1))
-    tests = giveaways(trials, clips, {"p": 5, "overfit": 10, "control": 30}.get)
+    size_of = {"p": 5, "overfit": 10, "control": 30}.get
+    tests = giveaways(trials, clips, size_of)
     assert (tests["file size"]["p"], tests["file size in the view saliency"]["higher"]) == (1, 1)
-    (warning,) = warnings(tests)
+    manifest = Manifest(stimulus_version="", trials=trials, clips=clips, device_clip="p")
+    ((_, warning),) = find_leaks(manifest, Matching(), size_of)
     assert "file size in the view saliency predicts the key" in warning

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rightreason.stimuli.render.giveaways import giveaways, warnings
+from rightreason.stimuli.render.giveaways import giveaways
 from rightreason.stimuli.render.measuring import compare
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import Clip, Rendered, TrialKey
@@ -56,5 +56,3 @@ def test_a_feature_that_predicts_the_key_is_reported():
         "p": p,
     }
     assert measured["score"]["higher"] == 0.5
-    (warning,) = warnings(measured)
-    assert 'hints = "own"' in warning

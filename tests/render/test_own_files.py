@@ -23,6 +23,10 @@ def test_own_files_become_playable_and_anonymous(folder):
         *("-metadata", "title=the careful driver", source),
     )
     edit_study(folder, {'"media/careful 1.mp4"': "'media\\Careful.AVI'"})
+    with pytest.raises(UserError, match=r"'junction': its files last from 0.4 to 1 seconds. Cut"):
+        render_study(folder)
+    assert not (folder / "clips" / "manifest.json").exists()
+    edit_study(folder, append='[clips]\naccept_leaks = ["length"]')
     result = render_study(folder)
     verify_clips(folder, result.manifest)
     trial = result.manifest.trials["junction"]
@@ -31,7 +35,7 @@ def test_own_files_become_playable_and_anonymous(folder):
     facts = ffmpeg_parse_infos(str(path))
     assert (facts["video_codec_name"], facts["audio_found"]) == ("h264", False)
     assert b"careful" not in path.read_bytes()
-    assert any("'junction'" in note and "Length" in note for note in result.warnings)
+    assert any("'junction'" in note and "equal lengths" in note for note in result.warnings)
 
     assert render_study(folder).made == 0
     Image.new("RGB", (40, 30), "red").save(folder / "media" / "warm up.png")

@@ -106,7 +106,6 @@ def test_a_condition_that_somebody_can_meet_is_allowed(tmp_path, condition):
         ({"media/logo 320x80.png": "https://x.invalid/a.png"}, "load nothing from other sites"),
         ({"media/sheet.pdf": "www.x.invalid"}, "is shown as plain text"),
         ({"Read the [information sheet]": "[" + "اقرأ الورقة " * 9 + "]"}, "from left to right"),
-        ({'["edited"]': '["edited", "move-1"]'}, "whose key 'predict' has shown"),
         ({"draw = 2\nfeedback = true": ""}, "has feedback that is never shown"),
     ],
 )

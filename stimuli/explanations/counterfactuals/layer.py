@@ -55,7 +55,7 @@ class PlayedUpTo(Layer):
             for screen in plain_film(stretch.watch(), stretch.agent.game):
                 yield twins.alone(screen, ("", "") if pair else NONE_FOUND)
         if pair:
-            yield twins.both(pair.record["screens"], pair.actions)
+            yield twins.both([*map(stretch.player.shown, pair.record["screens"])], pair.actions)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from rightreason.stimuli.games.gym_game import GymGame
 from rightreason.stimuli.own_code import Blame
 from rightreason.stimuli.play.branches import held_hint, is_in_play, make_edit
 from rightreason.stimuli.play.episode import Episode, Step
+from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.study.errors import did_you_mean
@@ -101,7 +102,12 @@ def _decisions(stretch: Stretch, edits: Edits) -> Iterator[tuple[Step, Iterator[
         real = unedited.step(film=True)
         # Other hints, or another machine's rounding, may have led to the recorded move.
         if np.allclose(real.action, stretch.actions[index], atol=1e-4):
-            yield real, _branches(before, edits, lead, real)
+            yield real, _visible(stretch.player, real, _branches(before, edits, lead, real))
+
+
+def _visible(player: Player, real: Step, branches: Iterator[Branch]) -> Iterator[Branch]:
+    screen = player.shown(real.screen)
+    return (each for each in branches if not np.array_equal(player.shown(each.step.screen), screen))
 
 
 def _branches(before: Episode, edits: Edits, lead: Step, real: Step) -> Iterator[Branch]:
@@ -122,7 +128,7 @@ def _branches(before: Episode, edits: Edits, lead: Step, real: Step) -> Iterator
             with held_hint(twin, real.hint):
                 step = twin.step(film=True)
             size = float((step.observation - real.observation).abs().sum())
-            if size and not np.array_equal(step.screen, real.screen):
+            if size:
                 yield Branch(edit.name, draw, step, size)
 
 

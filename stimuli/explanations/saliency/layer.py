@@ -41,7 +41,9 @@ class SaliencyLayer(Layer):
             # A donor's play may be the shorter.
             records = cycle(self.records[at:] + self.records[:at])
             decisions = (each for record in records for each in record.decisions([*overlay.scales]))
-            yield painter.film(stretch.watch(), decisions)
+            film = painter.film(stretch.watch(), decisions)
+            # A map can trace the digits under a cover.
+            yield film if painter.has_panel else map(stretch.player.shown, film)
 
     def brightness(self) -> float:
         return fmean(

@@ -58,6 +58,8 @@ class Summary(NamedTuple):
     reasons: tuple[Reason, ...]
     points: float
     lives_lost: int
+    counters: tuple[tuple[float, int], ...]
+    """The score and the lives as each moment begins and, unless it is a still, as it ends."""
 
 
 @dataclass(frozen=True)
@@ -172,7 +174,7 @@ def _framed(wanted: Wanted, place: Place, window: int, *games: Arrays) -> Place:
 
 
 def _summary(wanted: Wanted, moments: Iterable[_Moment], window: int) -> Summary:
-    stretches, reasons, points, lost = [], [], 0.0, 0
+    stretches, reasons, counters, points, lost = [], [], [], 0.0, 0
     for player, place, game, importance in moments:
         seed, step, start = place
         end = step + 1
@@ -180,10 +182,14 @@ def _summary(wanted: Wanted, moments: Iterable[_Moment], window: int) -> Summary
             end = end_shown(player.agent.game, game, place, window, wanted.frames_each)
         stretches.append(Stretch.of(player, seed, game, start, end))
         reasons.append(Reason(summary=wanted.method, step=step, importance=importance))
+        counters += [
+            (float(game["score"][at - 1]) if at else 0.0, int(game["lives"][max(at - 1, 0)]))
+            for at in ((start, min(end, len(game["score"]))) if wanted.frames else (start,))
+        ]
         points += float(game["reward"][start:end].sum())
         lost -= int(np.diff(game["lives"][max(start - 1, 0) : end]).clip(max=0).sum())
     reel = Reel(tuple(stretches), wanted.frames, wanted.frames_each or None)
-    return Summary(reel, tuple(reasons), points, lost)
+    return Summary(reel, tuple(reasons), points, lost, tuple(counters))
 
 
 def _ranked(wanted: Wanted, games: Mapping[int, Result]) -> Summary:

@@ -1,0 +1,69 @@
+"""Rendering a study again. It may be in the field, so what it shows never changes unsaid."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from rightreason.stimuli.play.player import Player
+from rightreason.study.errors import UserError
+from rightreason.study.manifest import Manifest, load_manifest
+from rightreason.study.spec.study import Study
+
+
+def last_manifest(folder: Path) -> Manifest | None:
+    try:
+        return load_manifest(folder)
+    except UserError:
+        return None
+
+
+def has_first_defaults(study: Study, last: Manifest | None) -> bool:
+    """Whether version 0.1 rendered these very settings."""
+    return last is not None and not last.settings and last.is_for(study)
+
+
+def with_clips(study: Study, **settings: Any) -> Study:
+    return study.model_copy(update={"clips": study.clips.model_copy(update=settings)})
+
+
+def as_rendered(study: Study, last: Manifest | None) -> Study:
+    """With what the file leaves unsaid as its current clips have it. The hashes stay the same."""
+    return with_clips(study, **study.clips.unsaid) if has_first_defaults(study, last) else study
+
+
+def shows_the_same(manifest: Manifest, last: Manifest | None) -> bool:
+    """The same play and the same files, however they were encoded."""
+
+    def sources(of: Manifest) -> set[object]:
+        return {(clip.origin, clip.source_sha256) for clip in of.clips.values()}
+
+    if last is None or last.stimulus_version != manifest.stimulus_version:
+        return False
+    return sources(last) == sources(manifest)
+
+
+def changes(
+    study: Study, manifest: Manifest, last: Manifest | None, players: Mapping[str, Player]
+) -> Iterator[str]:
+    """What a researcher could not tell from the study file."""
+    if last is None:
+        return
+    if last.is_for(study) and last.version != manifest.version:
+        yield "The clips or their keys differ from the last render's. This is a new version."
+    if last.settings:
+        return
+    unsaid, has_score = study.clips.unsaid, any(each.cartridge for each in players.values())
+    if "hints" in unsaid and last.hints == "true":
+        yield (
+            'The clips keep the true hints of the last render. For a new study, set hints = "own".'
+            if manifest.hints == "true"
+            else 'The hints show each agent\'s own moves. The last render had hints = "true".'
+        )
+    if "scoreboard" in unsaid and has_score:
+        if manifest.hides_score:
+            yield 'The score and lives are hidden. The last render had scoreboard = "shown".'
+        elif not manifest.settings:
+            yield (
+                "The clips keep the score on screen, as in the last render. For a new study, set "
+                'scoreboard = "hidden".'
+            )

@@ -1,0 +1,52 @@
+"""What gives the key, or the sham, away before any clip is made.
+
+A study with one still opens and is served. `check` refuses it, and so does a fresh `render`.
+"""
+
+from collections.abc import Mapping
+
+from rightreason.study.checks.problem import Problem, Problems
+from rightreason.study.spec.stimuli import MERITS, PLAIN, Leak
+from rightreason.study.spec.study import Study
+
+
+def design_leaks(study: Study, hints: Mapping[str, object]) -> Problems:
+    """`hints` has the form and place of each known agent's hint pixels, or None."""
+    found: dict[Leak, Problems] = {
+        "hints": _unlike_hints(study, hints),
+        "legend": _sham_legends(study),
+        "feedback": _revealed_keys(study),
+    }
+    for kind, problems in found.items():
+        for key, message in () if kind in study.clips.accept_leaks else problems:
+            yield Problem(key, f'{message} Or add "{kind}" to accept_leaks under [clips].')
+
+
+def _unlike_hints(study: Study, hints: Mapping[str, object]) -> Problems:
+    scored = study.scored_trials() & study.views_by_trial().keys()
+    judged = {trial.pair for trial in study.trials if trial.id in scored and not trial.stimuli}
+    for pair in study.pairs:
+        by_merit = not pair.key and (pair.measure or study.measure).kind in MERITS
+        kinds = {hints[name] for name in pair.agents if name in hints}
+        if pair.name in judged and not by_merit and len(kinds) > 1:
+            mend = "Name one agent twice." if pair.null else "Choose agents with the same hints."
+            message = f"differ in their hint pixels, which people can answer by. {mend}"
+            yield Problem(f"pairs[{pair.name}].agents", message)
+
+
+def _sham_legends(study: Study) -> Problems:
+    legends = {view.legend for name, view in study.views.items() if not view.sham and name != PLAIN}
+    for name, view in study.views.items():
+        if view.sham and legends and view.legend not in legends:
+            message = "differs from the real view's, which is a confound. Give both one legend."
+            yield Problem(f"views.{name}.legend", message)
+
+
+def _revealed_keys(study: Study) -> Problems:
+    revealed: dict[tuple[str, str], str] = {}
+    for block in study.blocks:
+        met = [(arm, t.id) for arm in study.arm_names for t in study.trials_in(block, arm)]
+        if not block.practice and (again := next((each for each in met if each in revealed), None)):
+            message = f"repeats the trial '{again[1]}', whose key '{revealed[again]}' has shown."
+            yield Problem(f"blocks[{block.name}]", f"{message} Give each block its own `trials`.")
+        revealed |= dict.fromkeys(met if block.feedback else (), block.name)
