@@ -7,6 +7,7 @@ FIRST_EDITION = (
     "an undecided answer counts as wrong",
     "a pooled level weights its conditions by their answers",
     "a change keeps people who answered on one occasion only",
+    "a contrast of confidence includes undecided answers",
     "a contrast that names no block pools all blocks",
     "a confounded contrast is still tested",
 )

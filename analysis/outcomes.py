@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from rightreason.analysis.claims import against_chance
 from rightreason.analysis.dataset import Dataset, Who
 from rightreason.analysis.scales import scale_scores
 from rightreason.analysis.selection import select
 from rightreason.study.outcomes import built_in, numeric_questions, scale_names, scored_question
 from rightreason.study.questions.pick import UNSURE
 from rightreason.study.spec import analysis as plan
-from rightreason.study.spec.analysis import Contrast
+from rightreason.study.spec.analysis import Analysis, Contrast
+from rightreason.study.spec.study import Study
 
 PAGE = ["participant", "step"]
 _PLACE = (*PAGE, "arm", "block", "view", "trial", "pair", "position", "practice", "null_trial")
@@ -17,8 +19,36 @@ _MORE = ("about", "choice", "chance")
 
 
 def scored(trials: pd.DataFrame) -> pd.DataFrame:
-    """The trials that count towards accuracy. "Can't tell" is there, and is not correct."""
+    """The trials that count towards accuracy. Undecided answers are among them."""
     return trials[trials["correct"].notna() & ~trials["null_trial"]]
+
+
+def marks(rows: pd.DataFrame, guess: bool, column: str = "correct") -> pd.Series:
+    """Each answer's mark. With `guess`, an undecided one gets what a guess would on average.
+
+    Otherwise whatever only makes people bolder would seem to make them more accurate.
+    """
+    given = rows[column].astype(float)
+    undecided = ~rows["chose"].fillna(True).astype(bool) & (given == 0) & rows["chance"].notna()
+    return given.mask(undecided, rows["chance"]) if guess else given
+
+
+def scores_a_guess(analysis: Analysis, contrast: Contrast) -> bool:
+    """Whether an undecided answer scores chance. Against chance, nothing else is fair."""
+    fair = against_chance(contrast) and not analysis.first_edition
+    return analysis.undecided_scores_chance or fair
+
+
+def without_a_claim(trials: pd.DataFrame) -> pd.Series:
+    """The trials whose confidence says nothing about the key: null ones, and undecided ones."""
+    return trials["null_trial"] | ~trials["chose"].fillna(True).astype(bool)
+
+
+def is_confidence(study: Study, contrast: Contrast) -> bool:
+    """Whether the outcome is the confidence in a judgement, which only a choice can have."""
+    asked = [question.id for question in study.with_role("confidence")]
+    judged = bool(study.with_role("judgement"))
+    return contrast.outcome in asked and judged and not study.analysis.first_edition
 
 
 def scores(answers: pd.DataFrame, question: str) -> pd.DataFrame:
@@ -35,8 +65,14 @@ def observations(
     """
     measured = data.of(_measured(data, contrast, outcome or built_in(data.study, contrast)), who)
     rows = select(measured, contrast)
+    first_edition = data.study.analysis.first_edition
+    if contrast.factor == "arm" and not first_edition:
+        # A main effect cannot be told from the other factor once one of its arms is empty.
+        empty = set(data.study.arm_names) - set(measured["arm"])
+        lacking = [arm for pool in contrast.groups if empty & set(pool) for arm in pool]
+        rows = rows[~rows["arm"].isin(lacking)]
     # Answers do not say how many stimuli their page showed.
-    rows = rows.assign(stimuli=data.trials["stimuli"].max())
+    rows = rows.assign(stimuli=data.trials["stimuli"].max(), first_edition=first_edition)
     if contrast.trend:
         return rows.assign(x=rows["position"].astype(float))
     if name := contrast.covariate or contrast.moderator:
@@ -50,15 +86,19 @@ def observations(
 
 
 def _measured(data: Dataset, contrast: Contrast, outcome: str | None) -> pd.DataFrame:
+    guess = scores_a_guess(data.study.analysis, contrast)
     if outcome is None:
         rows = _answers(data, contrast.outcome, contrast.row)
+        if is_confidence(data.study, contrast):
+            pages = pd.MultiIndex.from_frame(data.trials.loc[without_a_claim(data.trials), PAGE])
+            rows = rows[~pd.MultiIndex.from_frame(rows[PAGE]).isin(pages)]
     elif outcome in (plan.ACCURACY, plan.CREDIT) and (
         name := scored_question(data.study, contrast)
     ):
         rows = scores(data.answers, name)
-        rows = _with(rows, rows["credit" if outcome == plan.CREDIT else "correct"])
+        rows = _with(rows, marks(rows, guess, "credit" if outcome == plan.CREDIT else "correct"))
     else:
-        rows = _with(data.trials, _of_trials(data.trials, outcome))
+        rows = _with(data.trials, _of_trials(data.trials, outcome, guess))
     if outcome in plan.DETECTION:
         rows = rows.assign(signal=~rows["null_trial"])
     if contrast.about:
@@ -70,7 +110,7 @@ def _measured(data: Dataset, contrast: Contrast, outcome: str | None) -> pd.Data
     return rows
 
 
-def _of_trials(trials: pd.DataFrame, outcome: str) -> pd.Series:
+def _of_trials(trials: pd.DataFrame, outcome: str, guess: bool) -> pd.Series:
     """Missing on the trials that the outcome does not cover."""
     if outcome == plan.SECONDS:
         # Times are skewed, and one page left open would outweigh a person's other trials.
@@ -78,8 +118,8 @@ def _of_trials(trials: pd.DataFrame, outcome: str) -> pd.Series:
     null, chose = trials["null_trial"], trials["chose"]
     keyed = trials["correct"].notna() & ~null
     values, covered = {
-        plan.ACCURACY: (trials["correct"], keyed),
-        plan.CREDIT: (trials["credit"], keyed),
+        plan.ACCURACY: (marks(trials, guess), keyed),
+        plan.CREDIT: (marks(trials, guess, "credit"), keyed),
         plan.CHOSEN_ACCURACY: (trials["correct"], keyed & chose.fillna(False)),
         plan.CHOSE: (chose, keyed),
         plan.CANT_TELL: (trials["choice"] == UNSURE, keyed),

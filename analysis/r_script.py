@@ -5,6 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.outcomes import is_confidence, scores_a_guess
 from rightreason.analysis.planning.preregistration import (
     Preregistration,
     standing,
@@ -17,6 +18,7 @@ from rightreason.analysis.selection import (
     factor_column,
     first_factor,
     labels,
+    part_columns,
     second_factor,
     term_of,
 )
@@ -50,6 +52,7 @@ def write_r_script(out: Path, data: Dataset, frozen: Preregistration | None) -> 
         "SIMULATED": data.simulated,
         "VERSION": tuple(data.studies),
         "ALPHA": study.analysis.alpha,
+        "FIRST_EDITION": study.analysis.first_edition,
         "SCALES": {
             scale.name: {
                 "question": scale.question,
@@ -99,6 +102,10 @@ def _plan(study: Study, contrast: Contrast, row: Row) -> dict[str, object]:
             for role, (factor, levels) in factors.items()
             if levels
         },
+        "parts": tuple(part_columns(contrast, map(factor_column, study.factors))),
+        "change": term.change,
+        "guess": scores_a_guess(study.analysis, contrast),
+        "confidence": is_confidence(study, contrast),
         "x": term.x,
         "x_from": source,
         "x_is_block": source and source not in (*numeric_questions(study), *scale_names(study)),

@@ -22,7 +22,7 @@ read_analysed <- function(name) {
   for (column in intersect(NUMBERS, names(rows))) rows[[column]] <- as.numeric(rows[[column]])
   # The export puts an apostrophe before text that a spreadsheet would run as a formula.
   if ("part" %in% names(rows)) rows$part <- sub("^'(?=\\s*[-=+@])", "", rows$part, perl = TRUE)
-  rows[rows$included & !rows$practice & rows$version == VERSION, ]
+  rows[rows$included & !rows$practice & rows$version %in% VERSION, ]
 }
 
 trials <- read_analysed("trials")
@@ -49,11 +49,17 @@ numbers <- function(name, row = NULL) {
   rows[!duplicated(sitting(rows)), ]
 }
 
-of_trials <- function(outcome) {
+# Under the plan's `guess`, an undecided answer gets what a guess would on average.
+marks <- function(rows, column, plan) {
+  given <- as.numeric(rows[[column]])
+  ifelse(plan$guess & rows$chose %in% FALSE & given %in% 0 & !is.na(rows$chance), rows$chance, given)
+}
+
+of_trials <- function(plan) {
   keyed <- !is.na(trials$correct) & !trials$null_trial
-  switch(outcome,
-    accuracy = with_y(trials, trials$correct, keyed),
-    credit = with_y(trials, trials$credit, keyed),
+  switch(plan$outcome,
+    accuracy = with_y(trials, marks(trials, "correct", plan), keyed),
+    credit = with_y(trials, marks(trials, "credit", plan), keyed),
     accuracy_when_chosen = with_y(trials, trials$correct, keyed & trials$chose),
     chose = with_y(trials, trials$chose, keyed),
     unsure = with_y(trials, trials$choice %in% "unsure", keyed),
@@ -66,12 +72,17 @@ of_trials <- function(outcome) {
 measured <- function(plan) {
   if (!plan$built_in) {
     rows <- numbers(plan$outcome, plan[["row"]])
+    if (plan$confidence) {
+      # Only a choice between a right and a wrong answer has a confidence.
+      other <- trials[trials$null_trial | trials$chose %in% FALSE, ]
+      rows <- rows[!do.call(paste, rows[PAGE]) %in% do.call(paste, other[PAGE]), ]
+    }
   } else if (is.null(plan$question)) {
-    rows <- of_trials(plan$outcome)
+    rows <- of_trials(plan)
   } else {
     rows <- answers[answers$question == plan$question & !answers$null_trial, ]
     rows <- rows[!duplicated(sitting(rows)), ]
-    rows <- with_y(rows, if (plan$outcome == "credit") rows$credit else rows$correct)
+    rows <- with_y(rows, marks(rows, if (plan$outcome == "credit") "credit" else "correct", plan))
   }
   if (!is.null(plan$about)) rows <- rows[rows$about %in% plan$about, ]
   if (!is.null(plan$gap)) {
@@ -93,12 +104,19 @@ observations <- function(plan) {
   rows <- all
   if (!is.null(plan$blocks)) rows <- rows[rows$block %in% plan$blocks, ]
   if (!is.null(plan$arm)) rows <- rows[rows$arm %in% plan$arm, ]
+  rows$part <- NULL
   rows$level <- rep("all", nrow(rows))
   for (role in names(plan$factors)) {
     factor <- plan$factors[[role]]
     rows[[role]] <- labelled(rows, factor$column, factor$pools)
     rows <- rows[!is.na(rows[[role]]), ]
   }
+  if (identical(plan$factors$level$column, "arm") && !FIRST_EDITION) {
+    # A main effect cannot be told from the other factor once one of its arms is empty.
+    lacking <- Filter(function(pool) !all(pool %in% all$arm), plan$factors$level$pools)
+    rows <- rows[!rows$arm %in% unlist(lacking), ]
+  }
+  if (length(plan$parts)) rows$part <- do.call(paste, c(rows[plan$parts], sep = "\r"))
   if (identical(plan[["x"]], "trend")) {
     rows$x <- rows$position
   } else if (!is.null(plan[["x"]])) {
@@ -119,7 +137,8 @@ run <- function(plan) {
   result <- test_term(
     rows, levels = if (is.null(pools$level)) "all" else pools$level, against = plan$against,
     by = pools$by, x = plan[["x"]], detection = plan$detection, binary = plan$binary,
-    alternative = plan$alternative, level = 1 - ALPHA
+    alternative = plan$alternative, level = 1 - ALPHA, change = plan$change,
+    first_edition = FIRST_EDITION
   )
   effect <- vapply(c("estimate", "low", "high", "p"), function(key) {
     if (length(result[[key]])) as.numeric(result[[key]]) else NA_real_

@@ -108,11 +108,23 @@ def tidy(
     place = [*_WHERE, *_WHAT, *map(factor_column, factors)]
     roles = _unpacked(rows["roles"], _roles)
     rows = rows.assign(key=_keys(rows), stimuli=roles["stimuli"], **_about_keys(rows, versions))
+    rows["chose"] = _chose(rows, versions)
     given = ["question", "about", "part", "status", "value", "number", "chosen_position"]
     answers = rows[[*place, *given, *_MARKS]].assign(key=rows["key"].where(rows["correct"].notna()))
+    answers["chose"] = rows["chose"].where(rows["correct"].notna())
     answers["timing_unconfirmed"] = rows["timing_unconfirmed"].astype("boolean")
     in_trial = rows["page_kind"] == "trial"
     return _trials(rows[in_trial], roles, versions, place), answers
+
+
+def _chose(rows: pd.DataFrame, versions: Mapping[str, Version]) -> pd.Series:
+    """Whether an answer is a choice: of a stimulus in a pick, and else any but "can't tell"."""
+    is_pick = pd.Series(False, index=rows.index)
+    for name, version in versions.items():
+        ids = [question.id for question in version.study.questions if question.kind == "pick"]
+        is_pick |= (rows["version"] == name) & rows["question"].isin(ids)
+    decided = (rows["status"] == "answered") & (rows["value"] != UNSURE)
+    return rows["chosen_position"].notna().where(is_pick, decided).astype("boolean")
 
 
 def _roles(roles: list[str]) -> dict[str, Any]:
@@ -182,14 +194,13 @@ def _trials(
             matching |= (rows["version"] == name) & rows["question"].isin(ids)
         return matching & (rows["status"] != "not_asked")
 
-    picked, answered = rows["chosen_position"], rows["status"] == "answered"
-    is_pick = asking("judgement", lambda question: question.kind == "pick")
+    picked = rows["chosen_position"]
     judged = rows[[*page, "status", "chosen_position", *_MARKS]].assign(
         choice=rows["value"].where(asking("judgement", lambda q: q.control == "one")),
         chosen_side=pd.Categorical.from_codes(
             (picked - 1).where(rows["stimuli"] == 2).fillna(-1).astype(int), SIDES
         ),
-        chose=picked.notna().where(is_pick, answered & (rows["value"] != UNSURE)).astype("boolean"),
+        chose=rows["chose"],
     )
     sure = rows.loc[asking("confidence"), page].assign(confidence=rows["number"])
     first = rows.drop_duplicates(page)

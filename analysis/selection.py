@@ -1,5 +1,7 @@
 """Which answers a planned contrast compares, and what counts as an item."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -58,7 +60,7 @@ def _labelled(rows: pd.DataFrame, factor: str, levels: tuple[Level, ...]) -> pd.
 
 
 def select(rows: pd.DataFrame, contrast: Contrast) -> pd.DataFrame:
-    """The rows that a contrast compares, each with its `level`, and `by` of any second factor."""
+    """The rows that a contrast compares, with their `level`, their `part` and any `by`."""
     if contrast.block:
         rows = rows[rows["block"].isin({contrast.block, contrast.baseline} - {None})]
     if contrast.arm:
@@ -68,7 +70,22 @@ def select(rows: pd.DataFrame, contrast: Contrast) -> pd.DataFrame:
     columns = {"level": _labelled(rows, factor, levels) if levels else everyone}
     if second := second_factor(contrast):
         columns["by"] = _labelled(rows, *second)
-    return rows.assign(**columns).dropna(subset=list(columns))
+    rows = rows.assign(**columns).dropna(subset=list(columns))
+    parts = part_columns(contrast, rows)
+    return rows.assign(part=rows.groupby(parts, dropna=False).ngroup() if parts else 0)
+
+
+def part_columns(contrast: Contrast, columns: Iterable[str]) -> list[str]:
+    """The columns whose combinations weigh equally within a level.
+
+    Arms differ in size, and the cells of a study's own factors in their numbers of trials.
+    """
+    if not first_factor(contrast)[1]:
+        return []
+    factors = filter(None, (first_factor(contrast), second_factor(contrast)))
+    compared = [factor_column(factor) for factor, _ in factors]
+    own = [name for name in columns if name.startswith(factor_column(""))]
+    return list(dict.fromkeys(["arm", *compared, *(own if set(own) & set(compared) else ())]))
 
 
 def agents_noun(rows: pd.DataFrame) -> str:
@@ -106,6 +123,7 @@ def term_of(contrast: Contrast, against: float = 0.0, *, detection: bool = True)
         by=labels(second[1]) if second else (),
         x=x,
         detection=_DETECTION.get(contrast.outcome) if detection else None,
+        change=bool(contrast.baseline),
     )
 
 
@@ -115,4 +133,5 @@ def comparison(
     """The test of rows that `select` gave, with any `x` and `signal` that the contrast needs."""
     item, noun = items(rows, over or contrast.over)
     term = term_of(contrast, against, detection="signal" in rows)
+    term = replace(term, first_edition=bool(np.any(rows.get("first_edition", False))))
     return Comparison.of(rows.assign(item=item), term, noun)

@@ -1,7 +1,8 @@
 """One test for any term, chosen from who answered what, and under which condition."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from rightreason.analysis.inference.single_answers import SingleAnswers
 from rightreason.analysis.inference.term import Term
 from rightreason.analysis.inference.uncertainty import Fit, Student
 
-FEWEST_PEOPLE = 5
+FEWEST_PEOPLE, FEWEST_IN_A_PART = 5, 2
 CROSSED = "Obuchowski–Rockette–Hillis test"
 CROSSED_FEW = "Obuchowski–Rockette test with Banerjee's t"
 CROSSED_F = "Obuchowski–Rockette–Hillis F test"
@@ -39,10 +40,11 @@ def _codes(labels: ArrayLike) -> np.ndarray:
 class Comparison:
     """A term's test, for rows that each name a person, an item and a condition.
 
-    The layout alone chooses between crossed, paired and independent, so `power` and `analyze`
+    The layout chooses between crossed, paired and independent, so `power` and `analyze`
     cannot choose differently. Rows that repeat a person, item and condition are averaged.
     `condition` is true under A and false under B, or else the row's cell in `term`. Where an item
-    holds several trials, `trial` names them.
+    holds several trials, `trial` names them. Where a cell pools several arms, blocks or other
+    conditions, `part` names them, and they weigh equally.
     """
 
     def __init__(
@@ -54,11 +56,14 @@ class Comparison:
         term: Term = _DIFFERENCE,
         x: ArrayLike | None = None,
         trial: ArrayLike | None = None,
+        part: ArrayLike | None = None,
     ) -> None:
         people, items, cell = _codes(person), _codes(item), np.asarray(condition)
         cell = (~cell if cell.dtype == bool else cell).astype(int)
         numbers = np.asarray(x, dtype=float) if term.x else None
-        layout = Layout(people, items, cell, term, noun, numbers)
+        parts = joint(cell + 1, *([] if part is None or term.first_edition else [_codes(part)]))
+        trials = items if trial is None else _codes(trial)
+        layout = Layout(people, items, cell, term, noun, numbers, parts, trials)
         self.term, self.noun, self.scope, self.paired = term, noun, layout.scope, layout.paired
         self.kept, self.left_out = layout.kept, layout.left_out
 
@@ -66,27 +71,29 @@ class Comparison:
         numbers = None if numbers is None else numbers[self.kept]
         self.person, self.item, self.cell, self.x = joint(people), joint(items), cell, numbers
         """Of each row that is kept."""
+        self.part = parts = joint(parts[self.kept])
+        self.pooled = len(np.unique(parts)) > len(np.unique(cell))
         self._answers = np.bincount(cell, minlength=term.weights.shape[1])
         apart = [_codes(numbers)] if numbers is not None and term.slope else []
-        keys = joint(people, items, cell, *apart)
+        keys = joint(people, items, parts, *apart)
         first = np.unique(keys, return_index=True)[1]
         self._average, self._cell = averaging(keys), cell[first]
-        self.repeated = len(first) < len(keys)
+        self.repeated = len(np.unique(joint(people, items, cell, *apart))) < len(keys)
         self.people = len(np.unique(people))
         self._sampled = layout.sampled
-        self._rows = (people[first], items[first], self._cell)
+        self._rows = (people[first], items[first], self._cell, parts[first])
         self._x = None if numbers is None else self._average @ numbers
         self._between_items = layout.between_items
         self._by_trial = None
         if layout.sampled and trial is not None:
-            trials = _codes(trial)[self.kept]
+            trials = trials[self.kept]
             if len(np.unique(trials)) > len(np.unique(items)):
-                narrower = Comparison(people, trials, cell, noun, term, numbers)
+                narrower = Comparison(people, trials, cell, noun, term, numbers, part=parts)
                 self._by_trial = narrower if narrower.crossed else None
 
     @classmethod
     def of(cls, rows: pd.DataFrame, term: Term, noun: str = "item") -> "Comparison":
-        """From the columns participant, item and level, and any of by, signal, x and trial."""
+        """From the columns participant, item, level and any of by, signal, x, trial and part."""
         return cls(
             rows["participant"],
             rows["item"],
@@ -95,6 +102,7 @@ class Comparison:
             term,
             rows["x"].astype(float) if term.x else None,
             rows.get("trial"),
+            rows.get("part"),
         )
 
     @cached_property
@@ -117,13 +125,35 @@ class Comparison:
 
     def _single_answers(self, values: ArrayLike, binary: bool) -> SingleAnswers | None:
         """The exact or rank test, where one applies."""
+        if self.pooled or (binary and not self._whole(values).all()):
+            return None
         binary = binary and not self.repeated
         testable = not self.term.single or (binary and 0 < self.term.against < 1)
         if self._sampled or not (self.term.plain and testable):
             return None
         return SingleAnswers(self.sides(values), binary, self.paired, self.term.against)
 
-    def test_name(self, *, binary: bool) -> str:
+    def _whole(self, values: ArrayLike) -> np.ndarray:
+        """For each column, whether all is 0 or 1: an undecided answer scores in between."""
+        kept = np.asarray(values, dtype=float)[self.kept]
+        return ((kept == 0) | (kept == 1)).all(axis=0)
+
+    def _apart(self, values: np.ndarray, binary: bool, test: Callable[..., np.ndarray]) -> Any:
+        """`test` of the columns that get an exact test and of the rest, if there are both."""
+        if not (binary and self._single_answers(values[:, :0], binary)):
+            return None
+        whole = self._whole(values)
+        if whole.all() or not whole.any():
+            return None
+        exact = test(values[:, whole])
+        results = np.empty(len(whole), exact.dtype)
+        results[whole], results[~whole] = exact, test(values[:, ~whole])
+        return results
+
+    def test_name(self, *, binary: bool, undecided: bool = False) -> str:
+        """With `undecided`, the name once any answer scores between wrong and right."""
+        if undecided:
+            return self._regression_name
         if single := self._single_answers(np.zeros(len(self.kept)), binary):
             return single.name
         return self._regression_name
@@ -161,7 +191,7 @@ class Comparison:
 
     @cached_property
     def _slopeless(self) -> bool:
-        return self.term.slope and self._x is not None and not varies(self._x, self._cell).all()
+        return self.term.slope and self._x is not None and not varies(self._x, self._rows[3]).all()
 
     @cached_property
     def obstacle(self) -> str:
@@ -176,6 +206,8 @@ class Comparison:
                 f"A condition has only {fewest} of the {FEWEST_PEOPLE} people that this test "
                 "needs, so nothing can be concluded."
             )
+        if min(self._regression.people_by_part) < FEWEST_IN_A_PART:
+            return "One of the pooled conditions has only one person, so nothing can be concluded."
         return ""
 
     def estimate(
@@ -186,7 +218,7 @@ class Comparison:
         alternative: Alternative = "two-sided",
         level: float = 0.95,
     ) -> Effect:
-        """Test one value for each row: 0 or 1 if `binary`, else a rating or score."""
+        """Test one value for each row: 0, 1 or chance if `binary`, else a rating or score."""
         if single := self._single_answers(values, binary):
             result = single.estimate(alternative, level)
             null = 0.5 if result.measure == SUPERIORITY else self.term.null
@@ -307,6 +339,9 @@ class Comparison:
         x: np.ndarray | None = None,
     ) -> np.ndarray:
         """The p of `estimate` for each column; NaN where it has none."""
+        again = partial(self.p_values, alternative=alternative, binary=binary)
+        if (both := self._apart(values, binary, again)) is not None:
+            return both
         if single := self._single_answers(values, binary):
             return single.p_values(alternative)
         if self.obstacle:
@@ -324,6 +359,9 @@ class Comparison:
         x: np.ndarray | None = None,
     ) -> np.ndarray:
         """Whether `equivalence` would show it, for each column."""
+        again = partial(self.equivalences, margin=margin, alpha=alpha, binary=binary)
+        if (both := self._apart(values, binary, again)) is not None:
+            return both
         single = self._single_answers(values, binary)
         levels = (1 - 2 * alpha, 1 - alpha)
         if single and single.binary:
@@ -348,7 +386,7 @@ def share_of_answers(person: ArrayLike, values: ArrayLike, *, level: float = 0.9
     grouped = pd.Series(np.asarray(values, dtype=float)).groupby(pd.factorize(pd.Series(person))[0])
     shares, answers = grouped.mean().to_numpy(), int(grouped.size().sum())
     n = len(shares)
-    if n == answers:
+    if n == answers and np.isin(shares, (0, 1)).all():
         return proportions.wilson(int(shares.sum()), n, level=level)
     share, effective = shares.mean(), float(n)
     if n > 1 and np.ptp(shares) > 1e-12:

@@ -6,6 +6,9 @@ MANY_PEOPLE <- 20
 FEWEST_ITEM_DF <- 3
 SKEWED <- 0.2
 MOST_ARRANGEMENTS <- 13000
+FEWEST_IN_A_PART <- 2
+PEOPLE_REPEATED <- 0.5
+TRIALS_REPEATED <- 0.9
 
 codes <- function(...) {
   labels <- paste(..., sep = "\r")
@@ -49,11 +52,26 @@ seen_in <- function(unit, cell, units, cells) {
   seen
 }
 
+# Within people, every condition gets the same people, so that who left makes no effect.
+match_conditions <- function(rows, column, count, certain) {
+  if (count == 1) return(rows)
+  matched <- function(unit, share, group = NULL) {
+    seen <- seen_in(unit, rows[[column]], max(unit), count)
+    everywhere <- rowSums(seen) == count
+    whole <- everywhere[unit] | sum(everywhere) < share * min(colSums(seen))
+    # A group in which nobody has every level, such as a control arm, is so by design.
+    rows[if (is.null(group)) whole else whole | !group %in% group[whole], ]
+  }
+  rows <- if (certain) matched(rows$person, 0) else matched(rows$person, PEOPLE_REPEATED, rows$part)
+  if (!nrow(rows)) return(rows)
+  matched(codes(rows$person, rows$trial), TRIALS_REPEATED, codes(rows$part, rows$trial))
+}
+
 # Items are a sample if sets of two or more, each seen in the same cells, share the cells out.
 choose_items <- function(rows, term) {
   rows$item <- codes(rows$item)
   between <- term$slope && !any(varies(rows$x, rows$item))
-  usable <- if (term$slope && !between) varies(rows$x, codes(rows$item, rows$cell)) else TRUE
+  usable <- if (term$slope && !between) varies(rows$x, codes(rows$item, rows$part)) else TRUE
   usable <- rep_len(usable, nrow(rows))
   seen <- seen_in(rows$item[usable], rows$cell[usable], max(rows$item), ncol(term$weights))
   pattern <- apply(seen + 0, 1, paste, collapse = "")
@@ -81,13 +99,14 @@ choose_items <- function(rows, term) {
 choose_people <- function(rows, cells) {
   seen <- seen_in(rows$person, rows$cell, max(rows$person), cells)
   times <- rowSums(seen)
-  paired <- cells > 1 && any(times == cells) && 2 * sum(times == cells) >= min(colSums(seen))
+  paired <- cells > 1 && any(times == cells) &&
+    sum(times == cells) >= PEOPLE_REPEATED * min(colSums(seen))
   list(rows = rows[times[rows$person] == if (paired) cells else 1, ], paired = paired)
 }
 
-# One row for each person, item and cell, and each x of a slope.
+# One row for each person, item and part, and each x of a slope.
 averaged <- function(rows, term) {
-  key <- codes(rows$person, rows$item, rows$cell, if (term$slope) rows$x else 0)
+  key <- codes(rows$person, rows$item, rows$part, if (term$slope) rows$x else 0)
   for (column in c("y", "x")) rows[[column]] <- (rowsum(rows[[column]], key) / tabulate(key))[key]
   rows <- rows[!duplicated(key), ]
   rows$person <- codes(rows$person)
@@ -98,23 +117,25 @@ averaged <- function(rows, term) {
 # ---- People crossed with items ----
 
 # One item's least squares: each cell's mean or slope, and each answer's weight and HC2 residual.
+# A cell's parts, such as pooled arms, are fitted apart and weigh equally.
 fit_item <- function(rows, role, cells, centre) {
-  present <- sort(unique(rows$cell))
-  design <- outer(rows$cell, present, "==") + 0
+  present <- unique(rows$part)
+  design <- outer(rows$part, present, "==") + 0
   wanted <- seq_along(present)
-  if (role == "covariate" && any(varies(rows$x, rows$cell))) {
+  if (role == "covariate" && any(varies(rows$x, rows$part))) {
     design <- cbind(design, rows$x - centre)
   } else if (role %in% c("moderator", "trend")) {
-    design <- cbind(design * (rows$x - ave(rows$x, rows$cell)), design)
+    design <- cbind(design * (rows$x - ave(rows$x, rows$part)), design)
   }
   decomposed <- qr(design)
   solver <- qr.coef(decomposed, qr.Q(decomposed)) %*% t(qr.Q(decomposed))
-  weights <- matrix(0, nrow(rows), cells)
-  weights[, present] <- t(solver[wanted, , drop = FALSE])
+  in_cell <- outer(rows$cell[match(present, rows$part)], seq_len(cells), "==")
+  pooling <- sweep(in_cell, 2, pmax(colSums(in_cell), 1), "/")
+  weights <- t(solver[wanted, , drop = FALSE]) %*% pooling
   leverage <- rowSums(design * t(solver))
   if (role == "trend") {
     own <- rowSums((design * t(solver))[, wanted, drop = FALSE])
-    leverage <- ave(own, rows$person, rows$cell, FUN = sum)
+    leverage <- ave(own, rows$person, rows$part, FUN = sum)
   }
   plain <- qr.resid(decomposed, rows$y)
   list(estimates = drop(rows$y %*% weights), weights = weights, plain = plain,
@@ -150,7 +171,7 @@ banerjee <- function(variances, dfs) {
   )
 }
 
-# Cells that share people form one sample of people.
+# Parts that share people form one sample of people.
 samples_of <- function(seen) {
   linked <- crossprod(seen) > 0
   for (step in seq_len(ncol(seen))) linked <- linked %*% linked > 0
@@ -162,8 +183,13 @@ regress <- function(answers, term, between) {
   cells <- ncol(term$weights)
   items <- max(rows$item)
   role <- if (between) "none" else term$role
+  # Parts share a cell equally, and items a part.
+  groups <- unique(rows[c("item", "cell", "part")])
+  parts_in <- tabulate(unique(groups[c("cell", "part")])$cell, cells)
+  due <- rowsum(1 / (parts_in[groups$cell] * tabulate(groups$part)[groups$part]), groups$item)[, 1]
   if (term$detection) {
-    rate <- unname(colMeans(tapply(rows$y, rows[c("item", "cell")], mean), na.rm = TRUE))
+    by_item <- apply(tapply(rows$y, rows[c("item", "cell", "part")], mean), 1:2, mean, na.rm = TRUE)
+    rate <- unname(apply(by_item, 2, weighted.mean, due, na.rm = TRUE))
     n <- tabulate(answers$cell)
     z <- qnorm((rate * n + 0.5) / (n + 1))[rows$cell]
     rows$y <- z + (rows$y - rate[rows$cell]) / dnorm(z)
@@ -171,7 +197,7 @@ regress <- function(answers, term, between) {
   rows <- rows[order(rows$item), ]
   fit_items <- function() lapply(split(rows, rows$item), fit_item, role, cells, mean(rows$x))
   if (role == "trend") {
-    series <- codes(rows$person, rows$cell)
+    series <- codes(rows$person, rows$part)
     if (any(varies(rows$x, series))) {
       # Each person is their own baseline.
       rows$x <- rows$x - ave(rows$x, series)
@@ -193,14 +219,16 @@ regress <- function(answers, term, between) {
   share <- numeric(items)
   for (at in seq_along(strata)) {
     design <- designs[[at]]
-    share[strata[[at]]] <- solve(crossprod(design), t(design))[ncol(design), ]
+    own <- strata[[at]]
+    share[own] <- if (between) solve(crossprod(design), t(design))[2, ] else due[own] / sum(due[own])
   }
   means <- drop(share %*% stacked("estimates"))
 
   seen <- seen_in(rows$person, rows$cell, max(rows$person), cells)
   by_person <- rowsum(influence * share[rows$item], rows$person)
   load <- rowsum(rowSums((weights * share[rows$item])^2), rows$person)
-  samples <- samples_of(seen)
+  in_part <- seen_in(rows$person, codes(rows$part), max(rows$person), length(unique(rows$part)))
+  samples <- samples_of(in_part)
   sizes <- sapply(samples, function(own) {
     if (role == "moderator") sum(load[own])^2 / sum(load[own]^2) else sum(own)
   })
@@ -225,14 +253,14 @@ regress <- function(answers, term, between) {
       }))
     })
     added <- people - Reduce(`+`, residual)
-    if (trace_of(added) <= 0) added <- added * 0
+    if (trace_of(added) <= 1e-9 * trace_of(people)) added <- added * 0
     if (trace_of(Reduce(`+`, spread)) <= tiny) spread <- residual
     parts <- pmax(sapply(spread, trace_of), tiny)
     item_df <- satterthwaite(parts, dfs)
     few <- min(dfs) < FEWEST_ITEM_DF
     df <- if (few) item_df else item_df * (1 + trace_of(added) / sum(parts))^2
     df1 <- first_df(Reduce(`+`, spread) + added, df)
-    counts <- colSums(seen)
+    counts <- colSums(in_part)
     most <- if (min(counts) < max(MANY_PEOPLE, max(counts) / 2)) people_df else Inf
     both <- if (few && nrow(term$weights) == 1) {
       banerjee(c(sum(parts), trace_of(added)), c(item_df, people_df))
@@ -241,7 +269,8 @@ regress <- function(answers, term, between) {
     }
     variances <- c(list(both), variances)
   }
-  testable <- variances[[1]]$variance > 1e6 * tiny && min(colSums(seen)) >= FEWEST_PEOPLE
+  testable <- variances[[1]]$variance > 1e6 * tiny && min(colSums(seen)) >= FEWEST_PEOPLE &&
+    min(colSums(in_part)) >= FEWEST_IN_A_PART
   list(means = means, variances = variances, testable = testable && diff(range(answers$y)) > 0)
 }
 
@@ -275,7 +304,7 @@ largest_gap <- function(means, term) {
 
 test_regression <- function(layout, term, binary, alternative, level) {
   rows <- layout$rows
-  if (term$slope && !all(varies(rows$x, rows$cell))) return(result())
+  if (term$slope && !all(varies(rows$x, rows$part))) return(result())
   fit <- regress(rows, term, layout$between)
   # A claim about new items cannot be surer than one about new trials of these items.
   if (layout$sampled && length(unique(rows$trial)) > length(unique(rows$item))) {
@@ -387,28 +416,40 @@ test_omnibus <- function(groups, binary, paired) {
 
 # ---- Choosing ----
 
-# `rows` has participant, item, level and y, and any of trial, by, x and signal.
+# `rows` has participant, item, level and y, and any of trial, part, by, x and signal.
+# In a `change`, the last factor is two occasions of the same people.
 test_term <- function(rows, levels, against = 0, by = NULL, main = FALSE, x = NULL, detection = NULL,
-                      binary = TRUE, alternative = "two-sided", level = 0.95) {
+                      binary = TRUE, alternative = "two-sided", level = 0.95, change = FALSE,
+                      first_edition = FALSE) {
   term <- term_of(levels, against, by, main, x, detection)
   cells <- ncol(term$weights)
   alternative <- sub("-", ".", alternative)
   if (!nrow(rows)) return(result())
-  cell <- match(rows[["level"]], levels)
-  if (length(by)) cell <- (cell - 1) * length(by) + match(rows[["by"]], by)
+  first <- match(rows[["level"]], levels)
+  second <- if (length(by)) match(rows[["by"]], by) else 1
+  cell <- (first - 1) * max(length(by), 1) + second
   if (term$detection) cell <- 2 * cell - rows[["signal"]]
   rows <- data.frame(
     person = codes(rows[["participant"]]), item = rows[["item"]], cell = cell, y = rows[["y"]] + 0,
     trial = rows[[if ("trial" %in% names(rows)) "trial" else "item"]],
-    x = if (is.null(x)) 0 else rows[["x"]] + 0
+    x = if (is.null(x)) 0 else rows[["x"]] + 0, first = first, second = second,
+    part = codes(cell, if (first_edition || is.null(rows[["part"]])) 0 else rows[["part"]])
   )
   rows <- rows[!is.na(rows$cell) & is.finite(rows$x), ]
+  if (!first_edition && nrow(rows)) {
+    rows <- match_conditions(rows, "first", length(levels), change && !length(by))
+    if (length(by)) rows <- match_conditions(rows, "second", length(by), change)
+  }
   if (length(unique(rows$cell)) < cells) return(result())
   layout <- choose_items(rows, term)
   if (layout$sampled || !term$plain) return(test_regression(layout, term, binary, alternative, level))
 
   layout <- modifyList(layout[-1], choose_people(layout$rows, cells))
   if (length(unique(layout$rows$cell)) < cells) return(result())
+  # The exact and rank tests can neither weight parts nor take an undecided answer's score.
+  if (length(unique(layout$rows$part)) > cells || (binary && !all(layout$rows$y %in% 0:1))) {
+    return(test_regression(layout, term, binary, alternative, level))
+  }
   each <- averaged(layout$rows, term)
   once <- binary && nrow(each) == nrow(layout$rows)
   if (term$single) {

@@ -7,6 +7,9 @@ complete data in two equal arms they equal the usual mean squares, and the same 
 arms, missing trials, people seen in several cells, and items that belong to some cells only.
 With one item, Vp alone remains: Welch's test, or a regression with errors clustered by person.
 
+A cell may pool several parts, such as arms. They weigh equally, whatever their numbers of people
+or items, so that a main effect takes up nothing of the other factor.
+
 `crossed.R` does the same in R, and the two must change together.
 """
 
@@ -38,11 +41,12 @@ class _Stratum:
     """Orthonormal columns that span what the items' estimates are expected to be."""
 
     @classmethod
-    def of(cls, items: np.ndarray, x: np.ndarray | None) -> "_Stratum":
-        """The mean of these items' estimates or, if each item has an `x`, their slope."""
+    def of(cls, items: np.ndarray, x: np.ndarray | None, due: np.ndarray) -> "_Stratum":
+        """These items' mean estimate, each with its `due`; or if each has an `x`, their slope."""
         columns = [items * 1.0] + ([] if x is None else [items * (x - x[items].mean())])
         lengths = np.linalg.norm(columns, axis=1)
-        return cls(items, columns[-1] / lengths[-1] ** 2, np.transpose(columns) / lengths)
+        weights = items * due / due[items].sum() if x is None else columns[-1] / lengths[-1] ** 2
+        return cls(items, weights, np.transpose(columns) / lengths)
 
     @property
     def df(self) -> float:
@@ -57,24 +61,28 @@ class _Stratum:
 
 
 class Crossed:
-    """A layout of answers, with one row for each person, item and cell, and a slope's `x`."""
+    """A layout of answers, with one row for each person, item and part, and a slope's `x`."""
 
     def __init__(
         self,
         person: np.ndarray,
         item: np.ndarray,
         cell: np.ndarray,
+        part: np.ndarray,
         term: Term,
         x: np.ndarray | None = None,
         between_items: bool = False,
     ) -> None:
-        person, item = joint(person), joint(item)
-        self._weights, self._cell, self._item = term.weights, cell, item
+        person, item, part = joint(person), joint(item), joint(part)
+        self._weights, self._item = term.weights, item
         self.items, cells = int(item.max()) + 1, self._weights.shape[1]
-        # A group is one item's answers in one cell.
-        self._group = joint(item, cell)
+        # A group is one item's answers in one part of a cell.
+        self._group = joint(item, part)
         first = np.unique(self._group, return_index=True)[1]
         self._group_item, self._group_cell = item[first], cell[first]
+        beside = joint(self._group_item, self._group_cell)
+        self._group_share = 1 / np.bincount(beside)[beside]
+        self._group_weights = self._weights[:, self._group_cell] * self._group_share
         self._group_means, self._by_group = averaging(self._group), summing(self._group)
         self._share = 1 / np.bincount(self._group)[self._group, None]
         self._groups_by_item = summing(self._group_item)
@@ -83,7 +91,7 @@ class Crossed:
 
         self._x, self._role = x, None if between_items else term.x
         if self._role == "trend":
-            self._series = joint(person, cell)
+            self._series = joint(person, part)
             assert x is not None
             if not varies(x, self._series).any():
                 self._role = "moderator"
@@ -91,10 +99,13 @@ class Crossed:
             self._sitting = joint(person, self._group)
         item_x = averaging(item) @ x if between_items else None
         patterns = np.unique(seen_in(item, cell, (self.items, cells)), axis=0, return_inverse=True)
-        self._strata = [_Stratum.of(patterns[1] == at, item_x) for at in range(len(patterns[0]))]
+        due = _due(self._group_item, self._group_cell, part[first])
+        self._strata = [
+            _Stratum.of(patterns[1] == at, item_x, due) for at in range(len(patterns[0]))
+        ]
         self._item_weights = np.sum([each.weights for each in self._strata], axis=0)
         self._cell_means = summing(self._group_cell) @ sparse.diags_array(
-            self._item_weights[self._group_item]
+            self._item_weights[self._group_item] * self._group_share
         )
         self.nested = len(self._strata) > 1
         self.fewest_items = min(int(each.items.sum()) for each in self._strata)
@@ -103,9 +114,11 @@ class Crossed:
 
         seen = seen_in(person, cell, (int(person.max()) + 1, cells))
         self.people = tuple(int(count) for count in seen.sum(axis=0))
-        # Cells that share people form one sample of people.
-        samples, of_cell = csgraph.connected_components(seen.T @ seen)
-        self._samples = [seen[:, of_cell == at].any(axis=1) for at in range(samples)]
+        seen = seen_in(person, part, (len(seen), int(part.max()) + 1))
+        self.people_by_part = tuple(int(count) for count in seen.sum(axis=0))
+        # Parts that share people form one sample of people.
+        samples, of_part = csgraph.connected_components(seen.T @ seen)
+        self._samples = [seen[:, of_part == at].any(axis=1) for at in range(samples)]
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """Each cell's plain mean, with items weighted equally."""
@@ -122,10 +135,7 @@ class Crossed:
             values = values - (self._series_means @ self._within_items(values, x)[2])[self._series]
         estimates, weights, residuals, leverage = self._within_items(values, x)
         by_item = np.stack(
-            [
-                self._groups_by_item @ (row[self._group_cell, None] * estimates)
-                for row in self._weights
-            ]
+            [self._groups_by_item @ (row[:, None] * estimates) for row in self._group_weights]
         )
         influence = weights * residuals / np.sqrt(np.maximum(1 - leverage, 1e-6))
         in_estimate = self._item_weights[self._item, None]
@@ -154,7 +164,7 @@ class Crossed:
         group, leverage = self._group, self._share
         estimates = self._group_means @ values
         residuals = values - estimates[group]
-        signs = self._weights[:, self._cell, None]
+        signs = self._group_weights[:, group, None]
         weights = signs * self._share
         if self._role and x is not None:
             x_means = self._group_means @ x
@@ -169,9 +179,7 @@ class Crossed:
             if pooled:
                 offsets = x_means - x.mean(axis=0)
                 estimates = estimates - slopes[self._group_item] * offsets
-                imbalance = _summed(
-                    self._groups_by_item, self._weights[:, self._group_cell, None] * offsets
-                )
+                imbalance = _summed(self._groups_by_item, self._group_weights[..., None] * offsets)
                 weights = weights - imbalance[:, unit] * pull
             else:
                 estimates, weights = slopes, signs * pull
@@ -200,7 +208,7 @@ class Crossed:
             own = by_pairing[:, stratum.items[self._pairing_item]] if self.nested else by_pairing
             residual.append(scale * (_gram(own) - shared))
         added = people - np.sum(residual, axis=0)
-        added = np.where(_trace(added) > 0, added, 0)
+        added = np.where(_trace(added) > 1e-9 * _trace(people), added, 0)
         # Items that agree exactly do so by chance: they vary at least as the residual does.
         parts = np.where(_trace(np.sum(between, axis=0)) > tiny, between, residual)
         item_parts = np.maximum(_trace(parts), tiny)
@@ -211,9 +219,15 @@ class Crossed:
         df = item_df if self.few_items else item_df * (1 + people_variance / item_variance) ** 2
         df1 = _df1(parts.sum(axis=0) + added, df, tiny)
         df = df * df1
-        if min(self.people) < max(MANY_PEOPLE, max(self.people) / 2):
+        if min(self.people_by_part) < max(MANY_PEOPLE, max(self.people_by_part) / 2):
             df = np.minimum(df, people_df)
         return Student(item_variance + people_variance, df, df1)
+
+
+def _due(item: np.ndarray, cell: np.ndarray, part: np.ndarray) -> np.ndarray:
+    """Each item's weight, from its groups: parts share a cell equally, and items a part."""
+    parts = np.bincount(cell[np.unique(part, return_index=True)[1]])
+    return np.bincount(item, 1 / (parts[cell] * np.bincount(part)[part]))
 
 
 def _summed(sums: sparse.csr_array, by_contrast: np.ndarray) -> np.ndarray:

@@ -5,6 +5,10 @@ from scipy import sparse
 
 from rightreason.analysis.inference.term import Term
 
+# The share of those seen under the rarest condition who must be seen under all, for the design to
+# count as repeated. Trials that are drawn anew for each condition repeat often, by chance.
+PEOPLE_REPEATED, TRIALS_REPEATED = 0.5, 0.9
+
 
 def summing(groups: np.ndarray) -> sparse.csr_array:
     """The matrix that sums rows within each distinct value of `groups`, in sorted order."""
@@ -44,7 +48,8 @@ def seen_in(units: np.ndarray, cell: np.ndarray, shape: tuple[int, int]) -> np.n
 class Layout:
     """The rows that are `kept`, and whether they are a sample of items, paired or independent.
 
-    It never sees an outcome, so that no result can choose its own test.
+    It never sees an outcome, so that no result can choose its own rows. `part` numbers the parts
+    of all cells.
     """
 
     def __init__(
@@ -55,6 +60,8 @@ class Layout:
         term: Term,
         noun: str,
         x: np.ndarray | None,
+        part: np.ndarray,
+        trial: np.ndarray,
     ) -> None:
         self._cell, self._cells, self._noun = cell, term.weights.shape[1], noun
         self._all = "both conditions" if self._cells == 2 else "every condition"
@@ -63,23 +70,56 @@ class Layout:
         self.kept = cell >= 0
         self.between_items = False
         """Whether a slope's `x` belongs to the item, as a position does if the order is fixed."""
-        usable = self.kept.copy()
         if x is not None:
             self._leave_out(~np.isfinite(x), f"no {'position' if term.x == 'trend' else term.x}")
-            usable = self.kept.copy()
-            if term.slope:
-                known = x[self.kept]
-                self.between_items = not varies(known, joint(item[self.kept])).any()
-                if not self.between_items:
-                    usable[self.kept] = varies(known, joint(item[self.kept], cell[self.kept]))
+        if not term.first_edition:
+            self._match_conditions(term, person, trial, part)
+        usable = self.kept.copy()
+        if x is not None and term.slope:
+            known = x[self.kept]
+            self.between_items = not varies(known, joint(item[self.kept])).any()
+            if not self.between_items:
+                usable[self.kept] = varies(known, joint(item[self.kept], part[self.kept]))
         self.sampled, self.scope = self._choose_items(item, usable, x)
         self.between_items &= self.sampled
         self.paired = not self.sampled and term.plain and self._choose_people(person)
 
     def _leave_out(self, rows: np.ndarray, reason: str) -> None:
         if count := int((rows & self.kept).sum()):
-            self.left_out[reason] = count
+            self.left_out[reason] = self.left_out.get(reason, 0) + count
             self.kept &= ~rows
+
+    def _match_conditions(
+        self, term: Term, person: np.ndarray, trial: np.ndarray, part: np.ndarray
+    ) -> None:
+        """Within people, every condition gets the same people, so that who left makes no effect."""
+        factors = term.factors(self._cell)
+        for at, (level, count) in enumerate(factors, start=1):
+            if count == 1:
+                continue
+            certain = term.change and at == len(factors)
+            people = self._unmatched(person, level, count, 0 if certain else PEOPLE_REPEATED)
+            self._leave_out(
+                people if certain else people & self._among_matched(people, part),
+                f"person seen under {'one condition' if count == 2 else 'some conditions'} only",
+            )
+            trials = self._unmatched(joint(person, trial), level, count, TRIALS_REPEATED)
+            self._leave_out(
+                trials & self._among_matched(trials, joint(part, trial)),
+                "trial that the person did not answer under every condition",
+            )
+
+    def _unmatched(
+        self, units: np.ndarray, level: np.ndarray, count: int, share: float
+    ) -> np.ndarray:
+        """The rows of units that lack a level, if this `share` of them have every level."""
+        seen = seen_in(units[self.kept], level[self.kept], (units.max(initial=0) + 1, count))
+        everywhere = seen.all(axis=1)
+        return ~everywhere[units] & (everywhere.sum() >= share * seen.sum(axis=0).min())
+
+    def _among_matched(self, unmatched: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """A group in which nobody has every level, such as a control arm, is so by design."""
+        return np.isin(groups, groups[self.kept & ~unmatched])
 
     def _seen(self, units: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return seen_in(units[rows], self._cell[rows], (units.max(initial=0) + 1, self._cells))
@@ -109,9 +149,7 @@ class Layout:
         )
         unvaried = seen.sum(axis=1) < self._seen(item, self.kept).sum(axis=1)
         if covered.all():
-            self._leave_out(
-                unvaried[item] & ~(usable & fitting[item]), f"{self._noun} with no slope"
-            )
+            self._leave_out(~usable | (unvaried & ~fitting)[item], f"{self._noun} with no slope")
         self._leave_out(~fitting[item], f"{self._noun} seen under {self._some} only")
         return bool(covered.all()), "" if covered.all() else f"this one {self._noun}"
 
@@ -121,7 +159,7 @@ class Layout:
             return False
         seen = self._seen(person, self.kept)
         everywhere = seen.sum(axis=1) == self._cells
-        paired = bool(everywhere.any() and 2 * everywhere.sum() >= seen.sum(axis=0).min())
+        paired = bool(everywhere.sum() >= max(PEOPLE_REPEATED * seen.sum(axis=0).min(), 1))
         if paired:
             self._leave_out(~everywhere[person], f"person seen under {self._some} only")
         else:

@@ -52,6 +52,9 @@ def mixed_model(
     is referred to t, or the likelihood ratio to F, on the items' degrees of freedom.
     """
     test = Comparison.of(rows, term)
+    y = np.asarray(values, dtype=float)[test.kept]
+    # Once an undecided answer scores chance, accuracy is a score like any other.
+    binary = binary and bool(np.isin(y, (0, 1)).all())
     link = "probit" if term.detection else "logistic" if binary else "linear"
     measure = term.measure(binary=False)
     if link == "logistic":
@@ -63,7 +66,6 @@ def mixed_model(
     result = Effect(f"{link} mixed model", measure, level=level, n=test.people, null=null)
     if test.obstacle or test.crossed is None:
         return result.noting(test.obstacle or "A crossed mixed model needs two or more items.")
-    y = np.asarray(values, dtype=float)[test.kept]
     result = replace(result, trusted=False)
     if not varies(y, test.cell).all():
         where = "at the ceiling" if y[~varies(y, test.cell)].max() == 1 else "at the floor"
@@ -111,6 +113,11 @@ def _design(test: Comparison) -> tuple[np.ndarray, np.ndarray, float]:
     """The columns whose coefficients are the term, all other columns, and the unit of a slope."""
     weights = test.term.weights
     effects, others = linalg.pinv(weights)[test.cell], linalg.null_space(weights)[test.cell]
+    if test.pooled:
+        # Contrasts among each cell's parts, so that the cell's coefficient is their plain mean.
+        cell_of_part = test.cell[np.unique(test.part, return_index=True)[1]]
+        among = [linalg.helmert(count).T for count in np.bincount(cell_of_part)]
+        others = np.c_[others, linalg.block_diag(*among)[test.part]]
     if test.x is None or np.ptp(test.x) == 0:
         return effects, others, 1.0
     x = ((test.x - test.x.mean()) / test.x.std())[:, None]
@@ -139,8 +146,14 @@ def standard_deviations(
         units["pair"], slopes["pair_sd"] = test.item, (effect, 3)
     scale = 1.0 if binary else y.std()
     likelihood = "bernoulli_logit" if binary else "gaussian"
+    # Log odds are those of right against wrong, so undecided answers stay out.
+    used = np.isin(y, (0, 1)) | (not binary)
     fit = _fit(
-        y / scale, np.c_[effects, others], list(units.values()), list(slopes.values()), likelihood
+        y[used] / scale,
+        np.c_[effects, others][used],
+        [each[used] for each in units.values()],
+        [(column[used], at) for column, at in slopes.values()],
+        likelihood,
     )
     if not fit.converged:
         return None

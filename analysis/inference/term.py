@@ -32,6 +32,10 @@ class Term:
     """A number to adjust for, or whose slope takes the mean's place. A trend is within people."""
     detection: Detection | None = None
     """d′ or c takes the mean's place, from saying "signal" with and without one."""
+    change: bool = False
+    """The last factor, `by` or else `levels`, is two occasions of the same people."""
+    first_edition: bool = False
+    """As plans frozen then have it: parts weigh by their answers, and only exact tests pair."""
 
     @property
     def slope(self) -> bool:
@@ -90,6 +94,12 @@ class Term:
             code = np.array([*known, -1])[codes]
             cell = np.where((cell < 0) | (code < 0), -1, cell * len(labels) + code)
         return cell
+
+    def factors(self, cell: np.ndarray) -> list[tuple[np.ndarray, int]]:
+        """For `levels`, and any `by`: which of them each cell has, and how many there are."""
+        group, count = cell // (2 if self.detection else 1), len(self.by) or 1
+        first = (group // count, len(self.levels))
+        return [first, (group % count, count)] if self.by else [first]
 
     def measure(self, *, binary: bool) -> str:
         noun = "proportion" if binary else "mean"

@@ -9,7 +9,8 @@ import pandas as pd
 from rightreason.analysis.dataset import Dataset, Who
 from rightreason.analysis.inference import Estimate, fisher, wilson
 from rightreason.analysis.inference.comparison import Comparison, share_of_answers
-from rightreason.analysis.outcomes import observations, scored
+from rightreason.analysis.inference.term import Term
+from rightreason.analysis.outcomes import marks, observations, scored, without_a_claim
 from rightreason.analysis.selection import TRIAL, factor_column, labels
 from rightreason.study.questions.pick import SAME, UNSURE
 from rightreason.study.spec.analysis import ACCURACY, Contrast
@@ -53,6 +54,10 @@ def conditions(rows: pd.DataFrame, data: Dataset) -> Iterator[tuple[str, pd.Data
 def _share(rows: pd.DataFrame, hit: pd.Series, name: str) -> dict[str, float | None]:
     result = share_of_answers(rows["participant"], hit)
     return {name: result.estimate, f"{name}_low": result.low, f"{name}_high": result.high}
+
+
+def _marks(data: Dataset, trials: pd.DataFrame) -> pd.Series:
+    return marks(trials, data.study.analysis.undecided_scores_chance)
 
 
 def _published(data: Dataset, rows: pd.DataFrame, table: dict[str, dict], key: Any) -> float:
@@ -102,14 +107,14 @@ def exclusions(data: Dataset) -> pd.DataFrame:
 
 
 def accuracy(data: Dataset, trials: pd.DataFrame) -> pd.DataFrame:
-    """Right answers, "can't tell" and "about the same" on keyed trials; picks on null trials."""
+    """Accuracy, "can't tell" and "about the same" on keyed trials; picks on null trials."""
     judgements = data.study.with_role("judgement")
     offered = {option.value for each in judgements for option in data.study.options_of(each)}
     rows = []
     for name, own in conditions(trials[trials["status"].notna()], data):
         keyed, null = scored(own), own[own["null_trial"]]
         row = {"condition": name, "people": own["participant"].nunique(), "answers": len(keyed)}
-        row |= _share(keyed, keyed["correct"], "accuracy")
+        row |= _share(keyed, _marks(data, keyed), "accuracy")
         for option in (UNSURE, SAME):
             if option in offered:
                 row |= _share(keyed, keyed["choice"] == option, option)
@@ -153,7 +158,7 @@ def by_trial(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> p
             compared = compared[compared["block"] == primary.block]
         groups = list(compared.groupby("level"))
     else:
-        groups = [("all", scored(trials))]
+        groups = [("all", scored(trials).assign(correct=lambda rows: _marks(data, rows)))]
     order = {name: at for at, name in enumerate(data.manifest.trials)}
     rows: list[dict[str, Any]] = [
         {"trial": trial, "pair": own["pair"].iloc[0], "level": level, "answers": len(own)}
@@ -167,11 +172,14 @@ def by_trial(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> p
 def confidence(data: Dataset, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Mean confidence against accuracy, and accuracy at each stated confidence.
 
-    "Can't tell" is left out, since being sure of it is not a claim about the key.
+    It takes the answers that a contrast of confidence takes.
     """
     asked = data.study.with_role("confidence")
-    rated = scored(trials)
-    rated = rated[rated["confidence"].notna() & (rated["choice"] != UNSURE)]
+    rated = trials[trials["confidence"].notna()]
+    if data.study.analysis.first_edition:
+        rated = scored(rated[rated["choice"] != UNSURE])
+    else:
+        rated = rated[~without_a_claim(rated)]
     in_percent = all(question.kind == "confidence" for question in asked)
     summary, bins = [], []
     for name, own in conditions(rated, data):
@@ -189,7 +197,7 @@ def confidence(data: Dataset, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.Da
         )
         bins += [
             {"condition": name, "confidence": level, "answers": len(at), "accuracy": at.mean()}
-            for level, at in right.groupby(own["confidence"])
+            for level, at in right.dropna().groupby(own["confidence"])
             if in_percent
         ]
     return pd.DataFrame(summary), pd.DataFrame(bins)
@@ -297,10 +305,11 @@ def checks(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> pd.
         ),
     }
     estimates: dict[str, Estimate] = {}
+    term = Term(first_edition=data.study.analysis.first_edition)
     for name, (rows, in_a) in splits.items():
         if (side := in_a[rows.index].astype(bool)).nunique() == 2:
-            test = Comparison(rows["participant"], rows["trial"], side, TRIAL)
-            estimates[name] = test.estimate(rows["correct"].astype(float), binary=True)
+            test = Comparison(rows["participant"], rows["trial"], side, TRIAL, term)
+            estimates[name] = test.estimate(_marks(data, rows), binary=True)
     picks = trials[trials["chosen_side"].notna()]
     if len(picks):
         left = picks["chosen_side"] == "left"

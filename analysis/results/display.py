@@ -190,7 +190,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         },
     ),
     "confidence": (
-        "Confidence in keyed judgements, without “can't tell”",
+        "Confidence in choices, without “can't tell” and null trials",
         {
             **_CONDITION,
             "Answers": _text("answers"),

@@ -61,15 +61,19 @@ def _by_condition(data: Dataset, outcomes: list[str]) -> pd.DataFrame:
 def chance_and_detection(data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each condition's accuracy against chance; and its d′ and criterion against zero."""
     declined, nulls = _outcomes(data)
+    plan, outcomes = data.study.analysis, [ACCURACY, CHOSEN_ACCURACY] if declined else [ACCURACY]
+    if declined and not (plan.undecided_scores_chance or plan.first_edition):
+        # Where an undecided answer is wrong, a guesser's accuracy is not chance.
+        outcomes = [CHOSEN_ACCURACY]
     return (
-        _by_condition(data, [ACCURACY, *[CHOSEN_ACCURACY] * declined]),
+        _by_condition(data, outcomes),
         _by_condition(data, [D_PRIME, CRITERION] * nulls).drop(columns="chance", errors="ignore"),
     )
 
 
 def with_tested_accuracy(shares: pd.DataFrame, chance: pd.DataFrame) -> pd.DataFrame:
     """The table of each condition's shares, with accuracy as it was tested against chance."""
-    if shares.empty or chance.empty:
+    if shares.empty or chance.empty or not (chance["outcome"] == ACCURACY).any():
         return shares
     own = chance[chance["outcome"] == ACCURACY].set_index("condition")
     columns = {"accuracy": "estimate", "accuracy_low": "low", "accuracy_high": "high"}

@@ -1,5 +1,6 @@
 """How far the primary result depends on who is left out, on the items, and on the test."""
 
+import numpy as np
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset
@@ -8,7 +9,14 @@ from rightreason.analysis.inference.comparison import CROSSED_FEW
 from rightreason.analysis.inference.mixed import mixed_model
 from rightreason.analysis.outcomes import observations
 from rightreason.analysis.results.contrasts import Row, run_contrast, tested
-from rightreason.analysis.selection import THESE_AGENTS, THESE_TRIALS, TRIAL, comparison, items
+from rightreason.analysis.selection import (
+    EVERYONE,
+    THESE_AGENTS,
+    THESE_TRIALS,
+    TRIAL,
+    comparison,
+    items,
+)
 from rightreason.study.outcomes import is_binary, of_the_judgement
 from rightreason.study.spec.analysis import Contrast
 
@@ -44,13 +52,25 @@ def dropout_bounds(data: Dataset, primary: Contrast) -> dict[str, float] | None:
     if not (plain and completed["people_a"] and completed["people_b"]):
         return None
     for side in "ab":
-        arms = list(rows.loc[rows["level"] == completed[side], "arm"].unique())
-        status = data.participants.loc[data.participants["arm"].isin(arms), "status"]
-        gone = (~status.isin(["active", "completed"])).sum() + sum(data.withdrawn[a] for a in arms)
-        lost = gone / (gone + (status == "completed").sum())
-        ranges.append((completed[f"mean_{side}"] * (1 - lost), lost))
+        own = rows[rows["level"] == completed[side]]
+        means = {tuple(own["arm"].unique()): completed[f"mean_{side}"]}
+        if own["arm"].nunique() > 1 and not data.study.analysis.first_edition:
+            means = {(arm,): _mean(each, primary) for arm, each in own.groupby("arm")}
+        lost = np.array([_share_lost(data, arms) for arms in means])
+        ranges.append(((list(means.values()) * (1 - lost)).mean(), lost.mean()))
     (least_a, lost_a), (least_b, lost_b) = ranges
     return {"low": least_a - least_b - lost_b, "high": least_a + lost_a - least_b}
+
+
+def _mean(rows: pd.DataFrame, primary: Contrast) -> float | None:
+    alone = Contrast(name=primary.name, over=primary.over)
+    return comparison(rows.assign(level=EVERYONE), alone).means(rows["y"])[EVERYONE]
+
+
+def _share_lost(data: Dataset, arms: tuple[str, ...]) -> float:
+    status = data.participants.loc[data.participants["arm"].isin(arms), "status"]
+    gone = (~status.isin(["active", "completed"])).sum() + sum(data.withdrawn[a] for a in arms)
+    return gone / (gone + (status == "completed").sum())
 
 
 def changes(data: Dataset, primary: Contrast) -> tuple[pd.DataFrame, Estimate] | None:

@@ -125,7 +125,7 @@ class Analysis(Frozen):
     """Put this paper's percentages beside the study's own."""
     undecided: Literal["chance", "wrong"] = "chance"
     """What "can't tell", "about the same" and a judgement left open add to accuracy: what a guess
-    would on average, or nothing."""
+    would on average, or nothing. A test against chance always gives them the former."""
     edition: Literal[1, 2] = 2
     """The edition of the rules of analysis. A frozen plan keeps its own, whatever is set here."""
 

@@ -22,6 +22,9 @@ TERMS = [
     Term(ABC),
     Term(AB, by=UV),
     Term(AB, by=UV, main=True),
+    Term(AB, change=True),
+    Term(AB, by=UV, change=True),
+    Term(AB, first_edition=True),
     Term(ABC, by=UV),
     Term(AB, x="covariate"),
     Term(ABC, x="covariate"),
@@ -48,16 +51,22 @@ def study(seed, term, *, people=48, trials=12, items=6, design="arms", binary=Tr
     y = more.get("logit", 0.3) + 0.4 * level + 0.3 * x / (x.std() or 1)
     y += rng.normal(size=people)[person] + 0.7 * rng.normal(size=(items, count))[item, level]
     y += rng.logistic(size=len(y))
+    y = 1.0 * (y > 0) if binary else y.round(more.get("digits", 0))
+    if "undecided" in more and not term.detection:
+        y[rng.random(len(y)) < more["undecided"]] = 0.25
+    parts = {"people": person % 7 < 2, "items": item % 6 < 2, "trials": trial < 4, None: 0}
+    by = trial // items if term.change else person // count
     return pd.DataFrame(
         {
             "participant": person,
+            "part": parts[more.get("parts")],
             "trial": trial,
             "item": item,
             "level": np.array(term.levels)[level],
-            "by": np.array(UV)[person // count % 2],
+            "by": np.array(UV)[by % 2],
             "signal": trial % 3 > 0,
             "x": x,
-            "y": 1.0 * (y > 0) if binary else y.round(more.get("digits", 0)),
+            "y": y,
         }
     )
 
@@ -97,6 +106,14 @@ LAYOUTS = [
     {"items": 3},
     {"items": 12, "fixed": True},
     {"items": 1, "missing": 0.2},
+    {"parts": "people", "missing": 0.3, "undecided": 0.2},
+    {"parts": "items", "items": 12},
+    {"parts": "trials", "design": "twice", "missing": 0.03},
+    {"parts": "people", "design": "rotated", "binary": False},
+    {"parts": "people", "items": 1, "trials": 1, "binary": False},
+    {"items": 1, "trials": 1, "undecided": 0.2},
+    {"items": 1, "trials": 1, "undecided": 0.2, "design": "twice", "missing": 0.3},
+    {"items": 1, "trials": 2, "missing": 0.4, "binary": False},
     *(
         {"items": 1, "trials": 1, "design": design, "people": people, **scale}
         for design in ("arms", "twice")
@@ -143,6 +160,14 @@ def test_one_value_a_person_agrees_with_regression_and_robust_errors(tmp_path):
     for term, theirs in zip(models, in_r(tmp_path, models.values(), [rows]), strict=True):
         result = Comparison.of(rows, term).estimate(rows["y"], binary=False)
         assert (result.estimate, result.se) == pytest.approx(theirs), term
+
+
+def test_pooled_levels_agree_with_the_main_effect_of_a_regression(tmp_path):
+    rows = study(0, Term(AB), people=61, trials=1, items=1, binary=False, parts="people")
+    model = "lm(y ~ I(level == 'a') * I((part == 'True') - 0.5), d[[1]])"
+    code = f"c(coef({model})[2], sandwich::vcovHC({model}, 'HC2')[2, 2]^.5)"
+    result = Comparison.of(rows, Term(AB)).estimate(rows["y"], binary=False)
+    assert (result.estimate, result.se) == pytest.approx(in_r(tmp_path, [code], [rows])[0])
 
 
 def test_change_and_trend_over_people_agree_with_t_tests(tmp_path):
