@@ -107,7 +107,6 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
         families={status: _family(list(rows)) for status, rows in families},
         figures=figures,
         published=data.study.analysis.published,
-        quotes=(),
         texts=_write_free_text(data, out / FREE_TEXT),
     )
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from rightreason.analysis.responses import read_responses, tidy
-from rightreason.analysis.scales import with_scale_means
+from rightreason.analysis.scales import as_labelled, with_scale_means
 from rightreason.analysis.selection import factor_column
 from rightreason.db import history
 from rightreason.db.decisions import Decided, decisions
@@ -45,6 +45,8 @@ class Dataset:
     """Every version that has participants, and whether it is `used` here."""
     studies: dict[str, Study]
     """The study of each version that is used."""
+    stored: dict[str, Version]
+    """Those versions whole, which know each person's pages."""
     withdrawn: Counter[str | None]
     looks: pd.DataFrame
     recruiter_ids: dict[str, str]
@@ -157,8 +159,9 @@ def load_dataset(
 
     rows["arm"] = rows["participant"].map(people.set_index("participant")["arm"]).astype("category")
     _place_after_blocks(rows, used)
-    trials, answers = tidy(rows, {each.id: each for each in used}, factors)
-    studies = {each.id: each.study for each in used}
+    by_id, studies = {each.id: each for each in used}, {each.id: each.study for each in used}
+    rows["number"] = as_labelled(rows, studies)
+    trials, answers = tidy(rows, by_id, factors)
     return Dataset(
         folder=folder,
         study=_with_todays_plan(used[-1].study, current),
@@ -170,6 +173,7 @@ def load_dataset(
         answers=answers,
         versions=_versions(stored, editions, ids),
         studies=studies,
+        stored=by_id,
         withdrawn=withdrawn,
         looks=looks,
         recruiter_ids=recruits,

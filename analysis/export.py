@@ -16,6 +16,7 @@ from rightreason.analysis.tables import write_csv
 from rightreason.analysis.unasked import with_unasked
 from rightreason.db import leases
 from rightreason.study.progress import Progress, silent
+from rightreason.study.questions.base import Option, Question
 from rightreason.study.spec.study import Study
 
 RECRUITER_IDS = "recruiter-ids.csv"
@@ -166,12 +167,20 @@ def _questions(data: Dataset) -> pd.DataFrame:
             asked = {"version": version, "question": question.id, "kind": question.kind}
             asked["text"] = question.text
             parts = [("row", each) for each in question.lines(_unshuffled)]
-            parts += [("option", each) for each in question.choices(study.word, _unshuffled)]
+            parts += [("option", each) for each in _options(study, question)]
             entries = [{"entry": entry, "value": o.value, "label": o.label} for entry, o in parts]
             rows += [asked | entry | {"trial": trial} for entry in entries or [{}]]
     return pd.DataFrame(
         rows, columns=["version", "question", "kind", "text", "entry", "value", "label", "trial"]
     )
+
+
+def _options(study: Study, question: Question) -> list[Option]:
+    """With the values that the answers table gives them."""
+    options = question.choices(study.word, _unshuffled)
+    values = getattr(question, "numbers", None) or [each.value for each in options]
+    pairs = zip(values, options, strict=True)
+    return [Option(value=str(value), label=each.label) for value, each in pairs]
 
 
 def _unshuffled(size: int) -> list[int]:

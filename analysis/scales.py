@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from rightreason.analysis.grammar import listed, quoted
+from rightreason.study.questions.labelled import Labelled
 from rightreason.study.spec.scales import MeanScale
 from rightreason.study.spec.study import Study
 
@@ -17,6 +18,27 @@ def rows_of(study: Study, scale: MeanScale) -> tuple[str, ...]:
     grids = [question for question in study.questions if question.id == scale.question]
     rows = (row.value for grid in grids for row in getattr(grid, "rows", ()))
     return tuple(row for row in rows if row in scale.rows or not scale.rows)
+
+
+def sum_of_ends(study: Study, scale: MeanScale) -> int:
+    """A reversed answer is this, less the number that was given."""
+    numbers = _rated(study)[scale.question].numbers
+    return numbers[0] + numbers[-1]
+
+
+def as_labelled(rows: pd.DataFrame, studies: Mapping[str, Study]) -> pd.Series:
+    """Each answer's number. On labels that count from 0, the stored first point is 0."""
+    number = rows["number"]
+    for version, study in studies.items():
+        for name, question in _rated(study).items():
+            if shift := question.numbers[0] - question.points[0]:
+                asked = (rows["version"] == version) & (rows["question"] == name)
+                number = number.mask(asked, number + shift)
+    return number
+
+
+def _rated(study: Study) -> dict[str, Labelled]:
+    return {each.id: each for each in study.questions if isinstance(each, Labelled)}
 
 
 def describe_scale(study: Study, scale: MeanScale) -> str:
@@ -35,7 +57,7 @@ def scale_items(
     for version, study in studies.items():
         if wanted := rows_of(study, scale):
             rows = asked[(asked["version"] == version) & asked["part"].isin(wanted)]
-            ends = len(getattr(study.question(scale.question), "labels", ())) + 1
+            ends = sum_of_ends(study, scale)
             turned = rows["number"].mask(rows["part"].isin(scale.reverse), ends - rows["number"])
             parts.append(rows.assign(number=turned))
     return pd.concat(parts)

@@ -1,7 +1,9 @@
 """Reading a study's folder: study.toml and the texts that it names."""
 
+import json
 import re
 import tomllib
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,10 +18,11 @@ from rightreason.study.checks.shape import check_shape
 from rightreason.study.checks.stimuli import stimulus_problems
 from rightreason.study.checks.trials import trial_problems
 from rightreason.study.errors import UserError, did_you_mean
-from rightreason.study.items import Item, read_items
+from rightreason.study.items import REVERSE_COLUMNS, ItemSheet, read_items
 from rightreason.study.spec.study import Study
 
 STUDY_FILE = "study.toml"
+PLAN_FILE = "preregistration.json"
 MOST_BYTES = 1_000_000
 MOST_DEPTH = 12
 # A comment or a string in each of TOML's spellings, closed or not, so that one pass finds them all.
@@ -166,6 +169,13 @@ def text_files(folder: Path) -> list[Path]:
     return list(dict.fromkeys(named_path(folder, table["file"]) for table in tables.values()))
 
 
+def item_sheets(folder: Path) -> dict[str, ItemSheet]:
+    """The table of each grid that has one, by the grid's id. The study must load."""
+    tables = _tables_with_files(_parse(Path(folder))).items()
+    grids = (table for key, table in tables if key.startswith("questions"))
+    return {grid["id"]: read_items(named_path(folder, grid["file"])) for grid in grids}
+
+
 def _tables_with_files(document: dict[str, Any]) -> dict[str, dict[str, Any]]:
     tables = {name: document.get(name) for name in ("consent", "debrief")}
     for name, most in (("pages", 101), ("questions", 501)):
@@ -190,18 +200,32 @@ def _inline_texts(folder: Path, document: dict[str, Any]) -> Problems:
             if content == "text":
                 table["text"] = _read(path).strip()
             else:
-                _inline_items(document, table, read_items(_within_limit(path)))
+                _inline_items(folder, document, table, read_items(_within_limit(path)))
         except (UserError, OSError, ValueError) as error:
             yield Problem(f"{key}.file", str(error))
 
 
-def _inline_items(document: dict[str, Any], grid: dict[str, Any], items: list[Item]) -> None:
+def _inline_items(
+    folder: Path, document: dict[str, Any], grid: dict[str, Any], sheet: ItemSheet
+) -> None:
     """Items that their table marks as reversed are so in each scale that holds them."""
+    items, frozen = sheet.items, [] if sheet.marks in REVERSE_COLUMNS else _first_scales(folder)
     grid["rows"] = [{"value": item.value, "label": item.label} for item in items]
     for scale in document["scales"] if isinstance(document.get("scales"), list) else ():
         if not isinstance(scale, dict) or scale.get("question") != grid.get("id"):
+            continue
+        if scale.get("name") in frozen:
             continue
         held, turned = scale.get("rows", []), scale.setdefault("reverse", [])
         if isinstance(held, list) and isinstance(turned, list):
             marked = (item.value for item in items if item.reverse and item.value not in turned)
             turned += [value for value in marked if value in held or not held]
+
+
+def _first_scales(folder: Path) -> list[str]:
+    """The scales in a plan of format 1. It read only `REVERSE_COLUMNS`, and keeps its rule."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        plan = json.loads((folder / PLAN_FILE).read_text(encoding="utf-8-sig"))
+        if plan.get("format", 1) == 1:
+            return [scale["name"] for scale in plan["scales"]]
+    return []

@@ -7,7 +7,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from itertools import islice
 from pathlib import Path
@@ -32,6 +32,12 @@ class Columns:
     left_out: dict[str, int]
     """How many rows were dropped, by reason."""
     usual_decimal: str | None
+    others: dict[str, list[str]] = field(default_factory=dict)
+    """If they were asked for, the remaining columns, by their headers as written."""
+
+
+class NoColumnError(UserError):
+    """No row of the table holds every required name."""
 
 
 def fold(text: str) -> str:
@@ -51,6 +57,7 @@ def read_columns(
     *,
     sheet: str | None = None,
     encoding: str = "utf-8-sig",
+    others: bool = False,
 ) -> Columns:
     """Read the named columns, however the file spells their case and spacing.
 
@@ -65,13 +72,14 @@ def read_columns(
     _refuse_if_large(path, path.stat().st_size)
     try:
         if path.suffix.lower() in (".xlsx", ".xlsm"):
-            return _read_workbook(path, required, optional, sheet)
+            return _read_workbook(path, required, optional, sheet, others)
         if _count_lines(path) > MOST_ROWS:
             raise _too_long(path)
         tops = {mark: _top(_text_rows(path, mark, encoding, strict=False)) for mark in SEPARATORS}
         mark, start = _find_headers(path, tops, required)[0]
         rows = _text_rows(path, mark, encoding, strict=True)
-        return _collect(path, rows, start, [*required, *optional], None if mark == ";" else ".")
+        decimal = None if mark == ";" else "."
+        return _collect(path, rows, start, [*required, *optional], decimal, others)
     except UnicodeError:
         raise UserError(
             f"{path.name} is not {encoding.removesuffix('-sig').upper()} text. "
@@ -137,7 +145,7 @@ def _text_rows(path: Path, mark: str, encoding: str, *, strict: bool) -> Iterato
 
 
 def _read_workbook(
-    path: Path, required: Sequence[str], optional: Sequence[str], sheet: str | None
+    path: Path, required: Sequence[str], optional: Sequence[str], sheet: str | None, others: bool
 ) -> Columns:
     import openpyxl
 
@@ -160,7 +168,9 @@ def _read_workbook(
                     f"{', '.join(name for name, _ in found)}. Choose one with --sheet, or keep one."
                 )
             name, start = found[0]
-            return _collect(path, _sheet_rows(pages[name]), start, [*required, *optional], ".")
+            return _collect(
+                path, _sheet_rows(pages[name]), start, [*required, *optional], ".", others
+            )
     except (UserError, PermissionError, MemoryError):
         raise
     # On damage, openpyxl and the zip and XML readers under it raise errors of every kind.
@@ -212,20 +222,31 @@ def _find_headers(
     present = {fold_name(name) for name in nearest[2]}
     absent = next(name for name in required if fold_name(name) not in present)
     offer = did_you_mean(absent, [name[:60] for name in nearest[2][:200]])
-    raise UserError(f"{path.name} has no column '{absent}'. {offer}")
+    raise NoColumnError(f"{path.name} has no column '{absent}'. {offer}")
 
 
 def _collect(
-    path: Path, rows: Iterable[Sequence[str]], start: int, names: list[str], decimal: str | None
+    path: Path,
+    rows: Iterable[Sequence[str]],
+    start: int,
+    names: list[str],
+    decimal: str | None,
+    others: bool,
 ) -> Columns:
     numbered = islice(enumerate(rows, start=1), start, None)
-    header = [fold_name(cell) for cell in next(numbered)[1]]
+    written = next(numbered)[1]
+    header = [fold_name(cell) for cell in written]
     positions = {}
     for name in names:
         if header.count(fold_name(name)) > 1:
             raise UserError(f"{path.name} has two columns named '{name}'. Rename one.")
         if fold_name(name) in header:
             positions[name] = header.index(fold_name(name))
+    named = set(positions.values())
+    for at, cell in enumerate(written if others else ()):
+        if at not in named:
+            title = cell.strip()
+            positions[title if title and title not in positions else f"{title} ({at + 1})"] = at
     columns: dict[str, list[str]] = {name: [] for name in positions}
     # Cells repeat, and one string for each distinct text keeps a long table small.
     shared: dict[str, str] = {}
@@ -261,4 +282,5 @@ def _collect(
         index.append(number)
         for column, text in zip(columns.values(), texts, strict=True):
             column.append(shared.setdefault(text, text))
-    return Columns(columns, index, dict(left_out), decimal)
+    rest = {name: columns.pop(name) for name, at in positions.items() if at not in named}
+    return Columns(columns, index, dict(left_out), decimal, rest)

@@ -7,18 +7,16 @@ from rightreason.study.base import Line
 from rightreason.study.questions.base import (
     BadAnswer,
     Option,
-    Question,
-    Word,
     arrange,
     as_options,
-    numbered,
     point,
     repeats,
 )
+from rightreason.study.questions.labelled import Labelled
 
 
-class Grid(Question):
-    """Rate several statements on one scale. The answer maps each row's value to a point, from 1."""
+class Grid(Labelled):
+    """Rate several statements on one scale. The answer maps each row's value to a point."""
 
     control = "grid"
     kind: Literal["grid"]
@@ -26,21 +24,12 @@ class Grid(Question):
     """The statements: strings, or tables with a `value` and a `label`."""
     file: Line | None = None
     """A CSV file of statements, in place of `rows`. A loaded study holds them in `rows`."""
-    labels: tuple[Line, ...] = Field(min_length=2, max_length=11)
-    """One label for each point, the lowest first."""
     shuffle: bool = False
     """Give each participant their own order of rows."""
 
     _rows = field_validator("rows", mode="before", json_schema_input_type=list[str | Option])(
         as_options
     )
-
-    @property
-    def points(self) -> range:
-        return range(1, len(self.labels) + 1)
-
-    def choices(self, word: Word, order: Callable[[int], list[int]]) -> tuple[Option, ...]:
-        return numbered(self.labels)
 
     def lines(self, order: Callable[[int], list[int]]) -> tuple[Option, ...]:
         return arrange(self.rows, order(len(self.rows))) if self.shuffle else self.rows
@@ -58,4 +47,4 @@ class Grid(Question):
         if not (self.rows or self.file):
             yield "rows", "is missing. Give `rows`, or a CSV `file` of them."
         yield from repeats("rows", self.rows)
-        yield from repeats("labels", numbered(self.labels))
+        yield from super().problems()
