@@ -13,7 +13,7 @@ from rightreason.analysis.planning.preregistration import (
 )
 from rightreason.analysis.results.contrasts import RATIO, Row, contrasts
 from rightreason.analysis.results.interim import at_alpha, planned_looks
-from rightreason.analysis.scales import rows_of
+from rightreason.analysis.scales import rows_of, sum_of_ends
 from rightreason.analysis.selection import (
     factor_column,
     first_factor,
@@ -58,7 +58,7 @@ def write_r_script(out: Path, data: Dataset, frozen: Preregistration | None) -> 
                 "question": scale.question,
                 "rows": rows_of(study, scale),
                 "reverse": scale.reverse,
-                "points": len(getattr(study.question(scale.question), "labels", ())),
+                "sum_of_ends": sum_of_ends(study, scale),
             }
             for scale in study.scales
             if rows_of(study, scale)

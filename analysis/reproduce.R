@@ -44,7 +44,7 @@ numbers <- function(name, row = NULL) {
   }
   rows <- answers[answers$question == scale$question & answers$part %in% scale$rows, ]
   reversed <- rows$part %in% scale$reverse
-  rows <- with_y(rows, ifelse(reversed, scale$points + 1 - rows$number, rows$number))
+  rows <- with_y(rows, ifelse(reversed, scale$sum_of_ends - rows$number, rows$number))
   rows$y <- ave(rows$y, sitting(rows))
   rows[!duplicated(sitting(rows)), ]
 }

@@ -8,12 +8,11 @@ from pathlib import Path
 from rightreason.db.errors import NoDatabaseError
 from rightreason.study.base import digest
 from rightreason.study.errors import UserError
-from rightreason.study.load import load_study
+from rightreason.study.load import PLAN_FILE, load_study
 from rightreason.study.manifest import load_manifest
 from rightreason.study.spec.study import Study
 
 SHORT_ID = 8
-PLAN_FILE = "preregistration.json"
 
 
 def describe_current(folder: Path, database: str | None = None) -> str:

@@ -24,9 +24,10 @@ from rightreason.study.checks.advice import advice
 from rightreason.study.checks.confounds import confounds
 from rightreason.study.checks.leaks import design_leaks
 from rightreason.study.checks.problem import Problem, Problems, refuse
+from rightreason.study.checks.ratings import rating_problems, unread_columns
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.files import file_sha256
-from rightreason.study.load import STUDY_FILE, missing_file, named_path, read_study
+from rightreason.study.load import STUDY_FILE, item_sheets, missing_file, named_path, read_study
 from rightreason.study.manifest import load_manifest
 from rightreason.study.spec.stimuli import View
 from rightreason.study.spec.study import Study
@@ -61,7 +62,8 @@ def check_study(folder: Path) -> Checked:
     study, problems = read_study(folder)
     if study is None:
         return Checked(None, problems, [], {})
-    problems = problems or list(confounds(study))
+    sheets = {} if problems else item_sheets(folder)
+    problems = problems or [*confounds(study), *rating_problems(study, sheets)]
     players: dict[str, Player] = {}
     problems += _load_agents(folder, study, players, in_outline=True)
     problems += _casts(folder, study, players)
@@ -73,7 +75,9 @@ def check_study(folder: Path) -> Checked:
     except UserError as error:
         problems.append(Problem("clips.palette", str(error)))
     problems = problems or _leaks(study, players)
-    notes = [] if problems else [*advice(study), *_changed_sources(folder, players)]
+    notes: list[Problem] = []
+    if not problems:
+        notes = [*advice(study), *unread_columns(sheets), *_changed_sources(folder, players)]
     return Checked(study, list(dict.fromkeys(problems)), notes, players)
 
 

@@ -35,8 +35,8 @@ def unread_columns(sheets: Mapping[str, ItemSheet]) -> Problems:
 def _misnumbered(study: Study, question: Labelled) -> Iterator[str]:
     if question.hides_its_numbers:
         yield (
-            "are numbers, but the answers would be their places from 1. Add `label_numbers = true`, "
-            "and space the numbers evenly; or label the points in words."
+            "are numbers, but the answers would be their places from 1. Space them evenly and "
+            "add `label_numbers = true`, or label the points in words."
         )
     elif question.numbers != question.points and _is_compared(study, question):
         yield (

@@ -158,7 +158,7 @@ def test_items_come_from_a_table_however_it_was_saved(tmp_path, table):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ("value,wording\ns1,Clear", "has no column 'label'"),
+        ("value,words\ns1,Clear", "has no column 'label'"),
         ("value,label\ns1,", "Row 2 of items.csv has no label"),
         ("label,reverse\nClear,maybe", "Write yes or no"),
         ("label\n", "has no items"),

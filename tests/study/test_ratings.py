@@ -116,7 +116,8 @@ def answered(tmp_path_factory):
             SEVEN: '["0", "50", "100"]\nlabel_numbers = true',
             'name = "compare"': 'name = "compare"\nshow_if = { plays = "yes" }',
         },
-        '[[analysis.contrasts]]\nname = "c"\noutcome = "satisfied"\nlevels = ["told", "untold"]',
+        '[[analysis.contrasts]]\nname = "c"\noutcome = "satisfied"\nlevels = ["told", "untold"]'
+        "\nprimary = true",
     )
 
     def script(number, page):
