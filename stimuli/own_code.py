@@ -23,7 +23,7 @@ from rightreason.study.load import missing_file
 _LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
 
-def _is_own(file: str) -> bool:
+def is_own(file: str) -> bool:
     return not (file.startswith((*_LIBRARIES, "<frozen")) or "site-packages" in file)
 
 
@@ -37,7 +37,7 @@ def _own_line(frames: Iterator[tuple[FrameType, int]]) -> str | None:
     """The first of these that is in neither a library nor rightreason."""
     for frame, line in frames:
         file, module = _file_of(frame.f_code, frame.f_globals), str(frame.f_globals.get("__name__"))
-        if _is_own(file) and not module.startswith("rightreason."):
+        if is_own(file) and not module.startswith("rightreason."):
             return f"{file}, line {line}"
     return None
 
@@ -57,7 +57,7 @@ class Blame:
             code = code.load()
         function = inspect.unwrap(getattr(code, "forward", code))
         body = getattr(function, "__code__", None)
-        if body and _is_own(file := _file_of(body, getattr(function, "__globals__", {}))):
+        if body and is_own(file := _file_of(body, getattr(function, "__globals__", {}))):
             return cls(what, f"{file}, line {body.co_firstlineno}", advice)
         return cls(what, _own_line(traceback.walk_stack(None)) or "Your code", advice)
 
@@ -95,7 +95,7 @@ def working_in(folder: Path) -> Iterator[list[Path]]:
         for name in sorted(set(sys.modules) - before):
             facts = getattr(sys.modules[name], "__dict__", {})
             file = str(facts.get("__file__") or next(iter(facts.get("__path__", ())), ""))
-            beside = file.startswith(f"{folder}{os.sep}") and _is_own(file)
+            beside = file.startswith(f"{folder}{os.sep}") and is_own(file)
             if beside and not name.startswith("rightreason."):
                 imported += [Path(file)] if os.path.isfile(file) else []  # noqa: PTH113
                 del sys.modules[name]

@@ -13,6 +13,7 @@ from ale_py.env import AtariEnv
 from gymnasium import spaces
 
 from rightreason.stimuli.games.catalogue import FRAMES_PER_SECOND
+from rightreason.stimuli.games.files_read import checksum_of, files_read
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.games.gym_game import GymGame
 from rightreason.stimuli.games.making import Maker
@@ -49,7 +50,7 @@ class Environment:
     sample: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     """A few observations."""
     checksum: int = 0
-    """Of the random play."""
+    """Of the random play, and of the files that it read."""
 
     @property
     def blame(self) -> Blame:
@@ -104,8 +105,10 @@ def open_environment(
     blame = Blame.of("the environment", source)
     if not (isinstance(source, str) or callable(source)):
         raise blame.error("must be an id, or a function that makes a new one at each call.")
-    environment = _declared(Maker(source, blame), feature_names, action_names, masked)
-    return _sampled(environment)
+    with files_read() as opened:
+        declared = _declared(Maker(source, blame), feature_names, action_names, masked)
+        environment = _sampled(declared)
+    return replace(environment, checksum=environment.checksum ^ checksum_of(opened))
 
 
 def _declared(

@@ -251,3 +251,22 @@ def test_a_long_thin_picture_is_not_enlarged_without_limit(shape):
     assert beside.shape[:2] == painter.shape
     assert max(*beside.shape, *above.shape) <= max(shape) + 1400
     assert min(painter.shape) >= 320
+
+
+def test_a_file_that_the_environment_reads_is_part_of_the_agent(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import pathlib, rightreason\n"
+        "from support.environments import Chase\n"
+        "def make():\n"
+        "    pathlib.Path('sprite.txt').read_text()\n"
+        "    with open('log.txt', 'a') as log: log.write('made')\n"
+        "    return Chase()\n"
+        "def mine():\n"
+        "    return rightreason.Agent.from_gymnasium(make, lambda x: x[:, [0]*3], greedy=True)"
+    )
+
+    def fingerprint(sprite):
+        (tmp_path / "sprite.txt").write_text(sprite)
+        return load_agent(f"{tmp_path}/mine.py:mine").card.sha256
+
+    assert fingerprint("cat") == fingerprint("cat") != fingerprint("dog")
