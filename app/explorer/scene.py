@@ -132,7 +132,9 @@ def _network(
 def _ranges(agent: Agent, outputs: np.ndarray) -> list[list[float]]:
     """The two ends of each action's bar."""
     seen = np.array([np.nanmin(outputs), np.nanmax(outputs)])
-    ends = np.tile(seen if agent.outputs == "q-values" else [0, 1], (outputs.shape[1], 1))
+    ends = np.tile(
+        [0, 1] if agent.outputs in ("logits", "actions") else seen, (outputs.shape[1], 1)
+    )
     if agent.environment and (bounds := agent.environment.bounds) is not None:
         ends = np.where(np.isfinite(bounds.T), bounds.T, seen)
     return ends.astype(float).tolist()

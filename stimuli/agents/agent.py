@@ -29,7 +29,7 @@ from rightreason.study.files import file_sha256, write_text
 if TYPE_CHECKING:
     import torch
 
-    from rightreason.stimuli.agents.policy import Outputs, Policy
+    from rightreason.stimuli.agents.policy import DeclaredOutputs, Outputs, Policy
     from rightreason.stimuli.games.environment import Environment
 
 UNNAMED = "custom"
@@ -59,7 +59,7 @@ class Agent:
         env: str | Callable[..., Any],
         policy: Any,
         *,
-        outputs: "Outputs | None" = None,
+        outputs: "DeclaredOutputs | None" = None,
         name: str | None = None,
         greedy: bool | None = None,
         feature_names: Sequence[str] | None = None,
@@ -73,8 +73,8 @@ class Agent:
             policy: A Stable-Baselines3 or sb3-contrib model; or a torch module or function from a
                 float batch of observations to a batch of `outputs`, or to those and the values.
                 Q-values may come as a dictionary by reward component, which are then summed.
-            outputs: "logits", "q-values" or "actions". A model knows its own. Otherwise the
-                default is "logits" for Discrete actions and "actions" for a Box.
+            outputs: "logits", "q-values" or "actions". A model knows its own, and a Box takes
+                only "actions". Any other policy needs this or, merely to be played, `greedy=True`.
             name: What reports call it. By default the name of the function in its file.
             greedy: Whether logits are played by their best. By default a model's are, and other
                 logits are sampled. Q-values always are.
@@ -152,6 +152,15 @@ class Agent:
         """What `Output.logits` and `Step.logits` hold."""
         is_q = self.card.architecture == "four-frame-q"
         return self.card.outputs or ("q-values" if is_q else "logits")
+
+    def declared_outputs(self, user: str) -> "DeclaredOutputs":
+        """For what treats logits and Q-values differently."""
+        if (outputs := self.outputs) == "preferences":
+            raise UserError(
+                f"{user} must know what the policy of {self.card.name} gives. "
+                'Pass outputs="q-values" or outputs="logits" to from_gymnasium.'
+            )
+        return outputs
 
     @property
     def is_continuous(self) -> bool:

@@ -66,7 +66,7 @@ class AgentCard(_Record):
     architecture: Architecture
     preprocessing: Preprocessing | None
     """None in a Gymnasium environment, whose wrappers do that work."""
-    outputs: Literal["logits", "q-values", "actions"] | None = None
+    outputs: Literal["logits", "q-values", "actions", "preferences"] | None = None
     """By default the architecture's own."""
     components: tuple[str, ...] = ()
     """The kinds of reward into which it splits its Q-values."""

@@ -4,7 +4,9 @@ from typing import Literal, NamedTuple, Protocol
 
 from torch import Tensor
 
-Outputs = Literal["logits", "q-values", "actions"]
+DeclaredOutputs = Literal["logits", "q-values", "actions"]
+Outputs = Literal[DeclaredOutputs, "preferences"]
+"""Preferences are logits or Q-values, whose owner has said only to play the best."""
 
 
 class Output(NamedTuple):

@@ -55,9 +55,11 @@ class Sb3Module(nn.Module):
 
         fitted: Any
         if isinstance(observation, dict):
-            fitted = {key: _fit(observation[key], own.shape) for key, own in self.space.items()}
+            fitted = {
+                key: fit_shape(observation[key], own.shape) for key, own in self.space.items()
+            }
         else:
-            fitted = _fit(observation, self.space.shape)
+            fitted = fit_shape(observation, self.space.shape)
         return preprocess_obs(fitted, self.space, self.scales_images)
 
     def in_bounds(self, outputs: Tensor) -> Tensor:
@@ -69,7 +71,7 @@ class Sb3Module(nn.Module):
         return outputs.clamp(low, high)
 
 
-def _fit(batch: Tensor, shape: tuple[int, ...]) -> Tensor:
+def fit_shape(batch: Tensor, shape: tuple[int, ...]) -> Tensor:
     """The library trains on channels first, and its frame stacks have no axis of one channel."""
     own = tuple(batch.shape[1:])
     if own != shape and len(own) == 3 and (own[2], *own[:2]) == shape:
@@ -199,9 +201,11 @@ def check_against(model: Any, ours: Policy, environment: Environment, blame: Bla
         outputs = ours(sample, ours.initial_memory(len(sample))).logits.numpy()
         seen, space = environment.layout.decode(sample), policy.observation_space
         if isinstance(seen, dict):
-            native: Any = {key: _fit(seen[key], own.shape).numpy() for key, own in space.items()}
+            native: Any = {
+                key: fit_shape(seen[key], own.shape).numpy() for key, own in space.items()
+            }
         else:
-            native = _fit(seen, space.shape).numpy()
+            native = fit_shape(seen, space.shape).numpy()
         theirs = policy.predict(native, deterministic=True)[0].reshape(len(sample), -1)
     if environment.bounds is None:
         theirs, outputs = np.take_along_axis(outputs, theirs, 1), outputs.max(1, keepdims=True)

@@ -9,7 +9,8 @@ from torch import nn
 from rightreason.stimuli.agents import sb3
 from rightreason.stimuli.agents.card import AgentCard
 from rightreason.stimuli.agents.own_policy import OwnPolicy
-from rightreason.stimuli.agents.policy import Outputs
+from rightreason.stimuli.agents.policy import DeclaredOutputs, Outputs
+from rightreason.stimuli.agents.sb3_training import check_as_trained
 from rightreason.stimuli.games.environment import Environment, open_environment
 from rightreason.stimuli.games.gym_game import GymGame
 from rightreason.stimuli.own_code import Blame
@@ -27,8 +28,8 @@ def wrap(
     masked: bool | None,
 ) -> tuple[AgentCard, OwnPolicy, Environment]:
     blame, is_model = Blame.of("the policy", policy), sb3.is_sb3(policy)
-    if outputs not in (None, *get_args(Outputs)):
-        hint = did_you_mean(str(outputs), get_args(Outputs))
+    if outputs not in (None, *get_args(DeclaredOutputs)):
+        hint = did_you_mean(str(outputs), get_args(DeclaredOutputs))
         raise blame.error(f"cannot have the outputs '{outputs}'. {hint}")
     if not (is_model or callable(policy)):
         raise blame.error("must be a Stable-Baselines3 model, a torch module or a function.")
@@ -48,11 +49,13 @@ def wrap(
         module = sb3.sb3_module(policy, environment, blame)
         network = OwnPolicy(module, environment, module.outputs, blame, module.memory_size)
         sb3.check_against(policy, network, environment, blame)
+        with blame:
+            check_as_trained(policy, environment, blame)
     elif is_continuous and outputs not in (None, "actions"):
         raise blame.error(f'cannot give {outputs} for a Box of actions. Set outputs="actions".')
     else:
         function = policy.eval() if isinstance(policy, nn.Module) else policy
-        kind: Any = outputs or ("actions" if is_continuous else "logits")
+        kind = outputs or ("actions" if is_continuous else _undeclared(greedy, blame))
         network = OwnPolicy(function, environment, kind, blame)
     gives_values, sample = _tried(network, environment), torch.from_numpy(environment.sample)
     card = AgentCard(
@@ -68,7 +71,30 @@ def wrap(
         greedy=network.outputs != "logits" or (is_model if greedy is None else greedy),
         exploration=0,
     )
+    if not (is_model or card.greedy):
+        _refuse_probabilities(network, sample)
     return card, network, environment
+
+
+def _undeclared(greedy: bool | None, blame: Blame) -> Outputs:
+    """Logits and Q-values look alike, and only their best is played alike."""
+    if not greedy:
+        raise blame.error(
+            'does not say what it gives. Pass outputs="q-values" to play the best of them, '
+            'outputs="logits" to sample them, or outputs="actions".'
+        )
+    return "preferences"
+
+
+@torch.no_grad()
+def _refuse_probabilities(network: OwnPolicy, sample: torch.Tensor) -> None:
+    outputs = network.ask(sample, network.initial_memory(len(sample)))[0]
+    is_distribution = (outputs > 0).all() and torch.allclose(outputs.sum(1), torch.ones(1))
+    if is_distribution and (outputs != outputs[0]).any():
+        raise network.blame.error(
+            "gives probabilities, which as logits would play almost at random. "
+            "Return their logarithm."
+        )
 
 
 @torch.no_grad()

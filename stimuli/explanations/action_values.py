@@ -42,8 +42,8 @@ class Quantity(NamedTuple):
 
     @classmethod
     def of(cls, agent: Agent) -> "Quantity":
-        name = "probabilities" if agent.outputs == "logits" else agent.outputs
-        return cls(name, agent.card.components)
+        outputs = agent.declared_outputs("A view of action values")
+        return cls("probabilities" if outputs == "logits" else outputs, agent.card.components)
 
     def __str__(self) -> str:
         return self.name + (f" for {', '.join(self.components)}" if self.components else "")

@@ -128,15 +128,15 @@ class _OnlyEnv(gymnasium.Wrapper):
         if seed is not None:
             self.vector.seed(seed)
         self._last = ()
-        return _first(self.vector.reset()), self.vector.unwrapped.reset_infos[0]
+        return first_of(self.vector.reset()), self.vector.unwrapped.reset_infos[0]
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observations, rewards, _, infos = self.vector.step(np.array([action]))
-        return _first(observations), rewards[0], self._last[2], self._last[3], infos[0]
+        return first_of(observations), rewards[0], self._last[2], self._last[3], infos[0]
 
     def close(self) -> None:
         self.vector.close()
 
 
-def _first(batch: Any) -> Any:
+def first_of(batch: Any) -> Any:
     return {key: each[0] for key, each in batch.items()} if isinstance(batch, dict) else batch[0]

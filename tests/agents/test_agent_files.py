@@ -36,10 +36,11 @@ def watches_all():
     return rightreason.Agent.from_gymnasium("Chase-v0", policy(), outputs="q-values")
 
 def watches_pole():
-    return rightreason.Agent.from_gymnasium("Chase-v0", lambda seen: seen[:, [0, 1, 0]] / 9)
+    logits = lambda seen: seen[:, [0, 1, 0]] / 9
+    return rightreason.Agent.from_gymnasium("Chase-v0", logits, outputs="logits")
 
 def unregistered():
-    return rightreason.Agent.from_gymnasium(lambda: Chase(), policy())
+    return rightreason.Agent.from_gymnasium(lambda: Chase(), policy(), outputs="logits")
 """
 
 
@@ -137,7 +138,7 @@ def mine():
 SOUND = {
     "policy": "seen[:, [0, 1, 1]]",
     "step": "seen, reward",
-    "agent": "rightreason.Agent.from_gymnasium(lambda: World(), policy)",
+    "agent": "rightreason.Agent.from_gymnasium(lambda: World(), policy, outputs='logits')",
 }
 
 

@@ -143,14 +143,16 @@ def test_a_vector_environment_scores_as_evaluate_policy_does(make, policy, layer
 def test_size_pace_and_names_come_from_the_environment():
     agent = Agent.from_gymnasium(Chase, lambda seen: seen[:, [0, 1, 1]], outputs="q-values")
     assert (agent.game.shape, agent.decisions(2)) == ((40, 48), 20)
-    cart = Agent.from_gymnasium("CartPole-v1", lambda seen: seen[:, :2])
+    cart = Agent.from_gymnasium("CartPole-v1", lambda seen: seen[:, :2], outputs="logits")
     assert cart.game.action_names == ["left", "right"]
     assert cart.environment.layout.feature_names[2] == "pole angle"
 
 
 def test_logits_are_sampled_by_the_seed_and_q_values_are_not():
     def actions(outputs, seed):
-        agent = Agent.from_gymnasium(Chase, lambda seen: seen[:, :1].repeat(1, 3), outputs=outputs)
+        agent = Agent.from_gymnasium(
+            Chase, lambda seen: seen[:, :1].repeat(1, 3), outputs=outputs, masked=False
+        )
         return [step.action for step in Episode(agent, seed).play()]
 
     assert actions("logits", 0) == actions("logits", 0) != actions("logits", 1)

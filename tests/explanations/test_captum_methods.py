@@ -41,14 +41,16 @@ class Mixing(Functional):
 
 @pytest.mark.parametrize(("method", "right"), [("lrp", [20, -3]), ("smoothgrad", [2, -1])])
 def test_known_attributions(method, right):
-    agent = Agent.from_gymnasium(Corridor, Functional(), greedy=True)
+    agent = Agent.from_gymnasium(Corridor, Functional(), greedy=True, outputs="logits")
     step = decision(agent)
     assert find_method(method, signed=True)(agent, step)["actor"] == pytest.approx(right, 1e-4)
     assert find_method(method)(agent, step)["actor"] == pytest.approx(np.abs(right), 1e-4)
 
 
 def test_smoothgrad_sees_a_slope_that_is_near_and_repeats():
-    agent = Agent.from_gymnasium(Corridor, lambda x: (x[:, 1:] - 3.01).relu() * torch.ones(2))
+    agent = Agent.from_gymnasium(
+        Corridor, lambda x: (x[:, 1:] - 3.01).relu() * torch.ones(2), outputs="logits"
+    )
     step, state = decision(agent), torch.get_rng_state()
     once, again = (find_method("smoothgrad")(agent, step)["actor"] for _ in range(2))
     assert not find_method("jacobian")(agent, step)["actor"].any()
@@ -118,7 +120,7 @@ def test_without_biases_lrp_is_gradient_times_pixel():
             return self.layers(seen.permute(0, 3, 1, 2) / 255)
 
     torch.manual_seed(0)
-    agent = Agent.from_gymnasium(pixels, ChannelsLast())
+    agent = Agent.from_gymnasium(pixels, ChannelsLast(), outputs="logits")
     probe = Probe.of(agent, step := decision(agent))
     right = probe.places.mean(probe.gradients(probe.frame[None])["actor"][0] * probe.frame)
     assert find_method("lrp", signed=True)(agent, step)["actor"] == pytest.approx(right, abs=1e-5)
@@ -134,6 +136,6 @@ def test_without_biases_lrp_is_gradient_times_pixel():
     ],
 )
 def test_lrp_says_why_it_cannot_apply(policy, why):
-    agent = Agent.from_gymnasium(Corridor, policy)
+    agent = Agent.from_gymnasium(Corridor, policy, outputs="logits")
     with pytest.raises(UserError, match=why):
         find_method("lrp")(agent, decision(agent))

@@ -121,7 +121,7 @@ def test_sham_bars_are_the_donors_under_the_agents_own_play(tmp_path):
 
 def test_components_need_q_values():
     with pytest.raises(UserError, match=r'test_kinds.py, line \d+.*needs outputs="q-values"'):
-        Agent.from_gymnasium(corridor.Corridor, lambda seen: {"food": seen})
+        Agent.from_gymnasium(corridor.Corridor, lambda seen: {"food": seen}, outputs="logits")
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_a_sham_counterfactual_is_the_same_whatever_the_agent_would_do(tmp_path)
 
 
 def test_a_counterfactual_that_cannot_be_made_names_the_mend(tmp_path):
-    pole = Agent.from_gymnasium("CartPole-v1", lambda seen: seen[:, :2])
+    pole = Agent.from_gymnasium("CartPole-v1", lambda seen: seen[:, :2], outputs="logits")
     for agent, edits, message in (
         (fearless(), (), "no edit changes the action .* Allow more or larger `edits`"),
         (timid(), ("nearer3",), "Did you mean 'nearer-3'"),

@@ -95,7 +95,7 @@ def test_a_hidden_opponent_leaves_an_even_court():
 
 
 def test_an_agent_without_pictures_has_no_changes_to_them():
-    agent = Agent.from_gymnasium("CartPole-v1", lambda state: state[:, :2])
+    agent = Agent.from_gymnasium("CartPole-v1", lambda state: state[:, :2], outputs="logits")
     assert harmless_changes(agent) == {}
 
 

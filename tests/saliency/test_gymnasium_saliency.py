@@ -36,7 +36,7 @@ def finds_goal(sight):
         picture = picture.flip(1) if sight == "upside down" else picture
         return votes(picture[:, :CELL, :, 0].square().sum((1, 2)) / (255 * CELL) ** 2)
 
-    return Agent.from_gymnasium(partial(Chase, sight), policy)
+    return Agent.from_gymnasium(partial(Chase, sight), policy, outputs="logits")
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -79,7 +79,7 @@ def gambler():
     def policy(seen):
         return torch.tensor([[3.0, 1.0]]).log().expand(len(seen), 2)
 
-    return Agent.from_gymnasium(Corridor, policy, action_names=MOVES)
+    return Agent.from_gymnasium(Corridor, policy, action_names=MOVES, outputs="logits")
 
 
 def steerer():

@@ -53,7 +53,9 @@ def _agent(weights, bias):
     layer = torch.nn.Linear(3, 4)
     layer.weight.data, layer.bias.data = weights, torch.tensor([0, 0, 0, bias])
     names = [*ACTIONS, "press"]
-    return rightreason.Agent.from_gymnasium(Signals, layer, greedy=True, action_names=names)
+    return rightreason.Agent.from_gymnasium(
+        Signals, layer, greedy=True, action_names=names, outputs="logits"
+    )
 
 
 def follower():

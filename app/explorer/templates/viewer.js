@@ -12,6 +12,7 @@ const percent = (x) => `${Math.round(100 * x)}%`;
 const OUTPUTS = {
   logits: { title: "Probabilities", write: percent },
   "q-values": { title: "Q-values", write: (x) => precise.format(x) },
+  preferences: { title: "Outputs", write: (x) => precise.format(x) },
   actions: { title: "Its choice", write: () => "" },
   controls: { title: "Actions", write: short },
 };

@@ -25,7 +25,7 @@ def criticality(agent: Agent, game: Arrays) -> Numbers:
         return _change(agent, game)
     outputs = _preferences(agent, game["outputs"])
     allowed = np.isfinite(outputs)
-    if agent.outputs == "q-values":
+    if agent.declared_outputs("A summary of critical states") == "q-values":
         return outputs.max(1) - outputs.mean(1, where=allowed)
     return np.log(allowed.sum(1)) - entr(softmax(outputs, axis=1)).sum(1)
 

@@ -34,15 +34,17 @@ def cartpole(pull: float = 0.0) -> gymnasium.Env:
 
 
 def linear(*weights: float) -> torch.nn.Module:
-    """Values for "left" and "right", from cart position, cart speed, pole angle and pole spin."""
+    """Logits for "left" and "right", from cart position, cart speed, pole angle and pole spin."""
     layer = torch.nn.Linear(4, 2, bias=False)
     layer.weight.data = torch.tensor([[-weight for weight in weights], weights])
     return layer
 
 
 def watches_all() -> rightreason.Agent:
-    return rightreason.Agent.from_gymnasium(cartpole, linear(0.6, 1.0, 10.0, 2.0), greedy=True)
+    policy = linear(0.6, 1.0, 10.0, 2.0)
+    return rightreason.Agent.from_gymnasium(cartpole, policy, outputs="logits", greedy=True)
 
 
 def watches_pole() -> rightreason.Agent:
-    return rightreason.Agent.from_gymnasium(cartpole, linear(0.0, 0.0, 10.0, 2.0), greedy=True)
+    policy = linear(0.0, 0.0, 10.0, 2.0)
+    return rightreason.Agent.from_gymnasium(cartpole, policy, outputs="logits", greedy=True)

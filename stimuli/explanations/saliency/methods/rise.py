@@ -24,7 +24,7 @@ def rise(agent: Agent, step: Step, signed: bool = False) -> Scores:
     path = probe.frame - places.nothing
     parts = (places.spread(part) if probe.layout else part for part in masks.split(probe.batch))
     answers = probe.answers(torch.addcmul(places.nothing, part, path) for part in parts)
-    if agent.outputs == "logits":
+    if agent.declared_outputs("RISE") == "logits":
         answers[:, :-1] = answers[:, :-1].softmax(1)
     outputs = torch.stack([target(answers) for target in targets.values()])
     weights = (outputs - outputs.mean(1, keepdim=True)) / (MASKS * KEEP)
