@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 FEATURES_USED, MOST_FOLDS, SHUFFLES, ALPHA = 3, 20, 399, 0.05
 FEWEST_TRIALS = 6
 """With fewer, or with fewer pairs, even a perfect score could be chance."""
+NEAR_CHANCE = 0.15
+"""A view is cleared only if its upper limit is within this of chance."""
 SHRINKAGE = 0.05
 """Added to each variance, so that a feature that never varies by luck cannot take over."""
 WIDE_MARGIN = 50
@@ -64,7 +66,9 @@ def screen_view(examples: Sequence[Example]) -> dict[str, Any]:
     null = np.sort([merit, *shuffled])
     # The most extreme that still belong to the 95%.
     rare = int(ALPHA * len(null))
-    low, high = merit - (null[-1 - rare] - chance), merit + (chance - null[rare])
+    low = merit - (null[-1 - rare] - chance)
+    # A model that scores below chance has learnt nothing, which rules no more out than chance does.
+    high = max(merit, chance) + (chance - null[rare])
     return {
         "accuracy": round(accuracy, 4),
         "low": round(float(np.clip(low, 0, accuracy)), 4),
@@ -195,4 +199,9 @@ def verdict(result: Mapping[str, Any], is_explanation: bool) -> tuple[str, str]:
             "at chance",
             "The model does not measurably beat chance. There may be nothing to see.",
         )
-    return "no leak found", "The model does not measurably beat chance."
+    if result["high"] > result["chance"] + NEAR_CHANCE:
+        return (
+            "untested",
+            f"A leak of up to {result['high']:.0%} cannot be ruled out. Add {result['held_out']}.",
+        )
+    return "no leak found", "The model stays near chance."

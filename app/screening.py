@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rightreason.analysis.screening import Example, largest_family, screen_view, verdict
+from rightreason.stimuli.explanations.saliency.catalogue import METHODS, method_name
 from rightreason.stimuli.render.further import render_further, with_more_trials
 from rightreason.stimuli.render.pipeline import CACHE
 from rightreason.stimuli.tasks.cache import TaskCache
@@ -27,6 +28,7 @@ from rightreason.study.spec.stimuli import PLAIN
 from rightreason.study.spec.study import Study
 
 USUAL_TRIALS, MOST_TRIALS = 8, 200
+BLIND_SUMMARIES = ("random", "first")
 NOTICE = "These results are a model's. They do not stand in for people's."
 
 
@@ -88,8 +90,8 @@ def screen(
         )
     views = {}
     for view, own in usable.items():
-        result, shown = screen_view(own), study.view(view)
-        word, sentence = verdict(result, is_explanation=view != PLAIN and not shown.sham)
+        result = screen_view(own)
+        word, sentence = verdict(result, is_explanation=_explains(study, view))
         views[view] = result | {"verdict": word, "message": sentence}
     return {
         "format": 1,
@@ -97,6 +99,20 @@ def screen(
         "views": views,
         "skipped": sorted(examples.keys() - views.keys()),
     }
+
+
+def _explains(study: Study, name: str) -> bool:
+    """Whether the view shows anything of the agent's reasons. The others are controls."""
+    view = study.view(name)
+    if name == PLAIN or view.sham:
+        return False
+    if not (view.overlay or view.summary):  # Of a researcher's own files.
+        return True
+    is_baseline = (
+        view.method and ":" not in view.method and METHODS[method_name(view.method)].baseline
+    )
+    draws = view.overlay and not is_baseline
+    return bool(draws or view.summary not in (None, *BLIND_SUMMARIES))
 
 
 def _keyed(study: Study, manifest: Manifest) -> Iterator[tuple[str | None, str, list[Rendered]]]:

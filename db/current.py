@@ -37,7 +37,7 @@ def current_id(folder: Path, study: Study) -> str | None:
     """None while the clips are missing or out of date: such a study cannot be served."""
     with suppress(UserError):
         manifest = load_manifest(folder)
-        if manifest.stimulus_version == study.stimulus_version:
+        if manifest.is_for(study):
             return digest(study.version, manifest.version)
     return None
 

@@ -9,6 +9,7 @@ from rightreason import init_study, render_study, screen
 from rightreason.analysis.screening import Example, screen_view, verdict
 from rightreason.stimuli.video.writer import write_video
 from rightreason.study.errors import UserError
+from support.clock_study import clock_study
 from support.studies import edit_study
 
 LEAKS = {
@@ -114,3 +115,32 @@ def test_further_trials_are_rendered_apart_from_the_studys_own(tmp_path):
         screen(tmp_path, trials=0)
     assert screen(tmp_path, trials=2)["views"]["saliency"]["trials"] == 2
     assert sorted((tmp_path / "clips").iterdir()) == before
+
+
+@pytest.mark.parametrize(("trials", "expected"), [(6, "untested"), (150, "no leak found")])
+def test_a_view_is_cleared_only_if_it_is_known_to_be_near_chance(trials, expected):
+    result = screen_view(list(examples(np.random.default_rng(3), trials=trials)))
+    assert verdict(result, False)[0] == expected
+    assert (result["high"] <= 0.65) == (expected == "no leak found")
+
+
+def test_a_leak_in_five_pairs_of_six_is_never_cleared():
+    random = np.random.default_rng(4)
+    for _ in range(10):
+        own = list(examples(random, trials=6, pairs=6))
+        for at, example in enumerate(own):
+            example.stimuli[at == 5]["f1"] += 50
+        assert verdict(screen_view(own), False)[0] in ("leak", "untested")
+
+
+def test_a_view_that_ignores_the_agents_reasons_can_be_a_leak(tmp_path):
+    views = {
+        "chance": 'summary = "random"',
+        "motion": 'method = "motion"',
+        "top": 'summary = "highlights"',
+    }
+    clock_study(tmp_path, "steady", "idle", views=views, trial="count = 10")
+    edit_study(tmp_path, {"seconds = 3": "seconds = 2"})
+    render_study(tmp_path)
+    found = {name: view["verdict"] for name, view in screen(tmp_path)["views"].items()}
+    assert found == {"chance": "leak", "motion": "leak", "top": "informative"}

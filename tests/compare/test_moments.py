@@ -32,7 +32,10 @@ AGENT, JACOBIAN = random_agent(), View(method="jacobian")
 
 
 def test_copied_lines_pass_check_and_render_that_very_moment(tmp_path):
-    settings = {'hints = "true"': 'hints = "random"', '"perturbation"': '"edges"'}
+    settings = {
+        'hints = "own"': 'hints = "random"\naccept_leaks = ["hints"]',
+        '"perturbation"': '"edges"',
+    }
     folder = quick_study(tmp_path, replace=settings)
     request = SceneRequest(PAIR, seed=7, start=50, steps=4, method="edges", snapshots=False)
     scene = build_scene(request, folder, load_study(folder))

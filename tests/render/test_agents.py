@@ -50,7 +50,7 @@ def test_the_key_is_measured_and_saliency_finds_the_hints(original):
 def test_files_give_nothing_away(original):
     overfit, control = (clips_of(original, "plain")[role][0] for role in ("overfit", "control"))
     assert overfit.seconds == control.seconds == 1
-    assert overfit.origin.cue == control.origin.cue == "intact"
+    assert overfit.origin.cue == control.origin.cue == "own"
     assert abs(overfit.play.score_end - control.play.score_end) <= 2
     assert overfit.play.lives_end == control.play.lives_end
     files = list((original / "clips").glob("*.mp4"))
@@ -64,6 +64,9 @@ def test_both_views_show_the_recorded_game_frame_for_frame(original):
     clip, path = clips_of(original, "plain")["overfit"]
     episode = Episode(load_agent(clip.origin.agent), clip.origin.seed)
     steps = list(episode.play(clip.origin.start + clip.origin.steps, film=True))
+    for step in steps:
+        for screen in step.film:
+            episode.agent.card.cue.draw(screen, step.action, episode.agent.game.actions)
     film = [screen for step in steps[clip.origin.start :] for screen in step.film]
     truth = np.array(film[:60:2], dtype=int)
     plain = read_frames(path)[:, ::2, ::2]
