@@ -14,6 +14,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from rightreason.db.participants import fold
@@ -67,7 +68,16 @@ class Redactor:
             raise self._by_hand()
         return True
 
-    @property
+    def appears_in(self, path: Path) -> bool:
+        """For a file that cannot be read as a table."""
+        words = set(re.split(r'[\s,;|"]+', _read(path).replace("\0", "")))
+        return (
+            shows_a_stay(path, self.traces)
+            or not words.isdisjoint(self._ids)
+            or any(self._is_recruit({"recruiter_id": word}) for word in words)
+        )
+
+    @cached_property
     def _ids(self) -> set[str]:
         return {name for each in self.traces for name in each.texts}
 
@@ -80,8 +90,7 @@ class Redactor:
             return _drop_rows(path, self._is_recruit, ["recruiter_id"], headed=headed)
         except UserError:
             # It may be the researcher's own file of that name, and of no concern.
-            words = re.split(r'[\s,;|"]+', _read(path).replace("\0", ""))
-            if any(self._is_recruit({"recruiter_id": word}) for word in words):
+            if self.appears_in(path):
                 raise
             return False
 
@@ -139,6 +148,13 @@ class Redactor:
                     if any(name.encode() in content for name in self._ids):
                         raise self._by_hand()
         return False
+
+
+def shows_a_stay(path: Path, traces: Sequence[Trace]) -> bool:
+    """Every study has the same pseudonyms, so the version must be there too."""
+    return path.is_file() and any(
+        mentions(path, [each.pseudonym]) and mentions(path, [each.version]) for each in traces
+    )
 
 
 def _read(path: Path) -> str:

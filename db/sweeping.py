@@ -14,7 +14,7 @@ from rightreason.db.database import Database
 from rightreason.db.errors import DamagedError
 from rightreason.db.events import Event
 from rightreason.db.identities import Identity
-from rightreason.db.redacting import Redactor
+from rightreason.db.redacting import Redactor, shows_a_stay
 from rightreason.db.traces import Trace, trace
 from rightreason.db.whereabouts import Copy
 from rightreason.study.errors import UserError
@@ -47,19 +47,17 @@ class Sweep:
         """A restore can leave someone in a copy alone, or under another pseudonym."""
         return [each for found in self._stays.values() for each in found or ()]
 
-    def erase_databases(self, digests: set[str], pseudonyms: set[str]) -> None:
+    def erase_databases(self, digests: set[str], traces: Sequence[Trace]) -> None:
         for path, found in self._stays.items():
-            copy = Copy(self._kinds.get(path, "database"), path)
+            copy, parts = Copy(self._kinds.get(path, "database"), path), placement.parts_of(path)
             with self._trying(copy):
-                if _is_leftover(path):
-                    held = bool(found) or (found is None and _mentions(path, pseudonyms))
-                    if held or found is None:
-                        for part in (*placement.parts_of(path), Path(f"{path}-journal")):
-                            part.unlink(missing_ok=True)
-                elif found is None and not _mentions(path, pseudonyms):
-                    held = False
-                else:
+                if found is None and not any(shows_a_stay(part, traces) for part in parts):
+                    continue
+                if not _is_leftover(path):
                     held = self._erase_database(path, digests)
+                elif held := found != []:
+                    for part in (*parts, Path(f"{path}-journal")):
+                        part.unlink(missing_ok=True)
                 if held:
                     self.erased.append(copy)
 
@@ -67,9 +65,11 @@ class Sweep:
         for path in self._files():
             copy = Copy(self._kind_of(path), path)
             with self._trying(copy):
-                if path.name.startswith(_HALF_WRITTEN) and path.suffix in (".csv", ".txt"):
-                    path.unlink(missing_ok=True)
-                elif redactor.redact(path):
+                if not path.name.startswith(_HALF_WRITTEN):
+                    held = redactor.redact(path)
+                elif held := path.suffix in (".csv", ".txt", ".json") and redactor.appears_in(path):
+                    path.unlink()
+                if held:
                     self.erased.append(copy)
 
     def find_missing(self, since: Sequence[Event], *, deleted: bool) -> None:
@@ -145,11 +145,6 @@ class Sweep:
 def _is_leftover(path: Path) -> bool:
     """Of a command that was killed: what it was made from is still there."""
     return path.name.startswith(_HALF_WRITTEN) or path.parent.name.startswith(_RESTORING)
-
-
-def _mentions(path: Path, pseudonyms: set[str]) -> bool:
-    parts = [part for part in placement.parts_of(path)[:2] if part.is_file()]
-    return any(whereabouts.mentions(part, pseudonyms) for part in parts)
 
 
 def _has_content(folder: Path) -> bool:

@@ -107,7 +107,7 @@ def _sweep(database: Database, who: Identity, missing_are_deleted: bool) -> With
         tokens = {who.token_digest, *(each.token_digest for each, _ in stays)}
         traces, digests = _note(connection, who, [each for _, each in stays], tokens)
     _remember(database.folder, digests)
-    sweep.erase_databases(digests, {who.pseudonym, *(each.pseudonym for each in traces)})
+    sweep.erase_databases(digests, traces)
     sweep.erase_files(redactor := Redactor(traces, who.recruit_digest))
     since = [event for event in own_log if event.arrivals >= who.number]
     sweep.find_missing(since, deleted=missing_are_deleted)

@@ -9,9 +9,9 @@ from pydantic import ValidationError, ValidationInfo, field_validator
 
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.grammar import counted, listed
-from rightreason.db.current import PLAN_FILE
 from rightreason.study.base import Frozen, digest
 from rightreason.study.errors import UserError
+from rightreason.study.load import PLAN_FILE
 from rightreason.study.spec.analysis import Analysis, Contrast
 from rightreason.study.spec.fielding import Exclusions
 from rightreason.study.spec.scales import MeanScale

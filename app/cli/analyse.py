@@ -108,7 +108,7 @@ def export(
         out.print(f"{into / RECRUITER_IDS} identifies people. Do not share it.")
     if free_text:
         out.print(f"{into / FREE_TEXT} can identify people. Read it before you share it.")
-    err.print(f"Next: share {into}, or check it with: Rscript {into / 'reproduce.R'}")
+    err.print("Next: run reproduce.R with Rscript, to see that the export repeats your report.")
 
 
 @commands.command()

@@ -70,8 +70,10 @@ def test_nothing_of_them_is_left_in_any_file_and_nothing_else_is_lost(folder, tm
     sheet.assign(codes="b").to_csv(coders[1], index=False)
     read_coding_sheets(folder, coders, elsewhere / "coding")
     coders[0].write_bytes(coders[0].read_bytes().decode().encode("cp1252"))
+    # What a killed export leaves.
+    shutil.copy(elsewhere / "export/free-text.csv", elsewhere / "export/.partial-1.csv")
     before, held = others_in(folder), holding(tmp_path, *THEIRS)
-    others = holding(tmp_path, "last words")
+    others = holding(tmp_path, "last words") - {elsewhere / "export/.partial-1.csv"}
 
     done = withdraw(folder, "5F3A-goes")
     assert holding(tmp_path, *THEIRS, token_digest("5f3a-goes")) == {folder / "bonus-ledger.sqlite"}
@@ -164,6 +166,8 @@ def test_another_run_keeps_its_own_people_of_the_same_pseudonym(folder, tmp_path
             finished(field, name)
     kept = [backup(pilot, folder / "pilot.db").path, folder / "old/data/study-trials_data.csv"]
     export(pilot, folder / "old")
+    kept.append(folder / ".partial-1.db")
+    kept[-1].write_bytes(b"P000002 of another study, which is being backed up")
     (folder / "payments.csv").write_text("item,cost\nserver,5\n")
     before = [path.read_bytes() for path in kept]
     assert withdraw(folder, "P000002").finished
