@@ -28,7 +28,8 @@ class Coding:
     agreement: pd.DataFrame
     """Kappa for each code, over the answers that every coder coded."""
     counts: pd.DataFrame
-    """Answers with each code, by condition. An answer has it if most of its coders gave it."""
+    """Answers with each code, by condition. An answer has it if most of its coders gave it, and
+    a tie adds a half to the share."""
     sheets: pd.DataFrame
     """For each sheet, the rows used and left out."""
     disagreements: pd.DataFrame
@@ -178,7 +179,7 @@ def _compare(data: Dataset, paths: list[Path]) -> Coding:
                     **where,
                     "coded": len(ids),
                     "answers": most,
-                    "share": most / len(ids),
+                    "share": (most + tied / 2) / len(ids),
                     "tied": tied,
                 }
             )
@@ -199,10 +200,9 @@ def _write(result: Coding, data: Dataset, out: Path) -> None:
         write_csv(out / f"{name}.csv", table.assign(simulated=data.simulated))
     found = {"simulated": data.simulated, **to_plain(result)}
     write_results(out / "coding.json", {"format": 1, **found})
-    headline = (
-        f"{counted(len(result.sheets), 'coder')} used {counted(len(result.agreement), 'code')}, "
-        f"and differed on {counted(len(result.disagreements), 'answer')}."
-    )
+    coders, codes = counted(len(result.sheets), "coder"), counted(len(result.agreement), "code")
+    differed = f", and differed on {counted(len(result.disagreements), 'answer')}"
+    headline = f"{coders} used {codes}{differed if len(result.sheets) > 1 else ''}."
     template = Path(__file__).parent / "results" / "templates" / "coding.html"
     write_page(
         out / "coding.html",

@@ -135,7 +135,7 @@ def load_dataset(
             ids = _chosen(editions, version)
             used = [each for each in stored if each.id in ids]
             only = ids[0] if len(ids) == 1 else None
-            people = _participants([person for person in everyone if person.version in ids])
+            people = _participants([each for each in everyone if each.version in ids], simulated)
             factors = list(
                 {
                     name: 0
@@ -248,20 +248,29 @@ def _looks(
     ]
     if purpose and records.state != "closed":
         rows.append((datetime.now(UTC), purpose, sum(p.status == "completed" for p in people)))
-    ends = sorted(p.seen_at for p in people if p.status == "completed" and p.version in used)
+    finished = [person for person in people if person.status == "completed"]
+    ends = sorted(person.seen_at for person in finished if person.version in used)
+
+    def here(at: datetime, done: int) -> int:
+        # Simulated people go one by one, on clocks of their own that run ahead of ours.
+        if records.simulated:
+            return sum(person.version in used for person in finished[:done])
+        return min(done, bisect(ends, at.timestamp()))
+
     return pd.DataFrame(
-        [(at, by, done, min(done, bisect(ends, at.timestamp()))) for at, by, done in rows],
+        [(at, by, done, here(at, done)) for at, by, done in rows],
         columns=["at", "by", "completed", "completed_here"],
     )
 
 
-def _participants(people: list[Participant]) -> pd.DataFrame:
+def _participants(people: list[Participant], simulated: bool) -> pd.DataFrame:
     frame = pd.DataFrame(people, columns=Participant._fields).rename(
         columns={"id": "participant", "position": "pages_done"}
     )
     frame["started_at"] = pd.to_datetime(frame["started_at"].round(), unit="s", utc=True)
     frame["seconds"] = frame["seconds"].round(2)
-    finished = frame["seen_at"].where(frame["status"] == "completed")
+    ends = frame.index.to_series() if simulated else frame["seen_at"]
+    finished = ends.where(frame["status"] == "completed")
     frame = _flagged(frame, list(frame["flags"])).assign(finish_order=finished.rank(method="first"))
     types = {"arm": "str", "coverage": float, "median_trial_seconds": float}
     types |= dict.fromkeys(("place", "finish_order", "viewport_width", "viewport_height"), "Int64")

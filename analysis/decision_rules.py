@@ -1,9 +1,13 @@
 """How the planned tests decide, in words that the preregistration and the methods share."""
 
+from collections.abc import Iterator, Sequence
+
 from rightreason.analysis.claims import SPENDING
 from rightreason.analysis.grammar import counted, listed
+from rightreason.analysis.outcomes import is_confidence
 from rightreason.analysis.planning.looks import boundaries
-from rightreason.study.spec.analysis import Analysis
+from rightreason.study.spec.analysis import Analysis, Contrast
+from rightreason.study.spec.study import Study
 
 
 def confidence(level: float) -> str:
@@ -13,6 +17,20 @@ def confidence(level: float) -> str:
 def equivalence_level(alpha: float) -> str:
     """Two one-sided tests at α are one interval at this level."""
     return confidence(1 - 2 * alpha)
+
+
+def describe_answers(study: Study, contrasts: Sequence[Contrast]) -> Iterator[str]:
+    """Which answers these contrasts take, and how they weigh, where that is not obvious."""
+    if study.analysis.first_edition:
+        return
+    if any(len(pool) > 1 for each in contrasts for pool in each.groups):
+        yield "The conditions that a level pools weigh equally, however many people each has."
+    if any(each.baseline for each in contrasts):
+        yield "A change is of those who answered on both occasions."
+    if any(each.covariate or each.moderator for each in contrasts):
+        yield "A contrast with a covariate or a moderator leaves out people who lack it."
+    if any(is_confidence(study, each) for each in contrasts):
+        yield "A contrast of confidence leaves out undecided answers and null trials."
 
 
 def describe_looks(plan: Analysis, target: int) -> str:

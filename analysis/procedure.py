@@ -17,6 +17,11 @@ _ORDERS = {
     "shuffled": "in a random order",
     "fixed": "in a fixed order",
 }
+_HINTS = {
+    "true": "the teacher's move",
+    "own": "each agent's own move",
+    "random": "noise for a control agent, and otherwise the teacher's move",
+}
 
 
 def trials_met(study: Study, block: Block) -> list[Trial]:
@@ -47,6 +52,7 @@ def describe_procedure(study: Study, manifest: Manifest) -> Iterator[str]:
         yield f"Practice, in {named('block', practice)}, <is/was> not analysed."
     yield from _views(study, manifest, blocks)
     yield from _sides(study)
+    yield from _screen(study, manifest)
 
 
 def _pools(study: Study, block: Block) -> dict[str, int]:
@@ -132,3 +138,16 @@ def _sides(study: Study) -> Iterator[str]:
     how = f"counterbalanced in {balanced} of the {total} trials with several, and fixed in the rest"
     how = {total: "counterbalanced", 0: "the same for everyone"}.get(balanced, how)
     yield f"A trial <shows/showed> {many} stimuli, with their {places} {how}."
+
+
+def _screen(study: Study, manifest: Manifest) -> Iterator[str]:
+    """What could give the key away. Only the manifest knows what an unsaid setting meant."""
+    if manifest.hints:
+        yield f"The hint pixels <show/showed> {_HINTS[manifest.hints]}."
+    if manifest.hides_score:
+        yield "The score, or a chosen band of the screen, <is/was> hidden from people only."
+    if waived := study.clips.accept_leaks:
+        yield (
+            f"The researcher waived the {'check' if len(waived) == 1 else 'checks'} that the key "
+            f"does not leak through {listed(list(map(quoted, waived)), 'or')}."
+        )

@@ -22,6 +22,7 @@ from rightreason.analysis.selection import (
     second_factor,
     term_of,
 )
+from rightreason.analysis.tables.writing import as_text
 from rightreason.study.checks.confounds import why_withheld
 from rightreason.study.files import write_text
 from rightreason.study.outcomes import (
@@ -56,8 +57,8 @@ def write_r_script(out: Path, data: Dataset, frozen: Preregistration | None) -> 
         "SCALES": {
             scale.name: {
                 "question": scale.question,
-                "rows": rows_of(study, scale),
-                "reverse": scale.reverse,
+                "rows": tuple(map(_exported, rows_of(study, scale))),
+                "reverse": tuple(map(_exported, scale.reverse)),
                 "sum_of_ends": sum_of_ends(study, scale),
             }
             for scale in study.scales
@@ -89,8 +90,10 @@ def _plan(study: Study, contrast: Contrast, row: Row) -> dict[str, object]:
     )
     factors = {"level": first_factor(contrast), "by": second_factor(contrast) or ("", ())}
     settings = {
-        **{key: row[key] for key in ("name", "status", "primary")},
-        **contrast.model_dump(include={"outcome", "row", "about", "gap", "arm"}),
+        **{key: row[key] for key in ("status", "primary")},
+        "name": as_text(row["name"], split=True),
+        "row": contrast.row and _exported(contrast.row),
+        **contrast.model_dump(include={"outcome", "about", "gap", "arm"}),
         "question": scored_question(study, contrast),
         "built_in": bool(outcome),
         "blocks": _blocks(study, contrast),
@@ -128,9 +131,16 @@ def _blocks(study: Study, contrast: Contrast) -> tuple[str | None, ...] | None:
     return (*kept, None) if left_out else None
 
 
+def _exported(text: str) -> object:
+    """As the export's tables spell it, where no cell may run as a formula."""
+    return as_text(text, split=False)
+
+
 def _r(value: object, depth: int = 0) -> str:
     """A value as R source. Text is written in ASCII, so that no locale can misread it."""
     if isinstance(value, str):
+        # An R string cannot hold a null character.
+        value = value.replace("\0", "\N{REPLACEMENT CHARACTER}")
         plain = (c if " " <= c <= "~" and c not in '"\\' else f"\\U{{{ord(c):x}}}" for c in value)
         return f'"{"".join(plain)}"'
     if value is None:

@@ -20,8 +20,6 @@ read_analysed <- function(name) {
                    check.names = FALSE)
   for (column in intersect(TRUTHS, names(rows))) rows[[column]] <- as.logical(rows[[column]])
   for (column in intersect(NUMBERS, names(rows))) rows[[column]] <- as.numeric(rows[[column]])
-  # The export puts an apostrophe before text that a spreadsheet would run as a formula.
-  if ("part" %in% names(rows)) rows$part <- sub("^'(?=\\s*[-=+@])", "", rows$part, perl = TRUE)
   rows[rows$included & !rows$practice & rows$version %in% VERSION, ]
 }
 
@@ -160,6 +158,8 @@ if (!length(CONTRASTS)) {
     results$p_holm[corrected] <- p.adjust(results$p[corrected], "holm")
   }
   print(results, digits = 4, row.names = FALSE)
+  # As bytes, the names stay UTF-8 in any locale.
+  Encoding(results$name) <- "unknown"
   write.csv(cbind(results, simulated = SIMULATED), file.path(folder, "reproduced.csv"),
             row.names = FALSE, na = "")
 }

@@ -13,6 +13,8 @@ from rightreason.study.spec.analysis import CRITERION, D_PRIME, Contrast, Level,
 
 EVERYONE, _AND = "all", " + "
 TRIAL, PAIR, AGENT, GROUP = "trial", "agent pair", "agent", "agent group"
+ITEM = "item"
+"""What a mixture of those is called."""
 THESE_AGENTS, THESE_TRIALS = "for these agents alone", "for these trials alone"
 _DETECTION: dict[str, Detection] = {D_PRIME: "sensitivity", CRITERION: "criterion"}
 
@@ -91,7 +93,8 @@ def part_columns(contrast: Contrast, columns: Iterable[str]) -> list[str]:
 def agents_noun(rows: pd.DataFrame) -> str:
     """Where trials show one stimulus, `pair` names a single agent."""
     if "stimuli" in rows and len(rows):
-        return {1: AGENT, 2: PAIR}.get(rows["stimuli"].max(), GROUP)
+        nouns = {{1: AGENT, 2: PAIR}.get(size, GROUP) for size in rows["stimuli"].dropna().unique()}
+        return nouns.pop() if len(nouns) == 1 else ITEM
     return AGENT if "right" in rows and rows["right"].isna().all() else PAIR
 
 
@@ -105,10 +108,11 @@ def items(rows: pd.DataFrame, over: str) -> tuple[pd.Series, str]:
     if over == "trials" or rows["pair"].isna().all():
         return rows["trial"], TRIAL
     # A trial outside any pair stands alone. No pair's name can start with a space.
-    groups = rows["pair"]
+    groups, noun = rows["pair"], agents_noun(rows)
     if groups.isna().any():
         groups = groups.astype("str").fillna(" " + rows["trial"].astype("str"))
-    return (groups, agents_noun(rows)) if groups.nunique() > 1 else (rows["trial"], TRIAL)
+        noun = ITEM
+    return (groups, noun) if groups.nunique() > 1 else (rows["trial"], TRIAL)
 
 
 def term_of(contrast: Contrast, against: float = 0.0, *, detection: bool = True) -> Term:

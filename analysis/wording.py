@@ -10,6 +10,7 @@ from rightreason.analysis.answer_key import (
     prediction_source,
 )
 from rightreason.analysis.grammar import counted, listed, quoted
+from rightreason.analysis.outcomes import scores_a_guess
 from rightreason.analysis.procedure import (
     analysed_blocks,
     analysed_trials,
@@ -116,13 +117,13 @@ def _scoring(study: Study) -> Iterator[str]:
             t.time_limit or block.time_limit for t in trials_met(study, block)
         )
     single = [question for question in asked.values() if question.control == "one"]
-    offered = {
-        option.value
+    offered = [
+        UNDECIDED.get(option.value, quoted(option.label))
         for question in single
         for option in study.options_of(question)
         if option.value == UNSURE or question.kind == "pick"
-    }
-    undecided = [words for value, words in UNDECIDED.items() if value in offered]
+    ]
+    undecided = list(dict.fromkeys(offered))
     if timed and single:
         undecided.append("a time-out")
     yield "An answer <is/was> right if it <matches/matched> the key."
@@ -132,6 +133,11 @@ def _scoring(study: Study) -> Iterator[str]:
             "as a guess would on average" if study.analysis.undecided_scores_chance else "as wrong"
         )
         yield f"In accuracy, {listed(undecided)} {verb} {worth}."
+        plan = study.analysis
+        if not plan.undecided_scores_chance and any(
+            scores_a_guess(plan, c) for c in plan.contrasts
+        ):
+            yield "In a test against chance, such an answer <counts/counted> as a guess would."
     if timed and len(single) < len(asked):
         yield "A time-out on a question without a level of chance <counts/counted> as wrong."
     if any(question.control == "many" for question in asked.values()):

@@ -168,7 +168,8 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         {"Rule": _text("rule"), "Arm": _text("arm"), "People": _text("people")},
     ),
     "accuracy": (
-        "Accuracy as tested against chance; other shares with 95% intervals over people",
+        "Accuracy over people and items, weighted as in a test; other shares with 95% intervals "
+        "over people",
         {
             **_CONDITION,
             "People": _text("people"),
@@ -190,7 +191,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         },
     ),
     "confidence": (
-        "Confidence in choices, without “can't tell” and null trials",
+        "Confidence in choices, without undecided answers and null trials",
         {
             **_CONDITION,
             "Answers": _text("answers"),

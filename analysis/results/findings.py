@@ -134,7 +134,9 @@ def _descriptions(data: Dataset, primary: Contrast | None) -> dict[str, pd.DataF
     return {
         "flow": descriptives.flow(data),
         "exclusions": descriptives.exclusions(data),
-        "accuracy": guessing.with_tested_accuracy(descriptives.accuracy(data, trials), chance),
+        "accuracy": guessing.with_tested_accuracy(
+            data, descriptives.accuracy(data, trials), chance
+        ),
         "chance": chance,
         "detection": detection,
         "choices": descriptives.choices(data, trials),

@@ -71,11 +71,19 @@ def chance_and_detection(data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
     )
 
 
-def with_tested_accuracy(shares: pd.DataFrame, chance: pd.DataFrame) -> pd.DataFrame:
-    """The table of each condition's shares, with accuracy as it was tested against chance."""
-    if shares.empty or chance.empty or not (chance["outcome"] == ACCURACY).any():
+def with_tested_accuracy(data: Dataset, shares: pd.DataFrame, chance: pd.DataFrame) -> pd.DataFrame:
+    """The table of each condition's shares, with accuracy weighted and bounded as in a test."""
+    if shares.empty or chance.empty:
         return shares
-    own = chance[chance["outcome"] == ACCURACY].set_index("condition")
+    own = chance[chance["outcome"] == ACCURACY]
+    if own.empty:
+        rows = observations(data, Contrast(name=ACCURACY))
+        wholly_right = rows.assign(y=(rows["y"] == 1).astype(float))
+        own = pd.DataFrame(
+            {"condition": name, **condition_test(data, each, ACCURACY)}
+            for name, each in conditions(wholly_right, data)
+        )
+    own = own.set_index("condition")
     columns = {"accuracy": "estimate", "accuracy_low": "low", "accuracy_high": "high"}
     return shares.assign(
         **{name: shares["condition"].map(own[key]).astype(float) for name, key in columns.items()}

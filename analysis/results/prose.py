@@ -7,7 +7,7 @@ import pandas as pd
 
 from rightreason.analysis.claims import SPENDING, describe_margin
 from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.decision_rules import equivalence_level
+from rightreason.analysis.decision_rules import describe_answers, equivalence_level
 from rightreason.analysis.editions import describe_edition
 from rightreason.analysis.grammar import capital, counted, listed, quoted
 from rightreason.analysis.planning.preregistration import Standing
@@ -76,6 +76,7 @@ def methods(
             f"{completed:,} completed. {_versions(data.versions)}"
         )
     sentences += [*_people(data, summary["screening"], flow), *_tests(data, summary, tested)]
+    sentences += describe_answers(data.study, [each for _, own in plan.families for each in own])
     if frozen := summary["preregistration"]:
         changes = counted(len(plan.deviations), "deviation") if plan.deviations else "no deviation"
         sentences.append(

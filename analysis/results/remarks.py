@@ -51,8 +51,9 @@ def on_primary(
         yield from _undecided(data, contrast, primary, parts[CHOSE], parts[CHOSEN_ACCURACY])
     yield from _chance(primary, beside["levels_against_chance"])
     if (detection := parts.get(D_PRIME)) and detection["p"] is not None:
+        unadjusted = "and without adjustment, " if primary["adjusted"] else ""
         yield Remark(
-            f"For telling keyed trials from null ones, {detection['subject']} was "
+            f"For telling keyed trials from null ones, {unadjusted}{detection['subject']} was "
             f"{evidence(detection)}."
         )
     yield from _other_ways(primary, {row["analysis"]: row for row in beside["sensitivity"]})
@@ -239,8 +240,9 @@ def on_losses(flow: pd.DataFrame, bounds: dict[str, float] | None) -> Iterator[R
     if bounds and bounds["high"] - bounds["low"] >= 0.001:
         low, high = (number(100 * bounds[end], 1) for end in ("low", "high"))
         yield Remark(
-            "Whatever those lost to dropout would have answered, the plain primary difference "
-            f"among all who began is bounded by {low} and {high} points, before sampling error."
+            "Whatever those lost to dropout would have answered, the primary difference among all "
+            f"who began, without adjustment or exclusions, is bounded by {low} and {high} points, "
+            "before sampling error."
         )
 
 

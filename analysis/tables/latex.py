@@ -11,7 +11,7 @@ import pandas as pd
 from rightreason.study.files import write_text
 
 # What fits on a page of the article class in small type, in characters and lines.
-_PAGE_WIDTH, _PAGE_HEIGHT = 80, 45
+_PAGE_WIDTH, _PAGE_HEIGHT = 82, 45
 _COLUMN_GAP, _LONGEST_WORD = 2, 30
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
@@ -30,6 +30,7 @@ _COMMANDS = {
     # A line break before one of these would take it for its argument.
     **{mark: f"{{{mark}}}" for mark in "[]*"},
     "\\": r"\textbackslash{}",
+    "\N{NO-BREAK SPACE}": "~",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
     "<": r"\textless{}",
@@ -57,7 +58,9 @@ def _character(mark: str) -> str:
 
 
 def _plain(cell: object) -> str:
-    return " ".join(unicodedata.normalize("NFC", str(cell)).split())
+    """The text on one line, with no break allowed inside an interval."""
+    text = " ".join(unicodedata.normalize("NFC", str(cell)).split())
+    return re.sub(r"(\[\S+,) (?=\S+\])", "\\1\N{NO-BREAK SPACE}", text)
 
 
 def _escaped(text: str) -> str:
@@ -69,9 +72,7 @@ def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
     """The widest columns give way until the table fits, but break no word of a usual length."""
     columns = list(zip(*rows, strict=True))
     most = [max(1, *map(len, column)) for column in columns]
-    least = [
-        min(max(map(len, " ".join(each).split()), default=1), _LONGEST_WORD) for each in columns
-    ]
+    least = [min(max(map(len, " ".join(each).split(" "))), _LONGEST_WORD) for each in columns]
     for cap in range(_PAGE_WIDTH, 0, -1):
         widths = [max(low, min(high, cap)) for low, high in zip(least, most, strict=True)]
         if sum(widths) + _COLUMN_GAP * len(widths) <= _PAGE_WIDTH:
