@@ -7,11 +7,13 @@ from rightreason.analysis.claims import against_chance
 from rightreason.analysis.dataset import Dataset, Who
 from rightreason.analysis.scales import scale_scores
 from rightreason.analysis.selection import select
+from rightreason.study.checks.confounds import why_withheld
 from rightreason.study.outcomes import built_in, numeric_questions, scale_names, scored_question
 from rightreason.study.questions.pick import UNSURE
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Analysis, Contrast
 from rightreason.study.spec.study import Study
+from rightreason.study.treatment import blocks_left_out
 
 PAGE = ["participant", "step"]
 _PLACE = (*PAGE, "arm", "block", "view", "trial", "pair", "position", "practice", "null_trial")
@@ -61,10 +63,15 @@ def observations(
 ) -> pd.DataFrame:
     """A row for each value `y`, with its `level`, and `by`, `x` and `signal` where they apply.
 
-    `outcome` is a built-in one to take in place of the contrast's own.
+    `outcome` is a built-in one to take in place of the contrast's own. A confounded contrast
+    has no rows.
     """
     measured = data.of(_measured(data, contrast, outcome or built_in(data.study, contrast)), who)
-    rows = select(measured, contrast)
+    rows = select(
+        measured[~measured["block"].isin(blocks_left_out(data.study, contrast))], contrast
+    )
+    if why_withheld(data.study, contrast):
+        rows = rows.iloc[:0]
     first_edition = data.study.analysis.first_edition
     if contrast.factor == "arm" and not first_edition:
         # A main effect cannot be told from the other factor once one of its arms is empty.

@@ -167,18 +167,10 @@ def _about_keys(rows: pd.DataFrame, versions: Mapping[str, Version]) -> dict[str
         study, manifest = versions[version].study, versions[version].manifest
         spec, rendered = specs[version][trial], manifest.trials[trial]
         if not rendered.null:
-            chance[keyed[at]] = _chance(spec.worded(study.question(name)), len(rendered.stimuli))
+            chance[keyed[at]] = spec.worded(study.question(name)).chance(len(rendered.stimuli))
         own = name in spec.keys or name in rendered.keys
         declared[keyed[at]] = name in spec.keys if own else is_declared(manifest, rendered)
     return {"chance": chance, "key_declared": pd.array(declared, dtype="boolean")}
-
-
-def _chance(question: Question, stimuli: int) -> float:
-    """For someone who always chooses. Only a single choice has one."""
-    if question.kind == "pick":
-        return 1 / stimuli
-    options = set(getattr(question, "values", ())) - {UNSURE}
-    return 1 / len(options) if question.control == "one" and options else np.nan
 
 
 def _trials(

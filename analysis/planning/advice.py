@@ -75,7 +75,7 @@ def advise(result: Mapping[str, Any]) -> Iterator[str]:
         simulated = " simulated" * facts["pilot"]["simulated"]
         yield (
             f"The variation is that of {facts['pilot']['people']}{simulated} people in the pilot. "
-            "Estimates from few people or few items are rough."
+            "A spread that they cannot show to be smaller keeps its default."
         )
 
 

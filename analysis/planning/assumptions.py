@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rightreason.analysis.planning.design import UNDECIDED, Design
+from rightreason.analysis.planning.design import Design
 from rightreason.analysis.planning.population import Population
 from rightreason.study.errors import UserError
+from rightreason.study.made_up import UNDECIDED
 from rightreason.study.outcomes import built_in, is_binary, source_question
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast
@@ -75,7 +76,7 @@ def total_sd(population: Population) -> float:
     return float(np.hypot(population.spread, population.residual_sd or 0))
 
 
-def _rating(sd: float, correlation: float | None) -> Population:
+def rating_variation(sd: float, correlation: float | None = None) -> Population:
     parts = {name: sd * share for name, share in _PARTS.items()}
     if correlation is not None:
         parts["person_sd"] = sd * min(correlation, 0.9) ** 0.5
@@ -83,15 +84,15 @@ def _rating(sd: float, correlation: float | None) -> Population:
     return replace(population, residual_sd=(sd**2 - population.spread**2) ** 0.5)
 
 
-def _variation(
-    study: Study, contrast: Contrast, given: Given, pilot: Population | None
-) -> Population:
+def _variation(study: Study, design: Design, given: Given, pilot: Population | None) -> Population:
+    contrast = design.contrast
     if is_rating(study, contrast):
         if pilot and given.sd is None:
             return pilot
-        return _rating(given.sd or _usual_sd(study, contrast), given.correlation)
+        return rating_variation(given.sd or _usual_sd(study, contrast), given.correlation)
     outcome = built_in(study, contrast) or ""
-    usual = study.assumed_accuracy if outcome == plan.ACCURACY else _SHARES.get(outcome, 0.5)
+    is_accuracy = outcome in (plan.ACCURACY, plan.CHOSEN_ACCURACY)
+    usual = design.usual_accuracy if is_accuracy else _SHARES.get(outcome, 0.5)
     names = ("correlation", "person_sd", "trial_sd", "pair_sd")
     chosen = {name: getattr(given, name) for name in names if getattr(given, name) is not None}
     return replace(pilot or Population(usual, usual), **chosen)
@@ -99,7 +100,7 @@ def _variation(
 
 def assume(study: Study, design: Design, given: Given, pilot: Population | None) -> Population:
     """A flag overrules the study file and the pilot, and they overrule the defaults."""
-    contrast, population = design.contrast, _variation(study, design.contrast, given, pilot)
+    contrast, population = design.contrast, _variation(study, design, given, pilot)
     share = is_binary(study, contrast) and not contrast.gap
     steps = max(design.rows(10)["x"].max(), 1) if contrast.trend else 1
     effect = contrast.effect if given.effect is None else given.effect

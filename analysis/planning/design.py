@@ -11,14 +11,15 @@ import pandas as pd
 
 from rightreason.analysis.claims import against_chance
 from rightreason.analysis.inference.comparison import Comparison
+from rightreason.analysis.outcomes import is_confidence, scores_a_guess
 from rightreason.analysis.selection import comparison, factor_column, select
 from rightreason.study.checks.confounds import confounds_of
 from rightreason.study.checks.problem import refuse
 from rightreason.study.errors import UserError
 from rightreason.study.load import STUDY_FILE
+from rightreason.study.made_up import UNDECIDED, usual_accuracy
 from rightreason.study.outcomes import built_in, numeric_questions, scale_names, source_question
 from rightreason.study.questions.base import Question
-from rightreason.study.questions.pick import UNSURE
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast
 from rightreason.study.spec.flow import Block
@@ -26,8 +27,6 @@ from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
 from rightreason.study.treatment import blocks_left_out
 
-# The share of judgements that are no choice: "can't tell" in Greydanus et al. (2018).
-UNDECIDED = 0.16
 _COLUMNS = (
     "arm",
     "rotation",
@@ -37,6 +36,8 @@ _COLUMNS = (
     "pair",
     "signal",
     "chance",
+    "usual",
+    "guess",
     "share",
     "place",
 )
@@ -47,7 +48,8 @@ class Design:
     answers: pd.DataFrame
     """Of one person in each arm and rotation of the views. Each is given by a `share` of people.
 
-    Those without a `level` are of an earlier block that serves as the covariate.
+    Those without a `level` are of an earlier block that serves as the covariate. `usual` is the
+    accuracy without an effect, and `guess` what an undecided answer scores, unless that is 0.
     """
     contrast: Contrast
     chance: float | None
@@ -61,6 +63,14 @@ class Design:
     def paired_agents(self) -> bool:
         """Whether any trial belongs to an agent pair."""
         return bool(self._tested["pair"].notna().any())
+
+    @property
+    def usual_accuracy(self) -> float:
+        return float(self._tested["usual"].mean())
+
+    @property
+    def scores_guesses(self) -> bool:
+        return bool(self._tested["guess"].notna().any())
 
     @property
     def trials(self) -> int:
@@ -140,13 +150,6 @@ def _is_keyed(trial: Trial, question: Question) -> bool:
     return bool(question.id in trial.keyed or (question.role == "judgement" and own_key))
 
 
-def _chance(study: Study, trial: Trial, question: Question) -> float:
-    if question.kind == "pick":
-        return 1 / study.size_of(trial)
-    options = set(getattr(trial.worded(question), "values", ())) - {UNSURE}
-    return 1 / len(options) if question.control == "one" else np.nan
-
-
 def _measured_in(
     study: Study, contrast: Contrast, block: Block, trial: Trial, arm: str
 ) -> dict[str, Any] | None:
@@ -163,11 +166,25 @@ def _measured_in(
     if question is None or not has_roles:
         return None
     if outcome is None:
-        return {}
+        return None if null and is_confidence(study, contrast) else {}
     wanted = outcome == plan.FALSE_ALARMS or outcome in plan.DETECTION
     if not (wanted if null else outcome != plan.FALSE_ALARMS and _is_keyed(trial, question)):
         return None
-    return {"signal": not null, "chance": _chance(study, trial, question)}
+    question, stimuli = trial.worded(question), study.size_of(trial)
+    chance, guess_scores = question.chance(stimuli), scores_a_guess(study.analysis, contrast)
+    guessed = guess_scores and outcome == plan.ACCURACY and question.undecided
+    return {
+        "signal": not null,
+        "chance": chance,
+        "usual": usual_accuracy(question, stimuli, guess_scores or outcome == plan.CHOSEN_ACCURACY),
+        "guess": chance if guessed else None,
+    }
+
+
+def _needs_a_choice(study: Study, contrast: Contrast) -> bool:
+    """Whether undecided judgements, if there can be any, are left out of the outcome."""
+    of_choices = built_in(study, contrast) == plan.CHOSEN_ACCURACY or is_confidence(study, contrast)
+    return of_choices and any(question.undecided for question in study.with_role("judgement"))
 
 
 def _answers(study: Study, contrast: Contrast, arm: str, turn: int) -> Iterator[dict[str, Any]]:
@@ -180,7 +197,8 @@ def _answers(study: Study, contrast: Contrast, arm: str, turn: int) -> Iterator[
         views = block.views(arm)
         named = [(name, trial) for trial in study.trials_in(block, arm) for name in trial.ids]
         share = min((block.draw or len(named)) / max(len(named), 1), 1)
-        share *= 1 - UNDECIDED * (built_in(study, contrast) == plan.CHOSEN_ACCURACY)
+        if _needs_a_choice(study, contrast):
+            share *= 1 - UNDECIDED
         for at, (name, trial) in enumerate(named):
             if (own := _measured_in(study, contrast, block, trial, arm)) is not None:
                 levels = block.levels | trial.levels
@@ -208,7 +226,8 @@ def outcome_rows(study: Study, contrast: Contrast) -> pd.DataFrame:
         ],
         columns=[*_COLUMNS, *map(factor_column, study.factors)],
     )
-    rows = rows.astype({"trial": "str", "pair": "str", "place": float, "chance": float})
+    rows = rows.astype({"trial": "str", "pair": "str", "place": float})
+    rows = rows.astype(dict.fromkeys(("chance", "usual", "guess"), float))
     return rows if built_in(study, contrast) in plan.DETECTION else rows.drop(columns="signal")
 
 

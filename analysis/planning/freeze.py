@@ -15,22 +15,27 @@ from rightreason.analysis.claims import (
 from rightreason.analysis.decision_rules import describe_looks, equivalence_level
 from rightreason.analysis.editions import describe_edition
 from rightreason.analysis.grammar import counted, listed
+from rightreason.analysis.outcomes import scores_a_guess
 from rightreason.analysis.planning.design import planned_test
+from rightreason.analysis.planning.last_run import load_last_run
 from rightreason.analysis.planning.looks import boundaries
 from rightreason.analysis.planning.power import planned_power
 from rightreason.analysis.planning.preregistration import FILE, Preregistration
+from rightreason.analysis.planning.rehearsal import rehearse
 from rightreason.analysis.scales import describe_scale
 from rightreason.analysis.selection import TRIAL
 from rightreason.analysis.wording import describe_design, describe_exclusions
 from rightreason.db.errors import NoDatabaseError
 from rightreason.db.records import Records
 from rightreason.db.versions import Version
+from rightreason.study.checks.confounds import confounds
+from rightreason.study.checks.problem import refuse
 from rightreason.study.errors import UserError
 from rightreason.study.files import write_text
-from rightreason.study.load import load_study
+from rightreason.study.load import STUDY_FILE, load_study
 from rightreason.study.manifest import Manifest, load_manifest, verify_clips
 from rightreason.study.outcomes import built_in, is_binary, margin_of
-from rightreason.study.spec.analysis import Contrast
+from rightreason.study.spec.analysis import ACCURACY, Contrast
 from rightreason.study.spec.study import Study
 
 DOCUMENT = "preregistration.md"
@@ -40,6 +45,9 @@ _MARKUP = re.compile(r"[\\`*\[\]|#~]|(?<![^\W_])_|_(?![^\W_])")
 
 def freeze(folder: Path | str, *, database: str | None = None) -> Preregistration:
     """Write `preregistration.json` for `analyze`, and `preregistration.md` for a registry.
+
+    The plan is first rehearsed on simulated answers, and refused if a test gives no result. The
+    power that is registered rests on what `power` last assumed for this study.
 
     Args:
         folder: The study's folder.
@@ -69,6 +77,8 @@ def freeze(folder: Path | str, *, database: str | None = None) -> Preregistratio
         raise UserError(
             "A plan needs a size. Set target under [fielding]; `power` helps to choose."
         )
+    refuse(folder / STUDY_FILE, list(confounds(study)) or rehearse(folder, study, manifest, target))
+    power = planned_power(study, load_last_run(folder, primary))["sentence"]
     completed, looks = _so_far(folder, database, Version(study, manifest).id)
     frozen = Preregistration(
         format=2,
@@ -85,7 +95,7 @@ def freeze(folder: Path | str, *, database: str | None = None) -> Preregistratio
         completed_before=completed,
         looks_before=looks,
     )
-    write_text(folder / DOCUMENT, _document(frozen, study, manifest))
+    write_text(folder / DOCUMENT, _document(frozen, study, manifest, power))
     write_text(folder / FILE, frozen.model_dump_json(indent=2) + "\n")
     return frozen
 
@@ -112,7 +122,13 @@ def _test(study: Study, contrast: Contrast) -> str:
     items = f", across {test.noun}s" if test.crossed else ""
     narrow = test.noun == TRIAL and any(trial.pair or trial.agent for trial in study.trials)
     scope = " The result will hold for the study's own agents only." * (narrow and bool(items))
-    return f"Test: {test.test_name(binary=binary and not contrast.gap)}{items}.{scope}"
+    name = test.test_name(binary=binary and not contrast.gap)
+    # A time-out is undecided too, so the question need not offer such an answer.
+    if built_in(study, contrast) == ACCURACY and scores_a_guess(study.analysis, contrast):
+        otherwise = test.test_name(binary=True, undecided=True)
+        if otherwise != name:
+            name += f", or if any answer is undecided the {otherwise}"
+    return f"Test: {name}{items}.{scope}"
 
 
 def _rules(study: Study, target: int) -> str:
@@ -161,17 +177,13 @@ def _planned(study: Study, contrast: Contrast, target: int) -> str:
     return f"- **{role}: {_markdown(contrast.name)}.** {_markdown(' '.join(sentences))}"
 
 
-def _size(frozen: Preregistration, study: Study) -> str:
+def _size(frozen: Preregistration, power: str) -> str:
     so_far = "nobody had completed"
     if frozen.completed_before:
         so_far = (
             f"{frozen.completed_before:,} had completed, and their outcomes had been looked at "
             f"{counted(frozen.looks_before, 'time')}"
         )
-    try:
-        power = planned_power(study)["sentence"]
-    except UserError as error:
-        power = f"Its power could not be simulated. {error}"
     unless = ", unless an interim look stops it sooner" if frozen.analysis.looks else ""
     return (
         f"Collection stops at {counted(frozen.target, 'completed participant')}{unless}. "
@@ -179,7 +191,7 @@ def _size(frozen: Preregistration, study: Study) -> str:
     )
 
 
-def _document(frozen: Preregistration, study: Study, manifest: Manifest) -> str:
+def _document(frozen: Preregistration, study: Study, manifest: Manifest, power: str) -> str:
     plan = study.analysis
     hypotheses = [
         *plan.hypotheses,
@@ -198,7 +210,7 @@ def _document(frozen: Preregistration, study: Study, manifest: Manifest) -> str:
                 ]
             )
         ),
-        "Size": _size(frozen, study),
+        "Size": _size(frozen, power),
         "Exclusions": describe_exclusions(study.exclusions),
         "Tests": "\n".join(tests) + f"\n\n{_rules(study, frozen.target)}",
         "Hashes": (

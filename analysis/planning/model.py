@@ -66,6 +66,7 @@ def answers(
         means = centre(means[first], spread[first])[kind]
     means, parts = means.astype(np.float32)[:, None], parts.astype(np.float32)
 
+    guess = rows.reindex(columns=["guess"]).to_numpy(np.float32)
     step = max(1, BATCH // len(rows))
     for done in range(0, runs, step):
         size = min(step, runs - done)
@@ -84,10 +85,22 @@ def answers(
             yield latent + draw(1e-6, trial)[trial] * (cell[:, None] == 0)
             continue
         latent += draw(population.person_sd, person)[person]
-        if population.residual_sd is None:
+        if population.residual_sd is None and not np.isnan(guess).all():
+            yield _with_undecided(special.expit(latent), guess, population.undecided, rng)
+        elif population.residual_sd is None:
             yield rng.random(latent.shape, dtype=np.float32) * (1 + np.exp(-latent)) < 1
         else:
             yield latent + population.residual_sd * rng.standard_normal(latent.shape, np.float32)
+
+
+def _with_undecided(
+    accuracy: np.ndarray, guess: np.ndarray, usual: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Answers that score 0, 1 or, where they are undecided, `guess`; and `accuracy` on average."""
+    room = np.minimum(accuracy / guess, (1 - accuracy) / (1 - guess))
+    share, guess = np.nan_to_num(np.minimum(usual, room)), np.nan_to_num(guess)
+    above_right = rng.random(accuracy.shape, dtype=np.float32) - (accuracy - share * guess)
+    return np.where(above_right < 0, 1, guess * (above_right < share))
 
 
 def is_two_counts(test: Comparison, population: Population) -> bool:

@@ -19,10 +19,13 @@ from rightreason.study.spec.study import Study
 
 
 class Planner:
-    """Makes the simulators, and one only for contrasts that are alike."""
+    """Makes the simulators, and one only for contrasts that are alike.
+
+    `pilot` is a pilot's answers, or the variation that they gave the first contrast.
+    """
 
     def __init__(
-        self, study: Study, given: Given, pilot: Dataset | None, runs: int, seed: int
+        self, study: Study, given: Given, pilot: Dataset | Population | None, runs: int, seed: int
     ) -> None:
         self._study, self._given, self._pilot, self._runs, self._seed = (
             study,
@@ -32,6 +35,8 @@ class Planner:
             seed,
         )
         self._made: dict[tuple, Simulator] = {}
+        self.piloted: Population | None = None
+        """What the pilot's answers gave the first contrast."""
 
     def simulator(
         self, design: Design, population: Population, alpha: float, margin: float | None
@@ -39,7 +44,7 @@ class Planner:
         made = Simulator(design, population, alpha, self._runs, self._seed, margin)
         rows, term, contrast = design.answers, made.layout.term, design.contrast
         # Neither the arms' names nor their order carry any meaning.
-        answers = rows[["rotation", "trial", "pair", "share", "place"]].assign(
+        answers = rows[["rotation", "trial", "pair", "share", "place", "guess"]].assign(
             cell=term.cells(rows)
         )
         arms = sorted(own.to_csv(index=False) for _, own in answers.groupby(rows["arm"]))
@@ -80,8 +85,8 @@ class Planner:
                 yield f"{contrast.name}, {EQUIVALENCE}", same
 
     def _from_pilot(self, design: Design, first: Contrast) -> Population | None:
-        if self._pilot is None:
-            return None
+        if not isinstance(self._pilot, Dataset):
+            return self._pilot if design.contrast is first else None
         population = population_of(self._pilot, design)
         if population is None and design.contrast is first:
             raise UserError(
@@ -89,6 +94,8 @@ class Planner:
                 "people in each of that contrast's conditions, whose answers differ. Collect "
                 "more, or leave out --pilot."
             )
+        if design.contrast is first:
+            self.piloted = population
         return population
 
 

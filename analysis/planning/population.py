@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from scipy import special
 from scipy.optimize import elementwise
 
+from rightreason.study.made_up import UNDECIDED
+
 
 @dataclass(frozen=True)
 class Population:
@@ -30,6 +32,8 @@ class Population:
     """Between a person's two answers (φ), where each answers once under each condition."""
     residual_sd: float | None = None
     """Of one answer, for a given person and trial."""
+    undecided: float = UNDECIDED
+    """The share of answers that choose nothing, where the question allows that."""
 
     @property
     def spread(self) -> float:

@@ -9,9 +9,11 @@ import pandas as pd
 
 from rightreason.analysis.claims import describe_margin, unit_of
 from rightreason.analysis.dataset import load_dataset
+from rightreason.analysis.grammar import listed
 from rightreason.analysis.planning.advice import TARGETS, advise
 from rightreason.analysis.planning.assumptions import Given, describe_effect
 from rightreason.analysis.planning.design import outcome_rows
+from rightreason.analysis.planning.last_run import LastRun, save_last_run
 from rightreason.analysis.planning.planner import Planner, over
 from rightreason.analysis.planning.power_report import write_power_report
 from rightreason.analysis.planning.simulator import MOST_PER_ARM, Simulator, Size
@@ -22,6 +24,7 @@ from rightreason.study.load import load_study
 from rightreason.study.outcomes import built_in, margin_of
 from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.analysis import ACCURACY, Contrast
+from rightreason.study.spec.fielding import Exclusions
 from rightreason.study.spec.study import Study
 
 PAIR_COUNTS = (2, 3, 4, 6, 8, 12)
@@ -70,6 +73,8 @@ def power(
     progress: Progress = silent,
 ) -> Power:
     """Plan the size of the study in `folder`, and write a report into `out` if it is given.
+
+    What was assumed beyond the study file is kept in the study's folder, for `freeze` to register.
 
     Args:
         effect: In the primary outcome's units. By default the contrast's own `effect`.
@@ -171,28 +176,55 @@ def power(
     summary["advice"] = list(advise(vars(result)))
     if out is not None:
         write_power_report(asdict(result), Path(out))
+    if first.design.contrast.primary:
+        run = LastRun(
+            contrast=first.design.contrast,
+            given=given,
+            pilot=planner.piloted,
+            simulated_pilot=simulated,
+            excluded=None if excluded == EXCLUDED else excluded,
+        )
+        save_last_run(Path(folder), run)
     return result
 
 
-def planned_power(study: Study) -> dict[str, Any]:
-    """The primary contrast's power at the study's target, which must be set, by the study file."""
-    _, test = next(Planner(study, Given(), None, RUNS, seed=0).all_tests())
-    per_arm, assumed = _at_target(study, EXCLUDED, test), test.population
+def planned_power(study: Study, run: LastRun | None = None) -> dict[str, Any]:
+    """The primary contrast's power at the study's target, which must be set.
+
+    It rests on the study file, and on what else a `run` of `power` assumed.
+    """
+    run = run or LastRun(contrast=Contrast(name=ACCURACY))
+    _, test = next(Planner(study, run.given, run.pilot, RUNS, seed=0).all_tests())
+    excluded = EXCLUDED if run.excluded is None else run.excluded
+    per_arm = _at_target(study, 0 if study.exclusions == Exclusions() else excluded, test)
     assert per_arm is not None
-    reached, each = test.at(per_arm), " in each arm" * (len(study.arms) > 1)
-    own = test.design.contrast.effect is not None or test.margin
-    source = "" if own else " That effect is rightreason's default, as the study file names none."
+    reached, assumed = test.at(per_arm), test.population
+    each = " in each arm" if len(study.arms) > 1 else ""
+    sentence = (
+        f"By simulation, {per_arm} people analysed{each} give {reached:.0%} power to "
+        f"{_aim(study, test)}, with {_variation(run)}."
+    )
+    if test.design.contrast.effect is None and run.given.effect is None and not test.margin:
+        sentence += " That effect is rightreason's default, as the study file names none."
     return {
         "effect": assumed.accuracy_a - assumed.accuracy_b,
         "baseline": assumed.accuracy_b if test.binary else None,
         "power": reached,
         "per_arm": per_arm,
-        "sentence": (
-            f"By simulation, {per_arm} people analysed{each} give {reached:.0%} power to "
-            f"{_aim(study, test)}, with the variation that `rightreason power` assumes by default."
-            f"{source}"
-        ),
+        "sentence": sentence,
     }
+
+
+def _variation(run: LastRun) -> str:
+    source = "the variation that `rightreason power` assumes by default"
+    if run.pilot:
+        source = f"the variation of a pilot{' of simulated people' if run.simulated_pilot else ''}"
+    flags = [
+        f"--{name.replace('_', '-')} {value:g}"
+        for name, value in asdict(replace(run.given, effect=None, baseline=None)).items()
+        if value is not None
+    ]
+    return f"{source}, but for {listed(flags)}" if flags else source
 
 
 def _at_target(study: Study, excluded: float, test: Simulator) -> int | None:
@@ -272,10 +304,10 @@ def _other_effects(planner: Planner, first: Simulator) -> pd.DataFrame:
 
 def _pay(study: Study, first: Simulator) -> float:
     """For one person who finishes, at the higher accuracy that is assumed."""
-    accuracy = study.assumed_accuracy
+    judged = outcome_rows(study, Contrast(name=ACCURACY))
+    accuracy = judged["usual"].mean() if len(judged) else 0
     if built_in(study, first.design.contrast) == ACCURACY:
         accuracy = max(first.assumed.accuracy_a, first.assumed.accuracy_b)
-    judged = outcome_rows(study, Contrast(name=ACCURACY))
     judgements = judged.groupby(["arm", "rotation"])["share"].sum().max() if len(judged) else 0
     bonus = study.payment.bonus_per_correct * judgements * accuracy
     cap = study.payment.max_bonus

@@ -49,8 +49,9 @@ class Simulator:
         self.layout = design.test(design.rows(max(LIMIT_PEOPLE, design.rotations)))
         self.across_pairs = self.layout.noun != TRIAL
         self.binary = population.residual_sd is None
-        self.test = self.layout.test_name(binary=self.binary)
-        self.counts = is_two_counts(self.layout, population)
+        undecided = self.binary and design.scores_guesses and population.undecided > 0
+        self.test = self.layout.test_name(binary=self.binary, undecided=undecided)
+        self.counts = is_two_counts(self.layout, population) and not undecided
         fast = self.counts and not margin
         self.runs = runs * RUNS_FACTOR_FOR_COUNTS if fast else runs
         self.most = MOST_PER_ARM if self.layout.crossed else MOST_PER_ARM_WITHOUT_ITEMS
@@ -64,6 +65,10 @@ class Simulator:
         population = assumed if self.across_pairs else replace(assumed, pair_sd=0)
         if self.layout.crossed is None:
             population = replace(population, difficulty_sd=0, trial_sd=0, pair_sd=0)
+        if is_two_counts(self.layout, population) and not self.counts:
+            # Answers are drawn singly, so φ becomes the spread of skill that gives about that.
+            shared = min(np.sin(population.correlation * np.pi / 2), 0.9)
+            return replace(population, person_sd=float(1.7 * (shared / (1 - shared)) ** 0.5))
         if self.binary:
             return population
         return replace(

@@ -211,7 +211,7 @@ def power(
     ] = None,
     baseline: Annotated[
         float | None,
-        _number("Accuracy without the gain. By default 0.355, or 0.5 for one stimulus."),
+        _number("Accuracy without the gain. By default, usually chance."),
     ] = None,
     sd: Annotated[
         float | None, _number("Of one rating. By default a quarter of its range.")

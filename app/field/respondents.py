@@ -4,16 +4,14 @@ from collections.abc import Callable, Collection
 from random import Random
 from typing import Any
 
-from rightreason.db.submissions import GATES, USES
+from rightreason.db.submissions import USES
 from rightreason.study.answers import key_of
-from rightreason.study.pages import Asked, Page
-from rightreason.study.questions.base import BadAnswer
+from rightreason.study.made_up import made_up_answers, usual_accuracy
+from rightreason.study.pages import Page
 from rightreason.study.spec.analysis import Contrast
 from rightreason.study.spec.stimuli import PLAIN
 from rightreason.study.spec.study import Study
 
-_FILLER = "Simulated answer. "
-_SLIP = 0.02
 _TOO_SLOW = 0.05
 
 
@@ -55,9 +53,14 @@ def _views_at(study: Study, contrast: Contrast, levels: Collection[str]) -> set[
 
 def answer_page(page: Page, accuracy: float, random: Random) -> dict[str, Any]:
     """Valid answers that pass every gate. A scored one is right with the chance given."""
-    if page.kind in GATES:
-        return {page.kind: True}
-    return {asked.name: _answer(page, asked, accuracy, random) for asked in page.asked}
+    return made_up_answers(page, accuracy, random)
+
+
+def usual_on(study: Study, page: Page) -> float:
+    """The accuracy without any effect, on the page's first scored question."""
+    scored = (asked.question for asked in page.asked if key_of(page, asked) is not None)
+    question, guess_scores = next(scored, None), study.analysis.undecided_scores_chance
+    return usual_accuracy(question, len(page.shown), guess_scores) if question else 0.5
 
 
 def measure_page(page: Page, random: Random) -> dict[str, Any]:
@@ -79,68 +82,3 @@ def measure_page(page: Page, random: Random) -> dict[str, Any]:
             counts = [random.randrange(3) for _ in page.shown]
             telemetry[name] = counts if by_position else sum(counts)
     return telemetry | ({"dropped_frames": [0] * len(page.shown)} if watched else {})
-
-
-def _answer(page: Page, asked: Asked, accuracy: float, random: Random) -> Any:
-    question, key = asked.question, key_of(page, asked)
-    chance = 1 - _SLIP if question.role == "attention" else 1.0
-    chance = accuracy if question.correct is None else chance
-    right = None if key is None else question.best_answer(key)
-    if right is not None and random.random() < chance:
-        return right
-    for _ in range(100):
-        try:
-            guess = question.clean(_GUESSES[question.control](asked, random))
-        except BadAnswer:
-            continue
-        if key is None or question.credit(guess, key) < 1:
-            return guess
-    return right
-
-
-def _one(asked: Asked, random: Random) -> Any:
-    return random.choice(asked.options).value
-
-
-def _many(asked: Asked, random: Random) -> Any:
-    values = [option.value for option in asked.options if not option.alone]
-    fewest = getattr(asked.question, "at_least", 1)
-    return random.sample(values, min(len(values), fewest + random.randrange(2)))
-
-
-def _grid(asked: Asked, random: Random) -> Any:
-    return {row.value: _one(asked, random) for row in asked.rows}
-
-
-def _number(asked: Asked, random: Random) -> Any:
-    low, high = (getattr(asked.question, end, None) for end in ("low", "high"))
-    low = low if low is not None else min(0, high - 100) if high is not None else 0
-    number = random.uniform(low, low + 100 if high is None else high)
-    return round(number) if getattr(asked.question, "whole", False) else number
-
-
-def _point(asked: Asked, random: Random) -> Any:
-    return {"x": random.random(), "y": random.random()}
-
-
-def _rank(asked: Asked, random: Random) -> Any:
-    return random.sample([option.value for option in asked.options], len(asked.options))
-
-
-def _text(asked: Asked, random: Random) -> Any:
-    shortest = getattr(asked.question, "min_length", 1)
-    text = _FILLER * (shortest // len(_FILLER) + 2) if shortest >= len(_FILLER) else _FILLER
-    longest = getattr(asked.question, "max_length", len(text))
-    return text[: longest - 1] + "." if len(text) > longest else text
-
-
-_GUESSES: dict[str, Callable[[Asked, Random], Any]] = {
-    "one": _one,
-    "scale": _one,
-    "many": _many,
-    "grid": _grid,
-    "number": _number,
-    "point": _point,
-    "rank": _rank,
-    "text": _text,
-}

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from random import Random
 
@@ -12,6 +13,7 @@ from rightreason.db.fieldwork import Fieldwork
 from rightreason.db.visits import Visit
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
+from rightreason.study.made_up import made_up_answers
 from rightreason.study.manifest import load_manifest, verify_clips
 from rightreason.study.progress import Progress, silent
 
@@ -64,10 +66,15 @@ def simulate(
     # Each person has a clock of their own, which must not expire the people of another run.
     patient = study.fielding.model_copy(update={"expiry_minutes": 24 * 60})
     study = study.model_copy(update={"fielding": patient})
-    base = min(max(study.assumed_accuracy, -effect), 1 - effect)
-    population, scored = Population(base + effect, base), study.scored_trials()
+    scored, guess_scores = study.scored_trials(), study.analysis.undecided_scores_chance
     varied = sum(trial.count for trial in study.trials if trial.id in scored or trial.keyed) > 1
-    world = World(population if varied else population.uniform(), seed)
+
+    @cache
+    def world_at(usual: float) -> World:
+        base = min(max(usual, -effect), 1 - effect)
+        population = Population(base + effect, base)
+        return World(population if varied else population.uniform(), seed)
+
     is_treated, now, completed = respondents.treatment(study), time.time(), 0
 
     with Database.open(folder, database, bulk=True) as opened:
@@ -85,8 +92,9 @@ def simulate(
                     if leaves and visit.position >= first + int(share * (visit.total - first)):
                         break
                     treated = is_treated(visit.arm, page)
+                    world = world_at(respondents.usual_on(study, page))
                     accuracy = world.accuracy(visit.participant, page.trial, page.pair, treated)
-                    answers = respondents.answer_page(page, accuracy, random)
+                    answers = made_up_answers(page, accuracy, random, guess_scores)
                     telemetry = respondents.measure_page(page, random)
                     now += telemetry["seconds"]
                     time_up = telemetry["seconds"] == page.time_limit

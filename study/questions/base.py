@@ -11,6 +11,7 @@ from rightreason.study.spec.conditions import Conditional
 Control = Literal["one", "many", "scale", "grid", "number", "rank", "text", "point"]
 Role = Literal["judgement", "confidence", "cues", "comprehension", "attention", "demographic"]
 Word = Callable[[str], str]
+UNSURE = "unsure"
 
 
 class BadAnswer(Exception):
@@ -106,6 +107,15 @@ class Question(Conditional):
         """An answer that gets full credit."""
         return key
 
+    @property
+    def undecided(self) -> tuple[str, ...]:
+        """The answers that choose nothing, such as "can't tell"."""
+        return ()
+
+    def chance(self, stimuli: int) -> float | None:
+        """How often a guess is right, on a page of this many stimuli. Only one choice has one."""
+        return None
+
 
 def arrange(options: tuple[Option, ...], order: list[int]) -> tuple[Option, ...]:
     moved = [options[index] for index in order if not options[index].pinned]
@@ -144,6 +154,14 @@ class Choice(Question):
         if len(self.options) < self.fewest_options:
             yield "options", f"needs at least {self.fewest_options}. Add some."
         yield from repeats("options", self.options)
+
+    @property
+    def undecided(self) -> tuple[str, ...]:
+        return (UNSURE,) if self.control == "one" and UNSURE in self.values else ()
+
+    def chance(self, stimuli: int) -> float | None:
+        choices = len(self.values) - len(self.undecided)
+        return 1 / choices if self.control == "one" and choices else None
 
     def one(self, value: Any) -> str:
         if not isinstance(value, str) or value not in self.values:

@@ -4,12 +4,12 @@ from typing import Any, Literal, Self
 from pydantic import Field, JsonValue, PrivateAttr
 
 from rightreason.study.positions import sides
+from rightreason.study.questions.base import UNSURE as UNSURE
 from rightreason.study.questions.base import Choice, Option, Word
 
 SIDES = sides(2)
 SAME = "same"
 """The option that is right on a null trial."""
-UNSURE = "unsure"
 
 
 class Pick(Choice):
@@ -35,6 +35,13 @@ class Pick(Choice):
     def choices(self, word: Word, order: Callable[[int], list[int]]) -> tuple[Option, ...]:
         stimuli = self._stimuli or (Option(value=side, label=word(side)) for side in SIDES)
         return (*stimuli, *super().choices(word, order))
+
+    @property
+    def undecided(self) -> tuple[str, ...]:
+        return tuple(option.value for option in self.options)
+
+    def chance(self, stimuli: int) -> float | None:
+        return 1 / stimuli
 
     def parse(self, value: Any) -> JsonValue:
         return self.one(value)

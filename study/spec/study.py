@@ -128,11 +128,6 @@ class Study(Frozen):
     def judges_pairs(self) -> bool:
         return any(question.kind == "pick" for question in self.with_role("judgement"))
 
-    @property
-    def assumed_accuracy(self) -> float:
-        """Without saliency: what Greydanus et al. (2018) found for a pair, or else even odds."""
-        return 0.355 if self.judges_pairs else 0.5
-
     def view(self, name: str) -> View:
         return self.views.get(name, View())
 

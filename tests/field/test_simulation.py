@@ -18,13 +18,17 @@ TEMPLATES = ["controlled", "methods", "own-agent", "prediction", "replication"]
 
 
 def accuracy_by_view(folder):
+    """An undecided answer scores nothing or chance, which in these studies is a half."""
     marks = defaultdict(list)
     with Records.open(folder, simulated=True) as records:
         (version,) = records.versions()
         judgements = {question.id for question in version.study.with_role("judgement")}
+        guess = 0.5 if version.study.analysis.undecided_scores_chance else 0
         for row in records.responses():
             if row.question in judgements and row.correct is not None and not row.practice:
-                marks[row.view].append(row.correct)
+                marks[row.view].append(
+                    guess if row.value in ("same", "unsure") and not row.null else row.correct
+                )
     return {view: mean(each) for view, each in marks.items()}
 
 
@@ -51,13 +55,13 @@ def test_the_effect_is_a_gain_in_mean_accuracy_and_people_differ(tmp_path):
         simulate(folder, 9, seed=seed, effect=0.3)
     accuracy = accuracy_by_view(tmp_path)
     # Three standard errors, with 30 people an arm.
-    assert accuracy == pytest.approx({"plain": 0.355, "sham": 0.355, "saliency": 0.655}, abs=0.13)
+    assert accuracy == pytest.approx({"plain": 0.5, "sham": 0.5, "saliency": 0.8}, abs=0.13)
     with Records.open(folder, simulated=True) as records:
         right = [
             person.right_judgements for person in records.participants() if person.arm != "saliency"
         ]
     # People who were all alike would vary as a binomial does, and no more.
-    assert variance(right) > 1.7 * 24 * 0.355 * 0.645
+    assert variance(right) > 1.7 * 24 * 0.25
 
 
 def test_the_seed_repeats_a_run_and_a_second_run_adds_new_people(tmp_path):
