@@ -2,16 +2,18 @@
 
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, cast
 
-from sqlalchemy import Connection, delete, insert
+from sqlalchemy import Connection, delete, insert, update
 
 from rightreason.db import participants, places, submissions, tables, versions
 from rightreason.db.database import Database
 from rightreason.db.participants import Person
 from rightreason.db.places import Seat
+from rightreason.db.timing import judge
 from rightreason.db.versions import Version
-from rightreason.db.visits import Refusal, Submitted, Visit
+from rightreason.db.visits import FilledIn, Refusal, Submitted, Visit
 from rightreason.study import branching
 from rightreason.study.feedback import feedback_page
 from rightreason.study.manifest import Manifest
@@ -85,14 +87,13 @@ class Fieldwork:
         telemetry: Mapping[str, Any] | None = None,
         *,
         time_up: bool = False,
-        delayed: bool = False,
     ) -> Submitted:
         """Store the answers to the page shown at `step`, if it is the one awaited, and move on.
 
-        `time_up` sends what had been answered when the page's time ran out. `delayed` says that
-        an outage held these answers up, so that they count as given when they were first sent.
+        `time_up` sends what had been answered when the page's time ran out.
         """
-        telemetry = telemetry or {}
+        # Read before the wait for the lock, which is none of the participant's time.
+        arrived, telemetry = self._clock(), telemetry or {}
         with self.database.saving() as connection:
             person = participants.by_token(connection, token, lock=True)
             if person is None:
@@ -100,13 +101,10 @@ class Fieldwork:
             if person.ended or person.step != step:
                 return Submitted(self._visit(connection, person))
             version, now = self._version(connection, person.version), self._clock()
-            page, elapsed = _current_page(connection, version, person), now - person.seen_at
-            timed_out = False
-            if limit := page.time_limit:
-                timed_out = time_up and elapsed >= limit - submissions.SLACK_SECONDS
-                if submissions.is_late(limit, elapsed, telemetry, delayed):
-                    answers, timed_out = {}, True
-            reading = submissions.read(version.study, page, answers, telemetry, timed_out)
+            page, elapsed = _current_page(connection, version, person), arrived - person.seen_at
+            measures = submissions.measures(telemetry, elapsed)
+            timing = judge(page.time_limit, elapsed, measures["seconds"], time_up)
+            reading = submissions.read(version.study, page, answers, telemetry, timing)
             if reading.faults:
                 return Submitted(self._visit(connection, person), faults=reading.faults)
             row = {
@@ -116,11 +114,53 @@ class Fieldwork:
                 "position": person.position,
                 "saved_at": now,
                 **reading.columns,
-                **submissions.measures(telemetry, elapsed),
+                **measures,
             }
             connection.execute(_STORE, row)
             self._advance(connection, version, person, reading, now)
             return Submitted(self._visit(connection, person), stored=True)
+
+    def timed_out_page(self, token: str, step: int) -> Page | None:
+        """The page that is stored for this step, if its time ran out."""
+        with self.database.loading() as connection:
+            person = participants.by_token(connection, token)
+            found = self._timed_out(connection, person, step) if person else None
+            return found[0] if found else None
+
+    def fill_in(
+        self,
+        token: str,
+        step: int,
+        answers: Mapping[str, Any],
+        telemetry: Mapping[str, Any],
+        *,
+        time_up: bool = False,
+    ) -> FilledIn:
+        """Add answers to a page that is stored as timed out, as when an idle tab came first."""
+        arrived = self._clock()
+        with self.database.saving() as connection:
+            person = participants.by_token(connection, token, lock=True)
+            if person is None:
+                return FilledIn(None)
+            if not (found := self._timed_out(connection, person, step)):
+                return FilledIn(self._visit(connection, person), answered=True)
+            page, stored = found
+            elapsed = arrived - submissions.stored_at(connection, person.id, step - 1).saved_at
+            measures = submissions.measures(telemetry, elapsed)
+            if judge(page.time_limit, elapsed, measures["seconds"], time_up).late:
+                return FilledIn(self._visit(connection, person), answered=stored.answered)
+            columns, all_stand = submissions.fill_in(
+                page, stored, answers, telemetry, time_up=time_up, moved_on=person.step > step + 1
+            )
+            if columns:
+                row = update(tables.submissions).filter_by(participant=person.id, step=step)
+                connection.execute(row.values(columns | measures))
+            return FilledIn(
+                self._visit(connection, person),
+                stored=bool(columns),
+                answered=stored.answered or bool(columns),
+                all_stand=all_stand,
+            )
 
     def screen_out(self, token: str, step: int) -> Visit | None:
         """End the study, on any page, for someone whose device cannot play the clips."""
@@ -150,6 +190,17 @@ class Fieldwork:
                 errors, key = tables.playback_errors, {"participant": person.id, "clip": clip}
                 connection.execute(delete(errors).filter_by(**key))
                 connection.execute(insert(errors), {**key, "message": text, "at": self._clock()})
+
+    def _timed_out(
+        self, connection: Connection, person: Person, step: int
+    ) -> tuple[Page, submissions.Stored] | None:
+        if not 0 <= step < person.step:
+            return None
+        stored = submissions.stored_at(connection, person.id, step)
+        if not stored.timed_out:
+            return None
+        then = replace(person, step=step, position=stored.position, tries=0)
+        return _current_page(connection, self._version(connection, person.version), then), stored
 
     def _arm_for(self, person: Person) -> str | None:
         """The arm that this person must join, or None for the emptiest."""
@@ -305,11 +356,12 @@ def _page(connection: Connection, version: Version, person: Person) -> Page | No
     page = version.page(person.number, person.arm, person.place, person.position)
     # A trial's second step is its feedback, which is made only from answers that are stored.
     if page.kind == "trial" and person.tries:
-        answers, timed_out = submissions.stored_at(connection, person.id, person.step - 1)
-        return feedback_page(version.study, page, answers, timed_out)
+        stored = submissions.stored_at(connection, person.id, person.step - 1)
+        return feedback_page(version.study, page, stored.answers, stored.timed_out)
     if not branching.is_conditional(page):
         return page
-    earlier = submissions.latest_values(connection, person.id, branching.depends_on(page))
+    questions = branching.depends_on(page)
+    earlier = submissions.latest_values(connection, person.id, questions, before=person.step)
     return branching.fitted(page, earlier)
 
 

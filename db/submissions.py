@@ -1,14 +1,16 @@
 """Turning what a participant sent for one page into the row that is stored."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
 from rightreason.db.tables import submissions
+from rightreason.db.timing import Timing
 from rightreason.study.answers import Meaning, check_answers, decode
+from rightreason.study.branching import is_put
 from rightreason.study.pages import Page
 from rightreason.study.questions.base import BadAnswer
 from rightreason.study.spec.conditions import Earlier
@@ -37,19 +39,15 @@ USES: dict[str, tuple[str | None, bool]] = {
     "dropped_frames": (None, True),
 }
 _MOST_USES = 1e6
-# An answer may be on its way this long. After that a browser sends it again, and says so.
-GRACE_SECONDS = 5
-# A browser's clock may differ from ours by this much.
-SLACK_SECONDS = 1
 EXTRAS = "extras"
-"""The key under which a stored page notes a time-out or partial credit."""
+"""The key under which a stored page notes its timing, or partial credit."""
 _PAGE_FACTS = (
     *("id", "name", "block", "practice", "trial", "position"),
     *("view", "levels", "pair", "null", "key"),
 )
 
 _compact = json.JSONEncoder(separators=(",", ":")).encode
-_OWN = select(*submissions.c["page", "answers", "meanings"]).where(
+_OWN = select(*submissions.c["position", "saved_at", "page", "answers", "meanings"]).where(
     submissions.c.participant == bindparam("person")
 )
 _AT_STEP = _OWN.where(submissions.c.step == bindparam("step"))
@@ -63,19 +61,32 @@ class Reading:
     needs_feedback: bool = False
 
 
+class Stored(NamedTuple):
+    """A page that is in the database."""
+
+    position: int
+    saved_at: float
+    answers: dict[str, Any]
+    extras: dict[str, Any]
+
+    @property
+    def timed_out(self) -> bool:
+        return "timed_out" in self.extras
+
+    @property
+    def answered(self) -> bool:
+        return _any_given(self.answers)
+
+
 def read(
-    study: Study,
-    page: Page,
-    given: Mapping[str, Any],
-    telemetry: Mapping[str, Any],
-    timed_out: bool = False,
+    study: Study, page: Page, given: Mapping[str, Any], telemetry: Mapping[str, Any], timing: Timing
 ) -> Reading:
     """Check the answers. Without faults, the columns are ready to store.
 
     When time has run out there are no faults: whatever is no whole answer is stored as timed out.
     """
-    answers, faults = check_answers(page, given)
-    if timed_out:
+    answers, faults = check_answers(page, {} if timing.late else given)
+    if timing.timed_out:
         answers, faults = answers | dict.fromkeys(faults), {}
     ending = None
     if page.kind in GATES:
@@ -87,18 +98,63 @@ def read(
         answers["consent_version"] = study.consent.version
     if faults:
         return Reading(faults=faults)
+    needs_feedback = timing.timed_out or page.feedback is not None
+    columns = _columns(page, answers, telemetry, timing)
+    return Reading(columns, ending=ending, needs_feedback=needs_feedback)
 
-    meanings = decode(page, answers, timed_out)
+
+def fill_in(
+    page: Page,
+    stored: Stored,
+    given: Mapping[str, Any],
+    telemetry: Mapping[str, Any],
+    *,
+    time_up: bool,
+    moved_on: bool,
+) -> tuple[dict[str, Any], bool]:
+    """A timed-out page's columns with the answers that it lacked, and whether all given now stand.
+
+    A stored answer never changes, and with nothing to add there are no columns. Once the person
+    has `moved_on`, what is added leads to no other pages: those were chosen without it.
+    """
+    offered, faults = check_answers(page, given)
+    answers: dict[str, Any] = {}
+    for asked in page.asked:
+        if not asked.follows or is_put(page, asked, answers):
+            first = stored.answers.get(asked.name)
+            answers[asked.name] = offered.get(asked.name) if first is None else first
+    all_stand = all(answer in (None, answers.get(name)) for name, answer in offered.items())
+    added = [name for name, answer in answers.items() if answer != stored.answers.get(name)]
+    if not added:
+        return {}, all_stand
+    timing = Timing(timed_out=time_up or bool(faults) or not all_stand, unconfirmed=True)
+    unfollowed = [*stored.extras.get("unfollowed", ()), *added] if moved_on else []
+    return _columns(page, answers, telemetry, timing, unfollowed), all_stand
+
+
+def _columns(
+    page: Page,
+    answers: Mapping[str, Any],
+    telemetry: Mapping[str, Any],
+    timing: Timing,
+    unfollowed: Sequence[str] = (),
+) -> dict[str, Any]:
+    meanings = decode(page, answers, timing.timed_out)
     put = (each for each in meanings if each.status in ("answered", "skipped"))
     failed = [each.role for each in put if not each.correct]
     scores = [
         each.score or 0 for each in meanings if each.role == "judgement" and not page.practice
     ]
-    extras = {"timed_out": timed_out, "partial_credit": sum(s for s in scores if s < 1)}
+    extras = {
+        "timed_out": timing.timed_out,
+        "timing_unconfirmed": timing.unconfirmed and _any_given(answers),
+        "unfollowed": unfollowed,
+        "partial_credit": sum(score for score in scores if score < 1),
+    }
     facts = {name: getattr(page, name) for name in _PAGE_FACTS}
     facts |= {EXTRAS: _set(extras), "use": _uses(page, telemetry)}
     shown = [[each.role, each.agent, each.clip] for each in page.shown]
-    columns = {
+    return {
         "kind": page.kind,
         "page": _compact(_set(facts) | {"shown": shown}),
         "answers": _compact(answers),
@@ -107,7 +163,10 @@ def read(
         "failed_attention": failed.count("attention"),
         "failed_comprehension": failed.count("comprehension"),
     }
-    return Reading(columns, ending=ending, needs_feedback=timed_out or page.feedback is not None)
+
+
+def _any_given(answers: Mapping[str, Any]) -> bool:
+    return any(answer is not None for answer in answers.values())
 
 
 def _set(facts: dict[str, Any]) -> dict[str, Any]:
@@ -127,12 +186,6 @@ def _stored(meaning: Meaning) -> list[Any]:
     plain = meaning.value == meaning.answer
     rest = [meaning.value, marks] if marks else [] if plain else [meaning.value]
     return [meaning.name, meaning.question, meaning.about, meaning.correct, *rest]
-
-
-def is_late(limit: float, elapsed: float, telemetry: Mapping[str, Any], delayed: bool) -> bool:
-    """Whether a page was sent after its time limit. After an outage only the browser can know."""
-    by_browser = min(measures(telemetry, elapsed)["seconds"], elapsed)
-    return by_browser > limit + SLACK_SECONDS or (elapsed > limit + GRACE_SECONDS and not delayed)
 
 
 def measures(telemetry: Mapping[str, Any], elapsed: float) -> dict[str, Any]:
@@ -162,23 +215,25 @@ def _uses(page: Page, telemetry: Mapping[str, Any]) -> dict[str, int | list[int]
     return kept
 
 
-def stored_at(connection: Connection, person: str, step: int) -> tuple[dict[str, Any], bool]:
-    """The answers stored for this step, and whether its time ran out."""
+def stored_at(connection: Connection, person: str, step: int) -> Stored:
     row = connection.execute(_AT_STEP, {"person": person, "step": step}).one()
-    return json.loads(row.answers), "timed_out" in json.loads(row.page).get(EXTRAS, {})
+    extras = json.loads(row.page).get(EXTRAS, {})
+    return Stored(row.position, row.saved_at, json.loads(row.answers), extras)
 
 
-def latest_values(connection: Connection, person: str, questions: set[str]) -> Earlier:
-    """The values of each of these questions on the last of this person's pages that had it."""
+def latest_values(connection: Connection, person: str, questions: set[str], before: int) -> Earlier:
+    """The values of each of these questions on the last page before this step that had it."""
     latest: dict[str, list[Any]] = {}
     for question in questions:
         mentions = submissions.c.meanings.contains(f",{_compact(question)},", autoescape=True)
-        query = _OWN.where(mentions).order_by(submissions.c.step.desc())
+        query = _OWN.where(mentions, submissions.c.step < before)
+        query = query.order_by(submissions.c.step.desc())
         with connection.execute(query, {"person": person}) as rows:
             for row in rows:
                 answers = json.loads(row.answers)
+                unfollowed = json.loads(row.page).get(EXTRAS, {}).get("unfollowed", ())
                 latest[question] = [
-                    rest[0] if rest else answers[name]
+                    None if name in unfollowed else rest[0] if rest else answers[name]
                     for name, asked, _, _, *rest in json.loads(row.meanings)
                     if asked == question
                 ]

@@ -52,3 +52,16 @@ class Submitted:
     stored: bool = False
     """False, without faults, if this step was not the one awaited."""
     faults: dict[str, BadAnswer] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class FilledIn:
+    """What became of answers to a page that was already stored as timed out."""
+
+    visit: Visit | None
+    stored: bool = False
+    """Some of them were added."""
+    answered: bool = False
+    """The page holds answers now, from these or from earlier ones."""
+    all_stand: bool = False
+    """None of them gave way to an earlier answer."""

@@ -1,4 +1,4 @@
-"""The page that follows a trial's stored answers: feedback, or word that time ran out."""
+"""The page that follows a trial's stored answers: feedback, or word of what the time limit did."""
 
 from collections.abc import Mapping
 
@@ -27,7 +27,8 @@ class Verdict(Frozen):
 
 class FeedbackPage(Page):
     verdicts: tuple[Verdict, ...] = ()
-    timed_out: bool = False
+    notes: tuple[str, ...] = ()
+    """The survey's words for what the time limit did to the answers."""
     continues: bool = False
     """The stimuli show what happened next. Otherwise they are the trial's, to look at again."""
 
@@ -37,12 +38,15 @@ def feedback_page(
 ) -> FeedbackPage:
     """Without feedback it tells nothing of the answers, and only holds back the next clock."""
     facts = {name: getattr(trial, name) for name in ("id", "title", "block", "practice", "trial")}
+    notes = ["timed_out"] if timed_out else []
+    if (timed_out or trial.feedback is None) and any(each is not None for each in answers.values()):
+        notes.append("answers_kept")
     if trial.feedback is None:
-        return FeedbackPage(kind="feedback", timed_out=timed_out, **facts)
+        return FeedbackPage(kind="feedback", notes=notes, **facts)
     scores = {meaning.name: meaning.score for meaning in decode(trial, answers, timed_out)}
     return FeedbackPage(
         kind="feedback",
-        timed_out=timed_out,
+        notes=notes,
         text=trial.feedback.text,
         shown=trial.feedback.shown or trial.shown,
         continues=bool(trial.feedback.shown),

@@ -8,7 +8,8 @@ from rightreason.app.survey import drawing
 from rightreason.app.survey.forms import read_form
 from rightreason.db.errors import StorageError
 from rightreason.db.fieldwork import Fieldwork
-from rightreason.db.submissions import SLACK_SECONDS, measures
+from rightreason.db.submissions import measures
+from rightreason.db.timing import SLACK_SECONDS
 from rightreason.db.visits import Refusal, Visit
 from rightreason.study.feedback import FeedbackPage
 from rightreason.study.pages import Page
@@ -17,7 +18,7 @@ Reply = dict[str, Any]
 
 # The words that the page's scripts show by themselves.
 SCRIPT_WORDS = (
-    *("play", "pause", "replay", "loading", "watch_first", "watched"),
+    *("play", "pause", "replay", "loading", "watch_first", "watch_rest", "watched"),
     *("offline", "not_saved", "fix_answers", "too_much_text"),
 )
 # A playback check proves nothing unless something is played.
@@ -89,24 +90,28 @@ class Exchange:
         visit = self.field.resume(message.token)
         if message.action == "show":
             return self._view(visit, "shown")
-        if visit is None or visit.page is None or visit.step != message.step:
-            return self._view(visit, "stale")
+        if visit is None:
+            return self._unknown()
+        if visit.page is None or visit.step != message.step:
+            return self._behind(visit, message)
         if message.action == "give_up":
             return self._view(self.field.screen_out(message.token, message.step), "stored")
         return self._submit(visit, visit.page, message)
 
     def _submit(self, visit: Visit, page: Page, message: Message) -> Reply:
         word, answers = visit.version.study.word, self.answers(visit, page, message)
-        time_up, telemetry = message.action == "time_up", message.telemetry
-        if obstacle := self._obstacle(visit, page, answers, telemetry):
-            if visit.seconds_left is None or visit.seconds_left > SLACK_SECONDS:
+        time_up = message.action == "time_up"
+        has_time = visit.seconds_left is None or visit.seconds_left > SLACK_SECONDS
+        if time_up and has_time:
+            # The device's clock has jumped.
+            return {"status": "invalid", "problems": {}, "seconds_left": visit.seconds_left}
+        if obstacle := self._obstacle(visit, page, answers, message.telemetry):
+            if has_time:
                 problems = {"page": word(obstacle)}
                 return {"status": "invalid", "problems": problems, "obstacle": obstacle}
             answers, time_up = {}, True
-        if not any(shown.media == "video" for shown in page.shown):
-            telemetry = {**telemetry, "coverage": None}
-        timing = {"time_up": time_up, "delayed": message.attempt > 0}
-        result = self.field.submit(message.token, message.step, answers, telemetry, **timing)
+        telemetry = _telemetry(page, message)
+        result = self.field.submit(message.token, message.step, answers, telemetry, time_up=time_up)
         if result.faults:
             widgets = {asked.name: asked.widget for asked in page.asked}
             problems = {
@@ -114,7 +119,30 @@ class Exchange:
                 for name, fault in result.faults.items()
             }
             return {"status": "invalid", "problems": problems}
-        return self._view(result.visit, "stored" if result.stored else "stale")
+        if result.visit and not result.stored:
+            return self._behind(result.visit, message)
+        return self._view(result.visit, "stored")
+
+    def _behind(self, visit: Visit, message: Message) -> Reply:
+        """The reply to a page that is not the one awaited."""
+        if page := self.field.timed_out_page(message.token, message.step):
+            return self._fill_in(visit, page, message)
+        reply = self._view(visit, "stale", "already_answered")
+        if message.attempt and visit.step == message.step + 1 and visit.page:
+            # The reply to the first copy was lost, so this page has not been seen yet.
+            reply["seconds_left"] = visit.page.time_limit
+        return reply
+
+    def _fill_in(self, visit: Visit, page: Page, message: Message) -> Reply:
+        answers, telemetry = self.answers(visit, page, message), _telemetry(page, message)
+        if self._obstacle(visit, page, answers, message.telemetry):
+            answers = {}
+        time_up = message.action != "submit"
+        result = self.field.fill_in(visit.token, message.step, answers, telemetry, time_up=time_up)
+        notice = "timed_out"
+        if result.answered:
+            notice = "answers_kept" if result.all_stand else "already_answered"
+        return self._view(result.visit, "stored" if result.stored else "stale", notice)
 
     def _obstacle(
         self, visit: Visit, page: Page, answers: dict[str, Any], telemetry: dict[str, Any]
@@ -131,11 +159,10 @@ class Exchange:
                 return "window_too_small"
         return None
 
-    def _view(self, visit: Visit | None, status: str) -> Reply:
+    def _view(self, visit: Visit | None, status: str, notice: str | None = None) -> Reply:
         if visit is None:
             return self._unknown()
         study, reply = visit.version.study, {"status": status, "step": visit.step}
-        notice = "already_answered" if status == "stale" else None
         if visit.page is None:
             return reply | {
                 "html": drawing.ending(visit, notice, self.banner(visit)),
@@ -150,3 +177,10 @@ class Exchange:
 
     def _unknown(self) -> Reply:
         return {"status": "unknown", "html": drawing.refusal(self.field.study, Refusal.BAD_LINK)}
+
+
+def _telemetry(page: Page, message: Message) -> dict[str, Any]:
+    """The browser's measures. A page without videos has no coverage."""
+    if any(shown.media == "video" for shown in page.shown):
+        return message.telemetry
+    return {**message.telemetry, "coverage": None}

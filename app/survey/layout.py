@@ -1,5 +1,6 @@
 """What a page's templates need worked out: the stimuli's grid, and each question's trimmings."""
 
+from math import ceil
 from typing import Any, NamedTuple
 
 from rightreason.study.branching import leaders
@@ -18,6 +19,7 @@ class Screens(NamedTuple):
     videos: int
     columns: int
     phone_columns: int
+    phone_rows: int
     widest: float
     """The largest ratio of width to height."""
     height: str
@@ -42,7 +44,8 @@ def screens(page: Page) -> Screens:
     height = "52vh" if columns == count else "36vh"
     coarse = all(shown.width <= _COARSE_PIXELS for shown in page.shown)
     videos = sum(shown.media == "video" for shown in page.shown)
-    return Screens(videos, columns, phone_columns, round(widest, 4), height, wide, wipe, coarse)
+    phone = (phone_columns, ceil(count / phone_columns))
+    return Screens(videos, columns, *phone, round(widest, 4), height, wide, wipe, coarse)
 
 
 def fits_two_columns(asked: Asked) -> bool:

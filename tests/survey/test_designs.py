@@ -102,7 +102,7 @@ def test_nothing_of_the_feedback_is_sent_before_the_answer_is_stored(field):
     secrets = [
         each.next_clip for t in manifest.trials.values() for each in t.stimuli if each.next_clip
     ]
-    secrets += ["It served the ball", "expert", "The right answer", "region"]
+    secrets += ["It served the ball", "expert", "The correct answer", "region"]
     visit = field.arrive()
     while visit.page:
         if visit.page.kind != "feedback":
@@ -118,7 +118,7 @@ def test_feedback_tells_each_score_and_the_answer_cannot_be_given_again(field):
     right = move.key or visit.page.key
     wrong = next(at for at, option in enumerate(move.options) if option.value != right)
     page = send(field, visit, {1: [str(wrong)], 2: ["0"]})["html"]
-    assert re.findall(r"<strong>(.*? right\.)</strong>", page) == ["Not right.", "Partly right."]
+    assert re.findall(r"<strong>(.*?\.)</strong>", page) == ["Incorrect.", "Partly correct."]
     said = [html.unescape(label) for label in re.findall(r"<dd>(.*?)</dd>", page)]
     assert said == [move.options[wrong].value, right, "ball", "ball", "paddle"]
     assert stimulus.next_clip in page and shown(field, visit)["html"] == page
@@ -169,7 +169,7 @@ def test_a_click_is_scored_against_its_region(field, point, correct):
         (600, {"seconds": 600, "action": "time_up", "coverage": 0}, ["timed_out", "timed_out"]),
         (10, {"seconds": 600, "action": "time_up", "fields": {}}, []),
         (10, {"seconds": 700}, ["answered", "answered"]),
-        (700, {"seconds": 5}, ["timed_out", "timed_out"]),
+        (700, {"seconds": 5}, ["answered", "answered"]),
         (700, {"seconds": 598, "attempt": 3}, ["answered", "answered"]),
         (700, {"seconds": 650, "attempt": 3}, ["timed_out", "timed_out"]),
     ],
@@ -179,7 +179,7 @@ def test_a_click_is_scored_against_its_region(field, point, correct):
         "unseen",
         "too early",
         "fast clock",
-        "late",
+        "stalled",
         "outage",
         "late in an outage",
     ],

@@ -111,3 +111,19 @@ def test_a_recruiters_id_stays_text_in_the_exit_link(design):
     recruiter = Recruiter(kind="generic", exit_url="https://panel.invalid/?who={id}&c={code}")
     study = design[0].model_copy(update={"recruiter": recruiter})
     assert "who=%22%3E%3Cb%3E%26c%3D&amp;c=" in drawing.refusal(study, Refusal.FULL, '"><b>&c=')
+
+
+@pytest.mark.parametrize(
+    ("settings", "told"),
+    [
+        ({"kind": "prolific"}, ["Cancel participation"]),
+        ({"kind": "prolific", "codes": {"full": "C5"}}, ["the button below", "code only if"]),
+        ({"kind": "generic", "exit_url": "https://panel.invalid/paste"}, ["the button below"]),
+        ({"kind": "none"}, []),
+    ],
+)
+def test_an_ending_names_one_way_out(design, settings, told):
+    study = design[0].model_copy(update={"recruiter": Recruiter(**settings)})
+    page = drawing.refusal(study, Refusal.FULL)
+    ways = ("Cancel participation", "the button below", "code only if")
+    assert [way for way in ways if way in page] == told

@@ -1,21 +1,55 @@
-// Counts down a page's time limit. The server says how much is left, so a reload gains nothing.
+// The page's time, and the countdown of its limit.
 
 const TICK_MS = 200;
 const NEARLY_UP_SECONDS = 10;
+// Browsers round both of their clocks, so a smaller gap between them says nothing.
+const LEAST_SLEEP_MS = 500;
 
-export function startClock(clock, seconds, signal, onTimeUp) {
-  const deadline = performance.now() + 1000 * seconds;
-  const [face, warning] = [clock.querySelector("[role=timer]"), clock.querySelector("[role=status]")];
-  const tick = () => {
-    const left = Math.max(0, Math.ceil((deadline - performance.now()) / 1000));
+let gap = Date.now() - performance.now();
+let slept = 0;
+
+// Milliseconds that never run backwards, as Date.now() can, and that go on while the device sleeps,
+// as performance.now() does not.
+export function now() {
+  const awake = performance.now();
+  const grown = Date.now() - awake - gap;
+  gap += grown;
+  if (grown > LEAST_SLEEP_MS) slept += grown;
+  return awake + slept;
+}
+
+export class Countdown {
+  #deadline;
+  #timer;
+
+  constructor(clock, signal, onTimeUp) {
+    Object.assign(this, { clock, onTimeUp });
+    signal.addEventListener("abort", () => clearInterval(this.#timer));
+  }
+
+  start(seconds) {
+    this.#deadline = now() + 1000 * seconds;
+    clearInterval(this.#timer);
+    this.#timer = setInterval(() => this.#tick(), TICK_MS);
+    this.#draw();
+  }
+
+  get secondsLeft() {
+    return Math.max(0, (this.#deadline - now()) / 1000);
+  }
+
+  #tick() {
+    if (this.#draw()) return;
+    clearInterval(this.#timer);
+    this.onTimeUp();
+  }
+
+  #draw() {
+    const left = Math.ceil(this.secondsLeft);
+    const [face, warning] = ["timer", "status"].map((role) => this.clock.querySelector(`[role=${role}]`));
     face.textContent = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
-    clock.classList.toggle("nearly-up", left <= NEARLY_UP_SECONDS);
+    this.clock.classList.toggle("nearly-up", left <= NEARLY_UP_SECONDS);
     if (left === NEARLY_UP_SECONDS && !warning.textContent) warning.textContent = warning.dataset.text;
-    if (left) return;
-    clearInterval(timer);
-    onTimeUp();
-  };
-  const timer = setInterval(tick, TICK_MS);
-  signal.addEventListener("abort", () => clearInterval(timer));
-  tick();
+    return left;
+  }
 }

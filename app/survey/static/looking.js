@@ -30,6 +30,22 @@ export function offerCloserLook(root, measures, { on, onEnlarge }) {
   const divide = root.querySelector(".divide");
   if (!divide) return;
   measures.slider_moves ??= 0;
-  on(divide, "input", () => root.style.setProperty("--divide", `${divide.value}%`));
+  const draw = () => root.style.setProperty("--divide", `${divide.value}%`);
+  on(divide, "input", draw);
   on(divide, "change", () => (measures.slider_moves += 1));
+
+  const frame = root.querySelector(".frame");
+  let grabbedAt;
+  const drag = ({ pointerId, clientX }) => {
+    if (!frame.hasPointerCapture(pointerId)) return;
+    const { left, width } = frame.getBoundingClientRect();
+    divide.value = (100 * (clientX - left)) / width;
+    draw();
+  };
+  on(frame, "pointerdown", ({ pointerId }) => {
+    grabbedAt = divide.value;
+    frame.setPointerCapture(pointerId);
+  });
+  on(frame, "pointermove pointerup", drag);
+  on(frame, "lostpointercapture", () => (measures.slider_moves += Number(divide.value !== grabbedAt)));
 }

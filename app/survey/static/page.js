@@ -1,6 +1,6 @@
 // One page: its form, its telemetry, and the draft that survives a reload.
 
-import { startClock } from "./clock.js";
+import { Countdown, now } from "./clock.js";
 import { Player } from "./player.js";
 import { followPointer, showMarks } from "./pointing.js";
 import { fitScales, showFollowers } from "./questions.js";
@@ -30,13 +30,35 @@ function writeFields(form, fields) {
   }
 }
 
+const bytes = (value) => new Blob([JSON.stringify(value)]).size;
+
+function pageMessage(action, step, fields, measures) {
+  const viewport = { viewport_width: window.innerWidth, viewport_height: window.innerHeight };
+  return { action, step, fields, telemetry: { ...structuredClone(measures), ...viewport } };
+}
+
+// Nobody can shorten a text once time is up, so one that is too long must not hold back the rest.
+function timeUpMessage({ step, fields, measures }) {
+  const entries = Object.entries(fields).sort(([, a], [, b]) => bytes(a) - bytes(b));
+  while (bytes(entries) > MAX_FIELD_BYTES) entries.pop();
+  return pageMessage("time_up", step, Object.fromEntries(entries), measures);
+}
+
+// What this tab still had to send for a step before `step`, if anything.
+export function leftBehind(token, step) {
+  const draft = savedDraft.read();
+  if (draft?.key !== `${token}/${draft?.step}` || !(draft.step < step)) return null;
+  if (draft.unsent) return { ...draft.unsent, attempt: 1 };
+  return draft.clock && Object.keys(draft.fields).length ? timeUpMessage(draft) : null;
+}
+
 export class Page {
   #closing = new AbortController();
-  #shownAt = performance.now();
+  #shownAt = now();
   #countedUntil = this.#shownAt;
   #hidden = document.hidden;
   #sending = false;
-  #timeIsUp = false;
+  #countdown;
   #finish;
 
   constructor(sheet, view, channel, token) {
@@ -63,7 +85,7 @@ export class Page {
   }
 
   #ignoreSecondClick(event) {
-    if (event.detail < 2 || performance.now() - this.#shownAt > SETTLE_MS) return;
+    if (event.detail < 2 || now() - this.#shownAt > SETTLE_MS) return;
     event.preventDefault();
     event.stopPropagation();
   }
@@ -74,13 +96,16 @@ export class Page {
     // A second try at the same page starts from the answers of the first.
     const fields = draft?.page === page ? draft.fields : {};
     this.draft = draft?.key === key ? draft : { key, page, fields, measures, unsent: null };
+    this.draft.step = this.view.step;
     writeFields(this.form, this.draft.fields);
+    this.#startClock();
     followPointer(this.form, this.#closing.signal);
     this.#refresh();
 
     this.#on(this.form, "input", () => this.#refresh());
     this.#on(window, "resize", () => fitScales(this.form));
-    this.#on(this.form, "change", ({ target }) => this.#mark(target.closest(".question"), ""));
+    // Not on "change": that comes as Continue is pressed, and would move it from under the pointer.
+    this.#on(this.form, "input", ({ target }) => this.#mark(target.closest(".question"), ""));
     this.#on(document, "visibilitychange", () => this.#keepDraft());
     this.#on(window, "pagehide", () => this.#keepDraft());
     // Enter on a radio button or in a number would otherwise send a half-answered page.
@@ -101,8 +126,19 @@ export class Page {
     if (stage) this.#startPlayer(stage);
     else this.#preload();
     if (this.draft.unsent) this.#resend(this.draft.unsent);
-    const clock = this.sheet.querySelector(".clock");
-    if (clock) startClock(clock, this.view.seconds_left, this.#closing.signal, () => this.#runOutOfTime());
+  }
+
+  // After a reload the clock goes on from where it stood, so that reloading gains and loses nothing.
+  #startClock() {
+    const face = this.sheet.querySelector(".clock");
+    if (!face) return;
+    const { clock } = this.draft;
+    this.#countdown = new Countdown(face, this.#closing.signal, () => this.#send("time_up"));
+    this.#countdown.start(clock ? clock.left - Math.max(0, Date.now() - clock.at) / 1000 : this.view.seconds_left);
+  }
+
+  get #timeIsUp() {
+    return this.#countdown?.secondsLeft === 0;
   }
 
   #refresh() {
@@ -110,11 +146,6 @@ export class Page {
     showMarks(this.form);
     fitScales(this.form);
     this.#keepDraft();
-  }
-
-  #runOutOfTime() {
-    this.#timeIsUp = true;
-    this.#send("time_up", readFields(this.form));
   }
 
   #startPlayer(stage) {
@@ -142,25 +173,24 @@ export class Page {
   }
 
   #keepDraft() {
-    const now = performance.now();
-    const seconds = (now - this.#countedUntil) / 1000;
+    const seconds = (now() - this.#countedUntil) / 1000;
     this.draft.measures.seconds += seconds;
     if (this.#hidden) this.draft.measures.hidden_seconds += seconds;
-    this.#countedUntil = now;
+    this.#countedUntil += 1000 * seconds;
     this.#hidden = document.hidden;
-    this.draft.fields = readFields(this.form);
+    // This is what keeps the limit: nothing that is entered after it reaches the draft, or the server.
+    if (this.#timeIsUp) writeFields(this.form, this.draft.fields);
+    else this.draft.fields = readFields(this.form);
+    if (this.#countdown) this.draft.clock = { left: this.#countdown.secondsLeft, at: Date.now() };
     savedDraft.write(this.draft);
   }
 
   #send(action, fields) {
     if (this.#sending) return;
-    if (new Blob([JSON.stringify(fields)]).size > MAX_FIELD_BYTES) {
-      return this.#announce(".alert.outcome", this.view.texts.too_much_text);
-    }
     this.#keepDraft();
-    const viewport = { viewport_width: window.innerWidth, viewport_height: window.innerHeight };
-    const telemetry = { ...structuredClone(this.draft.measures), ...viewport };
-    this.#deliver({ action, step: this.view.step, fields, telemetry });
+    if (this.#timeIsUp && action !== "give_up") return this.#deliver(timeUpMessage(this.draft));
+    if (bytes(fields) > MAX_FIELD_BYTES) return this.#announce(".alert.outcome", this.view.texts.too_much_text);
+    this.#deliver(pageMessage(action, this.view.step, fields, this.draft.measures));
   }
 
   // A draft from before an upgrade holds [action, fields].
@@ -184,7 +214,8 @@ export class Page {
     this.#setSending(null);
     if (reply.status === "fault") return;
     if (reply.status !== "invalid") return this.#finish(reply);
-    if (this.#timeIsUp) return setTimeout(() => this.#runOutOfTime(), SETTLE_MS);
+    if (reply.seconds_left) return this.#countdown.start(reply.seconds_left);
+    if (this.#timeIsUp) return setTimeout(() => this.#send("time_up"), SETTLE_MS);
     if (reply.obstacle === "window_too_small") this.form.querySelector(".give-up").hidden = false;
     this.#showProblems(reply.problems);
   }

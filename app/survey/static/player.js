@@ -1,18 +1,13 @@
 // Plays a page's clips in step, and says when they have been watched.
 
+import { now } from "./clock.js";
 import { offerCloserLook } from "./looking.js";
+import { bringIntoSight, inSight, Seen } from "./sight.js";
 
 const STUCK_MS = 25000;
 const DRIFT_SECONDS = 0.2;
 // A device that cannot keep the clips in step is not made to stumble more often than this.
 const REALIGN_MS = 3000;
-
-function coverage(video) {
-  let seconds = 0;
-  for (let i = 0; i < video.played.length; i++) seconds += video.played.end(i) - video.played.start(i);
-  if (video.ended && seconds > video.duration - 0.25) return 1;
-  return video.duration ? Math.min(seconds / video.duration, 1) : 0;
-}
 
 export class Player {
   #wanted = false;
@@ -24,12 +19,15 @@ export class Player {
   #playing;
   #enlarged = null;
   #droppedBefore;
+  #seen;
+  #playedUnseen = false;
 
   // `measures` is the page's telemetry, which outlives a reload.
   constructor(root, measures, { texts, signal, onWatched, onFailure, onLoaded }) {
     Object.assign(this, { root, measures, texts, onWatched, onFailure, onLoaded });
     this.media = [...root.querySelectorAll("video, img")];
     this.videos = this.#playing = [...root.querySelectorAll("video")];
+    this.#seen = new Map(this.videos.map((video) => [video, new Seen(video)]));
     this.images = [...root.querySelectorAll("img")];
     this.button = root.querySelector(".play");
     this.timeline = root.querySelector(".seek, progress");
@@ -41,6 +39,7 @@ export class Player {
     on(root.querySelector(".retry"), "click", () => this.#reload());
     // What plays in a hidden tab has not been watched.
     on(document, "visibilitychange", () => document.hidden && this.#pause());
+    on(window, "scroll resize", () => this.#look());
     for (const medium of this.media) {
       on(medium, "error", () => this.#fail(medium, medium.error?.message || "it did not load"));
       on(medium, "load canplay seeked ended", () => this.#update());
@@ -48,6 +47,7 @@ export class Player {
     for (const video of this.videos) {
       on(video, "click", () => video.closest(".target") || this.#toggle(this.#wanted ? this.#playing : this.#inView));
       on(video, "contextmenu", (event) => event.preventDefault());
+      on(video, "seeking emptied", () => this.#seen.get(video).skip());
       on(video, "timeupdate", () => this.#advance());
       on(video, "waiting", () => this.#stall(video));
       on(video, "progress", () => this.#watchForHang());
@@ -98,9 +98,25 @@ export class Player {
     }
   }
 
-  // A clip that is out of sight does not play, or it would count as watched.
+  // While one clip is enlarged, the others do not play.
   get #inView() {
     return this.videos.filter((video) => !this.#enlarged || this.#enlarged.contains(video));
+  }
+
+  get #watched() {
+    return this.measures.coverage >= this.gate && (this.measures.coverage > 0 || !this.gate);
+  }
+
+  // Of the videos that play, those that still keep the answers locked.
+  get #owed() {
+    return this.#watched ? [] : this.#playing.filter((video) => this.#seen.get(video).share < this.gate);
+  }
+
+  #look() {
+    for (const seen of this.#seen.values()) seen.look();
+    if (!this.#wanted || !this.#owed.length) return;
+    if (!this.#playing.some(inSight)) this.#pause();
+    else if (!this.#owed.every(inSight)) this.#playedUnseen = true;
   }
 
   get #duration() {
@@ -136,6 +152,8 @@ export class Player {
       this.measures.replays += 1;
       this.#choose(videos);
     }
+    bringIntoSight(this.root, this.#owed);
+    this.#look();
     this.#wanted = true;
     // Phones load nothing before a tap, and allow only the play() calls made within it.
     this.#playing.filter((video) => !this.#started || !video.ended).forEach((video) => this.#play(video));
@@ -161,13 +179,14 @@ export class Player {
   }
 
   #advance() {
+    this.#look();
     const times = this.#unfinished.map((video) => video.currentTime);
     const earliest = Math.min(...times);
     if (times.some((time) => time > 0)) this.#started = true;
     // All go back to the one that lags, so that no agent moves less smoothly than another.
     const adrift = this.#wanted && Math.max(...times) - earliest > DRIFT_SECONDS;
-    if (adrift && performance.now() - this.#alignedAt > REALIGN_MS) {
-      this.#alignedAt = performance.now();
+    if (adrift && now() - this.#alignedAt > REALIGN_MS) {
+      this.#alignedAt = now();
       for (const video of this.#unfinished) video.currentTime = earliest;
     }
     this.#watchForHang();
@@ -199,7 +218,7 @@ export class Player {
   #measure() {
     const seen = this.images.some((image) => this.#unready.includes(image))
       ? 0
-      : Math.min(1, ...this.videos.map(coverage));
+      : Math.min(1, ...[...this.#seen.values()].map(({ share }) => share));
     this.measures.coverage = Math.max(this.measures.coverage ?? 0, seen);
     if (!this.videos[0]?.getVideoPlaybackQuality) return;
     this.measures.dropped_frames = this.media.map(
@@ -210,7 +229,7 @@ export class Player {
   #update() {
     const ready = !this.#unready.length;
     this.#measure();
-    const watched = this.measures.coverage >= this.gate && (this.measures.coverage > 0 || !this.gate);
+    const watched = this.#watched;
     if (watched) this.onWatched();
     if (ready) this.onLoaded();
 
@@ -224,7 +243,8 @@ export class Player {
     const replay = over && this.#playing.length === this.#inView.length;
     say(this.button, this.#wanted ? "pause" : replay ? "replay" : "play");
     const waiting = this.#wanted && !ready;
-    say(this.root.querySelector(".player-status"), waiting ? "loading" : watched ? "watched" : "watch_first");
+    const unwatched = over && this.#playedUnseen ? "watch_rest" : "watch_first";
+    say(this.root.querySelector(".player-status"), waiting ? "loading" : watched ? "watched" : unwatched);
     this.button.classList.toggle("quiet", watched);
     this.button.disabled = this.#failed;
     const times = this.#playing.map((video) => (video.ended ? this.#duration : video.currentTime));

@@ -2,7 +2,7 @@
 
 import { Channel } from "./channel.js";
 import { dropEntryKey, entryKey } from "./entry-key.js";
-import { Page } from "./page.js";
+import { leftBehind, Page } from "./page.js";
 import { savedToken, tabToken } from "./storage.js";
 
 const RETRY_SECONDS = 10;
@@ -32,6 +32,13 @@ async function enter() {
   }
 }
 
+// The participant's page. If another tab has moved on, what this one still holds is sent first.
+async function show(channel, token) {
+  const view = await channel.ask({ action: "show" });
+  const message = leftBehind(token, view.step);
+  return message ? channel.ask(message) : view;
+}
+
 async function run(token) {
   savedToken.write(token);
   tabToken.write(token);
@@ -44,14 +51,14 @@ async function run(token) {
   // If this fails, the channel meets silence and reloads the page.
   await import(document.querySelector("#streamlit").href).catch(console.error);
 
-  let view = await channel.ask({ action: "show" });
+  let view = await show(channel, token);
   await dropEntryKey();
   for (;;) {
     const page = new Page(sheet, view, channel, token);
     if (view.ended) channel.hangUp();
     if (view.status === "fault") {
       await sleep(RETRY_SECONDS);
-      view = await channel.ask({ action: "show" });
+      view = await show(channel, token);
     } else {
       view = await page.next;
     }
