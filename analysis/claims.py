@@ -1,8 +1,9 @@
 """What a planned contrast is about, in words that the preregistration and the results share."""
 
 import math
+from collections.abc import Sequence
 
-from rightreason.analysis.grammar import capital, listed, quoted
+from rightreason.analysis.grammar import capital, listed, named, quoted
 from rightreason.analysis.selection import first_factor, labels
 from rightreason.study.outcomes import built_in, scale_names, scored_question
 from rightreason.study.spec import analysis as plan
@@ -85,7 +86,8 @@ def against_chance(contrast: Contrast) -> bool:
     return contrast.kind == "overall" and not (contrast.gap or contrast.baseline)
 
 
-def describe_contrast(study: Study, contrast: Contrast) -> str:
+def describe_contrast(study: Study, contrast: Contrast, blocks: Sequence[str] = ()) -> str:
+    """`blocks` are those that its answers come from."""
     what, names = subject(study, contrast), list(map(quoted, sides(contrast)))
     if len(names) > 2:
         compared = f"among {listed(names)}, in one omnibus test"
@@ -96,6 +98,10 @@ def describe_contrast(study: Study, contrast: Contrast) -> str:
         for kind in ("block", "arm")
         if (name := getattr(contrast, kind)) and not (kind == "block" and contrast.baseline)
     ]
+    factors = (contrast.factor, contrast.interaction and contrast.interaction.factor)
+    several = sum(not block.practice for block in study.blocks) > 1
+    if blocks and several and not contrast.block and "block" not in factors:
+        within.append(f" in {named('block', blocks)}{' pooled' if len(blocks) > 1 else ''}")
     within += [f", {each}" for each in adjustment(study, contrast)]
     tails = {"less": ", one-sided, expecting less", "greater": ", one-sided, expecting more"}
     tail = "" if len(names) > 2 else tails.get(contrast.alternative, ", two-sided")

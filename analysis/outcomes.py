@@ -79,7 +79,9 @@ def observations(
         lacking = [arm for pool in contrast.groups if empty & set(pool) for arm in pool]
         rows = rows[~rows["arm"].isin(lacking)]
     # Answers do not say how many stimuli their page showed.
-    rows = rows.assign(stimuli=data.trials["stimuli"].max(), first_edition=first_edition)
+    sizes = data.trials.groupby("trial")["stimuli"].max().to_dict()
+    stimuli = rows["trial"].astype("str").map(sizes).astype(float)
+    rows = rows.assign(stimuli=stimuli, first_edition=first_edition)
     if contrast.trend:
         return rows.assign(x=rows["position"].astype(float))
     if name := contrast.covariate or contrast.moderator:

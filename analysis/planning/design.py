@@ -34,6 +34,7 @@ _COLUMNS = (
     "view",
     "trial",
     "pair",
+    "stimuli",
     "signal",
     "chance",
     "usual",
@@ -75,6 +76,10 @@ class Design:
     @property
     def trials(self) -> int:
         return self._tested["trial"].nunique()
+
+    @property
+    def blocks(self) -> list[str]:
+        return list(self._tested["block"].dropna().unique())
 
     @property
     def pair_count(self) -> int:
@@ -206,6 +211,7 @@ def _answers(study: Study, contrast: Contrast, arm: str, turn: int) -> Iterator[
                     **{factor_column(factor): level for factor, level in levels.items()},
                     **{"block": block.name, "view": views[(at + turn) % len(views)]},
                     **{"trial": name, "pair": trial.pair or trial.agent, "share": share, **own},
+                    "stimuli": study.size_of(trial),
                     "place": at if block.order == "fixed" else None,
                 }
         if once in block.after:

@@ -12,11 +12,11 @@ from rightreason.analysis.claims import (
     describe_margin,
     unit_of,
 )
-from rightreason.analysis.decision_rules import describe_looks, equivalence_level
+from rightreason.analysis.decision_rules import describe_answers, describe_looks, equivalence_level
 from rightreason.analysis.editions import describe_edition
 from rightreason.analysis.grammar import counted, listed
 from rightreason.analysis.outcomes import scores_a_guess
-from rightreason.analysis.planning.design import planned_test
+from rightreason.analysis.planning.design import design_of, planned_test
 from rightreason.analysis.planning.last_run import load_last_run
 from rightreason.analysis.planning.looks import boundaries
 from rightreason.analysis.planning.power import planned_power
@@ -143,7 +143,7 @@ def _rules(study: Study, target: int) -> str:
         )
     if any(crossed.values()):
         sentences.append("A test across items weights the items equally in its means and estimate.")
-    sentences.append(describe_looks(plan, target))
+    sentences += [*describe_answers(study, plan.contrasts), describe_looks(plan, target)]
     if plan.mixed_model and plan.primary and crossed[plan.primary.name]:
         sentences.append(
             "A mixed model with people and items crossed is reported beside the primary test, "
@@ -170,7 +170,8 @@ def _equivalence(study: Study, contrast: Contrast, margin: float, target: int) -
 
 
 def _planned(study: Study, contrast: Contrast, target: int) -> str:
-    sentences = [describe_contrast(study, contrast), _test(study, contrast)]
+    blocks = design_of(study, contrast).blocks
+    sentences = [describe_contrast(study, contrast, blocks), _test(study, contrast)]
     if margin := margin_of(study, contrast):
         sentences.append(_equivalence(study, contrast, margin, target))
     role = "Primary" if contrast.primary else "Secondary"
