@@ -54,7 +54,9 @@ def claims(paired: pd.DataFrame) -> dict[str, Entry]:
         bar = episode_means(rows, "area").clip(lower=LEAST_SHARE)
         claim = bootstrap(episode_means(rows, "share") - bar)
         effect = bootstrap(episode_means(rows, "action_change") - LEAST_EFFECT)
-        p = None if claim.p is None or effect.p is None else max(claim.p, effect.p)
+        # No map can light an object that is out of sight, so passing it over proves nothing.
+        is_seen = rows.area.any()
+        p = None if claim.p is None or effect.p is None or not is_seen else max(claim.p, effect.p)
         found[name] = {
             "share": share(rows, "share"),
             "even_share": rows.area.mean(),
@@ -68,7 +70,9 @@ def claims(paired: pd.DataFrame) -> dict[str, Entry]:
         agree = "supported" if highlighted == matters else "contradicted"
         verdict = "inconclusive" if highlighted is None else agree
         entry |= {"p_adjusted": p, "highlighted": highlighted, "verdict": verdict}
-        if highlighted is None:
+        if not entry["even_share"]:
+            entry["reason"] = "The agent never sees this object, so it tests no map."
+        elif highlighted is None:
             entry["reason"] = _why_unclear(claim, effect, entry["bar"])
         else:
             shown = "highlights" if highlighted else "passes over"

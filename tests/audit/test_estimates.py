@@ -45,6 +45,14 @@ def test_a_verdict_gives_its_reason(table, reason):
     assert claims(table)["a"]["reason"] == reason
 
 
+def test_an_object_out_of_sight_gets_no_verdict_and_costs_the_others_nothing():
+    ball, unseen = rows("ball", 0.6, 0.5), rows("score", 0, 0, spread=0).assign(area=0.0)
+    found = claims(pd.concat([ball, unseen]))
+    assert (found["score"]["verdict"], found["score"]["p"]) == ("inconclusive", None)
+    assert "never sees" in found["score"]["reason"]
+    assert found["ball"]["p_adjusted"] == claims(ball)["ball"]["p_adjusted"]
+
+
 def test_a_verdict_is_corrected_for_the_number_of_objects():
     marginal = rows("ball", 0.6, 0.08, spread=0.055)
     alone = claims(marginal)["ball"]
