@@ -16,7 +16,9 @@ def embed_states(states: ArrayLike, seed: int = 0) -> NDArray[np.float64]:
     if len(distinct) == 1:
         return np.full((len(which), 2), 0.5)
     reduced = PCA(min(COMPONENTS, *distinct.shape), random_state=seed).fit_transform(distinct)
-    if len(distinct) > 3:
+    if reduced.shape[1] == 1:  # One feature, such as a Discrete observation.
+        reduced = np.pad(reduced, ((0, 0), (0, 1)))
+    elif len(distinct) > 3:
         perplexity = min(PERPLEXITY, (len(distinct) - 1) / 3)
         reduced = TSNE(perplexity=perplexity, random_state=seed).fit_transform(reduced)
     plane = reduced[:, :2].astype(np.float64)

@@ -1,5 +1,6 @@
 """`rightreason compare` and `rightreason explore`: how agents differ."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -87,6 +88,12 @@ def explore_command(
         str, typer.Option(help="Any address but loopback needs RIGHTREASON_PASSWORD.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 8504,
+    study: Annotated[
+        Path | None,
+        typer.Option(
+            help="The study that the lines are for. By default the one here, or the agents'."
+        ),
+    ] = None,
 ) -> None:
     """Look through agents' games in a browser, and pick moments for a study.
 
@@ -94,4 +101,4 @@ def explore_command(
     """
     from rightreason.app.explorer.server import explore
 
-    explore(agents or (), host, port, announce=console.out.print)
+    explore(agents or (), host, port, study=study, announce=console.out.print)

@@ -1,6 +1,8 @@
 """The explorer's settings. The address holds them too, so none of them is trusted."""
 
+import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -44,19 +46,32 @@ def refuse_typed_code(agents: Sequence[str], named: Collection[str], folder: Pat
         find_agent(path)
 
 
-def portable(agent: str) -> str:
-    """A bundled name as it is, and a path in a form that holds from anywhere."""
-    return agent if agent in bundled_names() else named_path(Path(), agent).resolve().as_posix()
+def as_written(agent: str, folder: Path, named: Sequence[str] = ()) -> str:
+    """As a study file in `folder` should give it: in the spelling of `named`, or else relative."""
+    if agent in bundled_names():
+        return agent
+    path = os.path.abspath(named_path(folder, agent))  # noqa: PTH100 (a link keeps its name)
+    for name in named:
+        if (
+            name not in bundled_names()
+            and named_path(folder, name).resolve() == Path(path).resolve()
+        ):
+            return name
+    with suppress(ValueError):  # On Windows, no relative path leads to another drive.
+        path = os.path.relpath(path, folder)
+    return f"./{path}" if path in bundled_names() else Path(path).as_posix()
 
 
-def form(study: Study | None, given: Sequence[str]) -> tuple[SceneRequest | PreviewRequest, bool]:
+def form(
+    folder: Path, study: Study | None, given: Sequence[str]
+) -> tuple[SceneRequest | PreviewRequest, bool]:
     """The settings, and whether Explore was pressed."""
     views = {f"views.{name}": view for name, view in study.views.items()} if study else {}
     own = [view.method for view in views.values() if view.method and view.overlay == "saliency"]
     method = partial(_choice, "Saliency method", [*own, *METHODS], "method")
     # Not st.form, which would hide a changed setting from this script until the next press.
     with st.container(border=True):
-        agents = _agents(study, given)
+        agents = _agents(folder, study, given)
         with st.container(horizontal=True):
             shown = _choice("View", [TIMELINE, *KINDS, *views], "view")
             chosen = method() if shown in (TIMELINE, "saliency") else None
@@ -101,7 +116,7 @@ def _view(kind: str, method: str | None) -> View:
     return View.model_validate(settings)
 
 
-def _agents(study: Study | None, given: Sequence[str]) -> tuple[str, ...]:
+def _agents(folder: Path, study: Study | None, given: Sequence[str]) -> tuple[str, ...]:
     bundled = [card for card in list_agents() if card.architecture != "script"]
     named = named_agents(study, given)
     first = given or (study.pairs[0].agents if study and study.pairs else named[:1])
@@ -115,8 +130,7 @@ def _agents(study: Study | None, given: Sequence[str]) -> tuple[str, ...]:
         key="agent",
         bind="query-params",
     )
-    # A study file reads folders from where it lies, which without a study is unknown.
-    return tuple(dict.fromkeys(name if study else portable(name) for name in agents))
+    return tuple(dict.fromkeys(as_written(name, folder, named) for name in agents))
 
 
 def _a_pair(cards: list[AgentCard]) -> list[str]:

@@ -15,6 +15,7 @@ from rightreason.study.spec.trials import Moment, Trial
 NAME_LENGTH = 60
 NOISE_MEASURE = 'measure = { kind = "observation-noise", level = 0.05 }'
 SCORE_MEASURE = 'measure = { kind = "score" }'
+NO_STUDY = "# For a study elsewhere, or one that pairs these two already, explore with --study.\n"
 
 Agents = Mapping[str, Agent]
 """By the name, folder or function that the study file should give."""
@@ -78,7 +79,7 @@ def _pair(agents: Agents, study: Study | None) -> tuple[str, str]:
     name = _name("-and-".join(sorted(agent.card.name for agent in agents.values())))
     if study and any(pair.name == name for pair in study.pairs):
         name = _name(name, f"-{digest(sorted(agents))[:4]}")
-    caution = "" if study else "# If your study already pairs these two, use its pair instead.\n"
+    caution = "" if study else NO_STUDY
     lines = f'\n[[pairs]]\n{caution}name = "{name}"\nagents = [{", ".join(map(_quoted, agents))}]\n'
     measure = study.measure if study else Measure()
     if any(why_unmeasurable(measure, agent) for agent in agents.values()):

@@ -11,7 +11,7 @@ import jinja2
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from rightreason.app.explorer.form import form, named_agents, refuse_typed_code
+from rightreason.app.explorer.form import as_written, form, named_agents, refuse_typed_code
 from rightreason.app.explorer.request import PreviewRequest, SceneRequest
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
@@ -32,17 +32,18 @@ def _scenes() -> deque[tuple[Request, dict[str, Any]]]:
     return deque(maxlen=KEPT_SCENES)
 
 
-def show(folder: Path | None = None, agents: Sequence[str] = ()) -> None:
-    """Draw the page, for the study in `folder` or for none. `agents` are chosen to begin with."""
+def show(folder: Path, agents: Sequence[str] = (), has_study: bool = True) -> None:
+    """Draw the page. Paths lead from `folder`, and `agents` are chosen to begin with."""
     st.html(TEMPLATES / "form.css")
     try:
-        study = load_study(folder) if folder else None
-        request, pressed = form(study, agents)
+        study = load_study(folder) if has_study else None
+        agents = [as_written(agent, folder, named_agents(study)) for agent in agents]
+        request, pressed = form(folder, study, agents)
         place = st.empty()
         if pressed:
             st.query_params.pop(_SCENE, None)
-            refuse_typed_code(request.agents, named_agents(study, agents), folder or Path())
-            scene = _compute(request, folder or Path(), study, place)
+            refuse_typed_code(request.agents, named_agents(study, agents), folder)
+            scene = _compute(request, folder, study, place)
             _scenes().append((request, scene))
             st.query_params[_SCENE] = scene["id"]
     except (UserError, OSError) as error:

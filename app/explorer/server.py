@@ -1,4 +1,4 @@
-"""The explorer on its own, without a study."""
+"""The explorer on its own, outside the monitor."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,12 +6,13 @@ from pathlib import Path
 
 import streamlit as st
 
-from rightreason.app.explorer.form import MOST_AGENTS, portable
+from rightreason.app.explorer.form import MOST_AGENTS
 from rightreason.app.explorer.page import TEMPLATES, show
 from rightreason.app.monitor.private import host_privately
-from rightreason.stimuli.agents.card import find_agent
+from rightreason.stimuli.agents.card import bundled_names, find_agent
 from rightreason.stimuli.own_code import FileFunction, split_function
 from rightreason.study.errors import UserError
+from rightreason.study.load import STUDY_FILE, load_study, named_path
 
 
 def explore(
@@ -19,6 +20,7 @@ def explore(
     host: str = "127.0.0.1",
     port: int = 8504,
     *,
+    study: str | Path | None = None,
     announce: Callable[[str], None] = print,
 ) -> None:
     """Serve the explorer until the process is interrupted.
@@ -27,6 +29,8 @@ def explore(
         agents: Those chosen to begin with. It runs no Python file but one named here.
         host: The address to listen on.
         port: The port.
+        study: The folder of the study that the copied lines are for. By default the working
+            directory's, or else the one that holds the agents.
         announce: Is told the address.
 
     Returns:
@@ -42,11 +46,25 @@ def explore(
             FileFunction.read(Path(own[0]), own[1])
         else:
             find_agent(agent)
-    names = [portable(str(agent)) for agent in agents]
-    host_privately(partial(_script, names), host, port, announce=announce)
+    names = [
+        name if name in bundled_names() else str(named_path(Path(), name).absolute())
+        for name in map(str, agents)
+    ]
+    folder = Path(study).absolute() if study else study_of(names)
+    if folder:
+        load_study(folder)
+    script = partial(_script, folder or Path.cwd(), names, folder is not None)
+    host_privately(script, host, port, announce=announce)
 
 
-def _script(agents: list[str]) -> None:
+def study_of(agents: Sequence[str]) -> Path | None:
+    """The folder of the study here, or else of the nearest that holds one of these agents."""
+    paths = [Path(agent).resolve() for agent in agents if agent not in bundled_names()]
+    folders = [Path.cwd(), *(folder for path in paths for folder in path.parents)]
+    return next((folder for folder in folders if (folder / STUDY_FILE).is_file()), None)
+
+
+def _script(folder: Path, agents: list[str], has_study: bool) -> None:
     st.set_page_config(page_title="Explorer · rightreason")
     st.html(TEMPLATES / "alone.html")
-    show(agents=agents)
+    show(folder, agents, has_study)

@@ -1,6 +1,8 @@
 """The explorer in Chromium, without a study."""
 
+import os
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -123,7 +125,7 @@ def test_copy_gives_the_moment_on_screen(page, own):
     page.locator("#time").fill("4")
     lines = copied()
     assert lines["trials"][0]["moments"] == [{"seed": SEED, "start": START + 4}] * 2
-    assert lines["pairs"][0]["agents"] == [STUDENT, own.resolve().as_posix()]
+    assert lines["pairs"][0]["agents"] == [STUDENT, Path(os.path.relpath(own)).as_posix()]
     assert lines["views"] == {"jacobian-overlay": {"method": "jacobian"}}
     expect(page.locator("#warning")).to_contain_text(f"{OWN}'s game ends before a")
     page.locator("#subject").select_option(label=STUDENT)
