@@ -45,6 +45,7 @@ def _search(
 ) -> dict[str, Stop]:
     rule, offered = study.clips.matching, study.offered(trials[0])
     by_id = {trial.id: (trial, players[trial.agent or ""]) for trial in trials}
+    feedback = trials[0].id in study.feedback_trials()
     games, unseen = 1, defaultdict[int, set[int]](set)
     while True:
         tasks = {}
@@ -64,7 +65,7 @@ def _search(
         # Trying other moves costs a replay, so only the moments that would be used are tried.
         while True:
             stops = list(chain(*choices.values()))
-            chosen = balanced(stops, trials, offered)
+            chosen = balanced(stops, trials, offered, feedback)
             if not (failed := _unseen(cache, chosen or [], offered)):
                 break
             for game, step, *_ in failed:
@@ -94,7 +95,9 @@ def _unseen(cache: TaskCache, stops: Sequence[Stop], offered: Offered) -> list[S
     return [stops[at] for (at, _), result in results.items() if not result["visible"]]
 
 
-def balanced(stops: Sequence[Stop], trials: Sequence[Trial], offered: Offered) -> list[Stop] | None:
+def balanced(
+    stops: Sequence[Stop], trials: Sequence[Trial], offered: Offered, feedback: bool
+) -> list[Stop] | None:
     """A stop for each trial, so that no answer is the key more often than it must be.
 
     Each is from a game of its own, since a later clip would show an earlier one's key. As far as
@@ -119,6 +122,7 @@ def balanced(stops: Sequence[Stop], trials: Sequence[Trial], offered: Offered) -
     games = np.unique([id(stop.game) for stop in stops], return_inverse=True)[1]
     of_game = csr_array((np.ones(len(stops)), (games, range(len(stops)))), (games.max() + 1, width))
     constraints = [LinearConstraint(of_game, 0, 1)]
+    constraints += _kept_apart(stops, feedback, width)
     for goals, extra in ((musts, 0), (aims, 1)):
         rows, counts = zip(*goals, strict=True)
         spare = hstack([slack, -slack]) if extra else csr_array((len(rows), 2 * len(aims)))
@@ -131,6 +135,21 @@ def balanced(stops: Sequence[Stop], trials: Sequence[Trial], offered: Offered) -
     if not best.success:
         return None
     return [stop for stop, choice in zip(stops, best.x, strict=False) if choice > 0.5]
+
+
+def _kept_apart(stops: Sequence[Stop], feedback: bool, width: int) -> Iterator[LinearConstraint]:
+    """Without chance in it, every seed gives one game. No two trials may show one part of that."""
+    courses: dict[bytes, list[int]] = defaultdict(list)
+    for at, stop in enumerate(stops):
+        courses[stop.game.course].append(at)
+    for members in courses.values():
+        if len({id(stops[at].game) for at in members}) > 1:
+            spans = [stops[at].game.in_sight(stops[at].step, feedback) for at in members]
+            starts, ends = np.array(spans).T
+            times = np.unique(ends)[:, None]
+            rows, columns = np.nonzero((starts <= times) & (times <= ends))
+            entries = np.ones(len(rows)), (rows, np.array(members)[columns])
+            yield LinearConstraint(csr_array(entries, (len(times), width)), 0, 1)
 
 
 def _too_few(
@@ -148,6 +167,11 @@ def _too_few(
     for name, answers in offered.items():
         each = ", ".join(f"{answer} {counts[name, answer]}" for answer in answers)
         yield f"  {name}: {each} (each needs {max(total // len(answers), 1)})"
+    if len({stop.game.course for stop in stops}) < len({id(stop.game) for stop in stops}):
+        yield (
+            "Some seeds give the very same game, and no clip may show another's answer. Put chance "
+            "into the environment's start, or lower `count` or clips.seconds."
+        )
 
 
 def predictions(stop: Stop) -> dict[str, Prediction]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,8 +67,21 @@ class Stops:
         losses = np.diff(self._lives) < 0
         if not player.agent.environment:
             losses |= traced["reward"] < 0  # Pong has points against, and no lives.
-        losses[-1] |= traced["ended"]
+        # A game that ends on a greater reward than any before was won.
+        is_won = traced["reward"][-1] > traced["reward"][:-1].max(initial=0)
+        losses[-1] |= traced["ended"] and not is_won
         self._losses = np.r_[0, losses.cumsum()]
+
+    @cached_property
+    def course(self) -> bytes:
+        """The same for two seeds that give the very same game."""
+        return b"".join(self.traced[name].tobytes() for name in ("checksum", "action", "reward"))
+
+    def in_sight(self, step: int, feedback: bool) -> tuple[float, float]:
+        """In frames: from its clip's start to the end of what decides its keys or follows them."""
+        looks_ahead = feedback or set(self.trial.predict.values()) != {"action"}
+        ahead = (1 + MARGIN) * self.trial.horizon * self._game.frame_rate if looks_ahead else 0
+        return self._time[step] - self._clip, self._time[step] + ahead
 
     def choices(
         self, offered: Mapping[str, Sequence[str]], unseen: Collection[int] = ()

@@ -4,15 +4,19 @@ import numpy as np
 import pytest
 
 import rightreason
+from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.clear_moves import clearly_preferred
+from rightreason.stimuli.render.stops import Stops, trace_choices
 from rightreason.study.errors import UserError
+from rightreason.study.spec.stimuli import Clips
+from rightreason.study.spec.trials import Trial
 from support import clock
 
 STUDY = """
 title = "Walking"
 consent.text = "Agree?"
-clips = {{ seconds = 0.5, matching = {{ candidates = 2, latest_start = 1 }} }}
-trials = [{{ id = "t", agent = "walk.py:{agent}", count = 4, predict.move = "action" }}]
+clips = {{ seconds = 0.5, matching = {{ candidates = 4, latest_start = 1 }} }}
+trials = [{{ id = "t", agent = "walk.py:{agent}", count = {count}, predict.move = "action" }}]
 blocks = [{{ name = "b", questions = ["move"] }}]
 
 [[questions]]
@@ -44,7 +48,7 @@ class Walk(gymnasium.Env):
 
     def step(self, action):
         self.time, self.place = self.time + 1, np.clip(self.place + action - 1, 0, 2)
-        return np.float32([self.time, self.place]), 0.0, False, self.time == 16, {}
+        return np.float32([self.time, self.place]), 0.0, False, self.time == 23, {}
 
     def render(self):
         screen = np.zeros((24, 24, 3), np.uint8)
@@ -71,9 +75,9 @@ def stuck():
 """
 
 
-def render(folder, agent):
+def render(folder, agent, count=4):
     (folder / "walk.py").write_text(WALK)
-    (folder / "study.toml").write_text(STUDY.format(agent=agent))
+    (folder / "study.toml").write_text(STUDY.format(agent=agent, count=count))
     return rightreason.render_study(folder).manifest
 
 
@@ -82,11 +86,23 @@ def test_a_step_into_the_wall_is_never_the_key(tmp_path, agent):
     steps = [trial.predictions["move"].step for trial in render(tmp_path, agent).trials.values()]
     assert len(steps) == 4
     assert all(step % 4 < 2 for step in steps)
+    # Every seed gives the same game here, and a clip has two decisions.
+    assert min(np.diff(sorted(steps))) > 2
 
 
 def test_an_answer_that_can_never_be_seen_is_refused(tmp_path):
     with pytest.raises(UserError, match=r"(?s)look different on the screen.*left 0, right 8"):
-        render(tmp_path, "stuck")
+        render(tmp_path, "stuck", count=2)
+
+
+@pytest.mark.parametrize(("last_reward", "key"), [(0, "no"), (1, "yes")])
+def test_an_agent_that_reaches_its_goal_has_survived(last_reward, key):
+    player = Player.of(clock.steady())
+    traced = trace_choices(player, 0, clock.STEPS)
+    traced["reward"] = np.r_[np.zeros(clock.STEPS - 1), last_reward]
+    trial = Trial(id="t", agent="a", predict={"q": "survival"}, horizon=10)
+    stops = Stops(trial, player, 0, traced, Clips()).choices({"q": ("yes", "no")})
+    assert [stop.keys for stop in stops] == [{"q": key}]
 
 
 @pytest.mark.parametrize(
