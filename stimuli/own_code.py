@@ -1,5 +1,6 @@
 """Running a researcher's own Python, and telling them where it went wrong."""
 
+import hashlib
 import inspect
 import os
 import symtable
@@ -17,6 +18,7 @@ from pathlib import Path
 from types import CodeType, FrameType, ModuleType, TracebackType
 from typing import Any
 
+from rightreason.stimuli.own_imports import imported_sources
 from rightreason.study.errors import UserError
 from rightreason.study.load import missing_file
 
@@ -116,6 +118,8 @@ class FileFunction:
     path: str = field(compare=False)
     source: bytes
     function: str
+    imports: bytes = b""
+    """A hash of the researcher's modules that it imports, so that a change there is noticed."""
 
     @classmethod
     def read(cls, path: Path, function: str) -> "FileFunction":
@@ -133,7 +137,8 @@ class FileFunction:
             ) from None
         if function not in names and b"*" not in source:
             raise UserError(f"{path} has no function called '{function}'.")
-        return cls(str(path), source, function)
+        imports = b"\0".join(imported_sources(path, source, is_own))
+        return cls(str(path), source, function, hashlib.sha256(imports).digest())
 
     def load(self) -> Callable[..., Any]:
         return self._in(_run_once(self.path, self.source))

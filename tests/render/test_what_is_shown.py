@@ -9,6 +9,8 @@ import rightreason
 from rightreason.stimuli.explanations.summaries.framing import end_shown, first_shown
 from rightreason.stimuli.explanations.summaries.selection import Place, window_starts
 from rightreason.stimuli.games.catalogue import find_game
+from rightreason.stimuli.own_code import FileFunction
+from rightreason.stimuli.tasks.identity import identity
 from rightreason.study.errors import UserError
 from support import road
 from support.rendering import read_frames
@@ -87,6 +89,19 @@ def test_a_caption_tells_only_of_games_that_the_clip_reaches(tmp_path, seconds, 
     is_second_game = frames[-1, 8, 8, 2] > 150
     assert len(clip.origin.then) == caption.count("\n") == is_second_game
     assert clip.play.score_end == 10 + is_second_game
+
+
+def test_a_change_to_an_imported_module_is_another_function(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import numpy\nfrom tools.deep import words\ndef told(): pass"
+    )
+    (deep := tmp_path / "tools" / "deep").mkdir(parents=True)
+    (deep / "words.py").write_text("from . import more")
+    versions = []
+    for text in ("A = 1", "A = 2", "A = 1"):
+        (deep / "more.py").write_text(text)
+        versions.append(identity(FileFunction.read(tmp_path / "mine.py", "told")))
+    assert versions[0] == versions[2] != versions[1]
 
 
 @given(st.lists(st.integers(1, 6), min_size=1, max_size=30), st.integers(1, 12), st.data())
