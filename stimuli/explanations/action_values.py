@@ -14,6 +14,7 @@ from scipy.special import softmax
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.own_policy import OwnPolicy
 from rightreason.stimuli.explanations.explanation import Layer, Request, Workbench, for_each_stretch
+from rightreason.stimuli.explanations.labels import BAR_TITLES, for_participants
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.tape import Arrays
@@ -27,11 +28,6 @@ from rightreason.study.provenance import Overlay
 MOST_ACTIONS = 32
 GALLERY_LETTERS = 10.5
 """A gallery's stills are small, so their type is larger."""
-TITLES = {
-    "probabilities": "Chance of each action",
-    "q-values": "Value of each action",
-    "actions": "Action",
-}
 
 
 class Quantity(NamedTuple):
@@ -78,12 +74,21 @@ class ValueLayer(Layer):
     span: tuple[float, float]
     records: tuple[Result, ...]
     in_gallery: bool
+    labels: Mapping[str, str]
 
     def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
-        game, (name, components) = shown[0].agent.game, self.quantity
-        width = readable_width(game.shape)
+        agent = shown[0].agent
+        (title,), names, components = (
+            for_participants(each, self.labels)
+            for each in (
+                [BAR_TITLES[agent.outputs]],
+                agent.game.action_names,
+                self.quantity.components,
+            )
+        )
+        width = readable_width(agent.game.shape)
         letters = GALLERY_LETTERS if self.in_gallery else LETTERS_ACROSS
-        bars = ValueBars(TITLES[name], game.action_names, components, self.span, width, letters)
+        bars = ValueBars(title, names, components, self.span, width, letters)
         for at, stretch in enumerate(shown):
             yield self._film(stretch, bars, self.records[at:] + self.records[:at])
 
@@ -118,8 +123,9 @@ def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Valu
         low, high = spans[units[key]]
         details: dict[str, Any] = {"low": low, "high": high, "components": [*quantity.components]}
         overlay = Overlay(kind="action-values", method=quantity.name, details=details)
+        in_gallery = requests[key].view.gallery
         layers[key] = ValueLayer(
-            overlay, quantity, (low, high), records[key], requests[key].view.gallery
+            overlay, quantity, (low, high), records[key], in_gallery, bench.clips.labels
         )
     return layers
 

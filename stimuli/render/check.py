@@ -18,7 +18,8 @@ from rightreason.stimuli.render.cast import (
     undeclared_pairs,
     why_unmeasurable,
 )
-from rightreason.stimuli.render.continuing import last_manifest
+from rightreason.stimuli.render.continuing import has_first_defaults, last_manifest
+from rightreason.stimuli.render.label_checks import LABELS_KEY, label_problems
 from rightreason.stimuli.video.palettes import find_palette
 from rightreason.study.checks.advice import advice
 from rightreason.study.checks.confounds import confounds
@@ -67,6 +68,7 @@ def check_study(folder: Path) -> Checked:
     players: dict[str, Player] = {}
     problems += _load_agents(folder, study, players, in_outline=True)
     problems += _casts(folder, study, players)
+    problems += label_problems(study, players)
     problems += _own_files(folder, study)
     for name, view in study.views.items():
         problems += _view(folder, f"views.{name}", view)
@@ -86,6 +88,8 @@ def load_study_players(folder: Path) -> tuple[Study, dict[str, Player]]:
     study, problems, _, outlined = check_study(folder)
     last = last_manifest(folder)
     # Clips that people may have seen can always be made again.
+    is_released = study is not None and has_first_defaults(study, last)
+    problems = [each for each in problems if not (is_released and each.key == LABELS_KEY)]
     if problems and study and last and last.is_for(study) and problems == _leaks(study, outlined):
         problems = []
     refuse(folder / STUDY_FILE, problems)
@@ -94,6 +98,8 @@ def load_study_players(folder: Path) -> tuple[Study, dict[str, Player]]:
     problems = list(_load_agents(folder, study, players, in_outline=False))
     by_message = {problem.message: problem for problem in reversed(problems)}
     problems = list(by_message.values()) or list(dict.fromkeys(_casts(folder, study, players)))
+    if not (problems or is_released):
+        problems = list(label_problems(study, players))
     refuse(folder / STUDY_FILE, problems)
     return study, players
 

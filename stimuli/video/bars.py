@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.video.fonts import drawable, font_for
 from rightreason.stimuli.video.palettes import Colour
 from rightreason.stimuli.video.panels import GROUND, INK
 
@@ -22,7 +23,7 @@ class Bars:
     """Each name stands above its bar. With `signed`, bars start from the middle."""
 
     def __init__(self, names: Sequence[str], shape: tuple[int, int], signed: bool = False) -> None:
-        height, width = shape
+        (height, width), names = shape, [drawable(name) for name in names]
         columns = math.ceil(math.sqrt(len(names) / ROWS_IN_A_COLUMN / 2))
         rows, margin = math.ceil(len(names) / columns), round(height / 25)
         down = min((height - 2 * margin) / rows, TALLEST_ROW * height)
@@ -41,7 +42,7 @@ class Bars:
         for name, (top, left) in zip(names, self._corners, strict=True):
             draw.rectangle((left, top, left + self._length - 1, top + self._thickness - 1), TRACK)
             if named:
-                draw.text((left, top - 0.03 * down), name, INK, ImageFont.load_default(size), "ld")
+                draw.text((left, top - 0.03 * down), name, INK, font_for(name, size), "ld")
         self._ground = np.asarray(ground)
 
     def draw(self, series: Sequence[tuple[NDArray[np.floating], Colour, Colour]]) -> Screen:
@@ -60,5 +61,5 @@ class Bars:
 
 
 def _fitting_type(names: Sequence[str], width: int) -> int:
-    longest = max(ImageFont.load_default(100).getlength(name) for name in names)
+    longest = max(font_for(name, 100).getlength(name) for name in names)
     return int(100 * width / max(longest, 1))

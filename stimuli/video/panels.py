@@ -6,9 +6,10 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.video.fonts import SHORTENED, drawable, font_for, why_undrawable
 
 GROUND, INK = (17, 21, 29), (232, 236, 244)
 GAP, LABEL_HEIGHT, SMALLEST_TYPE = 4, 14, 8
@@ -92,21 +93,24 @@ def with_panel(screen: Screen, panel: Screen) -> Screen:
     return np.vstack([resized(screen, panel.shape[1]), panel])
 
 
-def fitted(text: str, size: int, width: float) -> tuple[str, Any]:
-    """The text and a font in which it fits: somewhat smaller if need be, and then cut short."""
-    text = " ".join(text.split())[:200]
-    length = max(ImageFont.load_default(size).getlength(text), 1)
-    font = ImageFont.load_default(max(size * min(max(0.98 * width / length, 0.7), 1), 1))
+def fitted(text: str, size: int, width: float, among: str = "") -> tuple[str, Any]:
+    """The text and a font in which it fits: somewhat smaller if need be, and then cut short.
+
+    `among` is the rest of its panel's writing, whose font it shares if that has its letters.
+    """
+    text = drawable(text)
+    letters = text if why_undrawable(text + among) else text + among
+    length = max(font_for(letters, size).getlength(text), 1)
+    font = font_for(letters, max(size * min(max(0.98 * width / length, 0.7), 1), 1))
     while len(text) > 1 and font.getlength(text) > width:
-        text = text[:-2] + "…"
+        text = text[:-2] + SHORTENED
     return text, font
 
 
 def _label(text: str, width: int, height: int) -> Image.Image:
-    text = " ".join(text.split())[:200]
-    size = round(height * 0.6)
-    while size > SMALLEST_TYPE and ImageFont.load_default(size).getlength(text) > width:
+    text, size = drawable(text), round(height * 0.6)
+    while size > SMALLEST_TYPE and font_for(text, size).getlength(text) > width:
         size -= 1
     strip = Image.new("RGB", (width, height), GROUND)
-    ImageDraw.Draw(strip).text((0, height / 2), text, INK, ImageFont.load_default(size), "lm")
+    ImageDraw.Draw(strip).text((0, height / 2), text, INK, font_for(text, size), "lm")
     return strip

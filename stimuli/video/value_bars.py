@@ -44,7 +44,8 @@ class ValueBars:
         self._colours = COLOURS[: len(parts)] or (PLAIN_BAR,)
         largest = max(map(abs, span))
         self._format = ".2f" if 0.1 <= largest < 200 else ".0f" if 1 < largest < 1e5 else ".3g"
-        self._names = [fitted(name, size, 0.42 * width) for name in names]
+        self._writing = "".join([title, *names, *parts])
+        self._names = [fitted(name, size, 0.42 * width, self._writing) for name in names]
         longest = max(font.getlength(text) for text, font in self._names)
         numbers = (self._font.getlength(f"{end:{self._format}}") for end in span)
         self._left = round(longest) + 3 * self._margin
@@ -54,11 +55,11 @@ class ValueBars:
     def _heading(self, title: str, parts: Sequence[str], width: int, size: int) -> Screen:
         image = Image.new("RGB", (width, self._row * (1 + len(parts))), GROUND)
         draw, left, middle = ImageDraw.Draw(image), self._margin, self._row // 2
-        text, font = fitted(title, size, width - 2 * left)
+        text, font = fitted(title, size, width - 2 * left, self._writing)
         draw.text((left, middle), text, MUTED, font, "lm")
         left = width
         for part, colour in zip(parts, self._colours, strict=False):
-            text, font = fitted(part, size, width - 2 * size)
+            text, font = fitted(part, size, width - 2 * size, self._writing)
             if left + (length := size + round(font.getlength(text))) > width:
                 left, middle = self._margin, middle + self._row
             draw.rectangle(

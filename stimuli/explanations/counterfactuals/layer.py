@@ -12,6 +12,7 @@ from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.counterfactuals import search
 from rightreason.stimuli.explanations.explanation import Layer, Request, Workbench, for_each_stretch
 from rightreason.stimuli.explanations.filming import plain_film
+from rightreason.stimuli.explanations.labels import NONE_FOUND, TWIN_TITLES, for_participants
 from rightreason.stimuli.games.edits.catalogue import NamedEdit, find_edit
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.own_code import split_function
@@ -21,16 +22,13 @@ from rightreason.stimuli.video.twins import Twins
 from rightreason.study.errors import UserError
 from rightreason.study.provenance import Overlay
 
-TITLES = ("As played", "If changed")
-NONE_FOUND = ("", "none found")
-
 
 class Pair(NamedTuple):
     """A state and its edited twin."""
 
     record: Result
     actions: tuple[str, str]
-    """As they are labelled."""
+    """As they are labelled, before any translation."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,10 @@ class PlayedUpTo(Layer):
 
     pairs: tuple[Pair | None, ...]
     """For each stretch."""
+    labels: Mapping[str, str]
 
     def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
-        twins = Twins(TITLES, shown[0].agent.game.shape)
+        twins = Twins(for_participants(TWIN_TITLES, self.labels), shown[0].agent.game.shape)
         for stretch, pair in zip(shown, self.pairs, strict=True):
             yield self._film(twins, stretch, pair)
 
@@ -52,10 +51,12 @@ class PlayedUpTo(Layer):
             played = min(before, stretch.steps // 2)
             stretch = stretch.part(before - played, played)
         if not (pair and self.is_still):
+            actions = for_participants(("", "" if pair else NONE_FOUND), self.labels)
             for screen in plain_film(stretch.watch(), stretch.agent.game):
-                yield twins.alone(screen, ("", "") if pair else NONE_FOUND)
+                yield twins.alone(screen, actions)
         if pair:
-            yield twins.both([*map(stretch.player.shown, pair.record["screens"])], pair.actions)
+            screens = [*map(stretch.player.shown, pair.record["screens"])]
+            yield twins.both(screens, for_participants(pair.actions, self.labels))
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,9 @@ def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Laye
     pairs = {key: _pairs(requests[key], records[key]) for key in requests}
     shams = {key: request for key, request in requests.items() if request.view.sham}
     pairs |= _sham_pairs(bench, shams, edits, pairs)
-    return {key: _layer(request, pairs[key]) for key, request in requests.items()}
+    return {
+        key: _layer(request, pairs[key], bench.clips.labels) for key, request in requests.items()
+    }
 
 
 def _longest(stretches: Sequence[Stretch]) -> Stretch:
@@ -159,7 +162,7 @@ def _distance(agent: Agent, a: Any, b: Any) -> float:
     return float(search.action_change(agent, a, b).max() if agent.is_continuous else a != b)
 
 
-def _layer(request: Request, pairs: Sequence[Pair | None]) -> Layer:
+def _layer(request: Request, pairs: Sequence[Pair | None], labels: Mapping[str, str]) -> Layer:
     states: list[Any] = [
         pair
         and {
@@ -176,4 +179,4 @@ def _layer(request: Request, pairs: Sequence[Pair | None]) -> Layer:
     details: dict[str, Any] = {"states": states, "checked": not request.view.sham}
     overlay = Overlay(kind="counterfactual", method="smallest-edit", details=details)
     plays = request.view.summary and not request.view.gallery
-    return (PlayedUpTo if plays else Stills)(overlay, tuple(pairs))
+    return (PlayedUpTo if plays else Stills)(overlay, tuple(pairs), labels)

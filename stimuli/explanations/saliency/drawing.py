@@ -1,6 +1,6 @@
 """Saliency as coloured light: on the screen, or in a panel beside it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.explanations.labels import for_participants
 from rightreason.stimuli.explanations.saliency.method import Map, Scores
 from rightreason.stimuli.explanations.saliency.placement import placed
 from rightreason.stimuli.games.game import Screen
@@ -39,6 +40,8 @@ class Painter:
     palette: str = "colourblind"
     signed: bool = False
     """Leave room for bars below zero."""
+    labels: Mapping[str, str] | None = None
+    """A study's translations, if the frames are for its participants."""
 
     @property
     def has_panel(self) -> bool:
@@ -115,7 +118,9 @@ class Painter:
     @cached_property
     def _bars(self) -> Bars:
         assert self.agent.environment
-        names = self.agent.environment.layout.feature_names
+        names: Sequence[str] = self.agent.environment.layout.feature_names
+        if self.labels is not None:
+            names = for_participants(names, self.labels)
         return Bars(names, (self._tiles[-1][1], self.shape[0]), self.signed)
 
     def _panel_brush(self, scores: Scores) -> Brush:

@@ -28,6 +28,7 @@ class SaliencyLayer(Layer):
     records: tuple[SaliencyRecord, ...]
     agents_cue_share: Mapping[str, float] = field(compare=False)
     """Over all of this agent's clips in the view."""
+    labels: Mapping[str, str]
 
     @property
     def agent(self) -> Agent:
@@ -36,7 +37,7 @@ class SaliencyLayer(Layer):
 
     def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
         overlay = self.overlay
-        painter = Painter(self.agent, overlay.scales, overlay.palette, overlay.signed)
+        painter = Painter(self.agent, overlay.scales, overlay.palette, overlay.signed, self.labels)
         for at, stretch in enumerate(shown):
             # A donor's play may be the shorter.
             records = cycle(self.records[at:] + self.records[:at])
@@ -96,7 +97,7 @@ def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Sali
             own = overlay.model_copy(
                 update={"cue_share": _shares(records[key], heads) if shares else {}}
             )
-            layers[key] = SaliencyLayer(own, tuple(records[key]), shares)
+            layers[key] = SaliencyLayer(own, tuple(records[key]), shares, clips.labels)
     real = [layer for key, layer in layers.items() if not requests[key].view.sham]
     for name in (name for name in views if views[name].sham):
         layers |= _as_sham(clips, {k: layers[k] for k in layers if requests[k].name == name}, real)

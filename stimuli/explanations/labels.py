@@ -1,0 +1,55 @@
+"""The words that a view draws into its clips, and their translations."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.video.fonts import why_undrawable
+from rightreason.study.errors import UserError
+from rightreason.study.spec.stimuli import View
+
+BAR_TITLES = {
+    "logits": "Chance of each action",
+    "q-values": "Value of each action",
+    "actions": "Action",
+}
+TWIN_TITLES = ("As played", "If changed")
+NONE_FOUND = "none found"
+_NUMBERED = re.compile(r"(.*\S) ([-+]?\d[-+\d.,e]*)")
+
+
+def labels_of(view: View, agent: Agent) -> list[str]:
+    """All that the view can write on this agent's clips, untranslated."""
+    game = agent.environment
+    features = game.layout.feature_names if game else ()
+    actions = agent.game.action_names
+    by_kind = {
+        "saliency": [*features],
+        "action-values": [BAR_TITLES.get(agent.outputs, ""), *actions, *agent.card.components],
+        "counterfactual": [*TWIN_TITLES, NONE_FOUND, *actions],
+    }
+    return by_kind.get(view.overlay or "", [])
+
+
+def translated(label: str, labels: Mapping[str, str]) -> str:
+    """One entry serves "feature 1", "feature 2" and so on."""
+    if label not in labels and (numbered := _NUMBERED.fullmatch(label)):
+        return f"{translated(numbered[1], labels)} {numbered[2]}"
+    return labels.get(label, label)
+
+
+def missing_entry(label: str, labels: Mapping[str, str]) -> str | None:
+    """The entry that the label needs, if it may be English and has none."""
+    if label in labels or not (label.isascii() and re.search("[A-Za-z]{2}", label)):
+        return None
+    numbered = _NUMBERED.fullmatch(label)
+    return missing_entry(numbered[1], labels) if numbered else label
+
+
+def for_participants(drawn: Iterable[str], labels: Mapping[str, str]) -> list[str]:
+    """Translated. Those of a study are checked before, but a worker may have other fonts."""
+    texts = [translated(label, labels) for label in drawn]
+    for text in texts:
+        if why := why_undrawable(text):
+            raise UserError(f"'{text}' cannot be drawn into a clip: {why}.")
+    return texts
