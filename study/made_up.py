@@ -21,30 +21,27 @@ def usual_accuracy(question: Question, stimuli: int, guess_scores: bool) -> floa
 
 
 def made_up_answers(
-    page: Page, accuracy: float, random: Random, guess_scores: bool = False
+    page: Page, accuracy: float, random: Random, undecided: float | None = None
 ) -> dict[str, Any]:
-    """Valid answers that pass every gate. A scored one has this `accuracy` on average.
+    """Valid answers that pass every gate. A scored one is right with the chance `accuracy`.
 
-    With `guess_scores`, an undecided answer adds chance to that accuracy, and otherwise nothing.
+    Given the share that is `undecided`, that chance is of the rest. Otherwise an undecided answer
+    is just one of the wrong ones.
     """
     if page.kind in ("consent", "device"):
         return {page.kind: True}
-    return {each.name: _answer(page, each, accuracy, random, guess_scores) for each in page.asked}
+    return {each.name: _answer(page, each, accuracy, random, undecided) for each in page.asked}
 
 
-def _answer(page: Page, asked: Asked, accuracy: float, random: Random, guess_scores: bool) -> Any:
+def _answer(page: Page, asked: Asked, accuracy: float, random: Random, share: float | None) -> Any:
     question, key = asked.question, key_of(page, asked)
     if question.correct is not None:
-        accuracy = 1 - _SLIP if question.role == "attention" else 1.0
+        accuracy, share = 1 - _SLIP if question.role == "attention" else 1.0, None
     right = None if key is None else question.best_answer(key)
-    scored = guess_scores and right is not None and right not in question.undecided
-    undecided = question.undecided if scored else ()
-    if undecided and 0 < (chance := question.chance(len(page.shown) or 2) or 0) < 1:
-        # They score chance, so fewer of them fit an accuracy near 0 or 1.
-        share = min(UNDECIDED, accuracy / chance, (1 - accuracy) / (1 - chance))
-        if random.random() < share:
-            return random.choice(undecided)
-        accuracy = (accuracy - share * chance) / (1 - share)
+    apart = share is not None and right is not None and right not in question.undecided
+    undecided = question.undecided if apart else ()
+    if undecided and share and random.random() < share:
+        return random.choice(undecided)
     if right is not None and random.random() < accuracy:
         return right
     for _ in range(100):

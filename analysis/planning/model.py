@@ -11,7 +11,12 @@ from rightreason.analysis.inference.estimate import Alternative
 from rightreason.analysis.inference.layout import joint
 from rightreason.analysis.inference.proportions import fisher_p, mcnemar_p
 from rightreason.analysis.inference.term import Term
-from rightreason.analysis.planning.population import Population, centre, mean_accuracy
+from rightreason.analysis.planning.population import (
+    Population,
+    among_choices,
+    centre,
+    mean_accuracy,
+)
 from rightreason.study.errors import UserError
 
 # Batches of about this many answers keep memory flat.
@@ -58,6 +63,15 @@ def answers(
         x = rows["x"].to_numpy()
         parts = parts * ((x - x.mean()) / (2 * x.std() or 1))[:, None]
     means = _expected(rows, cell, population, term)
+    guess, undecided = (
+        rows.reindex(columns=["guess"]).to_numpy(np.float32),
+        np.zeros((len(rows), 1)),
+    )
+    if population.residual_sd is None and (offered := ~np.isnan(guess[:, 0])).any():
+        means = means.astype(float)
+        means[offered], undecided[offered] = among_choices(
+            means[offered], guess[offered, 0], population.undecided
+        )
     if population.residual_sd is None:
         effect_sd = np.hypot(population.trial_sd, population.pair_sd) * linalg.norm(parts, axis=1)
         spread = np.hypot(np.hypot(population.person_sd, population.difficulty_sd), effect_sd)
@@ -66,7 +80,6 @@ def answers(
         means = centre(means[first], spread[first])[kind]
     means, parts = means.astype(np.float32)[:, None], parts.astype(np.float32)
 
-    guess = rows.reindex(columns=["guess"]).to_numpy(np.float32)
     step = max(1, BATCH // len(rows))
     for done in range(0, runs, step):
         size = min(step, runs - done)
@@ -81,26 +94,19 @@ def answers(
         if not noise:
             if population.residual_sd is None:
                 latent = np.interp(latent, _LOGITS, mean_accuracy(_LOGITS, population.person_sd))
+                latent += undecided * (np.nan_to_num(guess) - latent)
             # Items that agree exactly would leave nothing to test against.
             yield latent + draw(1e-6, trial)[trial] * (cell[:, None] == 0)
             continue
         latent += draw(population.person_sd, person)[person]
-        if population.residual_sd is None and not np.isnan(guess).all():
-            yield _with_undecided(special.expit(latent), guess, population.undecided, rng)
-        elif population.residual_sd is None:
-            yield rng.random(latent.shape, dtype=np.float32) * (1 + np.exp(-latent)) < 1
+        if population.residual_sd is None:
+            right = rng.random(latent.shape, dtype=np.float32) * (1 + np.exp(-latent)) < 1
+            if undecided.any():
+                yield np.where(rng.random(latent.shape, np.float32) < undecided, guess, right)
+            else:
+                yield right
         else:
             yield latent + population.residual_sd * rng.standard_normal(latent.shape, np.float32)
-
-
-def _with_undecided(
-    accuracy: np.ndarray, guess: np.ndarray, usual: float, rng: np.random.Generator
-) -> np.ndarray:
-    """Answers that score 0, 1 or, where they are undecided, `guess`; and `accuracy` on average."""
-    room = np.minimum(accuracy / guess, (1 - accuracy) / (1 - guess))
-    share, guess = np.nan_to_num(np.minimum(usual, room)), np.nan_to_num(guess)
-    above_right = rng.random(accuracy.shape, dtype=np.float32) - (accuracy - share * guess)
-    return np.where(above_right < 0, 1, guess * (above_right < share))
 
 
 def is_two_counts(test: Comparison, population: Population) -> bool:

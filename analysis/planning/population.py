@@ -15,6 +15,8 @@ from rightreason.study.made_up import UNDECIDED
 class Population:
     """Mean accuracy under A and under B, and how it varies. Standard deviations are in logits.
 
+    Where undecided answers score chance, those are logits of the choices that are made.
+
     With a `residual_sd` the outcome is a number, and all of these are in its own units.
     """
 
@@ -44,6 +46,17 @@ class Population:
     def uniform(self) -> "Population":
         """With nothing that varies: with one scored trial, only the counts matter."""
         return replace(self, person_sd=0, difficulty_sd=0, trial_sd=0, pair_sd=0)
+
+
+def among_choices(accuracy: ArrayLike, chance: ArrayLike, usual: float) -> tuple[np.ndarray, float]:
+    """Each accuracy among those who choose, and the share who do not and so score chance.
+
+    That share is less than `usual` where it would leave no room for an accuracy near 0 or 1.
+    """
+    accuracy, chance = np.asarray(accuracy), np.asarray(chance)
+    room = np.minimum(accuracy / chance, (1 - accuracy) / (1 - chance))
+    share = min(usual, float(room.min()) / 2)
+    return (accuracy - share * chance) / (1 - share), share
 
 
 def mean_accuracy(logit: ArrayLike, sd: ArrayLike) -> np.ndarray:

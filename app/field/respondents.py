@@ -56,11 +56,15 @@ def answer_page(page: Page, accuracy: float, random: Random) -> dict[str, Any]:
     return made_up_answers(page, accuracy, random)
 
 
-def usual_on(study: Study, page: Page) -> float:
-    """The accuracy without any effect, on the page's first scored question."""
+def usual_on(study: Study, page: Page) -> tuple[float, bool]:
+    """Of the page's first scored question: its accuracy without any effect, and whether it offers
+    an undecided answer that scores chance."""
     scored = (asked.question for asked in page.asked if key_of(page, asked) is not None)
     question, guess_scores = next(scored, None), study.analysis.undecided_scores_chance
-    return usual_accuracy(question, len(page.shown), guess_scores) if question else 0.5
+    if question is None or not page.shown:
+        return 0.5, False
+    usual = usual_accuracy(question, len(page.shown), guess_scores)
+    return usual, guess_scores and bool(question.undecided) and usual < 1
 
 
 def measure_page(page: Page, random: Random) -> dict[str, Any]:

@@ -6,14 +6,14 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
-from rightreason.analysis.planning.population import Population, World
+from rightreason.analysis.planning.population import Population, World, among_choices
 from rightreason.app.field import respondents
 from rightreason.db.database import Database
 from rightreason.db.fieldwork import Fieldwork
 from rightreason.db.visits import Visit
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
-from rightreason.study.made_up import made_up_answers
+from rightreason.study.made_up import UNDECIDED, made_up_answers
 from rightreason.study.manifest import load_manifest, verify_clips
 from rightreason.study.progress import Progress, silent
 
@@ -66,14 +66,17 @@ def simulate(
     # Each person has a clock of their own, which must not expire the people of another run.
     patient = study.fielding.model_copy(update={"expiry_minutes": 24 * 60})
     study = study.model_copy(update={"fielding": patient})
-    scored, guess_scores = study.scored_trials(), study.analysis.undecided_scores_chance
+    scored = study.scored_trials()
     varied = sum(trial.count for trial in study.trials if trial.id in scored or trial.keyed) > 1
 
     @cache
-    def world_at(usual: float) -> World:
+    def world_at(usual: float, guess_scores: bool) -> tuple[World, float | None]:
         base = min(max(usual, -effect), 1 - effect)
-        population = Population(base + effect, base)
-        return World(population if varied else population.uniform(), seed)
+        (a, b), undecided = (base + effect, base), None
+        if guess_scores:
+            (a, b), undecided = among_choices((a, b), usual, UNDECIDED)
+        population = Population(a, b)
+        return World(population if varied else population.uniform(), seed), undecided
 
     is_treated, now, completed = respondents.treatment(study), time.time(), 0
 
@@ -92,9 +95,9 @@ def simulate(
                     if leaves and visit.position >= first + int(share * (visit.total - first)):
                         break
                     treated = is_treated(visit.arm, page)
-                    world = world_at(respondents.usual_on(study, page))
+                    world, undecided = world_at(*respondents.usual_on(study, page))
                     accuracy = world.accuracy(visit.participant, page.trial, page.pair, treated)
-                    answers = made_up_answers(page, accuracy, random, guess_scores)
+                    answers = made_up_answers(page, accuracy, random, undecided)
                     telemetry = respondents.measure_page(page, random)
                     now += telemetry["seconds"]
                     time_up = telemetry["seconds"] == page.time_limit

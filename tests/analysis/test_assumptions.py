@@ -14,7 +14,7 @@ from rightreason.analysis.planning.freeze import freeze
 from rightreason.analysis.planning.model import answers
 from rightreason.analysis.planning.pilot import population_of
 from rightreason.analysis.planning.planner import Planner
-from rightreason.analysis.planning.population import Population
+from rightreason.analysis.planning.population import Population, among_choices
 from rightreason.analysis.planning.power import planned_power, power
 from rightreason.app.field.simulation import simulate
 from rightreason.study.errors import UserError
@@ -68,9 +68,9 @@ def test_power_scores_undecided_answers_at_chance_and_keeps_the_means(tmp_path):
     study = load_study(write_designs(tmp_path, primary()))
     design = design_of(study, study.analysis.primary)
     rows, rng = design.rows(10), np.random.default_rng(0)
-    y = np.hstack(list(answers(rows, Population(0.9, 0.5), 2000, rng, design.test(rows).term)))
+    y = np.hstack(list(answers(rows, Population(0.8, 0.5), 2000, rng, design.test(rows).term)))
     first = (rows["level"] == rows["level"].cat.categories[0]).to_numpy()
-    assert [y[first].mean(), y[~first].mean()] == pytest.approx([0.9, 0.5], abs=0.01)
+    assert [y[first].mean(), y[~first].mean()] == pytest.approx([0.8, 0.5], abs=0.01)
     assert (y[~first] == 0.5).mean() == pytest.approx(0.16, abs=0.01)
 
 
@@ -79,7 +79,8 @@ def test_made_up_answers_have_the_accuracy_that_analyze_would_find(answered_desi
     study, manifest = load_study(answered_designs), load_manifest(answered_designs)
     page = next(each for each in Itinerary(study, manifest, "plain-long", 0) if each.key == "good")
     marks, random = {side_of(page, "good"): 1, side_of(page, "bad"): 0}, Random(0)
-    given = (made_up_answers(page, accuracy, random, True)["better"] for _ in range(4000))
+    chosen, undecided = among_choices(accuracy, 0.5, 0.16)
+    given = (made_up_answers(page, chosen, random, undecided)["better"] for _ in range(4000))
     assert mean(marks.get(each, 0.5) for each in given) == pytest.approx(accuracy, abs=0.02)
 
 

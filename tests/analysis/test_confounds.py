@@ -185,11 +185,14 @@ def test_answers_after_a_block_have_its_view_and_its_levels(tmp_path):
 
     def trusting(number, page):
         seen[number] = page.view or seen.get(number)
-        return {"trust": dict.fromkeys(("r1", "r2"), 3 if seen[number] == "a" else 1)}
+        first = 3 if seen[number] == "a" else 1
+        return {"trust": {"r1": first, "r2": 2 if number < 6 else first}}
 
     take_part(folder, 12, trusting)
     by_view, by_half = analyze(folder).tests["contrasts"]
-    assert (by_view["mean_a"], by_view["mean_b"], by_view["people_a"]) == pytest.approx((3, 1, 12))
+    assert (by_view["mean_a"], by_view["mean_b"], by_view["people_a"]) == pytest.approx(
+        (2.75, 1.25, 12)
+    )
     assert by_view["p"] < 0.01
     assert (by_half["mean_a"], by_half["mean_b"]) == pytest.approx((2, 2))
     assert reproduced(folder)["p"][0] == pytest.approx(by_view["p"])

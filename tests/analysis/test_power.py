@@ -165,7 +165,7 @@ def test_ratings_interactions_and_equivalence_need_what_theory_says(tmp_path):
 
 
 def test_where_power_levels_off_the_advice_is_more_pairs_and_no_number(tmp_path):
-    result = power(controlled_study(tmp_path), effect=0.13, runs=100, seed=2)
+    result = power(controlled_study(tmp_path), effect=0.105, runs=100, seed=2)
     main, advice = result.contrasts.iloc[0], result.summary["advice"]
     assert main.levels_off and result.summary["add"] == "agent pairs"
     assert result.contrasts["per_arm"].isna()[0] and "More agent pairs are needed" in advice[0]
