@@ -8,15 +8,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rightreason.analysis.contrast_checks import check_columns, check_question, check_settings
+from rightreason.analysis import contrast_export as export
+from rightreason.analysis.contrast_checks import (
+    check_columns,
+    check_question,
+    check_settings,
+    filters_of,
+)
+from rightreason.analysis.contrast_codes import clear_codes
 from rightreason.analysis.contrast_rows import (
     MOST_CATEGORIES,
     TRIAL,
     Cells,
+    label,
     labels,
-    matching,
     name_of,
 )
+from rightreason.analysis.contrast_undecided import undecided_answers
+from rightreason.analysis.grammar import counted
 from rightreason.analysis.inference import Alternative, stuart_maxwell
 from rightreason.analysis.inference.comparison import Comparison
 from rightreason.analysis.inference.estimate import Effect, Estimate
@@ -42,6 +51,10 @@ def contrast(
     trial: str | None = None,
     success: str | None = None,
     undecided: str | None = None,
+    undecided_score: float | None = None,
+    where: Sequence[str] = (),
+    missing: Sequence[object] = (),
+    genuine: Sequence[object] = (),
     against: float | None = None,
     by: str | None = None,
     by_levels: Sequence[object] = (),
@@ -68,6 +81,7 @@ def contrast(
 
     Long tables name an `outcome` and a `condition` column. Wide tables have a row for each person:
     several `outcome` columns are items, and without a `condition` the `levels` are columns.
+    An export's own columns say who answered what, and which answers `analyze` would take.
 
     Args:
         data: A data frame, or a CSV, TSV, xlsx or Qualtrics file.
@@ -75,6 +89,11 @@ def contrast(
         participant, item, trial: Columns for who answered, about what, and for the trials that
             an item holds. By default each row is a person, and a column named "trial" is used.
         success, undecided: The answer that counts as 1, and one that is no choice.
+        undecided_score: What an answer such as "can't tell" scores. By default chance, from an
+            export or from `against`. Where that is unknown, choosing is tested apart.
+        where: Each a "COLUMN=VALUE" that a row must have. "a+b" stands for either.
+        missing, genuine: Codes for a missing answer, such as -99 or "age=999", and values that only
+            look like one. A likely code that is in neither is refused.
         against: Chance, or any value against which to test each level's mean.
         by, by_levels: A second factor's column and levels, for the interaction and main effects.
         baseline: A column to subtract: an earlier answer, or the rating of another agent.
@@ -105,22 +124,40 @@ def contrast(
     role: Any = next((role for role, column in numbers.items() if column), None)
     check_columns(outcomes, condition, names, item, scale, reverse, ends)
     check_question(names, against, by, by_levels, baseline, numbers, signal, success, undecided)
-    check_settings(alternative, spending, level, margin, against)
+    check_settings(alternative, spending, level, margin, against, undecided_score)
+    filters = filters_of(where)
 
     answered = [*(outcomes or names), *filter(None, [baseline])]
-    others = filter(None, (condition, participant, item, trial, by, signal, numbers.get(role)))
-    unnamed = [TRIAL] if item and not trial else []
-    cells = Cells.read(data, [*answered, *others], unnamed, decimal, sheet, encoding)
+    numeric = [*filter(None, (signal, numbers.get(role)))]
+    others = [*filter(None, (condition, participant, item, trial, by)), *numeric]
+    cells = Cells.read(
+        data, [*answered, *others], [*filters], export.COLUMNS, decimal, sheet, encoding
+    )
+    for column, value in filters.items():
+        cells.keep_where(cells.named(column) or column, value)
     if condition:
         cells.keep_levels(condition, names, "condition")
     second = _second_levels(cells, by, by_levels) if by else ()
+    if ours := export.is_export(cells):
+        participant = participant or cells.named(export.PARTICIPANT)
+        # Detection needs the null trials.
+        export.keep_analysed(
+            cells, answered, [*others, *filters, *(["null_trial"] if signal else [])]
+        )
+    elif not participant:
+        export.refuse_repeated_people(cells)
+    meant = [*genuine, *filter(None, (success, undecided))]
+    clear_codes(cells, answered, numeric, missing, meant, ends if scale else None)
     for noun, column in (("participant", participant), ("item", item), ("trial", trial)):
         if column:
             cells.require(column, noun)
 
     place = pd.DataFrame(index=cells.frame.index)
     place["participant"] = cells.ids(participant) if participant else cells.frame.index
-    place["item"] = cells.ids(item) if item else 0
+    place["item"] = cells.ids(item) if item else export.items(cells) if ours else 0
+    place["part"] = _parts(cells, cells.named("arm") if ours and names[1:] else None)
+    if ours and not signal:
+        place = place.join(export.guesses(cells, answered))
     place["level"] = cells.frame[condition] if condition else EVERYONE
     if by:
         place["by"] = cells.frame[by]
@@ -129,7 +166,8 @@ def contrast(
     if signal:
         place["signal"] = _signals(cells, signal)
         place = cells.without(place, place["signal"].isna(), "no signal")
-    if trials := _trials(cells, place, trial or (TRIAL if unnamed else None), named=bool(trial)):
+    unnamed = TRIAL if (item or ours) and cells.named(TRIAL) not in others else None
+    if trials := _trials(cells, place, trial or unnamed, named=bool(trial)):
         place["trial"] = cells.ids(trials)
 
     beside: list[tuple[str, Estimate]] = []
@@ -144,6 +182,7 @@ def contrast(
         by=(outcomes[0], baseline) if baseline else second,
         x=role,
         detection="sensitivity" if signal else None,
+        change=bool(baseline),
     )
     if term.omnibus and (margin or alternative != "two-sided"):
         raise UserError("An omnibus test has no direction and no margin. Name two levels.")
@@ -151,12 +190,16 @@ def contrast(
         raise UserError(
             "A scale is a mean of numbers. Leave out --baseline, --success, --undecided."
         )
-    if undecided is not None:
-        chose = ~matching(rows["answer"].rename(", ".join(answered)), undecided)
-        beside.append(("rate of choosing", _test(rows.assign(y=chose), term, level)))
-        rows = cells.without(rows, ~chose, "undecided")
     if not scale:
-        rows = rows.assign(y=cells.values(rows["answer"].rename(", ".join(answered)), success))
+        name = ", ".join(answered)
+        rows = _with_undecided(
+            rows, name, None if signal else success, undecided, undecided_score, against
+        )
+        if (apart := rows["undecided"] & rows["guess"].isna()).any():
+            choosing = rows.assign(y=~rows["undecided"], undecided=False)
+            beside.append(("rate of choosing", _test(choosing, term, level)))
+            rows = cells.without(rows, apart, "undecided")
+        rows = _scored(cells, rows, name, success)
 
     test = Comparison.of(rows, term)
     if rows["y"].isna().any():
@@ -173,8 +216,10 @@ def contrast(
     result = test.estimate(rows["y"], binary=binary, alternative=alternative, level=1 - alpha)
     if not looks:
         result = replace(result, level=level)
-    several = bool(item) or (len(outcomes) > 1 and not scale)
+    several = bool(item) or place["item"].nunique() > 1 or (len(outcomes) > 1 and not scale)
     result = _with_notes(result, test, rows, several=several, log=log)
+    if ours and export.is_simulated(cells):
+        result = result.noting("These participants are simulated; no person gave these answers.")
 
     beside += _related(rows, term, against, level, (condition or "the levels", by))
     if mixed:
@@ -204,6 +249,13 @@ def _second_levels(cells: Cells, by: str, named: Sequence[object]) -> tuple[str,
     return tuple(levels)
 
 
+def _parts(cells: Cells, arm: str | None) -> pd.Series | int:
+    """What weighs equally within a level: the values that it pools, and an export's arms."""
+    columns = {**({arm: cells.frame[arm]} if arm else {}), **cells.pooled}
+    own = pd.DataFrame(columns).loc[cells.frame.index] if columns else None
+    return 0 if own is None else own.groupby(list(columns)).ngroup()
+
+
 def _signals(cells: Cells, column: str) -> pd.Series:
     signals = cells.numbers(cells.frame[column])
     if not signals.dropna().isin((0, 1)).all():
@@ -213,7 +265,7 @@ def _signals(cells: Cells, column: str) -> pd.Series:
 
 def _trials(cells: Cells, place: pd.DataFrame, column: str | None, *, named: bool) -> str | None:
     """The column of trials, if each of them lies within one item."""
-    if column is None or column not in cells.frame:
+    if not (column := column and cells.named(column)):
         return None
     if place["item"].groupby(cells.ids(column)).nunique().max() == 1:
         return column
@@ -235,7 +287,42 @@ def _answers(
         for column in columns
     ]
     rows = pd.concat(parts)
-    return cells.without(rows, is_missing(rows["answer"]), "no outcome")
+    rows = cells.without(rows, is_missing(rows["answer"]), "no outcome")
+    if baseline:
+        alone = pd.Series(~rows.index.duplicated(keep=False))
+        rows = cells.without(rows, alone, "only one of the outcome and its baseline")
+    return rows
+
+
+def _with_undecided(
+    rows: pd.DataFrame,
+    name: str,
+    success: str | None,
+    named: str | None,
+    score: float | None,
+    against: float | None,
+) -> pd.DataFrame:
+    """Marks the `undecided` answers, with the `guess` that they score: NaN to test them apart."""
+    found = undecided_answers(rows["answer"].rename(name), success, named).to_numpy()
+    if "undecided" in rows:
+        # A success that is itself no choice asks how often people were undecided.
+        asked_for = (
+            success is not None
+            and (labels(rows["answer"][rows["undecided"]]) == label(success)).any()
+        )
+        found = found | (rows["undecided"].to_numpy() & (not asked_for))
+    chance = np.nan if named is not None else rows.get("guess", against)
+    guess = chance if score is None else score
+    return rows.assign(undecided=found, guess=np.nan if guess is None else guess)
+
+
+def _scored(cells: Cells, rows: pd.DataFrame, name: str, success: str | None) -> pd.DataFrame:
+    """With each answer's value `y`, which is missing throughout if the answers are categories."""
+    undecided = rows["undecided"].to_numpy()
+    values = cells.values(rows["answer"].rename(name)[~undecided], success)
+    y = rows["guess"].to_numpy(dtype=float, copy=True)
+    y[~undecided] = np.nan if values is None else values
+    return rows.assign(y=y)
 
 
 def _scale_means(
@@ -249,10 +336,16 @@ def _scale_means(
     table = pd.DataFrame({name: cells.numbers(cells.frame[name]) for name in columns})
     table = table.loc[place.index]
     if ends:
-        if (outside := ((table < min(ends)) | (table > max(ends))).any()).any():
-            raise UserError(f"Column '{outside.idxmax()}' has an answer outside the --ends.")
+        if (outside := (table < min(ends)) | (table > max(ends))).any(axis=None):
+            column = outside.any().idxmax()
+            row = outside[column].idxmax()
+            value = f"{table.at[row, column]:.15g}"
+            raise UserError(
+                f"In column '{column}', {value} in row {row} is outside the --ends. If it is a "
+                f"code for a missing answer, add --missing={value}."
+            )
         table[list(reverse)] = sum(ends) - table[list(reverse)]
-    rows = place.assign(y=table.mean(axis=1), answer="")
+    rows = place.assign(y=table.mean(axis=1), answer="", undecided=False)
     # People who filled in the scale several times count once.
     reliability = cronbach(table.groupby(place["participant"]).mean(), level=level)
     return cells.without(rows, rows["y"].isna(), "no outcome"), reliability
@@ -266,7 +359,7 @@ def _logarithms(values: pd.Series) -> pd.Series:
 
 
 def _is_binary(rows: pd.DataFrame) -> bool:
-    return bool(np.isin(rows["y"], (0, 1)).all())
+    return bool((np.isin(rows["y"], (0, 1)) | rows["undecided"]).all())
 
 
 def _test(rows: pd.DataFrame, term: Term, level: float) -> Effect:
@@ -333,10 +426,15 @@ def _with_notes(
             f"{averaged} result covers these items alone. "
             "Name the item column to allow for effects that vary by item."
         )
-    if test.crossed and not (test.term.x or test.term.detection):
+    if test.crossed and not (test.pooled or test.term.x or test.term.detection):
         plain = rows["y"][test.kept].groupby(test.cell).mean()
         if not np.allclose(plain, pd.Series(test.means(rows["y"]).values())):
             result = result.noting("The means weight the items equally, as the estimate does.")
+    if test.pooled:
+        result = result.noting("Within each level, the conditions that it pools weigh equally.")
+    if len(guesses := rows["y"][test.kept & rows["undecided"]]):
+        worth = f"{guesses.iloc[0]:.3g}" if guesses.nunique() == 1 else "chance"
+        result = result.noting(f"{counted(len(guesses), 'undecided answer')} scored {worth}.")
     return result.noting("Means and differences are of natural logarithms.") if log else result
 
 

@@ -40,6 +40,15 @@ def check_columns(
         )
 
 
+def filters_of(where: Sequence[str]) -> dict[str, str]:
+    """Each COLUMN=VALUE, by column."""
+    parts = [each.partition("=") for each in ([where] if isinstance(where, str) else where)]
+    filters = {column.strip(): value for column, _, value in parts if column.strip() and value}
+    if len(filters) < len(parts):
+        raise UserError("--where takes each column once, with its value, as in --where block=a+b.")
+    return filters
+
+
 def check_question(
     levels: list[str],
     against: float | None,
@@ -73,8 +82,15 @@ def check_question(
 
 
 def check_settings(
-    alternative: str, spending: str, level: float, margin: float | None, against: float | None
+    alternative: str,
+    spending: str,
+    level: float,
+    margin: float | None,
+    against: float | None,
+    undecided_score: float | None,
 ) -> None:
+    if undecided_score is not None and not 0 <= undecided_score <= 1:
+        raise UserError("--undecided-score is a share: 0.25 for a guess among four, or 0 as wrong.")
     for name, value, kind in (
         ("alternative", alternative, Alternative),
         ("spending", spending, Spending),

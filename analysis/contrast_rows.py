@@ -1,7 +1,7 @@
 """Somebody's table, long or wide, as the rows that a test takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from rightreason.analysis.tables import fold, is_missing, read_table, to_numbers
 from rightreason.study.errors import UserError, did_you_mean
+from rightreason.study.tables import fold_name
 
 MOST_CATEGORIES = 12
 # An export's own column, which is read without being named.
@@ -21,7 +22,7 @@ _TRUTH = {
 
 def label(text: str) -> str:
     """Spreadsheets write the label 1 as 1.0 or 1,0."""
-    folded = fold(text)
+    folded = fold(text).replace("−", "-")
     whole, _, decimals = folded.replace(",", ".").partition(".")
     return whole if whole.lstrip("-").isdigit() and decimals in ("0", "00") else folded
 
@@ -43,12 +44,15 @@ class Cells:
     left_out: dict[str, int]
     decimal: str | None
     usual_decimal: str | None
+    pooled: dict[str, pd.Series] = field(default_factory=dict)
+    """For each column of levels, the labels that they pool."""
 
     @classmethod
     def read(
         cls,
         data: pd.DataFrame | Path | str,
         columns: Sequence[str],
+        filters: Sequence[str],
         optional: Sequence[str],
         decimal: str | None,
         sheet: str | None,
@@ -58,13 +62,17 @@ class Cells:
             raise UserError(f"The decimal mark is '.' or ',', not '{decimal}'.")
         if len({fold(name) for name in columns}) < len(columns):
             raise UserError(f"One column is given two roles, among: {', '.join(columns)}.")
-        optional = [name for name in optional if name not in map(fold, columns)]
+        taken = {fold_name(name): name for name in (*filters, *columns)}
+        columns = [*columns, *(name for name in taken.values() if name not in columns)]
+        optional = [name for name in optional if fold_name(name) not in taken]
         if isinstance(data, pd.DataFrame):
             for name in columns:
                 if name not in data.columns:
                     offer = did_you_mean(name, map(str, data.columns))
                     raise UserError(f"The table has no column '{name}'. {offer}")
-            frame = data[[*columns, *(name for name in optional if name in data)]]
+            own = {fold_name(str(name)): name for name in data.columns}
+            found = {own[fold_name(name)]: name for name in optional if fold_name(name) in own}
+            frame = data[[*columns, *found]].rename(columns=found)
             cells = cls(frame.reset_index(drop=True).astype("str").fillna(""), {}, decimal, ".")
         else:
             table = read_table(Path(data), columns, optional, sheet=sheet, encoding=encoding)
@@ -73,9 +81,13 @@ class Cells:
             raise UserError("The table has a header and no rows.")
         return cells
 
+    def named(self, name: str) -> str | None:
+        """The column of this name, as it was spelt when it was asked for."""
+        return next((each for each in self.frame if fold_name(each) == fold_name(name)), None)
+
     def without(self, rows: pd.DataFrame, unwanted: pd.Series, reason: str) -> pd.DataFrame:
         if unwanted.any():
-            self.left_out[reason] = int(unwanted.sum())
+            self.left_out[reason] = self.left_out.get(reason, 0) + int(unwanted.sum())
         return rows[~unwanted.to_numpy(dtype=bool)]
 
     def require(self, column: str, role: str) -> None:
@@ -113,13 +125,25 @@ class Cells:
             unwanted = self.frame[column] == other
             self.frame = self.without(self.frame, unwanted, f"{role} '{other[:60]}'")
         self.frame = self.without(self.frame, ~self.frame[column].isin(level_of), f"other {role}s")
+        self.pooled[column] = self.frame[column]
         self.frame = self.frame.assign(**{column: self.frame[column].map(level_of)})
+
+    def keep_where(self, column: str, values: str) -> None:
+        """Leave out the rows that have another value. `a+b` keeps both."""
+        before = self.frame[column]
+        self.keep_levels(column, [values], column)
+        self.frame = self.frame.assign(**{column: before[self.frame.index]})
+        del self.pooled[column]
+
+    def truths(self, texts: pd.Series) -> pd.Series:
+        """1 and 0 for the labels yes and no, and their like; NaN for any other."""
+        return texts.map(_TRUTH).astype(float)
 
     def numbers(self, cells: pd.Series) -> pd.Series:
         """NaN where a cell is missing. Yes and no, and their like, are 1 and 0."""
         given = labels(cells[~is_missing(cells)])
         if all(text in _TRUTH for text in given.unique()):
-            return labels(cells).map(_TRUTH).astype(float)
+            return self.truths(labels(cells))
         return to_numbers(cells, decimal=self.decimal, usual=self.usual_decimal)
 
     def values(self, answers: pd.Series, success: str | None) -> np.ndarray | None:

@@ -9,6 +9,8 @@ MOST_ARRANGEMENTS <- 13000
 FEWEST_IN_A_PART <- 2
 PEOPLE_REPEATED <- 0.5
 TRIALS_REPEATED <- 0.9
+NEARLY_ALL <- 0.75
+RAKING_STEPS <- 50
 
 codes <- function(...) {
   labels <- paste(..., sep = "\r")
@@ -64,7 +66,16 @@ match_conditions <- function(rows, column, count, certain) {
   }
   rows <- if (certain) matched(rows$person, 0) else matched(rows$person, PEOPLE_REPEATED, rows$part)
   if (!nrow(rows)) return(rows)
-  matched(codes(rows$person, rows$trial), TRIALS_REPEATED, codes(rows$part, rows$trial))
+  rows <- matched(codes(rows$person, rows$trial), TRIALS_REPEATED, codes(rows$part, rows$trial))
+  if (length(unique(rows$item)) == 1) return(rows)
+  # Where most people gave every answer, those with far fewer under one level stopped partway.
+  given <- unclass(table(codes(rows$person), factor(rows[[column]], seq_len(count))))
+  full <- matrix(pmax(apply(given, 2, max), 1), nrow(given), count, byrow = TRUE)
+  present <- rowSums(given > 0) == count
+  short <- given / full < NEARLY_ALL * apply(given / full, 1, max) & full - given >= 2
+  usual <- sum(rowSums(given == full) == count) >= PEOPLE_REPEATED * sum(present)
+  stopped <- (rowSums(short) > 0 & present & usual)[codes(rows$person)]
+  rows[!(stopped & rows$part %in% rows$part[!stopped]), ]
 }
 
 # Items are a sample if sets of two or more, each seen in the same cells, share the cells out.
@@ -117,7 +128,7 @@ averaged <- function(rows, term) {
 # ---- People crossed with items ----
 
 # One item's least squares: each cell's mean or slope, and each answer's weight and HC2 residual.
-# A cell's parts, such as pooled arms, are fitted apart and weigh equally.
+# A cell's parts, such as pooled arms, are fitted apart and joined by their `share`.
 fit_item <- function(rows, role, cells, centre) {
   present <- unique(rows$part)
   design <- outer(rows$part, present, "==") + 0
@@ -129,8 +140,8 @@ fit_item <- function(rows, role, cells, centre) {
   }
   decomposed <- qr(design)
   solver <- qr.coef(decomposed, qr.Q(decomposed)) %*% t(qr.Q(decomposed))
-  in_cell <- outer(rows$cell[match(present, rows$part)], seq_len(cells), "==")
-  pooling <- sweep(in_cell, 2, pmax(colSums(in_cell), 1), "/")
+  first <- match(present, rows$part)
+  pooling <- outer(rows$cell[first], seq_len(cells), "==") * rows$share[first]
   weights <- t(solver[wanted, , drop = FALSE]) %*% pooling
   leverage <- rowSums(design * t(solver))
   if (role == "trend") {
@@ -187,8 +198,18 @@ regress <- function(answers, term, between) {
   groups <- unique(rows[c("item", "cell", "part")])
   parts_in <- tabulate(unique(groups[c("cell", "part")])$cell, cells)
   due <- rowsum(1 / (parts_in[groups$cell] * tabulate(groups$part)[groups$part]), groups$item)[, 1]
+  # Where a part lacks some items, raking gives it more of the others.
+  shares <- rep(1, nrow(groups))
+  beside <- codes(groups$item, groups$cell)
+  of_part <- codes(groups$part)
+  for (step in seq_len(RAKING_STEPS)) {
+    shares <- shares / rowsum(due[groups$item] * shares, of_part)[of_part]
+    shares <- shares / rowsum(shares, beside)[beside]
+  }
+  group <- codes(rows$item, rows$part)
+  rows$share <- shares[group]
   if (term$detection) {
-    by_item <- apply(tapply(rows$y, rows[c("item", "cell", "part")], mean), 1:2, mean, na.rm = TRUE)
+    by_item <- tapply(rows$y * rows$share / tabulate(group)[group], rows[c("item", "cell")], sum)
     rate <- unname(apply(by_item, 2, weighted.mean, due, na.rm = TRUE))
     n <- tabulate(answers$cell)
     z <- qnorm((rate * n + 0.5) / (n + 1))[rows$cell]

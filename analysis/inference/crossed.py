@@ -27,6 +27,7 @@ from rightreason.analysis.inference.uncertainty import Banerjee, Fit, Student
 FEWEST_ITEM_DF = 3
 # Below this many people in a cell, or half the largest cell's, their variance is itself uncertain.
 MANY_PEOPLE = 20
+RAKING_STEPS = 50
 _TINY = 1e-24
 
 
@@ -80,8 +81,8 @@ class Crossed:
         self._group = joint(item, part)
         first = np.unique(self._group, return_index=True)[1]
         self._group_item, self._group_cell = item[first], cell[first]
-        beside = joint(self._group_item, self._group_cell)
-        self._group_share = 1 / np.bincount(beside)[beside]
+        due = _due(self._group_item, self._group_cell, part[first])
+        self._group_share = _shares(self._group_item, self._group_cell, part[first], due)
         self._group_weights = self._weights[:, self._group_cell] * self._group_share
         self._group_means, self._by_group = averaging(self._group), summing(self._group)
         self._share = 1 / np.bincount(self._group)[self._group, None]
@@ -99,7 +100,6 @@ class Crossed:
             self._sitting = joint(person, self._group)
         item_x = averaging(item) @ x if between_items else None
         patterns = np.unique(seen_in(item, cell, (self.items, cells)), axis=0, return_inverse=True)
-        due = _due(self._group_item, self._group_cell, part[first])
         self._strata = [
             _Stratum.of(patterns[1] == at, item_x, due) for at in range(len(patterns[0]))
         ]
@@ -228,6 +228,18 @@ def _due(item: np.ndarray, cell: np.ndarray, part: np.ndarray) -> np.ndarray:
     """Each item's weight, from its groups: parts share a cell equally, and items a part."""
     parts = np.bincount(cell[np.unique(part, return_index=True)[1]])
     return np.bincount(item, 1 / (parts[cell] * np.bincount(part)[part]))
+
+
+def _shares(item: np.ndarray, cell: np.ndarray, part: np.ndarray, due: np.ndarray) -> np.ndarray:
+    """Each group's share of its item's mean in its cell.
+
+    They are equal, unless a part lacks some items. Raking then gives it more of the others.
+    """
+    beside, shares = joint(item, cell), np.ones(len(item))
+    for _ in range(RAKING_STEPS):
+        shares /= np.bincount(part, due[item] * shares)[part]
+        shares /= np.bincount(beside, shares)[beside]
+    return shares
 
 
 def _summed(sums: sparse.csr_array, by_contrast: np.ndarray) -> np.ndarray:

@@ -8,6 +8,8 @@ from rightreason.analysis.inference.term import Term
 # The share of those seen under the rarest condition who must be seen under all, for the design to
 # count as repeated. Trials that are drawn anew for each condition repeat often, by chance.
 PEOPLE_REPEATED, TRIALS_REPEATED = 0.5, 0.9
+# Someone with two or more answers missing, and under this share, stopped partway.
+NEARLY_ALL = 0.75
 
 
 def summing(groups: np.ndarray) -> sparse.csr_array:
@@ -73,7 +75,7 @@ class Layout:
         if x is not None:
             self._leave_out(~np.isfinite(x), f"no {'position' if term.x == 'trend' else term.x}")
         if not term.first_edition:
-            self._match_conditions(term, person, trial, part)
+            self._match_conditions(term, person, item, trial, part)
         usable = self.kept.copy()
         if x is not None and term.slope:
             known = x[self.kept]
@@ -90,7 +92,7 @@ class Layout:
             self.kept &= ~rows
 
     def _match_conditions(
-        self, term: Term, person: np.ndarray, trial: np.ndarray, part: np.ndarray
+        self, term: Term, person: np.ndarray, item: np.ndarray, trial: np.ndarray, part: np.ndarray
     ) -> None:
         """Within people, every condition gets the same people, so that who left makes no effect."""
         factors = term.factors(self._cell)
@@ -108,6 +110,24 @@ class Layout:
                 trials & self._among_matched(trials, joint(part, trial)),
                 "trial that the person did not answer under every condition",
             )
+            if item.any():
+                stopped = self._stopped(person, level, count)
+                self._leave_out(
+                    stopped & self._among_matched(stopped, part), "person who stopped partway"
+                )
+
+    def _stopped(self, person: np.ndarray, level: np.ndarray, count: int) -> np.ndarray:
+        """The rows of people with far fewer answers under one level, where most gave them all.
+
+        Means are taken item by item, so these people would count in some conditions' means only.
+        """
+        given = np.zeros((person.max(initial=0) + 1, count))
+        np.add.at(given, (person[self.kept], level[self.kept]), 1)
+        full, present = np.maximum(given.max(axis=0), 1), given.all(axis=1)
+        share = given / full
+        short = (share < NEARLY_ALL * share.max(axis=1, keepdims=True)) & (full - given >= 2)
+        usual = (given == full).all(axis=1).sum() >= PEOPLE_REPEATED * present.sum()
+        return (short.any(axis=1) & present & usual)[person]
 
     def _unmatched(
         self, units: np.ndarray, level: np.ndarray, count: int, share: float

@@ -128,7 +128,8 @@ def _test(study: Study, contrast: Contrast) -> str:
         otherwise = test.test_name(binary=True, undecided=True)
         if otherwise != name:
             name += f", or if any answer is undecided the {otherwise}"
-    return f"Test: {name}{items}.{scope}"
+    pooled = " The conditions that a level pools weigh equally." if test.pooled else ""
+    return f"Test: {name}{items}.{pooled}{scope}"
 
 
 def _rules(study: Study, target: int) -> str:

@@ -79,6 +79,7 @@ def tested(
             second_factor(contrast) or contrast.trend or contrast.moderator or contrast.gap
         ),
         "weighted": test.crossed is not None and _weighting_shows(cells, outcome),
+        "pooled": test.pooled,
         "adjusted": bool(contrast.covariate),
         "alpha": alpha,
         "margin": margin,

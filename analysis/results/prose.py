@@ -140,6 +140,8 @@ def _tests(data: Dataset, summary: dict[str, Any], tested: list[Row]) -> list[st
         for row in tested
         if row["equivalence"]
     ]
+    if any(row["pooled"] for row in tested):
+        sentences.append("Where a level pooled several conditions, they were weighted equally.")
     if any(row["unit"] == "seconds" for row in tested):
         sentences.append("Times include watching, and were tested as logarithms.")
     if sum(row["p_holm"] is not None for row in tested) > 1:

@@ -102,6 +102,21 @@ def contrast(
         str | None,
         typer.Option(metavar="VALUE", help="An answer such as 'unsure', to be tested apart."),
     ] = None,
+    undecided_score: Annotated[
+        float | None, typer.Option(help="What 'can't tell' scores. By default chance, if known.")
+    ] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=VALUE", help="Keep these rows. a+b keeps both. Repeat it."),
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CODE", help="A missing answer's code: -99, or age=999. Repeat it."),
+    ] = None,
+    genuine: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VALUE", help="A true value that looks like such a code. Repeat it."),
+    ] = None,
     against: Annotated[
         float | None, typer.Option(help="Test each level against chance, or another value.")
     ] = None,
@@ -173,6 +188,10 @@ def contrast(
         trial=trial,
         success=success,
         undecided=undecided,
+        undecided_score=undecided_score,
+        where=where or (),
+        missing=missing or (),
+        genuine=genuine or (),
         against=against,
         by=by,
         by_levels=by_levels or (),

@@ -42,6 +42,7 @@ def study(seed, term, *, people=48, trials=12, items=6, design="arms", binary=Tr
     person, trial, level = np.indices((people, trials, count)).reshape(3, -1)
     own = {"arms": person, "twice": level, "rotated": person + trial, "nested": trial % items}
     seen = (level == own[design] % count) & (rng.random(len(level)) >= more.get("missing", 0))
+    seen &= (person % 5 > 0) | (trial + 6 * level < more.get("stop", np.inf))
     person, trial, level = person[seen], trial[seen], level[seen]
     x = rng.normal(size=people).round(1)[person]
     if term.x == "trend":
@@ -108,6 +109,9 @@ LAYOUTS = [
     {"items": 1, "missing": 0.2},
     {"parts": "people", "missing": 0.3, "undecided": 0.2},
     {"parts": "items", "items": 12},
+    {"parts": "people", "items": 12, "missing": 0.75, "people": 70},
+    {"design": "nested", "items": 12, "stop": 5},
+    {"design": "twice", "stop": 9},
     {"parts": "trials", "design": "twice", "missing": 0.03},
     {"parts": "people", "design": "rotated", "binary": False},
     {"parts": "people", "items": 1, "trials": 1, "binary": False},

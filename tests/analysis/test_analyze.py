@@ -4,12 +4,14 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from rightreason.analysis.analyze import analyze
 from rightreason.analysis.coding import read_coding_sheets, write_coding_sheet
 from rightreason.analysis.contrast import contrast
+from rightreason.analysis.dataset import load_dataset
 from rightreason.analysis.export import export
 from rightreason.analysis.planning.freeze import freeze
 from rightreason.app.field.simulation import simulate
@@ -66,6 +68,10 @@ def controlled(originals, tmp_path):
     return shutil.copytree(originals / "controlled", tmp_path / "controlled")
 
 
+def with_scores(trials):
+    return trials.assign(score=np.where(trials["chose"], trials["correct"], 0.5).astype(float))
+
+
 def shown_text(path):
     return re.sub(r'src="[^"]*"|<style>.*</style>', "", path.read_text("utf-8"), flags=re.S)
 
@@ -110,7 +116,7 @@ def test_everything_made_from_simulated_people_says_so(controlled, tmp_path):
     people = pd.read_csv(out / "export" / "data" / "study-participants_data.csv")
     finished = trials["participant"].isin(people.query("status == 'completed'")["participant"])
     judged = trials[finished].query("block == 'second' and not null_trial")
-    right = judged.astype({"correct": float}).pivot_table("correct", "pair", "arm").mean()
+    right = with_scores(judged).pivot_table("score", "pair", "arm").mean()
     lost = flow.set_index("arm")["dropout"]
     least = right * (1 - lost)
     assert results.summary["dropout_bounds"] == pytest.approx(
@@ -124,8 +130,8 @@ def test_everything_made_from_simulated_people_says_so(controlled, tmp_path):
 def test_the_export_gives_the_reports_result_and_descriptions(controlled, tmp_path):
     results = analyze(controlled, simulated=True)
     export(controlled, tmp_path, simulated=True)
-    trials = pd.read_csv(tmp_path / "data" / "study-trials_data.csv")
-    first = trials.query("block == 'first' and not null_trial").groupby("participant")["correct"]
+    trials = with_scores(pd.read_csv(tmp_path / "data" / "study-trials_data.csv"))
+    first = trials.query("block == 'first' and not null_trial").groupby("participant")["score"]
     trials = trials.query("included and block == 'second'").join(
         first.mean().rename("first"), on="participant"
     )
@@ -143,11 +149,11 @@ def test_the_export_gives_the_reports_result_and_descriptions(controlled, tmp_pa
 
     sham, keyed = trials[trials["arm"] == "sham"], keyed[keyed["arm"] == "sham"]
     row = results.tables["accuracy"].set_index("condition").loc["second, sham"]
-    assert row.accuracy == pytest.approx((keyed["choice"] == "control").mean())
+    assert row.accuracy == pytest.approx(keyed.groupby("pair")["score"].mean().mean())
     assert row.unsure == pytest.approx((keyed["choice"] == "unsure").mean())
     picked = sham.loc[sham["null_trial"], "choice"].isin(["first", "second"])
     assert row.false_alarms == pytest.approx(picked.mean())
-    decided = keyed[keyed["choice"] != "unsure"]
+    decided = keyed[keyed["chose"]]
     brier = ((decided["confidence"] / 100 - decided["correct"]) ** 2).mean()
     assert results.tables["confidence"]["brier"].iloc[-1] == pytest.approx(brier)
 
@@ -258,8 +264,10 @@ def test_ratings_factors_and_every_kind_of_question(tmp_path):
     take_part(folder, 12, lambda n, page: ranked, lambda _, page: page.trial == "motorway")
     results = analyze(folder, tmp_path / "out")
     tests = results.tables["contrasts"].set_index("name")
-    assert tests.loc["wet", ["test", "estimate"]].tolist() == ["exact McNemar test", 1]
-    assert tests.loc["wet", "p_holm"] == pytest.approx(2 / 2**12)
+    dry = load_dataset(folder).trials.query("factor_weather == 'dry'")
+    assert tests.loc["wet", "test"].startswith("t test over people")
+    assert tests.loc["wet", "estimate"] == pytest.approx(1 - with_scores(dry)["score"].mean())
+    assert tests.loc["wet", "p_holm"] < 0.001
     assert "Mann–Whitney" in tests.loc["trust", "test"] and "alike" in tests.loc["trust", "note"]
     ranks = results.tables["ratings"].query("question == 'priorities'")
     assert dict(zip(ranks["part"], ranks["mean"], strict=True)) == {

@@ -63,10 +63,7 @@ def test_levels_take_two_or_more_values_wherever_the_file_stands(tmp_path, peopl
 
 def test_levels_pool_and_columns_can_be_three_conditions(people):
     pooled = contrast(people, levels=["a+b", ["c", "d"]], **ARMS).iloc[0]
-    first = people["arm"].isin(["a", "b"])
-    assert pooled.p == pytest.approx(
-        stats.mannwhitneyu(people.score[first], people.score[~first])[1]
-    )
+    assert pooled.estimate == pytest.approx(people.groupby("arm").score.mean() @ [1, 1, -1, -1] / 2)
     wide = contrast(people, levels=["before", "score", "q1"]).iloc[0]
     assert wide.p == pytest.approx(
         stats.friedmanchisquare(people.before, people.score, people.q1)[1]
@@ -133,6 +130,16 @@ def test_choosing_is_tested_apart_from_being_right(tmp_path, answers):
     assert result["mean_a"] - result["mean_b"] == pytest.approx(result["estimate"])
     assert result["alpha"] == pytest.approx(nominal_alphas([0.25, 0.5], 0.05)[1])
     assert "weight the items equally" in text and f": {result['decision']}." in text
+
+
+def test_the_command_takes_codes_filters_and_a_score_for_undecided_answers(tmp_path):
+    said = ["right", "wrong", "unsure", "-99", "none"]
+    rows = [f"{arm},{wave},{each}" for arm in "ab" for wave in (1, 1, 2) for each in said]
+    (file := tmp_path / "t.csv").write_text("\n".join(["arm,wave,said", *rows]))
+    flags = "--outcome said --success right --condition arm --levels a b --where wave=1 "
+    flags += "--missing -99 --genuine=none --undecided-score 0.2 --json"
+    result = json.loads(run(file, file, *flags.split()))
+    assert (result["rows_a"], result["mean_a"]) == (8, pytest.approx(0.3))
 
 
 def test_the_mixed_model_says_when_it_cannot_converge(answers):

@@ -29,7 +29,7 @@ PLAN = {
         {"block": None, "interaction": '{ factor = "block", levels = ["second", "first"] }'},
         "The difference in accuracy .* was higher with “second” than with “first”",
     ),
-    "omnibus": ({"levels": ARMS}, "Accuracy differed among .*; F\\(3, "),
+    "omnibus": ({"levels": ARMS}, "Accuracy differed among .*; F\\(2.8, "),
     "change": ({"baseline": "first"}, "The change in accuracy from “first” to “second” was higher"),
     "own change": ({"levels": None, "arm": "marked-long", "baseline": "first"}, ".*“marked-long”"),
     "adjusted": ({"covariate": "first"}, ".* was higher .* each person's result in “first” "),
@@ -99,6 +99,7 @@ def test_each_estimate_is_the_one_that_the_answers_give(study):
         marked=trials["arm"].str.startswith("marked"), log=np.log(trials.seconds)
     )
     keyed = trials[~trials["null_trial"]]
+    keyed = keyed.assign(correct=keyed["correct"].astype(float).where(keyed["chose"], 0.5))
 
     def difference(rows, column, block="second"):
         cells = rows[rows["block"] == block].groupby(["marked", "pair"])[column].mean()
@@ -120,8 +121,9 @@ def test_each_estimate_is_the_one_that_the_answers_give(study):
     }
     assert tests.loc[list(expected), "estimate"].tolist() == pytest.approx(list(expected.values()))
     mixed = results.summary["mixed_model"]
-    assert mixed["low"] < np.log(0.85 / 0.15 * 0.55 / 0.45) < mixed["high"]
-    assert "logistic mixed model" in results.summary["results"]
+    # A quarter of those who are not right cannot tell, and score a half.
+    assert mixed["low"] < (0.85 - 0.45) * (1 - 0.25 / 2) < mixed["high"]
+    assert "linear mixed model" in results.summary["results"]
 
 
 def test_r_reproduces_every_planned_result_from_the_export_alone(study, tmp_path):

@@ -67,9 +67,11 @@ def test_means_and_estimate_share_their_weights_and_name_them(data):
 
 
 def test_guessers_who_answer_more_often_are_not_called_better(data):
-    summary = estimate_all(
-        judging(data, lambda t: 0.5, lambda t: np.where(marked(t), 0.97, 0.4))
-    ).summary
+    bolder = judging(data, lambda t: 0.5, lambda t: np.where(marked(t), 0.97, 0.4))
+    assert estimate_all(bolder).summary["primary"]["p"] > 0.05
+
+    strict = data.study.analysis.model_copy(update={"undecided": "wrong"})
+    summary = estimate_all(bolder.under(analysis=strict)).summary
     assert summary["primary"]["p"] < 0.05
     assert any("willingness to answer" in each for each in summary["warnings"])
     assert summary["results"].count("not shown to differ from chance") == 2
@@ -107,26 +109,28 @@ def test_the_ceiling_is_named(data):
 
 
 @pytest.mark.parametrize(
-    ("plan", "says", "warns"),
+    ("plan", "says", "advised"),
     [
-        (planned("c", PLAIN), "Accuracy was lower with “plain-long", None),
-        (planned("c", PLAIN, alternative="less"), "Accuracy was lower", None),
+        (planned("c", PLAIN), "Accuracy was lower with “plain-long", False),
+        (planned("c", PLAIN, alternative="less"), "Accuracy was lower", False),
         (
             planned("c", PLAIN, alternative="greater"),
             "was not higher .* but ran the other way",
-            None,
+            False,
         ),
-        (planned("c", block="first", margin=0.3), r"within 30 points .* tests, 90% CI", None),
-        (planned("c", block=None), "the blocks “first” and “second” pooled", "dilutes"),
-        (planned("c", outcome="trust"), "answers about .*“good”.* averaged", "hides"),
+        (planned("c", block="first", margin=0.3), r"within 30 points .* tests, 90% CI", False),
+        (planned("c", block=None), "in the block “second”", True),
+        (planned("c", outcome="trust", average=True), "answers about .*“good”.* averaged", False),
     ],
 )
-def test_a_headline_says_what_was_compared_and_which_way_it_went(data, tmp_path, plan, says, warns):
+def test_a_headline_says_what_was_compared_and_which_way_it_went(
+    data, tmp_path, plan, says, advised
+):
     study = load_study(write_designs(tmp_path, plan + "primary = true"))
     summary = estimate_all(data.under(analysis=study.analysis)).summary
     assert re.search(says, summary["headline"])
-    assert not warns or any(warns in each for each in summary["warnings"])
-    assert len(list(analysis_advice(study))) == bool(warns)
+    assert not any("dilutes" in each or "hides" in each for each in summary["warnings"])
+    assert len(list(analysis_advice(study))) == advised
 
 
 def test_stopping_after_an_unplanned_look_confirms_nothing(tmp_path):
@@ -142,11 +146,11 @@ def test_stopping_after_an_unplanned_look_confirms_nothing(tmp_path):
 
 def test_a_look_does_no_harm_to_a_study_that_runs_to_its_size(tmp_path):
     folder = designs_study(tmp_path, planned("marks", primary=True), people=0)
-    edit_study(folder, {"target = 48": "target = 8"})
+    edit_study(folder, {"target = 48": "target = 12"})
     freeze(folder)
     answer_designs(folder, 4)
     load_dataset(folder)
-    answer_designs(folder, 4)
+    answer_designs(folder, 8)
     summary = analyze(folder).summary
     assert summary["primary"]["status"] == "confirmatory"
     assert "1 unplanned look during collection" in summary["methods"]
@@ -166,12 +170,12 @@ def test_a_planned_look_says_only_go_on_or_stop(tmp_path):
     results = analyze(folder)
     primary = results.summary["primary"]
     assert results.tables["looks"].empty and results.summary["deviations"] == []
-    # Lan and DeMets's O'Brien-Fleming function has spent 0.0121 at two thirds.
+    # One more person finished after the stop, so α is spent up to 33 of 48.
     assert (primary["status"], primary["alpha"]) == (
         "confirmatory",
-        pytest.approx(0.0121, abs=2e-4),
+        pytest.approx(0.0137, abs=2e-4),
     )
-    assert "98.79% CI" in results.headline and "said to stop" in results.summary["methods"]
+    assert "98.63% CI" in results.headline and "said to stop" in results.summary["methods"]
 
 
 def test_as_planned_means_under_the_frozen_rules(designs):
