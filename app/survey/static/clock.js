@@ -13,8 +13,10 @@ let slept = 0;
 export function now() {
   const awake = performance.now();
   const grown = Date.now() - awake - gap;
-  gap += grown;
-  if (grown > LEAST_SLEEP_MS) slept += grown;
+  if (Math.abs(grown) > LEAST_SLEEP_MS) {
+    gap += grown;
+    slept += Math.max(grown, 0);
+  }
   return awake + slept;
 }
 
