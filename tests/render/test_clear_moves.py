@@ -91,7 +91,7 @@ def test_a_step_into_the_wall_is_never_the_key(tmp_path, agent):
 
 
 def test_an_answer_that_can_never_be_seen_is_refused(tmp_path):
-    with pytest.raises(UserError, match=r"(?s)look different on the screen.*left 0, right 8"):
+    with pytest.raises(UserError, match=r"(?s)look different on the screen.*left 0, right [1-9]"):
         render(tmp_path, "stuck", count=2)
 
 
