@@ -61,6 +61,8 @@ def test_copied_lines_pass_check_and_render_that_very_moment(tmp_path):
 @pytest.mark.parametrize("with_study", [True, False])
 def test_lines_for_a_new_pair_and_for_one_agent_pass_check(tmp_path, template, with_study):
     init_study(tmp_path, template)
+    # Only one of the two has hints.
+    edit_study(tmp_path, {'hints = "own"': 'hints = "own"\naccept_leaks = ["hints"]'})
     own = save_agent(random_agent(name="my agent"), tmp_path / "my agent")
     agents = {"my agent": own, PAIR[0]: load_agent(PAIR[0])}
     study = load_study(tmp_path) if with_study else None

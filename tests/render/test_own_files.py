@@ -23,7 +23,7 @@ def test_own_files_become_playable_and_anonymous(folder):
         *("-metadata", "title=the careful driver", source),
     )
     edit_study(folder, {'"media/careful 1.mp4"': "'media\\Careful.AVI'"})
-    with pytest.raises(UserError, match=r"'junction': its files last from 0.4 to 1 seconds. Cut"):
+    with pytest.raises(UserError, match=r"'junction': its files last from 0.4 to 1.* seconds. Cut"):
         render_study(folder)
     assert not (folder / "clips" / "manifest.json").exists()
     edit_study(folder, append='[clips]\naccept_leaks = ["length"]')

@@ -48,7 +48,7 @@ def test_a_shift_that_the_environment_does_not_know_is_named(tmp_path):
 @pytest.mark.parametrize("where", ["pair", "trial"])
 def test_a_declared_key_is_marked_in_the_manifest_and_the_report(tmp_path, where):
     manifest, trial, roles = rendered(
-        tmp_path, "steady", "idle", **{where: 'key = "clock.py:idle"'}
+        tmp_path, "steady", "twin", **{where: 'key = "clock.py:twin"'}
     )
     assert (roles, trial.key, trial.declared) == (["other", "declared"], "declared", True)
     assert not manifest.measurements
