@@ -42,7 +42,7 @@ class Environment:
     action_names: list[str]
     frame_rate: float
     masked: bool
-    """Its agent keeps to the action mask, if there is one. Random play always does."""
+    """It has an action mask, and its agent keeps to it. Random play always does."""
     shape: tuple[int, int] = (0, 0)
     frames_a_decision: float = 1
     on_screen: bool = False
@@ -158,10 +158,12 @@ def _sampled(environment: Environment) -> Environment:
     blame, kept = environment.blame, max(KEPT_NUMBERS // environment.layout.usual.size, FEWEST_KEPT)
     recent, filmed = deque[Floats](maxlen=kept), deque[tuple[Floats, Screen]](maxlen=kept)
     frames, screens, checksum = list[int](), list[Screen](), 0
+    has_mask = False
     for seed in range(SAMPLED_GAMES):
         game, first = GymGame(environment, seed), len(frames)
         while not game.over and len(frames) < SAMPLED_DECISIONS:
             recent.append(game.observation)
+            has_mask |= game.allowed is not None
             if not np.isfinite(game.observation).all():
                 raise blame.error("gave an observation with NaN or infinity in it.")
             film: list[Screen] | None = None if (len(frames) - first) % FILMED_EVERY else []
@@ -182,6 +184,7 @@ def _sampled(environment: Environment) -> Environment:
     return replace(
         environment,
         layout=layout,
+        masked=environment.masked and has_mask,
         shape=(height, width),
         frames_a_decision=fmean(frames),
         on_screen=len(layout.map_shape) == 2 and _is_the_screen(layout, list(filmed)),
