@@ -21,6 +21,20 @@ def confounds(study: Study) -> Problems:
     """`study` has no other problem."""
     for contrast in study.analysis.contrasts:
         yield from confounds_of(study, contrast)
+    yield from _renamed_pairs(study)
+
+
+def _renamed_pairs(study: Study) -> Problems:
+    first: dict[Hashable, str] = {}
+    for pair in study.pairs:
+        measure = (pair.measure or study.measure).model_dump_json()
+        name = first.setdefault((frozenset(pair.agents), pair.key, pair.null, measure), pair.name)
+        if name != pair.name:
+            yield Problem(
+                f"pairs[{pair.name}]",
+                f"is the pair '{name}' again, and tests would count the two as independent. "
+                f'Remove it, and give its trials pair = "{name}".',
+            )
 
 
 def confounds_of(study: Study, contrast: Contrast) -> Problems:
