@@ -124,7 +124,7 @@ def _tests(data: Dataset, summary: dict[str, Any], tested: list[Row]) -> list[st
         + (f", with participants and {row['item']}s as random factors" if row["item"] else "")
         for row in tested
     ]
-    used = listed(list(dict.fromkeys(tests)))
+    used = "; and with ".join(dict.fromkeys(tests))
     sentences = [f"Contrasts were tested at α = {summary['alpha']:g} with {used}."]
     if nouns := list(dict.fromkeys(row["item"] for row in tested if row["item"])):
         sentences.append(

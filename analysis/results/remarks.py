@@ -49,7 +49,7 @@ def on_primary(
     parts = {row["outcome"]: row for row in beside["willingness"]}
     if CHOSE in parts and CHOSEN_ACCURACY in parts:
         yield from _undecided(data, contrast, primary, parts[CHOSE], parts[CHOSEN_ACCURACY])
-    yield from _chance(primary, beside["levels_against_chance"])
+    yield from _chance(primary, beside["levels_against_chance"], parts)
     if (detection := parts.get(D_PRIME)) and detection["p"] is not None:
         unadjusted = "and without adjustment, " if primary["adjusted"] else ""
         yield Remark(
@@ -95,8 +95,9 @@ def _ceiling(primary: Row) -> Iterator[Remark]:
 def _weights(primary: Row) -> Iterator[Remark]:
     if (primary["weighted"] or primary["adjusted"]) and not primary["derived"]:
         plain = listed([amount(primary, cell["unweighted"]) for cell in primary["cells"]])
-        ways = [f"every answer weighted equally, in place of every {primary['item']},"]
-        ways = ways * bool(primary["item"]) + ["no adjustment,"] * primary["adjusted"]
+        ways = ["every answer weighted equally,"] if primary["item"] else []
+        if primary["adjusted"]:
+            ways.append("no adjustment,")
         yield Remark(f"With {' and '.join(ways)} the means were {plain}.")
     elif primary["kind"] in ("difference", "interaction") and primary["cells"][0]["by"]:
         cells = [
@@ -138,7 +139,7 @@ def _undecided(
         )
 
 
-def _chance(primary: Row, levels: list[Row]) -> Iterator[Remark]:
+def _chance(primary: Row, levels: list[Row], willing: dict[str, Row]) -> Iterator[Remark]:
     if not levels:
         return
     parts = []
@@ -153,7 +154,10 @@ def _chance(primary: Row, levels: list[Row]) -> Iterator[Remark]:
             f"{way if is_significant(row) else 'not shown to differ from'} chance{where} "
             f"({effect(row)}; chance {percent(row['chance'])}; {p_is(row['p'])}{doubt})"
         )
-    yield Remark(capital(f"{_basis(primary, levels)}{levels[0]['subject']} was {listed(parts)}."))
+    basis = _basis(willing.get(levels[0]["outcome"], primary), levels)
+    if primary["adjusted"]:
+        basis = f"without adjustment, {basis}"
+    yield Remark(capital(f"{basis}{levels[0]['subject']} was {listed(parts)}."))
     if is_significant(primary) and all(row["estimate"] <= row["null"] for row in levels):
         yield Remark(
             "In none of these conditions were people right more often than by guessing.",
@@ -161,17 +165,17 @@ def _chance(primary: Row, levels: list[Row]) -> Iterator[Remark]:
         )
 
 
-def _basis(primary: Row, levels: list[Row]) -> str:
-    """Why a level's accuracy here is not the one that the primary contrast's sentence gave."""
-    if primary["derived"]:
+def _basis(compared: Row, levels: list[Row]) -> str:
+    """Why a level's accuracy here is not the one that the sentence about `compared` gave."""
+    if compared["derived"]:
         places = {row["where"] for row in levels}
         return f"{levels[0]['where']}, " if len(places) == 1 and all(places) else ""
-    if primary["adjusted"]:
-        return "without adjustment, "
-    same = levels[0]["outcome"] != primary["outcome"] or all(
-        percent(row["estimate"]) == percent(primary["sides"].get(row["name"])) for row in levels
+    same = all(
+        percent(row["estimate"]) == percent(compared["sides"].get(row["name"])) for row in levels
     )
-    return "" if same else "with each level taken alone, on all of its own people and items, "
+    if same or compared["adjusted"]:
+        return ""
+    return "taking each level alone, with all its answers and not only those that were compared, "
 
 
 def _other_ways(primary: Row, ways: dict[str, Row]) -> Iterator[Remark]:

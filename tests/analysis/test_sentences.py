@@ -61,7 +61,7 @@ def test_means_and_estimate_share_their_weights_and_name_them(data):
     assert re.search(
         rf"\({by_pair:.1%} against \S+, agent pairs weighted equally", summary["headline"]
     )
-    assert f"in place of every agent pair, the means were {plain:.1%} and" in summary["results"]
+    assert f"every answer weighted equally, the means were {plain:.1%} and" in summary["results"]
     assert "across agent pairs weighted each equally" in summary["methods"]
     assert "declared by the researcher" in summary["methods"]
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from rightreason.analysis.analyze import analyze
+from rightreason.analysis.coding import read_coding_sheets, write_coding_sheet
 from rightreason.analysis.dataset import load_dataset
 from rightreason.analysis.planning.freeze import freeze
 from rightreason.analysis.report.numbers import number, percent
@@ -17,8 +18,9 @@ from rightreason.app.field.simulation import simulate
 from rightreason.study.load import load_study
 from rightreason.study.provenance import Origin
 from rightreason.study.spec.fielding import Exclusions
+from support.answers import side_of, take_part
 from support.designs import planned, write_designs
-from support.studies import edit_study, fake_render
+from support.studies import edit_study, fake_render, replication_study
 
 BASE = """
 title = "T"
@@ -286,3 +288,26 @@ def test_the_registered_blocks_are_the_analysed_ones(tmp_path):
     )
     simulate(tmp_path, 12)
     assert "with the blocks “m” and “n” pooled" in analyze(tmp_path, simulated=True).headline
+
+
+def test_a_level_alone_is_told_apart_from_the_same_level_in_pairs(tmp_path):
+    def script(number, page):
+        # Four people choose only in the second block, and rightly; the others always miss.
+        undecided = "unsure" if page.block == "video" else side_of(page, "control")
+        return {"robust": undecided if number < 4 else side_of(page, "overfit")}
+
+    take_part(
+        replication_study(tmp_path), 12, lambda n, page: script(n, page) if page.trial else {}
+    )
+    results = analyze(tmp_path).summary["results"]
+    assert "among those who chose was 0.0% against 0.0%" in results
+    assert re.search(r"Taking each level alone, [^.]* with “saliency” \(33\.3%", results)
+
+
+def test_a_tie_between_coders_counts_as_a_half(tmp_path):
+    take_part(replication_study(tmp_path), 4, lambda n, page: {"reasons": f"text {n}"})
+    sheet, paths = write_coding_sheet(tmp_path, tmp_path / "a.csv"), []
+    for code in ("ball", "none"):
+        paths.append(tmp_path / f"{code}.csv")
+        sheet.assign(codes=code).to_csv(paths[-1], index=False)
+    assert set(read_coding_sheets(tmp_path, paths).counts["share"]) == {0.5}
