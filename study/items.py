@@ -61,8 +61,7 @@ class ItemSheet(NamedTuple):
 def read_items(path: Path) -> ItemSheet:
     label, table = _read(path)
     columns, doubts = table.columns | table.others, []
-    names = (*VALUE_COLUMNS, *(() if label in LABEL_COLUMNS else _FURTHER_VALUES), label)
-    value = next(name for name in names if name in table.columns)
+    value = next(name for name in (*_value_columns(label), label) if name in table.columns)
     for row, code, text in zip(table.rows, columns[value], columns[label], strict=True):
         if not (code and text):
             lacking = "value" if text else label
@@ -91,14 +90,17 @@ def _read(path: Path) -> tuple[str, Columns]:
     """The table, under the first name for its statements that it has."""
     faults = []
     for label in (*LABEL_COLUMNS, *_FURTHER_LABELS):
-        known = (*VALUE_COLUMNS, *REVERSE_COLUMNS)
-        known += () if label in LABEL_COLUMNS else _FURTHER_VALUES
+        known = (*_value_columns(label), *REVERSE_COLUMNS)
         try:
             optional = [name for name in known if name != label]
             return label, read_columns(path, [label], optional, others=True)
         except NoColumnError as fault:
             faults.append(fault)
     raise faults[0]
+
+
+def _value_columns(label: str) -> tuple[str, ...]:
+    return VALUE_COLUMNS if label in LABEL_COLUMNS else (*VALUE_COLUMNS, *_FURTHER_VALUES)
 
 
 def _letters(header: str) -> str:

@@ -30,9 +30,10 @@ from rightreason.db.records import Records
 from rightreason.db.versions import Version
 from rightreason.study.checks.confounds import confounds
 from rightreason.study.checks.problem import refuse
+from rightreason.study.checks.ratings import rating_problems
 from rightreason.study.errors import UserError
 from rightreason.study.files import write_text
-from rightreason.study.load import STUDY_FILE, load_study
+from rightreason.study.load import STUDY_FILE, item_sheets, load_study
 from rightreason.study.manifest import Manifest, load_manifest, verify_clips
 from rightreason.study.outcomes import built_in, is_binary, margin_of
 from rightreason.study.spec.analysis import ACCURACY, Contrast
@@ -77,7 +78,8 @@ def freeze(folder: Path | str, *, database: str | None = None) -> Preregistratio
         raise UserError(
             "A plan needs a size. Set target under [fielding]; `power` helps to choose."
         )
-    refuse(folder / STUDY_FILE, list(confounds(study)) or rehearse(folder, study, manifest, target))
+    problems = [*confounds(study), *rating_problems(study, item_sheets(folder))]
+    refuse(folder / STUDY_FILE, problems or rehearse(folder, study, manifest, target))
     power = planned_power(study, load_last_run(folder, primary))["sentence"]
     completed, looks = _so_far(folder, database, Version(study, manifest).id)
     frozen = Preregistration(

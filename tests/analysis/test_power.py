@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -212,3 +213,11 @@ def test_a_pilot_replaces_the_guesses_but_not_the_effect_or_a_flag(designs):
     assert right.accuracy_b == pytest.approx(0.45, abs=0.08) and right.person_sd == 2
     assert right.accuracy_a - right.accuracy_b == pytest.approx(0.226)
     assert "48 people in the pilot" in power(designs, pilot=designs, runs=20).summary["advice"][-1]
+
+
+def test_a_pilot_is_read_from_the_database_that_is_named(designs, tmp_path):
+    write_designs(designs, planned("clear", primary=True, effect=1, **OPINION))
+    folder = shutil.copytree(designs, tmp_path / "study")
+    url = f"sqlite:///{(folder / 'responses.db').rename(tmp_path / 'elsewhere.db')}"
+    found = power(folder, pilot=folder, database=url, runs=20)
+    assert "48 people in the pilot" in found.summary["advice"][-1]

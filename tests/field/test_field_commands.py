@@ -149,5 +149,6 @@ def test_commands_read_the_database_that_the_variable_names(tmp_path, monkeypatc
         finished(field_of(database))
     assert describe_current(folder, url).startswith("version v1 ")
     assert describe_current(folder, url) in " ".join(run("check", folder).stdout.split())
-    assert "RIGHTREASON_DATABASE" in str(run("demo", tmp_path / "demo").exception)
+    with pytest.raises(UserError, match="RIGHTREASON_DATABASE"):
+        run("demo", tmp_path / "demo")
     assert not (tmp_path / "demo").exists()
