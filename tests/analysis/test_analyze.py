@@ -94,7 +94,8 @@ def test_the_papers_margins_give_the_papers_percentages(paper, tmp_path, cli):
     page = shown_text(out / "report.html")
     assert results["headline"].startswith("Accuracy was higher with “saliency”")
     assert results["headline"] in page and "imulated" not in page
-    assert "&lt;script&gt;alert(1)&lt;/script&gt;{{ 7*7 }}" in page and "<script" not in page
+    assert "alert(1)" not in page and "<script" not in page
+    assert f"'{HOSTILE}" in set(pd.read_csv(out / "free-text.csv")["text"])
     assert not re.search(r"https?://|worker-", page)
     assert (out / "figures" / "choices.pdf").read_bytes().startswith(b"%PDF")
     assert r"18 (58.1\%)" in (out / "tables" / "choices.tex").read_text("utf-8")
