@@ -176,7 +176,7 @@ class Candidates(NamedTuple):
 def _breaks(game: Game, traced: Arrays, start: int) -> NDArray[np.intp]:
     """The game's frames that pass before each decision. A game fills whole frames of video."""
     breaks = np.zeros(len(traced["seed"]), np.intp)
-    for first in np.flatnonzero(np.diff(traced["seed"])) + 1:
+    for first in (np.flatnonzero(np.diff(traced["seed"])) + 1).tolist():
         played, start = traced["frames"][start:first].sum(), first
         breaks[first] = -played % game.stride + break_frames(game) * game.stride
     return breaks

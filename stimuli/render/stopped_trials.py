@@ -68,9 +68,9 @@ def _search(
             chosen = balanced(stops, trials, offered, feedback)
             if not (failed := _unseen(cache, chosen or [], offered)):
                 break
-            for game, step, *_ in failed:
-                unseen[game.seed].add(step)
-                choices[game.seed] = game.choices(offered, unseen[game.seed])
+            for stop in failed:
+                unseen[seed := stop.game.seed].add(stop.step)
+                choices[seed] = stop.game.choices(offered, unseen[seed])
         if chosen:
             break
         if games == rule.candidates:
