@@ -167,6 +167,8 @@ def _looks(data: Dataset, summary: dict[str, Any], alpha: float) -> list[str]:
     stopped = looks and looks[-1]["decision"] == "stop"
     if stopped and data.participants["finish_order"].count() > looks[-1]["completed"]:
         sentences.append("Those who finished after that are analysed too.")
+    if stopped:
+        sentences.append("An estimate after an early stop tends to be too large.")
     return [*sentences, f"The α in force here is {alpha:.3g}, and intervals are widened to match."]
 
 

@@ -92,6 +92,8 @@ def reproduced(folder):
 
 def test_a_block_in_which_the_arms_saw_the_same_is_left_out(designs):
     write_designs(designs, planned("any", block=None, primary=True) + planned("named"))
+    freeze(designs)
+    assert "“first”" not in (designs / "preregistration.md").read_text("utf-8").split("## Tests")[1]
     results = analyze(designs)
     unnamed, named = results.tests["contrasts"]
     assert (unnamed["estimate"], unnamed["p"]) == (named["estimate"], named["p"])
