@@ -133,8 +133,8 @@ def contrast(
     cells = Cells.read(
         data, [*answered, *others], [*filters], export.COLUMNS, decimal, sheet, encoding
     )
-    for column, value in filters.items():
-        cells.keep_where(cells.named(column) or column, value)
+    for name, value in filters.items():
+        cells.keep_where(cells.named(name) or name, value)
     if condition:
         cells.keep_levels(condition, names, "condition")
     second = _second_levels(cells, by, by_levels) if by else ()

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import special
 
 from rightreason.analysis.inference.comparison import Comparison
+from rightreason.analysis.inference.mixed import mixed_model
 from rightreason.analysis.inference.term import Term
 
 ALPHA = 0.05
@@ -120,6 +121,12 @@ def main() -> None:
     for name, people, trials, (rows, term, values, binary) in cases(np.random.default_rng(0), runs):
         p = Comparison.of(rows, term).p_values(values, "two-sided", binary=binary)
         print(f"| {name} | {people} | {trials} | {np.mean(p < ALPHA):.1%} |", flush=True)
+    rng = np.random.default_rng(0)
+    rows, term, values, _ = main_effect(rng, runs // 10, (20, 20, 8, 20), 8, binary=True)
+    values[rng.random(values.shape) < 0.2] = 0.5
+    fits = [mixed_model(rows, column, term, binary=True) for column in values.T]
+    rate = np.mean([fit.p < ALPHA for fit in fits if fit.p is not None])
+    print(f"| mixed model, main effect, 20% undecided | 20 + 20 + 8 + 20 | 8 | {rate:.1%} |")
 
 
 if __name__ == "__main__":

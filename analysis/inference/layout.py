@@ -134,7 +134,7 @@ class Layout:
     ) -> np.ndarray:
         """The rows of units that lack a level, if this `share` of them have every level."""
         seen = seen_in(units[self.kept], level[self.kept], (units.max(initial=0) + 1, count))
-        everywhere = seen.all(axis=1)
+        everywhere = seen.sum(axis=1) == count
         return ~everywhere[units] & (everywhere.sum() >= share * seen.sum(axis=0).min())
 
     def _among_matched(self, unmatched: np.ndarray, groups: np.ndarray) -> np.ndarray:
