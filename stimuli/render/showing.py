@@ -79,14 +79,16 @@ def plan_showings(
 def _summaries(
     study: Study, cache: TaskCache, casts: Mapping[Slot, tuple[Player, ...]]
 ) -> dict[Slot, Footage]:
-    """All of a trial's agents and summaries draw on games with the same seeds."""
+    """A trial's summaries draw on games with the same seeds, unless an agent is there twice."""
     wanted = {}
     for slot, cast in casts.items():
         view = study.view(slot.view)
         # Without an overlay, all that a summary adds is its choice, so that is what a sham lacks.
         method = "random" if view.sham and not view.overlay else view.summary or ""
         players = cast if method == "disagreements" else (cast[slot.side],)
-        wanted[slot] = _wanted(study, slot, method, players)
+        # Two equal clips would show that the trial is null.
+        is_repeat = cast[slot.side].name in [each.name for each in cast[: slot.side]]
+        wanted[slot] = _wanted(study, slot, method, players, *([slot.side] if is_repeat else []))
     summaries = summarise(cache, wanted)
     return {
         slot: _footage(each[slot.side if len(each) > 1 else 0]) for slot, each in summaries.items()

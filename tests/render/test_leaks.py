@@ -210,3 +210,11 @@ def test_check_refuses_a_trial_whose_key_has_been_shown(tmp_path):
     designs_study(tmp_path, {'["edited"]': '["edited", "move-1"]'}, rendered=False)
     (problem,) = check_study(tmp_path).problems
     assert "whose key 'predict' has shown" in problem.message
+
+
+def test_one_agent_on_both_sides_is_summarised_from_other_games(tmp_path):
+    views = {"top": 'summary = "highlights"'}
+    clock_study(tmp_path, "steady", "steady", pair="null = true", views=views)
+    manifest = render_study(tmp_path).manifest
+    sides = manifest.trials["trial"].stimuli
+    assert len({manifest.clips[side.clips["top"]].origin.seed for side in sides}) == 2
