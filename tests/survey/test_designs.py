@@ -238,7 +238,7 @@ def test_a_doubtful_number_is_asked_again(field):
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 def test_simulated_people_meet_every_addition(tmp_path, request, kind):
     url = request.getfixturevalue("postgres").new_database() if kind == "postgresql" else None
-    assert simulate(designs_study(tmp_path), 48, seed=2, database=url).completed == 48
+    assert simulate(designs_study(tmp_path), 96, seed=2, database=url).completed == 96
     with Records.open(tmp_path, url, simulated=True) as records:
         stored, people = list(records.responses()), records.participants()
     assert sum(each.timeouts for each in people) == sum(
