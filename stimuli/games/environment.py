@@ -170,8 +170,9 @@ def _sampled(environment: Environment) -> Environment:
             game.act(game.random_action(), film)
             if film:
                 filmed.append((recent[-1], film[0]))
-                screens += [film[0], film[-1]]
+                screens.append(film[0])
             frames.append(game.frames - game.over * environment.stride)
+        screens.append(game.render())  # A short game would otherwise show only its start.
         checksum ^= game.__deepcopy__({}).checksum
         if len(frames) >= SAMPLED_DECISIONS:
             break
