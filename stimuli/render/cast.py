@@ -53,7 +53,8 @@ def _edits_the_score(study: Study) -> bool:
     edits = [
         measure.edit for measure in (study.measure, *(p.measure for p in study.pairs)) if measure
     ]
-    edits += [edit for each in (*study.trials, *study.views.values()) for edit in each.edits]
+    edits += [edit for trial in study.trials for edit in trial.edits]
+    edits += [edit for view in study.views.values() for edit in view.edits]
     return SCORE_EDIT in edits
 
 
