@@ -1,9 +1,12 @@
 """Where an Atari game draws its score and its lives, found by rewriting its memory."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import product
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -33,7 +36,21 @@ class Cover(NamedTuple):
     colour: tuple[int, ...] = (0, 0, 0)
 
 
+@contextmanager
+def _muted() -> Iterator[None]:
+    """Some rewrites crash the game, and ALE's C++ then prints "Illegal Instruction!"."""
+    errors = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(errors, 2)
+        os.close(errors)
+
+
 @cache
+@_muted()
 def find_scoreboard(rom: str) -> dict[str, Cover]:
     """A cover for each of "score" and "lives" that the game keeps on its screen."""
     ale, random = console(rom), np.random.default_rng(0)
