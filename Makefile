@@ -35,4 +35,5 @@ install: .venv/installed
 .typing:
 	mkdir -p .typing/rightreason
 	ln -s ../../api/__init__.py .typing/rightreason/__init__.py
+	ln -s ../../api/__init__.pyi .typing/rightreason/__init__.pyi
 	for folder in $(FOLDERS); do ln -s ../../$$folder .typing/rightreason/$$folder; done

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rightreason.analysis.analyze import analyze
 from rightreason.app.field.simulation import simulate
-from rightreason.stimuli.render import render_study
+from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.progress import Progress, silent
 from rightreason.study.templates import init_study
 

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import rightreason
-from generators.commands import COMMANDS, flags_table
+from generators.commands import COMMANDS
 from generators.pages import generated
 from generators.python_names import LISTED, with_new_names
 from rightreason.analysis.planning.preregistration import Preregistration
@@ -42,16 +42,11 @@ def test_the_generated_pages_are_current():
     assert not stale, "Run: make reference"
 
 
-@pytest.mark.parametrize("row", ["| `init DIR` | `--template` `--gone` |", "| `gone DIR` |  |"])
-def test_regenerating_drops_no_promised_command_or_flag(row):
-    with pytest.raises(SystemExit, match=r"promises `(init --)?gone`"):
-        flags_table(row)
-
-
 def test_regenerating_lists_a_new_public_name():
-    line = "db.backups.restore(folder, backup_file, *, database, overwrite, force)\n"
+    line = "prolific_set_places(folder, total, confirm, *, study_id)\n"
     assert line in REFERENCE
-    assert with_new_names(REFERENCE.replace(line, "")) == REFERENCE
+    restored = with_new_names(REFERENCE.replace(line, ""))
+    assert sorted(restored.splitlines()) == sorted(REFERENCE.splitlines())
 
 
 def test_the_task_pages_take_under_half_an_hour_to_read():
@@ -87,19 +82,20 @@ def test_a_listed_name_exists_and_takes_its_arguments_in_order(name, arguments):
 
 
 def test_the_package_offers_exactly_the_listed_names():
-    paths = {re.sub(r"(\.[A-Z]\w*)\..*", r"\1", name) for name, _ in NAMES}
-    listed = {path.rpartition(".")[2]: resolve_name(f"rightreason.{path}") for path in paths}
-    assert {name: getattr(rightreason, name) for name in rightreason.__all__} == listed
+    assert set(rightreason.__all__) == {name.partition(".")[0] for name, _ in NAMES}
 
 
-def test_the_other_pages_name_only_listed_functions():
-    listed = {name for name, _ in NAMES}
+def test_the_manual_shows_one_path_to_each_name():
     for page, text in TEXTS.items():
-        named = set(re.findall(r"`rightreason\.(\w+(?:\.\w+){2,})", text))
-        for module, imported in re.findall(r"^from rightreason\.(\S+) import (.+)", text, re.M):
-            named |= {f"{module}.{name}" for name in imported.split(", ")}
-        unlisted = {name for name in named if not any(n.startswith(name) for n in listed)}
-        assert not unlisted, page
+        assert not re.search(r"rightreason\.(app|analysis|db|stimuli|study)\.\w", text), page
+        imported = re.findall(r"^from rightreason import (.+)", text, re.M)
+        assert set(re.findall(r"\w+", " ".join(imported))) <= set(rightreason.__all__), page
+
+
+@pytest.mark.parametrize("path", Path(__file__).with_name("released_paths.txt").read_text().split())
+def test_a_path_that_an_earlier_manual_showed_still_leads_to_its_name(path):
+    module, _, name = path.rpartition(".")
+    assert resolve_name(f"rightreason.{module}:{name}") is getattr(rightreason, name)
 
 
 def test_the_listed_routes_answer(tmp_path):

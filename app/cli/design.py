@@ -69,7 +69,7 @@ def check(folder: StudyFolder, as_json: AsJson = False, database: Database = Non
     Example: rightreason check my-study
     """
     from rightreason.db.current import describe_current
-    from rightreason.stimuli.render import check_study
+    from rightreason.stimuli.render.check import check_study
     from rightreason.study.checks.problem import refuse
     from rightreason.study.duration import estimated_minutes
     from rightreason.study.load import STUDY_FILE
@@ -121,7 +121,7 @@ def render(
 
     Example: rightreason render my-study
     """
-    from rightreason.stimuli.render import render_study
+    from rightreason.stimuli.render.pipeline import render_study
     from rightreason.study.manifest import manifest_path
     from rightreason.study.spec.stimuli import MERITS
 

@@ -89,10 +89,10 @@ def strong(
 
     Example: rightreason paper strong --out strong
     """
-    from rightreason.stimuli.explain.attention import PaperSettings, strong_agents
+    from rightreason.stimuli.explain.attention import Showing, strong_agents
 
     with progress_bars() as progress:
-        showing = PaperSettings(steps, seed, palette, device, progress)
+        showing = Showing(steps, seed, palette, device, progress)
         written = strong_agents(agents or [], folder, showing, start)
     _finish(written)
 
@@ -110,12 +110,10 @@ def weak(
 
     Example: rightreason paper weak --out weak
     """
-    from rightreason.stimuli.explain.attention import PaperSettings, weak_agents
+    from rightreason.stimuli.explain.attention import Showing, weak_agents
 
     with progress_bars() as progress:
-        written = weak_agents(
-            agents or [], folder, PaperSettings(steps, seed, palette, device, progress)
-        )
+        written = weak_agents(agents or [], folder, Showing(steps, seed, palette, device, progress))
     _finish(written)
 
 
@@ -138,7 +136,7 @@ def learning(
     from rightreason.stimuli.explain import attention
 
     with progress_bars() as progress:
-        showing = attention.PaperSettings(steps, seed, palette, device, progress)
+        showing = attention.Showing(steps, seed, palette, device, progress)
         written = attention.learning(agents or [], folder, showing, start)
     _finish(written)
 

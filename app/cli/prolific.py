@@ -48,9 +48,9 @@ def draft(
 
     Example: rightreason prolific draft my-study --url https://study.example.org/ --places 100
     """
-    from rightreason.app.prolific.recruiting import draft
+    from rightreason.app.prolific.recruiting import prolific_draft
 
-    made = draft(
+    made = prolific_draft(
         folder,
         url,
         places=places,
@@ -79,9 +79,9 @@ def publish(folder: StudyFolder, study: StudyId = None, yes: Yes = False) -> Non
 
     Example: rightreason prolific publish my-study
     """
-    from rightreason.app.prolific.recruiting import publish
+    from rightreason.app.prolific.recruiting import prolific_publish
 
-    _show(publish(folder, _asking(yes), study_id=study))
+    _show(prolific_publish(folder, _asking(yes), study_id=study))
     out.print(f'Next, once people have finished: rightreason prolific settle "{folder}"')
 
 
@@ -91,9 +91,9 @@ def pause(folder: StudyFolder, study: StudyId = None) -> None:
 
     Example: rightreason prolific pause my-study
     """
-    from rightreason.app.prolific.recruiting import pause
+    from rightreason.app.prolific.recruiting import prolific_pause
 
-    _show(pause(folder, study_id=study))
+    _show(prolific_pause(folder, study_id=study))
     out.print(f'Next, to resume: rightreason prolific publish "{folder}"')
 
 
@@ -108,9 +108,9 @@ def places(
 
     Example: rightreason prolific places my-study 150
     """
-    from rightreason.app.prolific.recruiting import set_places
+    from rightreason.app.prolific.recruiting import prolific_set_places
 
-    _show(set_places(folder, total, _asking(yes), study_id=study))
+    _show(prolific_set_places(folder, total, _asking(yes), study_id=study))
 
 
 @commands.command()
@@ -125,9 +125,9 @@ def settle(
 
     Example: rightreason prolific settle my-study
     """
-    from rightreason.app.prolific.settling import settle
+    from rightreason.app.prolific.settling import prolific_settle
 
-    done = settle(
+    done = prolific_settle(
         folder, _asking(yes), out=into, study_id=study, database=database, progress=progress_lines()
     )
     out.print(f"Approved: {done.approved}\nAsked to return: {done.returns_requested}")

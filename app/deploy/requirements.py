@@ -9,8 +9,9 @@ from rightreason.study.errors import UserError
 
 # What the survey, the monitor and the commands for fieldwork import.
 LIBRARIES = (
-    *("alembic", "babel", "jinja2", "markdown-it-py", "openpyxl", "pandas", "pydantic"),
-    *("requests", "rich", "sqlalchemy", "starlette", "streamlit", "tomlkit", "typer", "uvicorn"),
+    *("alembic", "babel", "jinja2", "lazy-loader", "markdown-it-py", "openpyxl", "pandas"),
+    *("pydantic", "requests", "rich", "sqlalchemy", "starlette", "streamlit", "tomlkit", "typer"),
+    "uvicorn",
 )
 # Streamlit's, for tables, charts, maps and watching files. They would add 200 MB.
 _UNUSED = ("altair", "pyarrow", "pydeck", "watchdog")

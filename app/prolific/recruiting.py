@@ -51,7 +51,7 @@ class Draft:
     devices: tuple[str, ...]
 
 
-def draft(
+def prolific_draft(
     folder: Path,
     url: str,
     *,
@@ -82,8 +82,9 @@ def draft(
         The draft's `standing`, its `cost` and its `link`.
 
     Example:
-        >>> rightreason.draft("paid-study", "https://study.example.org/", places=8).standing.places
+        >>> made = rightreason.prolific_draft("paid-study", "https://study.example.org/", places=8)
         [recruiter] in study.toml now names Prolific ...
+        >>> made.standing.places
         8
     """
     settings.check_address(url)
@@ -118,7 +119,7 @@ def draft(
         return Draft(_standing(listing, study), cost, wanted["external_study_url"], minutes, shown)
 
 
-def publish(folder: Path, confirm: Confirm, *, study_id: str | None = None) -> Standing:
+def prolific_publish(folder: Path, confirm: Confirm, *, study_id: str | None = None) -> Standing:
     """Publish the draft, or start a paused study again, if `confirm` accepts the cost.
 
     Args:
@@ -130,9 +131,9 @@ def publish(folder: Path, confirm: Confirm, *, study_id: str | None = None) -> S
         The study's `status`, `places` and `reward` on Prolific.
 
     Example:
-        >>> _ = rightreason.draft("paid-study", "https://study.example.org/", places=8)
+        >>> _ = rightreason.prolific_draft("paid-study", "https://study.example.org/", places=8)
         [recruiter] in study.toml now names Prolific ...
-        >>> rightreason.publish("paid-study", confirm=lambda cost: True).status
+        >>> rightreason.prolific_publish("paid-study", confirm=lambda cost: True).status
         'ACTIVE'
     """
     study = load_study(folder)
@@ -146,7 +147,7 @@ def publish(folder: Path, confirm: Confirm, *, study_id: str | None = None) -> S
         return _standing(prolific.transition(listing.id, _WAYS_TO_START[listing.status]), study)
 
 
-def pause(folder: Path, *, study_id: str | None = None) -> Standing:
+def prolific_pause(folder: Path, *, study_id: str | None = None) -> Standing:
     """Stop Prolific from sending newcomers. The survey stays open for those on their way.
 
     Args:
@@ -157,10 +158,10 @@ def pause(folder: Path, *, study_id: str | None = None) -> Standing:
         The study's `status`, `places` and `reward` on Prolific.
 
     Example:
-        >>> _ = rightreason.draft("paid-study", "https://study.example.org/", places=8)
+        >>> _ = rightreason.prolific_draft("paid-study", "https://study.example.org/", places=8)
         [recruiter] in study.toml now names Prolific ...
-        >>> _ = rightreason.publish("paid-study", confirm=lambda cost: True)
-        >>> rightreason.pause("paid-study").status
+        >>> _ = rightreason.prolific_publish("paid-study", confirm=lambda cost: True)
+        >>> rightreason.prolific_pause("paid-study").status
         'PAUSED'
     """
     study = load_study(folder)
@@ -171,7 +172,7 @@ def pause(folder: Path, *, study_id: str | None = None) -> Standing:
         return _standing(listing, study)
 
 
-def set_places(
+def prolific_set_places(
     folder: Path, total: int, confirm: Confirm, *, study_id: str | None = None
 ) -> Standing:
     """Set the total of places. Once published it can only rise, if `confirm` accepts the cost.
@@ -186,9 +187,9 @@ def set_places(
         The study's `status`, `places` and `reward` on Prolific.
 
     Example:
-        >>> _ = rightreason.draft("paid-study", "https://study.example.org/", places=8)
+        >>> _ = rightreason.prolific_draft("paid-study", "https://study.example.org/", places=8)
         [recruiter] in study.toml now names Prolific ...
-        >>> rightreason.set_places("paid-study", 12, confirm=lambda cost: True).places
+        >>> rightreason.prolific_set_places("paid-study", 12, confirm=lambda cost: True).places
         12
     """
     study = load_study(folder)

@@ -47,7 +47,7 @@ class Settlement:
     file: Path
 
 
-def settle(
+def prolific_settle(
     folder: Path,
     confirm: Confirm,
     *,
@@ -72,10 +72,10 @@ def settle(
         What was `approved`, the `returns_requested`, the `bonuses_sent`, and any `failures`.
 
     Example:
-        >>> _ = rightreason.draft("paid-study", "https://study.example.org/", places=8)
+        >>> _ = rightreason.prolific_draft("paid-study", "https://study.example.org/", places=8)
         [recruiter] in study.toml now names Prolific ...
-        >>> _ = rightreason.publish("paid-study", confirm=lambda cost: True)
-        >>> len(rightreason.settle("paid-study", confirm=lambda sums: True).failures)
+        >>> _ = rightreason.prolific_publish("paid-study", confirm=lambda cost: True)
+        >>> len(rightreason.prolific_settle("paid-study", confirm=lambda sums: True).failures)
         0
     """
     folder, study = Path(folder), load_study(folder)

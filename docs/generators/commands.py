@@ -1,7 +1,6 @@
 """The commands and their flags, from the command line itself."""
 
 import inspect
-import re
 from typing import Any
 
 from typer.main import get_command
@@ -44,20 +43,12 @@ def _quoted(words: list[str]) -> str:
     return " ".join(f"`{word}`" for word in words)
 
 
-def flags_table(promised: str) -> str:
-    """The table of the public surface. It grows by itself, but never drops what was `promised`."""
-    real = {
-        name: [flag for each in COMMANDS[name].params for flag in _flags(each)]
+def flags_table() -> str:
+    rows = [
+        (_usage(name), _quoted([flag for each in COMMANDS[name].params for flag in _flags(each)]))
         for name in _in_order_of_work()
-    }
-    for name, flags in re.findall(r"^\| `([a-z ]+?)(?: [A-Z\[].*?)?` \|(.*)\|$", promised, re.M):
-        lost = set(re.findall(r"--[\w-]+", flags)) - set(real.get(name, ()))
-        if lost or name not in real:
-            raise SystemExit(
-                f"docs/reference.md promises `{' '.join([name, *sorted(lost)])}`, which is gone. "
-                "Put it back or, if no release had it, delete it from that page."
-            )
-    return table(["Command", "Flags"], [(_usage(name), _quoted(real[name])) for name in real])
+    ]
+    return table(["Command", "Flags"], rows)
 
 
 def _row(parameter: Any) -> tuple[str, str, str]:

@@ -24,7 +24,7 @@ def generated() -> dict[Path, str]:
         DOCS / "reference/settings.md": keys_page(schema),
         DOCS / "reference/commands.md": commands_page(),
         DOCS / "reference/python.md": python_page(promised),
-        surface: with_part(promised, flags_table(promised)),
+        surface: with_part(promised, flags_table()),
         designs: with_part(
             designs.read_text(encoding="utf-8"), table(["Template", "Design"], templates)
         ),

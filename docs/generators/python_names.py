@@ -5,13 +5,14 @@ import re
 import textwrap
 from collections.abc import Iterator
 from itertools import takewhile
+from operator import attrgetter
 from typing import Any
 
 import rightreason
 from generators.markup import page, prose, table
 
-LISTED = re.compile(r"^([a-z]+(?:\.\w+)+)(?:\((.*?)\))?$", re.M | re.S)
-"""A line of the public surface: a path, and the arguments that are promised."""
+LISTED = re.compile(r"^(\w+(?:\.\w+)?)(?:\((.*?)\))?$", re.M | re.S)
+"""A line of the public surface: a name, and the arguments that are promised."""
 
 
 def _wrapped(line: str) -> str:
@@ -40,18 +41,20 @@ def _default(value: Any) -> str:
     return f"={value!r}" if isinstance(value, str | int | float | tuple | None) else "=..."
 
 
-def _kinship(one: str, other: str) -> int:
-    parts = zip(one.split("."), other.split("."), strict=False)
+def _kinship(*names: str) -> int:
+    """How much of their modules' paths two public names share."""
+    paths = (attrgetter(name)(rightreason).__module__.split(".") for name in names)
+    parts = zip(*paths, strict=False)
     return len([*takewhile(lambda pair: pair[0] == pair[1], parts)])
 
 
 def with_new_names(surface: str) -> str:
     """The public surface, with each name that it lacks after its nearest neighbour."""
-    for name, module in rightreason._MODULES.items():
-        path, lines = f"{module}.{name}", list(LISTED.finditer(surface))
-        if not any(f"{line[1]}.".startswith(f"{path}.") for line in lines):
-            end = max(reversed(lines), key=lambda line: _kinship(line[1], path)).end()
-            added = _wrapped(path + _arguments(getattr(rightreason, name), defaults=False))
+    for name in rightreason.__all__:
+        lines = list(LISTED.finditer(surface))
+        if not any(line[1].partition(".")[0] == name for line in lines):
+            end = max(reversed(lines), key=lambda line: _kinship(line[1], name)).end()
+            added = _wrapped(name + _arguments(getattr(rightreason, name), defaults=False))
             surface = f"{surface[:end]}\n{added}{surface[end:]}"
     return surface
 
@@ -79,13 +82,6 @@ def python_page(surface: str) -> str:
     ]
     for title, block in re.findall(r"^### ([^\n]*)\n\n```text\n(.*?)```", surface, re.M | re.S):
         parts.append("## " + re.sub(r"\[(.*?)\]\(.*?\)", r"\1", title))
-        names: dict[str, Any] = {}
-        for path, _ in LISTED.findall(block):
-            *_, owner, name = path.split(".")
-            if owner[0].isupper():
-                names[f"{owner}.{name}"] = getattr(getattr(rightreason, owner), name)
-            else:
-                names[name] = getattr(rightreason, name)
-        for name, thing in names.items():
-            parts += _described(name, thing)
+        for name, _ in LISTED.findall(block):
+            parts += _described(name, attrgetter(name)(rightreason))
     return page("Python", *parts)

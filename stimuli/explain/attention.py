@@ -37,7 +37,7 @@ SEARCH_STEPS = 5_000
 
 
 @dataclass(frozen=True)
-class PaperSettings:
+class Showing:
     """The settings that the three experiments share.
 
     Args:
@@ -63,13 +63,11 @@ class PaperSettings:
         check_steps(self.steps)
 
 
-Showing = PaperSettings
-"""Its released name."""
-USUAL = PaperSettings()
+USUAL = Showing()
 
 
 def strong_agents(
-    agents: Agents, out: str | Path, showing: PaperSettings = USUAL, start: int = 100
+    agents: Agents, out: str | Path, showing: Showing = USUAL, start: int = 100
 ) -> list[Path]:
     """What each agent's actor and critic attend to. With no agents: the bundled experts.
 
@@ -96,7 +94,7 @@ def strong_agents(
     return _write(Path(out), panels, showing)
 
 
-def weak_agents(agents: Agents, out: str | Path, showing: PaperSettings = USUAL) -> list[Path]:
+def weak_agents(agents: Agents, out: str | Path, showing: Showing = USUAL) -> list[Path]:
     """The decisions that lead up to each agent's first lost life or point.
 
     Args:
@@ -124,7 +122,7 @@ def weak_agents(agents: Agents, out: str | Path, showing: PaperSettings = USUAL)
 
 
 def learning(
-    agents: Agents, out: str | Path, showing: PaperSettings = USUAL, start: int = 100
+    agents: Agents, out: str | Path, showing: Showing = USUAL, start: int = 100
 ) -> list[Path]:
     """Every snapshot watches the most trained one's game, and keeps a memory of its own.
 
@@ -202,9 +200,7 @@ def _steps_trained(agent: Agent) -> int:
     return agent.card.training.steps if agent.card.training else 0
 
 
-def _scored(
-    label: str, stretch: Stretch, showing: PaperSettings, viewer: Agent | None = None
-) -> Panel:
+def _scored(label: str, stretch: Stretch, showing: Showing, viewer: Agent | None = None) -> Panel:
     tapes, explained = Tapes(label), on_device(viewer or stretch.agent, showing.device)
     for done, step in enumerate(stretch.seen_by(viewer) if viewer else stretch.replay(False), 1):
         tapes.append({**perturbation(explained, step), "frames": step.frames})
@@ -213,13 +209,13 @@ def _scored(
     return Panel(label, record, record.heads)
 
 
-def _watched(stretch: Stretch, viewer: Agent, showing: PaperSettings) -> Panel:
+def _watched(stretch: Stretch, viewer: Agent, showing: Showing) -> Panel:
     card = viewer.card
     label = f"{card.training.steps:,} trained" if card.training else card.name
     return _scored(label, stretch, showing, viewer)
 
 
-def _write(folder: Path, panels: Sequence[Panel], showing: PaperSettings) -> list[Path]:
+def _write(folder: Path, panels: Sequence[Panel], showing: Showing) -> list[Path]:
     results = folder / "results.json"
     document = {"format_version": FORMAT_VERSION, "panels": [_described(p) for p in panels]}
     write_text(results, json.dumps(document, indent=2) + "\n")

@@ -11,7 +11,7 @@ from rightreason.analysis.export import export
 from rightreason.analysis.planning.design import design_of
 from rightreason.analysis.planning.freeze import freeze
 from rightreason.analysis.planning.power import power
-from rightreason.stimuli.render import check_study
+from rightreason.stimuli.render.check import check_study
 from rightreason.study.checks.confounds import confounds
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study

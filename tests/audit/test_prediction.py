@@ -10,8 +10,9 @@ from rightreason.stimuli.agents.agent import load_agent
 from rightreason.stimuli.games.edits.catalogue import find_edit
 from rightreason.stimuli.play.outline import show_edit
 from rightreason.stimuli.play.scoring import RepeatedEdit, score_games
-from rightreason.stimuli.render import edit_trials, render_study
+from rightreason.stimuli.render import edit_trials
 from rightreason.stimuli.render.leaks import telling_edits
+from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.templates import init_study

@@ -5,7 +5,7 @@ import shutil
 from playwright.sync_api import expect
 
 from rightreason.app.explorer.form import as_written
-from rightreason.stimuli.render import render_study
+from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.templates import init_study
 from support import road
 from support.browser import browser, new_page  # noqa: F401

@@ -16,7 +16,8 @@ from rightreason.stimuli.compare.timeline import play_timeline
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch
-from rightreason.stimuli.render import check_study, render_study
+from rightreason.stimuli.render.check import check_study
+from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.spec.stimuli import Pair, View

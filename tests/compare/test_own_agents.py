@@ -25,7 +25,8 @@ from rightreason.stimuli.compare import distinctiveness, synthesis
 from rightreason.stimuli.games.catalogue import find_game
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, whole_screen
 from rightreason.stimuli.play.episode import Episode
-from rightreason.stimuli.render import check_study, render_study
+from rightreason.stimuli.render.check import check_study
+from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.spec.stimuli import View

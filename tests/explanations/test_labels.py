@@ -7,7 +7,8 @@ import pytest
 from PIL import ImageDraw
 
 from rightreason.stimuli.explanations.labels import missing_entry, translated
-from rightreason.stimuli.render import check_study, render_study
+from rightreason.stimuli.render.check import check_study
+from rightreason.stimuli.render.pipeline import render_study
 from rightreason.stimuli.video.fonts import drawable, font_for
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study

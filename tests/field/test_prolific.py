@@ -11,8 +11,14 @@ from typer.testing import CliRunner
 from rightreason.app.cli.main import cli
 from rightreason.app.field.payments import payments
 from rightreason.app.prolific import api, settling, transport
-from rightreason.app.prolific.recruiting import DeclinedError, draft, pause, publish, set_places
-from rightreason.app.prolific.settling import settle
+from rightreason.app.prolific.recruiting import (
+    DeclinedError,
+    prolific_draft,
+    prolific_pause,
+    prolific_publish,
+    prolific_set_places,
+)
+from rightreason.app.prolific.settling import prolific_settle
 from rightreason.db.backups import backup, restore
 from rightreason.db.database import Database
 from rightreason.study.errors import UserError
@@ -54,8 +60,8 @@ def folder(tmp_path):
 @pytest.fixture
 def bonus(folder, mock):
     """Runs a study with three finishers and three others. Gives each finisher's bonus in pence."""
-    draft(folder, URL, places=6)
-    publish(folder, yes)
+    prolific_draft(folder, URL, places=6)
+    prolific_publish(folder, yes)
     codes = load_study(folder).recruiter.codes
     with Database.open(folder, bulk=True) as database:
         field = field_of(database)
@@ -89,41 +95,41 @@ def test_a_draft_has_the_link_the_reward_and_a_random_code_for_each_ending(folde
     assert (folder / "study.toml").read_text().startswith(before)
 
     sent["filters"] = ["set on the site"]
-    draft(folder, URL, places=40)
+    prolific_draft(folder, URL, places=40)
     assert (len(mock.studies), sent["total_available_places"]) == (1, 40)
     assert (sent["filters"], load_study(folder)) == (["set on the site"], study)
     mock.studies.clear()
     other = own_videos_study(folder.with_name("other"), append=PAYMENT)
-    assert draft(folder, URL, places=1) and draft(other, URL, places=1)
+    assert prolific_draft(folder, URL, places=1) and prolific_draft(other, URL, places=1)
     assert set(load_study(other).recruiter.codes.values()).isdisjoint(actions)
 
 
 def test_codes_that_a_study_already_has_are_kept(folder, mock):
     codes = 'codes = { completed = "C1", full = "X", closed = "X" }  # From our pilot.'
     edit_study(folder, append=f'[recruiter]\nkind = "prolific"\n{codes}')
-    draft(folder, URL, places=5)
+    prolific_draft(folder, URL, places=5)
     text = (folder / "study.toml").read_text()
     assert "# From our pilot." in text
     assert tomllib.loads(text)["recruiter"]["codes"].items() > tomllib.loads(codes)["codes"].items()
 
 
 def test_nothing_is_spent_unasked(folder, mock):
-    draft(folder, URL, places=30)
+    prolific_draft(folder, URL, places=30)
     (study,) = mock.studies.values()
     with pytest.raises(DeclinedError):
         run("publish", folder, typed="n\n")
     assert run("publish", folder, typed="").exit_code == 1
     assert study["status"] == "UNPUBLISHED"
     assert "costs 46.00 GBP" in run("publish", folder, typed="y\n").stdout
-    assert [pause(folder).status for _ in range(2)] == ["PAUSED"] * 2
-    assert [publish(folder, yes).status for _ in range(2)] == ["ACTIVE"] * 2
+    assert [prolific_pause(folder).status for _ in range(2)] == ["PAUSED"] * 2
+    assert [prolific_publish(folder, yes).status for _ in range(2)] == ["ACTIVE"] * 2
 
     with pytest.raises(DeclinedError):
-        set_places(folder, 33, lambda sums: False)
+        prolific_set_places(folder, 33, lambda sums: False)
     with pytest.raises(UserError, match="only rise"):
-        set_places(folder, 29, yes)
+        prolific_set_places(folder, 29, yes)
     with pytest.raises(UserError, match="are fixed"):
-        draft(folder, URL, places=99)
+        prolific_draft(folder, URL, places=99)
     assert study["total_available_places"] == 30
     assert "costs 4.60 GBP" in run("places", folder, 33, "--yes").stdout
     assert study["total_available_places"] == 33
@@ -151,11 +157,11 @@ def test_settling_approves_asks_for_returns_and_pays_once(folder, mock, bonus):
     ]
     assert "For you to review" in said
 
-    assert settle(folder, confirm=None).bonuses_in_transit == 3
+    assert prolific_settle(folder, confirm=None).bonuses_in_transit == 3
     assert payments(folder, folder / "lists").bonus_total == 0
     mock.pass_minutes()
     (folder / "bonus-ledger.sqlite").unlink()
-    assert settle(folder, confirm=None).bonuses_paid_before == 3
+    assert prolific_settle(folder, confirm=None).bonuses_paid_before == 3
     mock.pass_minutes()
     assert (mock.paid(), len(mock.return_requests)) == (dict.fromkeys(FINISHERS, [bonus]), 2)  # noqa: RUF024
     for path in filter(os.path.isfile, folder.rglob("*")):
@@ -170,7 +176,9 @@ def test_a_kill_at_any_request_pays_no_bonus_twice(folder, mock, bonus, monkeypa
         mock.submissions = {name: row | {"bonus_payments": []} for name, row in start.items()}
         mock.return_requests.clear()
         (folder / "bonus-ledger.sqlite").unlink(missing_ok=True)
-        process = multiprocessing.get_context("fork").Process(target=settle, args=(folder, yes))
+        process = multiprocessing.get_context("fork").Process(
+            target=prolific_settle, args=(folder, yes)
+        )
         changes = count()
 
         def kill(method, path, process=process, fatal=fatal, changes=changes):
@@ -184,7 +192,7 @@ def test_a_kill_at_any_request_pays_no_bonus_twice(folder, mock, bonus, monkeypa
         monkeypatch.setattr(mock, moment, lambda *_: None)
         # Once while the money is on its way, and once when it has arrived.
         for _ in range(2):
-            in_doubt = {line.recruiter_id for line in settle(folder, yes).bonuses_in_doubt}
+            in_doubt = {line.recruiter_id for line in prolific_settle(folder, yes).bonuses_in_doubt}
             mock.pass_minutes()
         assert mock.paid() == {name: [bonus] for name in FINISHERS if name not in in_doubt}
         assert len(mock.return_requests) == 2
@@ -213,12 +221,12 @@ def test_a_failed_payment_is_repeated_only_if_it_was_refused(
     saved = backup(folder).path
     setattr(mock, moment, fail)
     with pytest.raises(UserError, match=r"Insufficient funds|may have been paid"):
-        settle(folder, yes)
+        prolific_settle(folder, yes)
     setattr(mock, moment, lambda *_: None)
     restore(folder, saved, overwrite=True)
-    settle(folder, yes)
+    prolific_settle(folder, yes)
     mock.pass_minutes()
-    assert len(settle(folder, yes).bonuses_in_doubt) == in_doubt
+    assert len(prolific_settle(folder, yes).bonuses_in_doubt) == in_doubt
     assert [*mock.paid().values()] == [[bonus]] * paid
 
 
@@ -228,7 +236,7 @@ def test_a_payment_that_could_not_connect_stays_owed(folder, mock, bonus):
         return True
 
     with pytest.raises(UserError, match="did not answer"):
-        settle(folder, unplug)
+        prolific_settle(folder, unplug)
     with api.Prolific() as prolific, pytest.raises(transport.ProlificError) as raised:
         prolific.pay(api.BonusBatch(id="batch0", total_amount=1))
     assert raised.value.did_nothing
@@ -237,7 +245,7 @@ def test_a_payment_that_could_not_connect_stays_owed(folder, mock, bonus):
 
 def test_of_two_runs_at_once_one_pays(folder, mock, bonus):
     with pytest.raises(UserError, match="meanwhile"):
-        settle(folder, lambda sums: settle(folder, yes))
+        prolific_settle(folder, lambda sums: prolific_settle(folder, yes))
     mock.pass_minutes()
     assert [*mock.paid().values()] == [[bonus]] * 3
 
@@ -250,19 +258,21 @@ def test_reads_are_retried_and_slow_approvals_are_reported(folder, mock, bonus):
             raise Refused(429, "Slow down.")
 
     mock.before, mock.approval_delay = flaky, 999
-    done = settle(folder, yes)
+    done = prolific_settle(folder, yes)
     assert (done.approved, done.approvals_pending, done.bonuses_sent) == (0, 3, 3)
 
 
 def test_another_study_or_currency_is_not_settled(folder, mock, bonus):
     mock.currency = "USD"
     with pytest.raises(UserError, match="pays in USD"):
-        settle(folder, yes)
+        prolific_settle(folder, yes)
     mock.currency = "GBP"
     other = own_videos_study(folder.with_name("other"), append=PAYMENT)
     shutil.copy(folder / "responses.db", other)
     with pytest.raises(UserError, match="right study"):
-        settle(folder, yes, study_id=draft(other, URL, places=1).standing.study_id)
+        prolific_settle(
+            folder, yes, study_id=prolific_draft(other, URL, places=1).standing.study_id
+        )
     assert not mock.batches
 
 
@@ -275,14 +285,14 @@ def test_mistakes_name_their_cause_and_never_the_token(folder, mock, monkeypatch
         ({"description": ""}, "400.*description: This field is required"),
     ):
         with pytest.raises(UserError, match=cause):
-            draft(folder, **{"url": URL, "places": 5} | how)
+            prolific_draft(folder, **{"url": URL, "places": 5} | how)
     with pytest.raises(UserError, match="prolific draft"):
-        publish(folder, yes)
+        prolific_publish(folder, yes)
     for token, cause in (("", "Put your"), ("hunter2\nx", "Put your"), ("hunter2", "401.*Check")):
         monkeypatch.setenv(transport.TOKEN_VARIABLE, token)
         with pytest.raises(UserError, match=cause) as raised:
-            pause(folder, study_id="study1")
+            prolific_pause(folder, study_id="study1")
         assert "hunter2" not in str(raised.value)
     monkeypatch.setenv(transport.ADDRESS_VARIABLE, mock.url.replace("http", "ftp"))
     with pytest.raises(UserError, match="must start with https"):
-        pause(folder)
+        prolific_pause(folder)

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from rightreason.stimuli.render import render_study
+from rightreason.stimuli.render.pipeline import render_study
 from support.rendering import quick_study
 
 

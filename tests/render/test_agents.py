@@ -11,7 +11,8 @@ import pytest
 
 from rightreason.stimuli.agents.agent import load_agent, save_agent
 from rightreason.stimuli.play.episode import Episode
-from rightreason.stimuli.render import check_study, render_study
+from rightreason.stimuli.render.check import check_study
+from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest, verify_clips

@@ -6,7 +6,7 @@ import sys
 import pytest
 from distributed import Client, LocalCluster
 
-from rightreason.stimuli.render import render_study
+from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.manifest import load_manifest
 from support.rendering import OWN_METHOD, quick_study
 from support.studies import edit_study

@@ -8,7 +8,8 @@ from rightreason.analysis.wording import describe_design
 from rightreason.stimuli.agents.agent import load_agent
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch
-from rightreason.stimuli.render import check_study, render_study
+from rightreason.stimuli.render.check import check_study
+from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.answers import right_answer
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study

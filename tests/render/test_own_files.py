@@ -5,7 +5,8 @@ from moviepy.video.io.ffmpeg_reader import ffmpeg_parse_infos
 from PIL import Image
 
 from rightreason.stimuli.own.convert import convert
-from rightreason.stimuli.render import check_study, render_study
+from rightreason.stimuli.render.check import check_study
+from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import verify_clips
 from support.studies import edit_study, ffmpeg, own_videos_study

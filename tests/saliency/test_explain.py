@@ -12,7 +12,7 @@ from rightreason.app.memory_experiment import memory_experiment
 from rightreason.stimuli.agents.agent import load_agent, save_agent
 from rightreason.stimuli.agents.importing import import_agent
 from rightreason.stimuli.explain.attention import (
-    PaperSettings,
+    Showing,
     learning,
     strong_agents,
     weak_agents,
@@ -114,14 +114,14 @@ def test_a_mistake_is_named_and_writes_nothing(tmp_path, agent, options, message
 
 
 def test_strong_agents_show_actor_beside_critic(tmp_path):
-    strong_agents([CONTROL], tmp_path, PaperSettings(steps=2), start=9)
+    strong_agents([CONTROL], tmp_path, Showing(steps=2), start=9)
     found = [(list(panel["scales"]), panel["start"]) for panel in panels_in(tmp_path)]
     assert found == [(["actor"], 9), (["critic"], 9)]
 
 
 def test_a_weak_agents_clip_ends_as_it_loses_a_life(tmp_path):
     agent = watcher(Preprocessing())
-    weak_agents([agent], tmp_path, PaperSettings(steps=3))
+    weak_agents([agent], tmp_path, Showing(steps=3))
     (panel,) = panels_in(tmp_path)
     lives = [step.lives for step in Episode(agent, 0).play(panel["start"] + panel["steps"])]
     assert lives[-2:] == [5, 4]
@@ -137,7 +137,7 @@ def test_snapshots_see_the_final_agents_frames_with_their_own_memory(tmp_path):
     with pytest.raises(UserError, match="same frames"):
         learning([final, untrained("four-frame")], tmp_path)
     save_agent(early, tmp_path / "run" / "snapshots" / "early")
-    learning([tmp_path / "run"], tmp_path, PaperSettings(steps=1), start=5)
+    learning([tmp_path / "run"], tmp_path, Showing(steps=1), start=5)
     *before, shown = Episode(final, 0).play(6)
     memory = early.policy.initial_memory(1)
     for step in before:

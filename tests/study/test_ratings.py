@@ -8,7 +8,7 @@ import pytest
 
 from rightreason.analysis.analyze import analyze
 from rightreason.analysis.export import export
-from rightreason.stimuli.render import check_study
+from rightreason.stimuli.render.check import check_study
 from rightreason.study.load import load_study
 from rightreason.study.questions.likert import Likert
 from support.answers import take_part

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from rightreason.db.records import Records
-from rightreason.stimuli.render import render_study
+from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.load import load_study
 from rightreason.study.templates import init_study
 from support.browser import PHONE, new_page

@@ -1,5 +1,0 @@
-"""A released import path."""
-
-from rightreason.stimuli.evaluation import evaluate
-
-__all__ = ["evaluate"]

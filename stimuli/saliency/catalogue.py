@@ -1,3 +1,0 @@
-from rightreason.stimuli.explanations.saliency.catalogue import find_method
-
-__all__ = ["find_method"]

@@ -1,3 +1,0 @@
-from rightreason.stimuli.explanations.saliency.method import SaliencyMethod
-
-__all__ = ["SaliencyMethod"]
