@@ -20,9 +20,9 @@ import requests
 
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest
-from rightreason.study.plan import make_plan
 from support.browser import free_port
 from support.client import Client, assert_ledgers_match
+from support.plans import make_plan
 from support.servers import Server, answers, wait_until
 from support.studies import replication_study
 

@@ -105,9 +105,3 @@ def key_of(page: Page, asked: Asked) -> JsonValue:
     if question.kind != "pick":
         return key
     return next((shown.side for shown in page.shown if shown.role == key), key)
-
-
-def right_answer(page: Page, asked: Asked) -> JsonValue:
-    """A stored answer that counts as correct here, or None if there is no key."""
-    key = key_of(page, asked)
-    return None if key is None else asked.question.best_answer(key)

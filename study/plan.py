@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from rightreason.study.assignment import Cell
-from rightreason.study.base import Frozen
 from rightreason.study.dealing import Dealer, Dealt
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.manifest import Manifest, TrialKey
@@ -15,26 +13,6 @@ from rightreason.study.spec.study import Study
 from rightreason.study.texts import for_arm
 
 _PAGES_KEPT = 3
-
-
-class Plan(Frozen):
-    arm: str
-    place: int
-    cell: Cell
-    pages: tuple[Page, ...]
-
-    @property
-    def trials(self) -> tuple[Page, ...]:
-        return tuple(page for page in self.pages if page.kind == "trial")
-
-
-def make_plan(study: Study, manifest: Manifest, arm: str, place: int) -> Plan:
-    """The pages of whoever holds this place, counted from 0 in each arm.
-
-    The same place gets the same positions and trial order in every arm that has the same trials.
-    """
-    pages = Itinerary(study, manifest, arm, place)
-    return Plan(arm=arm, place=place, cell=pages.cell, pages=tuple(pages))
 
 
 class _Round(NamedTuple):

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from rightreason.stimuli.agents.networks import ConvNetwork
-from rightreason.stimuli.agents.packed_head import PackedHead
 from rightreason.stimuli.agents.policy import Output, Policy
 
 MOST_CHANGED = 0.15
@@ -57,7 +56,6 @@ class ChangedCells:
         self._versions: list[tuple[int, int]] = []
         self._weights: list[Tensor] = []
         self._tables: list[Tensor] = []
-        self._head = PackedHead()
 
     @torch.no_grad()
     def decide(self, policy: Policy, observations: Tensor, memory: Tensor) -> Output:
@@ -69,8 +67,8 @@ class ChangedCells:
         changed = np.flatnonzero((seen != before).any(1)) if is_same_batch else None
         if changed is None or len(changed) > MOST_CHANGED * seen[:, 0].size:
             self._tables = []
-            return self._head(policy, policy.features(observations), memory)
-        return self._head(policy, self._features(policy, observations, changed), memory)
+            return policy.head(policy.features(observations), memory)
+        return policy.head(self._features(policy, observations, changed), memory)
 
     def _features(self, network: ConvNetwork, observations: Tensor, changed: Indices) -> Tensor:
         convs, (games, stack, *sides) = (

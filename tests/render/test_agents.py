@@ -16,7 +16,7 @@ from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest, verify_clips
-from rightreason.study.plan import make_plan
+from support.plans import make_plan
 from support.rendering import OWN_METHOD, quick_study, read_frames
 from support.studies import edit_study
 

@@ -74,7 +74,7 @@ def test_play_that_recomputes_only_changed_cells_gives_the_networks_outputs(name
     assert episodes[0]._cells._tables
 
 
-def test_packed_weights_follow_the_network_and_survive_a_fork():
+def test_play_follows_the_networks_weights_and_survives_a_fork():
     agent = load_agent("breakout-control-1")
     agent = replace(agent, network=copy.deepcopy(agent.network))
     episodes = [Episode(agent, seed) for seed in range(2)]

@@ -10,12 +10,11 @@ from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.render.check import check_study
 from rightreason.stimuli.render.pipeline import render_study
-from rightreason.study.answers import right_answer
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.manifest import verify_clips
-from rightreason.study.plan import make_plan
 from support import signals
+from support.plans import make_plan, right_answer
 from support.rendering import read_frames
 from support.signals import ACTIONS, RATE, TIME_LIMIT, script
 from support.studies import edit_study

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from rightreason.study.assignment import cell_count, draws
 from rightreason.study.manifest import Clip, Manifest, Rendered, TrialKey
-from rightreason.study.plan import make_plan
 from rightreason.study.spec.study import Study
+from support.plans import make_plan
 
 
 def design(sizes, seed=1, trial=None, **block):

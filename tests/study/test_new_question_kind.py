@@ -29,10 +29,10 @@ import sys
 from rightreason.study.answers import check_answers
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest
-from rightreason.study.plan import make_plan
+from rightreason.study.plan import Itinerary
 from rightreason.study.schema import study_schema
 
-page = make_plan(load_study(sys.argv[1]), load_manifest(sys.argv[1]), "all", 0).pages[0]
+page = Itinerary(load_study(sys.argv[1]), load_manifest(sys.argv[1]), "all", 0)[0]
 assert [option.label for option in page.asked[-1].options] == ["*", "**", "***"]
 assert check_answers(page, {"reasons": "2"})[0]["reasons"] == 2
 assert "reasons" in check_answers(page, {"reasons": "4"})[1]

@@ -14,9 +14,9 @@ from rightreason.db.visits import Refusal
 from rightreason.study.answers import check_answers
 from rightreason.study.load import load_study
 from rightreason.study.manifest import Manifest, load_manifest
-from rightreason.study.plan import make_plan
 from rightreason.study.spec.fielding import Recruiter
 from support.fieldwork import walk
+from support.plans import make_plan
 from support.studies import own_videos_study
 
 
