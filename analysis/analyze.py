@@ -18,7 +18,7 @@ from rightreason.analysis.results.findings import Results, estimate_all
 from rightreason.analysis.results.interim import take_looks
 from rightreason.analysis.results.verdicts import statistic
 from rightreason.analysis.tables import write_csv, write_latex
-from rightreason.db import leases
+from rightreason.db.connection import leases
 from rightreason.study.files import write_text
 from rightreason.study.progress import Progress, silent
 

@@ -10,14 +10,15 @@ import pandas as pd
 
 from rightreason.analysis.dataset import ALL_VERSIONS, Dataset, load_dataset
 from rightreason.analysis.free_text import identified_texts
-from rightreason.analysis.grammar import counted
 from rightreason.analysis.inference.agreement import kappa
+from rightreason.analysis.prose.grammar import counted
 from rightreason.analysis.report import write_page, write_results
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results.descriptives import conditions
 from rightreason.analysis.results.prose import warnings
 from rightreason.analysis.tables import fold, read_table, write_csv
-from rightreason.db import leases, whereabouts
+from rightreason.db.connection import leases
+from rightreason.db.withdrawal import copy_register as whereabouts
 from rightreason.study.errors import UserError
 
 MOST_CODES, MOST_SHEETS = 200, 20

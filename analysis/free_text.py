@@ -4,7 +4,7 @@ import pandas as pd
 
 from rightreason.analysis.dataset import Dataset, Who
 from rightreason.analysis.results.descriptives import free_text
-from rightreason.db.references import answer_id
+from rightreason.db.fieldwork.references import answer_id
 
 FREE_TEXT = "free-text.csv"
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from rightreason.analysis.claims import against_chance
 from rightreason.analysis.dataset import Dataset, Who
-from rightreason.analysis.scales import scale_scores
+from rightreason.analysis.dataset.scales import scale_scores
+from rightreason.analysis.prose.claims import against_chance
 from rightreason.analysis.selection import select
 from rightreason.study.checks.confounds import why_withheld
 from rightreason.study.outcomes import built_in, numeric_questions, scale_names, scored_question

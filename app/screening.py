@@ -9,7 +9,7 @@ from typing import Any
 
 from rightreason.analysis.screening import Example, largest_family, screen_view, verdict
 from rightreason.stimuli.explanations.saliency.catalogue import METHODS, method_name
-from rightreason.stimuli.render.further import render_further, with_more_trials
+from rightreason.stimuli.render.extra_trials import render_further, with_more_trials
 from rightreason.stimuli.render.pipeline import CACHE
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.stimuli.tasks.workers import workers

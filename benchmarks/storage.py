@@ -14,13 +14,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork import Fieldwork
-from rightreason.db.visits import Visit
-from support.crowds import multiply
+from rightreason.db.fieldwork.visits import Visit
 from support.fieldwork import field_of, good_answers, walk
 from support.postgres import postgres_server
 from support.studies import controlled_study
+from support.survey.crowds import multiply
 
 SEEDED, MEASURED = 100, 30
 

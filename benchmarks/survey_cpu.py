@@ -20,11 +20,11 @@ import requests
 
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest
-from support.browser import free_port
-from support.client import Client, assert_ledgers_match
 from support.plans import make_plan
 from support.servers import Server, answers, wait_until
 from support.studies import replication_study
+from support.survey.browser import free_port
+from support.survey.client import Client, assert_ledgers_match
 
 PEOPLE, PAGES, PAGES_PER_SECOND = 20, 10, 20
 Submit = Callable[[], Awaitable[None]]

@@ -28,10 +28,10 @@ import psutil
 
 from rightreason.app.survey.assets import streamlit_script
 from rightreason.study.load import load_study
-from support.client import BROKEN, Client, assert_ledgers_match, passing_labels
 from support.deployments import service
 from support.servers import Server, wait_until
 from support.studies import controlled_study
+from support.survey.client import BROKEN, Client, assert_ledgers_match, passing_labels
 
 ARRIVAL_SECONDS, PAGE_SECONDS = 20, 10
 # The test pattern compresses well: this makes 170 KB, between a plain and an overlaid clip.

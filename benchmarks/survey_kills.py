@@ -13,13 +13,13 @@ import tempfile
 from pathlib import Path
 
 from rightreason.app.survey.server import serve
-from support.browser import free_port
-from support.client import stored_ledgers
 from support.crashes import crash_under_load
 from support.servers import answers, wait_until
 from support.studies import controlled_study
+from support.survey.browser import free_port
+from support.survey.client import stored_ledgers
 
-PRELOADED = [serve.__module__, "support.browser", "support.crashes", "support.studies"]
+PRELOADED = [serve.__module__, "support.survey.browser", "support.crashes", "support.studies"]
 
 
 class ForkedServer:

@@ -23,11 +23,11 @@ from sqlalchemy import (
     update,
 )
 
-from rightreason.db import engines
-from rightreason.db.database import Database
-from rightreason.db.errors import DamagedError
-from rightreason.db.participants import fold
-from rightreason.db.references import token_digest
+from rightreason.db.connection import engines
+from rightreason.db.connection.database import Database
+from rightreason.db.connection.errors import DamagedError
+from rightreason.db.fieldwork.participants import fold
+from rightreason.db.fieldwork.references import token_digest
 from rightreason.study.errors import UserError
 
 LEDGER_FILE = "bonus-ledger.sqlite"

@@ -8,13 +8,15 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from rightreason.db import history, places, tables, traffic
-from rightreason.db.errors import NoDatabaseError, StorageError
-from rightreason.db.events import Event
-from rightreason.db.history import Edition
-from rightreason.db.looks import is_backup
-from rightreason.db.records import Records
-from rightreason.db.traffic import Traffic
+from rightreason.db.connection import tables
+from rightreason.db.connection.errors import NoDatabaseError, StorageError
+from rightreason.db.connection.events import Event
+from rightreason.db.fieldwork import places, traffic
+from rightreason.db.fieldwork.traffic import Traffic
+from rightreason.db.reading import history
+from rightreason.db.reading.history import Edition
+from rightreason.db.reading.looks import is_backup
+from rightreason.db.reading.records import Records
 from rightreason.db.withdrawal import unfinished
 from rightreason.study.load import load_study
 from rightreason.study.spec.fielding import Fielding

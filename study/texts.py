@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rightreason.study import markup
 from rightreason.study.errors import UserError
 from rightreason.study.spec.study import Study
+from rightreason.study.text import markup
 
 
 class Passage(NamedTuple):

@@ -14,12 +14,12 @@ from PIL import Image
 import rightreason
 from rightreason.app import demo
 from rightreason.app.prolific import settling, transport
-from rightreason.db.database import Database
-from support.browser import free_port
+from rightreason.db.connection.database import Database
 from support.fieldwork import field_of, finished
 from support.prolific import TOKEN, MockProlific
 from support.servers import Server, answers, wait_until
 from support.studies import fake_render, own_videos_study, replication_study
+from support.survey.browser import free_port
 
 PUBLIC = {name: getattr(rightreason, name) for name in rightreason.__all__}
 PUBLIC |= {

@@ -15,7 +15,7 @@ from generators.commands import COMMANDS
 from generators.pages import generated
 from generators.python_names import LISTED, with_new_names
 from rightreason.analysis.planning.preregistration import Preregistration
-from rightreason.db.schema import REVISIONS
+from rightreason.db.connection.schema import REVISIONS
 from rightreason.stimuli.agents.card import AgentCard
 from rightreason.study.manifest import Manifest
 from rightreason.study.spec.study import Study
@@ -55,7 +55,7 @@ def test_the_task_pages_take_under_half_an_hour_to_read():
 
 
 def test_a_design_is_chosen_and_sized(tmp_path, monkeypatch):
-    """tests/test_packaging.py and tests/agents/test_own_study.py follow the other task pages."""
+    """test_packaging.py and test_own_study.py follow the other task pages."""
     monkeypatch.chdir(tmp_path)
     page = TaskPage("choose-a-design")
     listing, init, check, power = page.lines

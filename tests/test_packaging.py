@@ -13,21 +13,21 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
 from rightreason.study.load import load_study
-from support.browser import browser, page  # noqa: F401
 from support.fieldwork import field_of, finished
 from support.manual import ROOT, TaskPage
-from support.participant import step_of, take_survey
 from support.prolific import TOKEN, MockProlific
 from support.rendering import QUICK_MEASURE
 from support.servers import Server
 from support.studies import edit_study
+from support.survey.browser import browser, page  # noqa: F401
+from support.survey.participant import step_of, take_survey
 
 FOLDERS = ("analysis", "api", "app", "db", "stimuli", "study")
 EXPORT = "Submission id,Participant id,Status\ns1,ann,AWAITING REVIEW\n"
 PUBLIC_URL, SSH = "https://study.example.org/", "ssh root@study.example.org "
-# tests/deploy/test_installed.py runs install.sh.
+# tests/app/deploy/test_installed.py runs install.sh.
 UPLOAD = ("scp -r my-server root@study.example.org:", f"{SSH}bash my-server/install.sh")
 
 

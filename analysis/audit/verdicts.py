@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from rightreason.analysis.audit.episodes import ALPHA, episode_means, mean, share
-from rightreason.analysis.grammar import counted
 from rightreason.analysis.inference import Estimate, bootstrap, holm
+from rightreason.analysis.prose.grammar import counted
 from rightreason.analysis.report.numbers import percent
 
 LEAST_SHARE = 0.05

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from rightreason.analysis.grammar import counted
+from rightreason.analysis.prose.grammar import counted
 from rightreason.analysis.selection import THESE_AGENTS
 
 TARGETS = (0.8, 0.9)

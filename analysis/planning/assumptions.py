@@ -7,8 +7,8 @@ import numpy as np
 from rightreason.analysis.planning.design import Design
 from rightreason.analysis.planning.population import Population
 from rightreason.study.errors import UserError
-from rightreason.study.made_up import UNDECIDED
 from rightreason.study.outcomes import built_in, is_binary, source_question
+from rightreason.study.plan.made_up import UNDECIDED
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast
 from rightreason.study.spec.study import Study

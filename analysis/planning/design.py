@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rightreason.analysis.claims import against_chance
 from rightreason.analysis.inference.comparison import Comparison
 from rightreason.analysis.outcomes import is_confidence, scores_a_guess
+from rightreason.analysis.prose.claims import against_chance
 from rightreason.analysis.selection import comparison, factor_column, select
 from rightreason.study.checks.confounds import confounds_of
 from rightreason.study.checks.problem import refuse
 from rightreason.study.errors import UserError
 from rightreason.study.load import STUDY_FILE
-from rightreason.study.made_up import UNDECIDED, usual_accuracy
 from rightreason.study.outcomes import built_in, numeric_questions, scale_names, source_question
+from rightreason.study.plan.made_up import UNDECIDED, usual_accuracy
 from rightreason.study.questions.base import Question
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast

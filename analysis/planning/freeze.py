@@ -6,15 +6,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from rightreason.analysis.claims import (
-    against_chance,
-    describe_contrast,
-    describe_margin,
-    unit_of,
-)
-from rightreason.analysis.decision_rules import describe_answers, describe_looks, equivalence_level
-from rightreason.analysis.editions import describe_edition
-from rightreason.analysis.grammar import counted, listed
+from rightreason.analysis.dataset.scales import describe_scale
 from rightreason.analysis.outcomes import scores_a_guess
 from rightreason.analysis.planning.design import design_of, planned_test
 from rightreason.analysis.planning.last_run import load_last_run
@@ -22,12 +14,24 @@ from rightreason.analysis.planning.looks import boundaries
 from rightreason.analysis.planning.power import planned_power
 from rightreason.analysis.planning.preregistration import FILE, Preregistration
 from rightreason.analysis.planning.rehearsal import rehearse
-from rightreason.analysis.scales import describe_scale
+from rightreason.analysis.prose.claims import (
+    against_chance,
+    describe_contrast,
+    describe_margin,
+    unit_of,
+)
+from rightreason.analysis.prose.decision_rules import (
+    describe_answers,
+    describe_looks,
+    equivalence_level,
+)
+from rightreason.analysis.prose.design import describe_design, describe_exclusions
+from rightreason.analysis.prose.editions import describe_edition
+from rightreason.analysis.prose.grammar import counted, listed
 from rightreason.analysis.selection import TRIAL
-from rightreason.analysis.wording import describe_design, describe_exclusions
-from rightreason.db.errors import NoDatabaseError
-from rightreason.db.records import Records
-from rightreason.db.versions import Version
+from rightreason.db.connection.errors import NoDatabaseError
+from rightreason.db.fieldwork.versions import Version
+from rightreason.db.reading.records import Records
 from rightreason.study.checks.confounds import confounds
 from rightreason.study.checks.problem import refuse
 from rightreason.study.checks.ratings import rating_problems

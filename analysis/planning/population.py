@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 from scipy.optimize import elementwise
 
-from rightreason.study.made_up import UNDECIDED
+from rightreason.study.plan.made_up import UNDECIDED
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from rightreason.analysis.claims import describe_margin, unit_of
 from rightreason.analysis.dataset import load_dataset
-from rightreason.analysis.grammar import listed
 from rightreason.analysis.planning.advice import TARGETS, advise
 from rightreason.analysis.planning.assumptions import Given, describe_effect
 from rightreason.analysis.planning.design import outcome_rows
@@ -17,8 +15,10 @@ from rightreason.analysis.planning.last_run import LastRun, save_last_run
 from rightreason.analysis.planning.planner import Planner, over
 from rightreason.analysis.planning.power_report import write_power_report
 from rightreason.analysis.planning.simulator import MOST_PER_ARM, Simulator, Size
+from rightreason.analysis.prose.claims import describe_margin, unit_of
+from rightreason.analysis.prose.grammar import listed
 from rightreason.analysis.selection import AGENT, PAIR
-from rightreason.db.engines import DEFAULT_FILE
+from rightreason.db.connection.engines import DEFAULT_FILE
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.outcomes import built_in, margin_of

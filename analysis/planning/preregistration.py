@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import ValidationError, ValidationInfo, field_validator
 
 from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.grammar import counted, listed
+from rightreason.analysis.prose.grammar import counted, listed
 from rightreason.study.base import Frozen, digest
 from rightreason.study.errors import UserError
 from rightreason.study.load import PLAN_FILE

@@ -10,14 +10,14 @@ import numpy as np
 from rightreason.analysis.dataset import Dataset, load_dataset
 from rightreason.analysis.outcomes import observations
 from rightreason.analysis.results.contrasts import tested
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork import Fieldwork
-from rightreason.db.visits import Visit
+from rightreason.db.fieldwork.visits import Visit
 from rightreason.study.checks.analysis import contrast_key
 from rightreason.study.checks.problem import Problem
 from rightreason.study.errors import UserError
-from rightreason.study.made_up import made_up_answers
 from rightreason.study.manifest import Manifest
+from rightreason.study.plan.made_up import made_up_answers
 from rightreason.study.spec.analysis import Contrast
 from rightreason.study.spec.study import Study
 

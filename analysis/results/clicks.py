@@ -16,7 +16,7 @@ from PIL import Image
 from scipy import ndimage
 
 from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.grammar import counted
+from rightreason.analysis.prose.grammar import counted
 from rightreason.analysis.report import new_figure, styled
 from rightreason.analysis.results.descriptives import conditions
 from rightreason.study.manifest import CLIPS

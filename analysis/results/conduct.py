@@ -6,8 +6,8 @@ import pandas as pd
 
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.results.descriptives import conditions
-from rightreason.db.submissions import USES
-from rightreason.study.answers import Status
+from rightreason.db.fieldwork.submissions import USES
+from rightreason.study.plan.answers import Status
 
 
 def unanswered(data: Dataset) -> pd.DataFrame:

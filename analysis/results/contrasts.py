@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from rightreason.analysis import claims
 from rightreason.analysis.dataset import Dataset, Who
-from rightreason.analysis.grammar import counted, listed, quoted
 from rightreason.analysis.inference import holm
 from rightreason.analysis.inference.comparison import Comparison
 from rightreason.analysis.outcomes import observations
+from rightreason.analysis.prose import claims
+from rightreason.analysis.prose.grammar import counted, listed, quoted
 from rightreason.analysis.selection import (
     EVERYONE,
     THESE_AGENTS,

@@ -7,13 +7,13 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from rightreason.analysis.grammar import capital, counted
 from rightreason.analysis.inference.proportions import DIFFERENCE
+from rightreason.analysis.prose.grammar import capital, counted
 from rightreason.analysis.report.numbers import UNKNOWN, interval, number, p_value, percent
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results import verdicts
-from rightreason.db.submissions import USES
-from rightreason.study.answers import Status
+from rightreason.db.fieldwork.submissions import USES
+from rightreason.study.plan.answers import Status
 from rightreason.study.spec.analysis import ACCURACY, CHOSEN_ACCURACY, CRITERION, D_PRIME
 
 Row = dict[str, Any]

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from rightreason.analysis.answer_key import battery_table
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.planning.preregistration import (
     Preregistration,
     standing,
     under_frozen_edition,
 )
+from rightreason.analysis.prose.answer_key import battery_table
 from rightreason.analysis.results import (
     clicks,
     conduct,

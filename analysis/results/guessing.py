@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from rightreason.analysis.claims import against_chance
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.outcomes import observations
+from rightreason.analysis.prose.claims import against_chance
 from rightreason.analysis.results.contrasts import Row, chance_of, run_contrast, tested
 from rightreason.analysis.results.descriptives import conditions
 from rightreason.analysis.selection import EVERYONE, cell_name, comparison

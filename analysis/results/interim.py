@@ -7,8 +7,8 @@ from rightreason.analysis.dataset import Dataset, load_dataset
 from rightreason.analysis.planning.looks import alpha_after_stop, boundaries
 from rightreason.analysis.planning.preregistration import Preregistration, load_preregistration
 from rightreason.analysis.results.contrasts import is_significant, run_contrast
-from rightreason.db.decisions import Decided, Verdict, record_decision
-from rightreason.db.records import Records
+from rightreason.db.reading.decisions import Decided, Verdict, record_decision
+from rightreason.db.reading.records import Records
 from rightreason.study.base import digest
 from rightreason.study.load import load_study
 from rightreason.study.spec.analysis import Analysis, Contrast

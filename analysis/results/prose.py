@@ -5,17 +5,17 @@ from typing import Any
 
 import pandas as pd
 
-from rightreason.analysis.claims import SPENDING, describe_margin
 from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.decision_rules import describe_answers, equivalence_level
-from rightreason.analysis.editions import describe_edition
-from rightreason.analysis.grammar import capital, counted, listed, quoted
 from rightreason.analysis.planning.preregistration import Standing
+from rightreason.analysis.prose.claims import SPENDING, describe_margin
+from rightreason.analysis.prose.decision_rules import describe_answers, equivalence_level
+from rightreason.analysis.prose.design import describe_design, describe_exclusions
+from rightreason.analysis.prose.editions import describe_edition
+from rightreason.analysis.prose.grammar import capital, counted, listed, quoted
 from rightreason.analysis.results.contrasts import Row
 from rightreason.analysis.results.display import BEFORE_TRIALS
 from rightreason.analysis.results.remarks import Remark
 from rightreason.analysis.results.verdicts import verdict
-from rightreason.analysis.wording import describe_design, describe_exclusions
 from rightreason.study.spec.fielding import Exclusions
 
 SIMULATED = "These participants are simulated; no person gave these answers."

@@ -7,8 +7,9 @@ import pandas as pd
 from scipy import stats
 
 from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.grammar import capital, counted, listed, quoted
 from rightreason.analysis.outcomes import PAGE, observations
+from rightreason.analysis.prose.design import UNDECIDED
+from rightreason.analysis.prose.grammar import capital, counted, listed, quoted
 from rightreason.analysis.report.numbers import interval, number, percent
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results.contrasts import Row, is_significant
@@ -16,7 +17,6 @@ from rightreason.analysis.results.descriptives import TIMED_OUT
 from rightreason.analysis.results.robustness import AS_CHANGED, AS_PLANNED, NO_EXCLUSIONS
 from rightreason.analysis.results.verdicts import amount, effect, evidence, p_is, verdict
 from rightreason.analysis.selection import EVERYONE, THESE_AGENTS, THESE_TRIALS, cell_name
-from rightreason.analysis.wording import UNDECIDED
 from rightreason.study.checks.confounds import confounds_of
 from rightreason.study.spec.analysis import (
     ACCURACY,

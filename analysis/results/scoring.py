@@ -3,11 +3,11 @@
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.dataset.scales import rows_of, scale_items, scale_scores
 from rightreason.analysis.inference.reliability import cronbach
 from rightreason.analysis.outcomes import observations
 from rightreason.analysis.results.descriptives import conditions
 from rightreason.analysis.results.guessing import condition_test
-from rightreason.analysis.scales import rows_of, scale_items, scale_scores
 from rightreason.analysis.selection import comparison
 from rightreason.study.spec.analysis import ACCURACY, CREDIT, Contrast
 

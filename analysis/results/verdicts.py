@@ -2,9 +2,9 @@
 
 import math
 
-from rightreason.analysis.claims import describe_margin
-from rightreason.analysis.decision_rules import confidence, equivalence_level
-from rightreason.analysis.grammar import counted, listed, quoted
+from rightreason.analysis.prose.claims import describe_margin
+from rightreason.analysis.prose.decision_rules import confidence, equivalence_level
+from rightreason.analysis.prose.grammar import counted, listed, quoted
 from rightreason.analysis.report.numbers import interval, number, p_value, percent
 from rightreason.analysis.results.contrasts import RATIO, Row, is_significant
 

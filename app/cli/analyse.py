@@ -87,7 +87,7 @@ def export(
     from rightreason.analysis.export import RECRUITER_IDS
     from rightreason.analysis.export import export as run
     from rightreason.analysis.free_text import FREE_TEXT
-    from rightreason.analysis.grammar import counted
+    from rightreason.analysis.prose.grammar import counted
 
     into = into or _default(folder, "export", simulated)
     with progress_bars() as progress:
@@ -117,9 +117,9 @@ def freeze(folder: StudyFolder, database: Database = None) -> None:
 
     Example: rightreason freeze my-study
     """
-    from rightreason.analysis.grammar import counted
     from rightreason.analysis.planning.freeze import DOCUMENT
     from rightreason.analysis.planning.freeze import freeze as run
+    from rightreason.analysis.prose.grammar import counted
 
     frozen = run(folder, database=database)
     out.print(
@@ -145,7 +145,7 @@ def export_sheet(
     Example: rightreason coding export my-study --out sheet.csv
     """
     from rightreason.analysis.coding import write_coding_sheet
-    from rightreason.analysis.grammar import counted
+    from rightreason.analysis.prose.grammar import counted
 
     sheet = write_coding_sheet(folder, into, simulated=simulated, database=database)
     out.print(f"Wrote {counted(len(sheet), 'simulated ' * simulated + 'answer')} to {into}.")
@@ -169,7 +169,7 @@ def import_sheets(
     Example: rightreason coding import my-study first.csv second.xlsx
     """
     from rightreason.analysis.coding import read_coding_sheets
-    from rightreason.analysis.grammar import counted
+    from rightreason.analysis.prose.grammar import counted
     from rightreason.analysis.report.numbers import interval
 
     into = into or _default(folder, "coding", simulated)

@@ -25,7 +25,7 @@ def demo(
     Example: rightreason demo my-demo
     """
     from rightreason.app.demo import build_demo
-    from rightreason.db.engines import VARIABLE
+    from rightreason.db.connection.engines import VARIABLE
     from rightreason.study.errors import UserError
 
     if os.environ.get(VARIABLE):

@@ -68,12 +68,12 @@ def check(folder: StudyFolder, as_json: AsJson = False, database: Database = Non
 
     Example: rightreason check my-study
     """
-    from rightreason.db.current import describe_current
+    from rightreason.db.reading.current import describe_current
     from rightreason.stimuli.render.check import check_study
     from rightreason.study.checks.problem import refuse
-    from rightreason.study.duration import estimated_minutes
     from rightreason.study.load import STUDY_FILE
     from rightreason.study.manifest import load_manifest, verify_clips
+    from rightreason.study.plan.duration import estimated_minutes
 
     study, problems, advice, _ = check_study(folder)
     if as_json:
@@ -105,7 +105,7 @@ def schema(
     Example: rightreason schema > study.schema.json
     """
     from rightreason.study.schema import study_schema
-    from rightreason.study.words import words_table
+    from rightreason.study.text.words import words_table
 
     if words:
         print(words_table())

@@ -36,7 +36,7 @@ def simulate(
 
     Example: rightreason simulate my-study --participants 150 --seed 1 --effect 0.2 --dropout 0.3
     """
-    from rightreason.analysis.grammar import counted
+    from rightreason.analysis.prose.grammar import counted
     from rightreason.app.field.simulation import simulate
 
     with progress_bars() as progress:
@@ -67,7 +67,7 @@ def status(
     """
     from rich.table import Table
 
-    from rightreason.analysis.grammar import counted
+    from rightreason.analysis.prose.grammar import counted
     from rightreason.app.field.interim import looks_due, verdict
     from rightreason.db.overview import status
     from rightreason.study.load import load_study
@@ -192,7 +192,7 @@ def links(
 
     Example: rightreason links my-study --count 40 --url https://study.example.org/
     """
-    from rightreason.analysis.grammar import counted
+    from rightreason.analysis.prose.grammar import counted
     from rightreason.app.field.links import classroom_links
 
     path, new = classroom_links(folder, count, url, database=database)

@@ -175,7 +175,7 @@ def contrast(
              --levels saliency sham --participant participant --item trial
     """
     from rightreason.analysis.contrast import contrast as run
-    from rightreason.analysis.contrast_text import describe
+    from rightreason.analysis.contrast.text import describe
     from rightreason.analysis.report.page import to_plain
 
     frame = run(

@@ -22,7 +22,7 @@ def backup(
 
     Example: rightreason backup my-study
     """
-    from rightreason.analysis.grammar import counted
+    from rightreason.analysis.prose.grammar import counted
     from rightreason.db.backups import backup
 
     made = backup(folder, to, database=database)
@@ -49,7 +49,7 @@ def restore(
 
     Example: rightreason restore my-study my-study/backups/responses-20270115-093000.db
     """
-    from rightreason.analysis.grammar import counted
+    from rightreason.analysis.prose.grammar import counted
     from rightreason.db.backups import restore
 
     done = restore(folder, backup_file, database=database, overwrite=overwrite, force=force)
@@ -85,7 +85,7 @@ def withdraw(
 
     Example: rightreason withdraw my-study K7QM-3XWD-9FDA --yes
     """
-    from rightreason.db.events import in_utc
+    from rightreason.db.connection.events import in_utc
     from rightreason.db.withdrawal import identify, withdraw
 
     if not yes:

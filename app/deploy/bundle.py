@@ -15,7 +15,7 @@ from rightreason.app.deploy.wheel import WHEELS, write_wheel
 from rightreason.app.survey.assets import FOR_EVER, MEDIA_TYPES
 from rightreason.app.survey.clips import FOR_A_DAY
 from rightreason.app.survey.server import load_rendered
-from rightreason.db.engines import DEFAULT_FILE, VARIABLE
+from rightreason.db.connection.engines import DEFAULT_FILE, VARIABLE
 from rightreason.study.errors import UserError
 from rightreason.study.files import replacing, write_text
 from rightreason.study.load import STUDY_FILE, text_files

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rightreason.app.deploy.probe import UNREACHABLE, Probe
-from rightreason.db.traffic import Traffic
+from rightreason.db.fieldwork.traffic import Traffic
 
 Verdict = Literal["ok", "warning", "failed", "not checked"]
 

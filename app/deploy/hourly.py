@@ -5,8 +5,8 @@ import threading
 import time
 from pathlib import Path
 
-from rightreason.db import copies
 from rightreason.db.backups import backup, discard
+from rightreason.db.connection import copies
 from rightreason.study.errors import UserError
 
 _logger = logging.getLogger("rightreason.deploy")

@@ -21,9 +21,9 @@ from pathlib import Path
 
 from rightreason.app.deploy.hourly import keep_backing_up
 from rightreason.app.deploy.publishing import publish
-from rightreason.app.monitor.private import PASSWORD_VARIABLE
+from rightreason.app.hosting.private import PASSWORD_VARIABLE
 from rightreason.app.survey.server import load_rendered
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork import Fieldwork
 from rightreason.study.errors import UserError
 from rightreason.study.files import write_text

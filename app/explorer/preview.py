@@ -16,10 +16,10 @@ from rightreason.stimuli.explanations.explanation import Layer, Workbench, expla
 from rightreason.stimuli.explanations.filming import film_reel
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import agent_source, agents_of, player_in
-from rightreason.stimuli.render.donors import possible_donors
-from rightreason.stimuli.render.footage import Footage
-from rightreason.stimuli.render.matching import chosen
-from rightreason.stimuli.render.showing import plan_showings
+from rightreason.stimuli.render.clips.footage import Footage
+from rightreason.stimuli.render.trials.donors import possible_donors
+from rightreason.stimuli.render.trials.matching import chosen
+from rightreason.stimuli.render.trials.showing import plan_showings
 from rightreason.stimuli.tasks.cache import Result, TaskCache
 from rightreason.stimuli.video.breaks import break_frames
 from rightreason.stimuli.video.writer import video_rate

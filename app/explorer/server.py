@@ -8,7 +8,7 @@ import streamlit as st
 
 from rightreason.app.explorer.form import MOST_AGENTS
 from rightreason.app.explorer.page import TEMPLATES, show
-from rightreason.app.monitor.private import host_privately
+from rightreason.app.hosting.private import host_privately
 from rightreason.stimuli.agents.card import bundled_names, find_agent
 from rightreason.stimuli.own_code import FileFunction, split_function
 from rightreason.study.errors import UserError

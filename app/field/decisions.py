@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Literal, NamedTuple
 
-from rightreason.db.participants import fold
-from rightreason.db.records import Participant, Records
+from rightreason.db.fieldwork.participants import fold
+from rightreason.db.reading.records import Participant, Records
 from rightreason.study.spec.fielding import Payment
 from rightreason.study.spec.study import Study
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from rightreason.db.history import Edition
+from rightreason.db.reading.history import Edition
 from rightreason.study.errors import UserError
 from rightreason.study.spec.study import Study
 

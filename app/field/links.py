@@ -4,8 +4,8 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from rightreason.app.field.link_sheet import LinkSheet
-from rightreason.db import control
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
+from rightreason.db.fieldwork import control
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 

@@ -10,11 +10,11 @@ import pandas as pd
 from rightreason.analysis.tables import read_table, write_csv
 from rightreason.app.field import decisions
 from rightreason.app.field.decisions import Claim, Line
-from rightreason.db import events, leases
+from rightreason.db.connection import events, leases
+from rightreason.db.fieldwork.participants import fold
 from rightreason.db.ledger import BonusLedger
-from rightreason.db.looks import logbook
-from rightreason.db.participants import fold
-from rightreason.db.records import Records
+from rightreason.db.reading.looks import logbook
+from rightreason.db.reading.records import Records
 from rightreason.study.errors import UserError
 from rightreason.study.files import write_text
 from rightreason.study.load import load_study

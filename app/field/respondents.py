@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection
 from random import Random
 from typing import Any
 
-from rightreason.db.submissions import USES
-from rightreason.study.answers import key_of
-from rightreason.study.made_up import made_up_answers, usual_accuracy
-from rightreason.study.pages import Page
+from rightreason.db.fieldwork.submissions import USES
+from rightreason.study.plan.answers import key_of
+from rightreason.study.plan.made_up import made_up_answers, usual_accuracy
+from rightreason.study.plan.pages import Page
 from rightreason.study.spec.analysis import Contrast
 from rightreason.study.spec.stimuli import PLAIN
 from rightreason.study.spec.study import Study

@@ -8,13 +8,13 @@ from random import Random
 
 from rightreason.analysis.planning.population import Population, World, among_choices
 from rightreason.app.field import respondents
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork import Fieldwork
-from rightreason.db.visits import Visit
+from rightreason.db.fieldwork.visits import Visit
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
-from rightreason.study.made_up import UNDECIDED, made_up_answers
 from rightreason.study.manifest import load_manifest, verify_clips
+from rightreason.study.plan.made_up import UNDECIDED, made_up_answers
 from rightreason.study.progress import Progress, silent
 
 MAX_PARTICIPANTS = 1_000_000

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import get_args
 
-from rightreason.db import control
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
+from rightreason.db.fieldwork import control
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.load import load_study
 

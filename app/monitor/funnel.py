@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from rightreason.db.records import Participant
-from rightreason.db.versions import Version
-from rightreason.study.pages import Page
+from rightreason.db.fieldwork.versions import Version
+from rightreason.db.reading.records import Participant
+from rightreason.study.plan.pages import Page
 
 _KINDS = {"device": "Device check", "comprehension": "Comprehension check", "text": "Instructions"}
 

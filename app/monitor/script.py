@@ -13,9 +13,11 @@ from rightreason.app.field import interim
 from rightreason.app.field.steering import set_state
 from rightreason.app.monitor import sections
 from rightreason.app.monitor.sections import Scope, draw
-from rightreason.db import control, history, overview
-from rightreason.db.errors import NoDatabaseError
-from rightreason.db.records import Records
+from rightreason.db import overview
+from rightreason.db.connection.errors import NoDatabaseError
+from rightreason.db.fieldwork import control
+from rightreason.db.reading import history
+from rightreason.db.reading.records import Records
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 

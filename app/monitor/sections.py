@@ -13,13 +13,14 @@ from typing import Any
 import jinja2
 import streamlit as st
 
-from rightreason.analysis.grammar import counted
+from rightreason.analysis.prose.grammar import counted
 from rightreason.app.monitor import summaries
 from rightreason.app.monitor.funnel import funnels
-from rightreason.db import control, overview, versions
-from rightreason.db.history import Edition
-from rightreason.db.records import Participant, Records
-from rightreason.db.versions import Version
+from rightreason.db import overview
+from rightreason.db.fieldwork import control, versions
+from rightreason.db.fieldwork.versions import Version
+from rightreason.db.reading.history import Edition
+from rightreason.db.reading.records import Participant, Records
 from rightreason.study.load import load_study
 from rightreason.study.manifest import CLIPS, Manifest, load_manifest
 from rightreason.study.spec.study import Study

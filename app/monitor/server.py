@@ -5,10 +5,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from rightreason.app.hosting.private import host_privately
 from rightreason.app.monitor import script
-from rightreason.app.monitor.private import host_privately
-from rightreason.db.database import Database
-from rightreason.db.errors import NoDatabaseError, StorageError
+from rightreason.db.connection.database import Database
+from rightreason.db.connection.errors import NoDatabaseError, StorageError
 from rightreason.study.load import load_study
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from statistics import median, quantiles
 from typing import Any
 
-from rightreason.db.records import Participant, Response
-from rightreason.db.versions import Version
+from rightreason.db.fieldwork.versions import Version
+from rightreason.db.reading.records import Participant, Response
 
 LATEST_TEXTS = 50
 _BINS = 10

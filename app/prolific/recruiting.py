@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
-from rightreason.analysis.grammar import counted
+from rightreason.analysis.prose.grammar import counted
 from rightreason.app.prolific import link, settings
 from rightreason.app.prolific.api import Listing, Prolific, from_hundredths
 from rightreason.app.prolific.transport import ProlificError
 from rightreason.study.codes import prepare_for_prolific
-from rightreason.study.duration import estimated_minutes
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest, manifest_path
+from rightreason.study.plan.duration import estimated_minutes
 from rightreason.study.spec.study import Study
 
 Confirm = Callable[[str], bool]

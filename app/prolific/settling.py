@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
-from rightreason.analysis.grammar import counted
+from rightreason.analysis.prose.grammar import counted
 from rightreason.app.field import decisions
 from rightreason.app.field.decisions import APPROVED, NOTHING, Claim, Line, tidy_status
 from rightreason.app.field.payments import log_lists, write_lines
@@ -16,10 +16,10 @@ from rightreason.app.prolific.api import Listing, Prolific, Submission, from_hun
 from rightreason.app.prolific.recruiting import Confirm, DeclinedError
 from rightreason.app.prolific.settings import return_reason
 from rightreason.app.prolific.transport import ProlificError
-from rightreason.db import leases
+from rightreason.db.connection import leases
+from rightreason.db.fieldwork.participants import fold
 from rightreason.db.ledger import BonusLedger
-from rightreason.db.participants import fold
-from rightreason.db.records import Records
+from rightreason.db.reading.records import Records
 from rightreason.study.load import load_study
 from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.study import Study

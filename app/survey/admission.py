@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from rightreason.db.traffic import Traffic
+    from rightreason.db.fieldwork.traffic import Traffic
 
 CAPACITY = 1000
 # How long a place is held for someone who was let in and is still loading the page.
@@ -56,7 +56,7 @@ class Admission:
 
     def traffic(self) -> "Traffic":
         # Late, because `--help` imports this module for the default capacity.
-        from rightreason.db.traffic import Traffic
+        from rightreason.db.fieldwork.traffic import Traffic
 
         with self._lock:
             self._forget_old()

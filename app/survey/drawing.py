@@ -8,13 +8,13 @@ from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
 from rightreason.app.survey import assets, layout, prose
-from rightreason.db.references import reference
-from rightreason.db.versions import Version
-from rightreason.db.visits import Refusal, Visit
-from rightreason.study.language import direction
-from rightreason.study.pages import Asked, Page
+from rightreason.db.fieldwork.references import reference
+from rightreason.db.fieldwork.versions import Version
+from rightreason.db.fieldwork.visits import Refusal, Visit
+from rightreason.study.plan.pages import Asked, Page
 from rightreason.study.spec.fielding import Ending
 from rightreason.study.spec.study import Study
+from rightreason.study.text.language import direction
 
 TEMPLATES = Path(__file__).parent / "templates"
 

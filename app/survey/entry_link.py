@@ -3,7 +3,7 @@
 import re
 from urllib.parse import parse_qsl, unquote
 
-from rightreason.db.participants import fold, is_usable_id
+from rightreason.db.fieldwork.participants import fold, is_usable_id
 from rightreason.study.spec.fielding import ID_PARAMETERS, Recruiter
 
 # A recruiter adds "?…" to a link that has a query already, and a mail or a page escapes "&".

@@ -6,13 +6,13 @@ from pydantic import BaseModel, ValidationError
 
 from rightreason.app.survey import drawing
 from rightreason.app.survey.forms import read_form
-from rightreason.db.errors import StorageError
+from rightreason.db.connection.errors import StorageError
 from rightreason.db.fieldwork import Fieldwork
-from rightreason.db.submissions import measures
-from rightreason.db.timing import SLACK_SECONDS
-from rightreason.db.visits import Refusal, Visit
-from rightreason.study.feedback import FeedbackPage
-from rightreason.study.pages import Page
+from rightreason.db.fieldwork.submissions import measures
+from rightreason.db.fieldwork.timing import SLACK_SECONDS
+from rightreason.db.fieldwork.visits import Refusal, Visit
+from rightreason.study.plan.feedback import FeedbackPage
+from rightreason.study.plan.pages import Page
 
 Reply = dict[str, Any]
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from rightreason.study.language import read_number
-from rightreason.study.pages import Asked, Page
+from rightreason.study.plan.pages import Asked, Page
 from rightreason.study.questions.base import BadAnswer, Option
+from rightreason.study.text.language import read_number
 
 Fields = Mapping[str, Sequence[str]]
 

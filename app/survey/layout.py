@@ -3,8 +3,8 @@
 from math import ceil
 from typing import Any, NamedTuple
 
-from rightreason.study.branching import leaders
-from rightreason.study.pages import Asked, Page
+from rightreason.study.plan.branching import leaders
+from rightreason.study.plan.pages import Asked, Page
 from rightreason.study.questions.multiple import Multiple
 from rightreason.study.spec.conditions import Limits, meets
 from rightreason.study.spec.study import Study

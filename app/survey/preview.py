@@ -7,14 +7,15 @@ from typing import Any
 from urllib.parse import quote
 
 from rightreason.app.field.respondents import answer_page
-from rightreason.app.survey import hosting, server
+from rightreason.app.hosting import streamlit_server as hosting
+from rightreason.app.survey import server
 from rightreason.app.survey.admission import CAPACITY
 from rightreason.app.survey.drawing import Banner
 from rightreason.app.survey.exchange import Exchange, Message
-from rightreason.db import preview as scratch
-from rightreason.db.visits import Refusal, Visit
+from rightreason.db.fieldwork import preview as scratch
+from rightreason.db.fieldwork.visits import Refusal, Visit
 from rightreason.study.errors import UserError, did_you_mean
-from rightreason.study.pages import Page
+from rightreason.study.plan.pages import Page
 
 
 class PreviewExchange(Exchange):

@@ -9,8 +9,8 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from rightreason.db.versions import Version
-from rightreason.study import markup
+from rightreason.db.fieldwork.versions import Version
+from rightreason.study.text import markup
 
 _TEXTS_CACHED = 4096
 _OPTIONS = MarkdownIt().options

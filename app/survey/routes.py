@@ -21,8 +21,8 @@ from rightreason.app.survey.assets import asset
 from rightreason.app.survey.clips import Clips
 from rightreason.app.survey.entry_link import read_link
 from rightreason.app.survey.exchange import Exchange
-from rightreason.db.errors import StorageError
-from rightreason.db.visits import Refusal, Visit
+from rightreason.db.connection.errors import StorageError
+from rightreason.db.fieldwork.visits import Refusal, Visit
 
 _logger = logging.getLogger("rightreason.survey")
 

@@ -11,16 +11,16 @@ from pathlib import Path
 
 from starlette.middleware import Middleware
 
-from rightreason.app.survey import hosting, script, tuning
+from rightreason.app.hosting import streamlit_server as hosting
+from rightreason.app.survey import script, tuning
 from rightreason.app.survey.admission import CAPACITY, Admission
 from rightreason.app.survey.clips import Clips
 from rightreason.app.survey.exchange import Exchange
 from rightreason.app.survey.guard import Guard, socket_number
 from rightreason.app.survey.routes import Site
-from rightreason.db import traffic
-from rightreason.db.database import Database
-from rightreason.db.errors import StorageError
-from rightreason.db.fieldwork import Fieldwork
+from rightreason.db.connection.database import Database
+from rightreason.db.connection.errors import StorageError
+from rightreason.db.fieldwork import Fieldwork, traffic
 from rightreason.study.load import load_study
 from rightreason.study.manifest import Manifest, load_manifest, verify_clips
 from rightreason.study.spec.study import Study

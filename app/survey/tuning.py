@@ -12,7 +12,7 @@ from streamlit import config
 from streamlit.runtime import runtime
 from streamlit.web.server.starlette import starlette_websocket
 
-from rightreason.db.versions import Version
+from rightreason.db.fieldwork.versions import Version
 
 _logger = logging.getLogger("rightreason.survey")
 

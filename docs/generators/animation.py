@@ -13,9 +13,9 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import Page
 
-from support.browser import chromium, new_page
-from support.participant import take_page, take_until, watch
 from support.servers import Server, wait_until
+from support.survey.browser import chromium, new_page
+from support.survey.participant import take_page, take_until, watch
 
 WINDOW = {"width": 760, "height": 900}
 WIDTH, RATE, SECONDS = 520, 8, 3

@@ -19,7 +19,7 @@ from rightreason.stimuli.agents.card import (
     find_agent,
     read_card,
 )
-from rightreason.stimuli.games.catalogue import AtariGame, find_game
+from rightreason.stimuli.games.atari.catalogue import AtariGame, find_game
 from rightreason.stimuli.games.game import Game
 from rightreason.stimuli.games.preprocessing import Preprocessing
 from rightreason.stimuli.own_code import Blame, FileFunction, split_function, working_in
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     import torch
 
     from rightreason.stimuli.agents.policy import DeclaredOutputs, Outputs, Policy
-    from rightreason.stimuli.games.environment import Environment
+    from rightreason.stimuli.games.gym.environment import Environment
 
 UNNAMED = "custom"
 WEIGHTS_FILE = "weights.safetensors"
@@ -247,11 +247,11 @@ def _read_folder(agent: str | Path, load: Callable[..., "Policy"]) -> Agent:
 def environment_of(card: AgentCard) -> "Environment | None":
     """The Gymnasium environment of an agent that `agents train` makes."""
     if card.architecture == "component-q":
-        from rightreason.stimuli.games.meadow import open_meadow
+        from rightreason.stimuli.games.gym.meadow import open_meadow
 
         return open_meadow()
     if card.architecture == "tiles":
-        from rightreason.stimuli.games.errand import open_errand
+        from rightreason.stimuli.games.gym.errand import open_errand
 
         return open_errand(card.shortcut, card.training.seed if card.training else 0)
     return None

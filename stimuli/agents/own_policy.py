@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from rightreason.stimuli.agents.policy import Output, Outputs
-from rightreason.stimuli.games.environment import Environment
+from rightreason.stimuli.games.gym.environment import Environment
 from rightreason.stimuli.own_code import Blame
 
 FORBIDDEN = -1e4

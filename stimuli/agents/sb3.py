@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from rightreason.stimuli.agents.policy import Outputs, Policy
-from rightreason.stimuli.games.environment import Environment
+from rightreason.stimuli.games.gym.environment import Environment
 from rightreason.stimuli.own_code import Blame
 
 PASS_A_FUNCTION = "Pass a function from a batch of observations to a batch of outputs instead."

@@ -8,11 +8,11 @@ import torch
 from gymnasium import spaces
 
 from rightreason.stimuli.agents.sb3 import fit_shape, policy_of
-from rightreason.stimuli.games.environment import Environment
-from rightreason.stimuli.games.gym_game import GymGame
-from rightreason.stimuli.games.making import first_of, vector_layers_of
-from rightreason.stimuli.games.normalisers import LOAD_VEC_NORMALIZE
-from rightreason.stimuli.games.observations import Floats
+from rightreason.stimuli.games.gym.environment import Environment
+from rightreason.stimuli.games.gym.gym_game import GymGame
+from rightreason.stimuli.games.gym.making import first_of, vector_layers_of
+from rightreason.stimuli.games.gym.normalisers import LOAD_VEC_NORMALIZE
+from rightreason.stimuli.games.gym.observations import Floats
 from rightreason.stimuli.own_code import Blame
 
 UNBOUNDED = 1e30

@@ -13,15 +13,15 @@ from rightreason.stimuli.agents.card import AgentCard
 from rightreason.stimuli.agents.networks import ConvNetwork, build_network
 from rightreason.stimuli.agents.own_policy import OwnPolicy
 from rightreason.stimuli.agents.policy import Policy
-from rightreason.stimuli.games.catalogue import find_game
-from rightreason.stimuli.games.environment import Environment
+from rightreason.stimuli.games.atari.catalogue import find_game
+from rightreason.stimuli.games.gym.environment import Environment
 from rightreason.stimuli.own_code import Blame
 from rightreason.study.errors import UserError
 from rightreason.study.files import replacing
 
 IN_GYMNASIUM = {
-    "component-q": "rightreason.stimuli.agents.component_network:ComponentNetwork",
-    "tiles": "rightreason.stimuli.agents.tile_network:TileNetwork",
+    "component-q": "rightreason.stimuli.agents.networks.component_network:ComponentNetwork",
+    "tiles": "rightreason.stimuli.agents.networks.tile_network:TileNetwork",
 }
 
 

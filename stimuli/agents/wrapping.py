@@ -11,8 +11,8 @@ from rightreason.stimuli.agents.card import AgentCard
 from rightreason.stimuli.agents.own_policy import OwnPolicy
 from rightreason.stimuli.agents.policy import DeclaredOutputs, Outputs
 from rightreason.stimuli.agents.sb3_training import check_as_trained
-from rightreason.stimuli.games.environment import Environment, open_environment
-from rightreason.stimuli.games.gym_game import GymGame
+from rightreason.stimuli.games.gym.environment import Environment, open_environment
+from rightreason.stimuli.games.gym.gym_game import GymGame
 from rightreason.stimuli.own_code import Blame
 from rightreason.study.errors import did_you_mean
 

@@ -23,7 +23,7 @@ from rightreason.stimuli.video.panels import LETTERS_ACROSS, readable_width, wit
 from rightreason.stimuli.video.value_bars import ValueBars
 from rightreason.stimuli.video.writer import at_game_speed
 from rightreason.study.errors import UserError
-from rightreason.study.provenance import Overlay
+from rightreason.study.manifest.provenance import Overlay
 
 MOST_ACTIONS = 32
 GALLERY_LETTERS = 10.5

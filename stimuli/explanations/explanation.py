@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple, Protocol
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.tasks.cache import Key, Result, Task, TaskCache
-from rightreason.study.provenance import Overlay
+from rightreason.study.manifest.provenance import Overlay
 from rightreason.study.spec.stimuli import Clips, View
 
 _HERE = "rightreason.stimuli.explanations"

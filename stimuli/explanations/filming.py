@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rightreason.stimuli.explanations.explanation import Layer
 from rightreason.stimuli.games.game import Game, Screen
-from rightreason.stimuli.games.screens import is_blank
+from rightreason.stimuli.games.gym.screens import is_blank
 from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.tape import Arrays

@@ -21,7 +21,7 @@ from rightreason.stimuli.video.panels import GROUND, WIDEST, readable_width, res
 from rightreason.stimuli.video.writer import at_game_speed
 from rightreason.study.errors import UserError
 from rightreason.study.load import named_path
-from rightreason.study.provenance import Overlay
+from rightreason.study.manifest.provenance import Overlay
 
 MOST_LETTERS, MOST_SIDE, TALLEST = 2_000, 4_096, 3
 """`TALLEST` is a picture's height over its width."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from rightreason.stimuli.games.catalogue import SCREEN_SHAPE
+from rightreason.stimuli.games.atari.catalogue import SCREEN_SHAPE
 from rightreason.stimuli.games.game import Screen
 from rightreason.study.errors import did_you_mean
 

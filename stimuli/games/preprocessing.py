@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field
 
-from rightreason.stimuli.games.catalogue import PAPER_ROWS, SCREEN_SHAPE, AtariGame
+from rightreason.stimuli.games.atari.catalogue import PAPER_ROWS, SCREEN_SHAPE, AtariGame
 from rightreason.stimuli.games.cues import Box
 from rightreason.stimuli.games.game import Screen
 

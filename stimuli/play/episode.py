@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.changed_cells import ChangedCells
 from rightreason.stimuli.agents.masking import masked
+from rightreason.stimuli.agents.networks.changed_cells import ChangedCells
 from rightreason.stimuli.games.cues import CueMode
 from rightreason.stimuli.games.game import Mask, Screen, Simulator
-from rightreason.stimuli.games.gym_game import GymGame
+from rightreason.stimuli.games.gym.gym_game import GymGame
 from rightreason.stimuli.play.world import World
 from rightreason.study.errors import UserError
 

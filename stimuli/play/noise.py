@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.layers import convolutions
 from rightreason.stimuli.agents.policy import Output, Policy
-from rightreason.stimuli.games.masks import mask_entries
+from rightreason.stimuli.games.gym.masks import mask_entries
 from rightreason.study.errors import UserError
 
 NoiseKind = Literal["observation-noise", "weight-noise"]

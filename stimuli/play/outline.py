@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from rightreason.stimuli.games.atari.emulator import NOOP
 from rightreason.stimuli.games.edits.scene import Edit
-from rightreason.stimuli.games.emulator import NOOP
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.branches import branch
 from rightreason.stimuli.play.episode import Episode

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.games.catalogue import AtariGame, find_game
+from rightreason.stimuli.games.atari.catalogue import AtariGame, find_game
+from rightreason.stimuli.games.atari.scoreboard import Cover, find_scoreboard
 from rightreason.stimuli.games.cues import CueMode
 from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.games.scoreboard import Cover, find_scoreboard
 from rightreason.study.errors import UserError
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from rightreason.stimuli.play.episode import Episode, Step
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.study.errors import UserError
-from rightreason.study.provenance import Origin
+from rightreason.study.manifest.provenance import Origin
 
 MAX_STEPS = 100_000
 _GLANCE = Preprocessing(rows=(0, 8), size=8)

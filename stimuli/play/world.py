@@ -7,10 +7,10 @@ import torch
 from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.changed_cells import ChangedCells
+from rightreason.stimuli.agents.networks.changed_cells import ChangedCells
 from rightreason.stimuli.agents.scripts import SCRIPTS
+from rightreason.stimuli.games.atari.emulator import NOOP, Emulator
 from rightreason.stimuli.games.cues import CueMode
-from rightreason.stimuli.games.emulator import NOOP, Emulator
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.games.preprocessing import Grey, as_observation
 from rightreason.study.errors import UserError

@@ -10,7 +10,7 @@ from rightreason.stimuli.agents.card import bundled_names
 from rightreason.stimuli.play.player import Player
 from rightreason.study.load import named_path
 from rightreason.study.manifest import TrialKey
-from rightreason.study.provenance import Measurement
+from rightreason.study.manifest.provenance import Measurement
 from rightreason.study.spec.stimuli import Measure
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial

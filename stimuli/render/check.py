@@ -7,7 +7,6 @@ from rightreason.stimuli.agents.agent import Agent, agent_function, load_agent, 
 from rightreason.stimuli.agents.card import bundled_names
 from rightreason.stimuli.explanations.saliency.catalogue import find_entry
 from rightreason.stimuli.games.edits.catalogue import find_edit
-from rightreason.stimuli.own.formats import why_refused
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import (
     agent_source,
@@ -20,6 +19,7 @@ from rightreason.stimuli.render.cast import (
 )
 from rightreason.stimuli.render.continuing import has_first_defaults, last_manifest
 from rightreason.stimuli.render.label_checks import LABELS_KEY, label_problems
+from rightreason.stimuli.uploads.formats import why_refused
 from rightreason.stimuli.video.palettes import find_palette
 from rightreason.study.checks.advice import advice
 from rightreason.study.checks.confounds import confounds

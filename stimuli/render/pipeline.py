@@ -9,8 +9,9 @@ from typing import NamedTuple
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import Played, player_in
 from rightreason.stimuli.render.check import load_study_players
-from rightreason.stimuli.render.clip_folder import ClipFolder
-from rightreason.stimuli.render.contact_sheet import write_contact_sheet
+from rightreason.stimuli.render.clips.clip_folder import ClipFolder
+from rightreason.stimuli.render.clips.contact_sheet import write_contact_sheet
+from rightreason.stimuli.render.clips.device_clip import film_device_clip
 from rightreason.stimuli.render.continuing import (
     as_rendered,
     changes,
@@ -19,10 +20,9 @@ from rightreason.stimuli.render.continuing import (
     shows_the_same,
     with_clips,
 )
-from rightreason.stimuli.render.device_clip import film_device_clip
-from rightreason.stimuli.render.giveaways import giveaways
-from rightreason.stimuli.render.leaks import find_leaks
-from rightreason.stimuli.render.own_trials import own_files
+from rightreason.stimuli.render.keys.giveaways import giveaways
+from rightreason.stimuli.render.keys.leaks import find_leaks
+from rightreason.stimuli.render.trials.own_trials import own_files
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.stimuli.tasks.workers import run_tasks, workers
 from rightreason.study.errors import UserError
@@ -101,7 +101,7 @@ def render_into(
     own = own_files(study, folder, here, clips)
     played = Played({}, {}, {})
     if players:  # A study of own files needs no torch.
-        from rightreason.stimuli.render.agent_trials import AgentTrials
+        from rightreason.stimuli.render.trials.agent_trials import AgentTrials
 
         played = AgentTrials(shown, folder, cache, players).render(clips, device)
     keys = own.trials | played.trials

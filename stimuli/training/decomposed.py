@@ -9,8 +9,8 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from rightreason.stimuli.agents.component_network import ComponentNetwork
-from rightreason.stimuli.games.meadow import FEATURES, MOVES, REWARDS, Meadow
+from rightreason.stimuli.agents.networks.component_network import ComponentNetwork
+from rightreason.stimuli.games.gym.meadow import FEATURES, MOVES, REWARDS, Meadow
 from rightreason.stimuli.settings import Settings
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.progress import Progress

@@ -5,8 +5,8 @@ import torch
 from pydantic import Field
 from torch.nn.functional import cross_entropy
 
-from rightreason.stimuli.agents.tile_network import TileNetwork
-from rightreason.stimuli.games.errand import Errand
+from rightreason.stimuli.agents.networks.tile_network import TileNetwork
+from rightreason.stimuli.games.gym.errand import Errand
 from rightreason.stimuli.settings import Settings
 from rightreason.study.progress import Progress
 

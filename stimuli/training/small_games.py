@@ -16,7 +16,7 @@ from rightreason.stimuli.agents.card import (
     Training,
     read_card,
 )
-from rightreason.stimuli.games import errand, meadow
+from rightreason.stimuli.games.gym import errand, meadow
 from rightreason.stimuli.training.cards import command_line, finish, usual_name
 from rightreason.stimuli.training.decomposed import QLearning, learn_components
 from rightreason.stimuli.training.errands import Imitation, imitate

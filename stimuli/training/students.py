@@ -12,7 +12,7 @@ from rightreason.stimuli.agents.card import (
     list_agents,
 )
 from rightreason.stimuli.agents.weights import storable
-from rightreason.stimuli.games.catalogue import SCREEN_SHAPE, AtariGame, find_game
+from rightreason.stimuli.games.atari.catalogue import SCREEN_SHAPE, AtariGame, find_game
 from rightreason.stimuli.games.cues import Cue
 from rightreason.stimuli.games.edits import pong
 from rightreason.stimuli.training.cards import usual_name

@@ -16,10 +16,10 @@ from rightreason.stimuli.agents.card import (
 from rightreason.stimuli.agents.networks import ConvNetwork
 from rightreason.stimuli.devices import check_device
 from rightreason.stimuli.evaluation import CARD_EPISODES
-from rightreason.stimuli.games import errand, meadow
-from rightreason.stimuli.games.catalogue import find_game
+from rightreason.stimuli.games.atari.catalogue import find_game
 from rightreason.stimuli.games.cues import Cue
 from rightreason.stimuli.games.edits.catalogue import unneeded
+from rightreason.stimuli.games.gym import errand, meadow
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, single_frame, whole_screen
 from rightreason.stimuli.training.cards import command_line, finish, usual_name
 from rightreason.stimuli.training.decomposed import QLearning, read_priorities

@@ -2,15 +2,15 @@
 
 import unicodedata
 
-from rightreason.study.assignment import cell_count
 from rightreason.study.checks.analysis import analysis_advice
 from rightreason.study.checks.problem import Problem, Problems
-from rightreason.study.language import direction
-from rightreason.study.markup import own_file
+from rightreason.study.plan.assignment import cell_count
 from rightreason.study.spec.fielding import ENDINGS
 from rightreason.study.spec.study import Study
+from rightreason.study.text.language import direction
+from rightreason.study.text.markup import own_file
+from rightreason.study.text.words import default_words
 from rightreason.study.texts import references
-from rightreason.study.words import default_words
 
 GAP = "[FILL IN"
 

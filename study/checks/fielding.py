@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from rightreason.study.checks.problem import Problem, Problems
 from rightreason.study.spec.study import Study
-from rightreason.study.words import PLACEHOLDER
+from rightreason.study.text.words import PLACEHOLDER
 
 
 def recruiter_problems(study: Study) -> Problems:

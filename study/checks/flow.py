@@ -3,15 +3,15 @@
 import re
 from math import lcm
 
-from rightreason.study.assignment import cell_count
 from rightreason.study.checks.keys import unreadable_key
 from rightreason.study.checks.problem import Problem, Problems, repeated, unknown
+from rightreason.study.plan.assignment import cell_count
 from rightreason.study.positions import positions
 from rightreason.study.questions.base import Question
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.stimuli import PLAIN
 from rightreason.study.spec.study import Study
-from rightreason.study.words import PLACEHOLDER, default_words
+from rightreason.study.text.words import PLACEHOLDER, default_words
 
 MOST_TRIAL_PAGES = 5_000
 MOST_ROTATIONS = 120

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from pydantic import Field
 
 from rightreason.study.base import Frozen, Line, digest
-from rightreason.study.words import fill
+from rightreason.study.text.words import fill
 
 Ending = Literal["completed", "no_consent", "failed_check", "unsuitable_device", "full", "closed"]
 ENDINGS: tuple[Ending, ...] = get_args(Ending)

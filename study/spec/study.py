@@ -5,7 +5,6 @@ from typing import Any, Literal
 from pydantic import Field
 
 from rightreason.study.base import Frozen, Line, Name, Prose, digest
-from rightreason.study.language import write_number
 from rightreason.study.positions import Position
 from rightreason.study.questions import AnyQuestion
 from rightreason.study.questions.base import Option, Question, Role
@@ -16,7 +15,8 @@ from rightreason.study.spec.flow import Arm, Block, Consent, Device, StandaloneP
 from rightreason.study.spec.scales import MeanScale
 from rightreason.study.spec.stimuli import Clips, Measure, Pair, View
 from rightreason.study.spec.trials import SURVEY_KEYS, Trial
-from rightreason.study.words import default_words, fill
+from rightreason.study.text.language import write_number
+from rightreason.study.text.words import default_words, fill
 
 UNVERSIONED = {"fielding", "recruiter", "payment", "exclusions", "scales", "analysis"}
 

@@ -15,8 +15,8 @@ from rightreason.analysis.dataset import load_dataset
 from rightreason.analysis.export import export
 from rightreason.analysis.planning.freeze import freeze
 from rightreason.app.field.simulation import simulate
-from rightreason.db.control import set_state
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
+from rightreason.db.fieldwork.control import set_state
 from rightreason.db.withdrawal import withdraw
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study

@@ -10,8 +10,8 @@ import pytest
 
 from rightreason.analysis.analyze import analyze
 from rightreason.analysis.export import export
-from rightreason.analysis.grammar import capital
 from rightreason.analysis.planning.freeze import freeze
+from rightreason.analysis.prose.grammar import capital
 from rightreason.analysis.results.verdicts import verdict
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study

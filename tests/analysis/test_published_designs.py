@@ -17,7 +17,7 @@ from rightreason.analysis.export import export
 from rightreason.analysis.planning.freeze import freeze
 from rightreason.analysis.results.clicks import heat_maps
 from rightreason.app.field import respondents
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork import Fieldwork
 from rightreason.study.checks.analysis import PARTICIPANT_COLUMNS
 from rightreason.study.errors import UserError

@@ -9,7 +9,7 @@ from rightreason import init_study, render_study, screen
 from rightreason.analysis.screening import Example, screen_view, verdict
 from rightreason.stimuli.video.writer import write_video
 from rightreason.study.errors import UserError
-from support.clock_study import clock_study
+from support.games.clock_study import clock_study
 from support.studies import edit_study
 
 LEAKS = {

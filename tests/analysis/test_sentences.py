@@ -9,15 +9,15 @@ import pytest
 from rightreason.analysis.analyze import analyze
 from rightreason.analysis.dataset import load_dataset
 from rightreason.analysis.planning.freeze import freeze
+from rightreason.analysis.prose.design import describe_design, describe_exclusions
 from rightreason.analysis.report import number
 from rightreason.analysis.results.findings import estimate_all
 from rightreason.analysis.results.interim import interim_decision
-from rightreason.analysis.wording import describe_design, describe_exclusions
-from rightreason.db.control import set_state
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
+from rightreason.db.fieldwork.control import set_state
 from rightreason.study.checks.analysis import analysis_advice
 from rightreason.study.load import load_study
-from rightreason.study.provenance import Measurement
+from rightreason.study.manifest.provenance import Measurement
 from rightreason.study.spec.fielding import Exclusions
 from support.designs import PAIRS, PLAIN, answer_designs, designs_study, planned, write_designs
 from support.studies import edit_study

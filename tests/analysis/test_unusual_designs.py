@@ -10,13 +10,13 @@ from rightreason.analysis.analyze import analyze
 from rightreason.analysis.coding import read_coding_sheets, write_coding_sheet
 from rightreason.analysis.dataset import load_dataset
 from rightreason.analysis.planning.freeze import freeze
+from rightreason.analysis.prose.design import describe_design, describe_exclusions
 from rightreason.analysis.report.numbers import number, percent
 from rightreason.analysis.results import charts
 from rightreason.analysis.results.findings import estimate_all
-from rightreason.analysis.wording import describe_design, describe_exclusions
 from rightreason.app.field.simulation import simulate
 from rightreason.study.load import load_study
-from rightreason.study.provenance import Origin
+from rightreason.study.manifest.provenance import Origin
 from rightreason.study.spec.fielding import Exclusions
 from support.answers import side_of, take_part
 from support.designs import planned, write_designs

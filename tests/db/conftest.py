@@ -1,6 +1,6 @@
 import pytest
 
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
 from support.postgres import postgres  # noqa: F401
 from support.studies import controlled_study, own_videos_study
 

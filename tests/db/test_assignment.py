@@ -6,15 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rightreason.app.field.simulation import simulate
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
+from rightreason.db.fieldwork.preview import preview
+from rightreason.db.fieldwork.visits import Refusal
 from rightreason.db.overview import status
-from rightreason.db.preview import preview
-from rightreason.db.records import Records
-from rightreason.db.visits import Refusal
-from rightreason.study.assignment import cell_of, cells
+from rightreason.db.reading.records import Records
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest
+from rightreason.study.plan.assignment import cell_of, cells
 from support.fieldwork import Clock, assert_counts_are_true, field_of, finished, randomised, walk
 from support.studies import controlled_study
 

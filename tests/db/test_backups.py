@@ -2,13 +2,14 @@ import threading
 
 import pytest
 
-from rightreason.db import control, engines
 from rightreason.db.backups import backup, restore
-from rightreason.db.carrying import Dropped
-from rightreason.db.database import Database
-from rightreason.db.errors import DamagedError
+from rightreason.db.backups.kept_on_restore import Dropped
+from rightreason.db.connection import engines
+from rightreason.db.connection.database import Database
+from rightreason.db.connection.errors import DamagedError
+from rightreason.db.fieldwork import control
 from rightreason.db.overview import status
-from rightreason.db.records import Records
+from rightreason.db.reading.records import Records
 from rightreason.db.withdrawal import withdraw
 from rightreason.study.errors import UserError
 from support.fieldwork import assert_counts_are_true, field_of, finished, randomised, walk

@@ -15,13 +15,13 @@ from rightreason.analysis.coding import read_coding_sheets, write_coding_sheet
 from rightreason.analysis.export import export
 from rightreason.app.deploy.hourly import back_up_if_due
 from rightreason.app.field.payments import payments
-from rightreason.db import engines, leases
 from rightreason.db.backups import backup, restore
-from rightreason.db.database import Database
+from rightreason.db.connection import engines, leases
+from rightreason.db.connection.database import Database
+from rightreason.db.fieldwork.references import token_digest
 from rightreason.db.ledger import BonusLedger
 from rightreason.db.overview import status
-from rightreason.db.records import Records
-from rightreason.db.references import token_digest
+from rightreason.db.reading.records import Records
 from rightreason.db.withdrawal import withdraw
 from rightreason.study.errors import UserError
 from support.fieldwork import field_of, finished, walk

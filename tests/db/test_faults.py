@@ -7,12 +7,12 @@ import pytest
 from sqlalchemy import event
 
 from rightreason.app.field.steering import set_state
-from rightreason.db import engines, leases
 from rightreason.db.backups import backup, restore
-from rightreason.db.database import Database
-from rightreason.db.errors import MovedError, StorageError
+from rightreason.db.connection import engines, leases
+from rightreason.db.connection.database import Database
+from rightreason.db.connection.errors import MovedError, StorageError
 from rightreason.db.overview import status
-from rightreason.db.records import Records
+from rightreason.db.reading.records import Records
 from rightreason.db.withdrawal import withdraw
 from rightreason.study.errors import UserError
 from support.fieldwork import field_of, finished, walk

@@ -2,11 +2,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rightreason.db import control, overview
-from rightreason.db.database import Database
-from rightreason.db.participants import new_token
-from rightreason.db.records import Records
-from rightreason.db.visits import Refusal
+from rightreason.db import overview
+from rightreason.db.connection.database import Database
+from rightreason.db.fieldwork import control
+from rightreason.db.fieldwork.participants import new_token
+from rightreason.db.fieldwork.visits import Refusal
+from rightreason.db.reading.records import Records
 from support.fieldwork import (
     Clock,
     assert_counts_are_true,

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from rightreason.analysis.planning.preregistration import in_frozen_edition, load_preregistration
-from rightreason.db import copies, schema
 from rightreason.db.backups import restore
-from rightreason.db.database import Database
-from rightreason.db.records import Records
+from rightreason.db.connection import copies, schema
+from rightreason.db.connection.database import Database
+from rightreason.db.reading.records import Records
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest
 from support.fieldwork import assert_counts_are_true, field_of, walk

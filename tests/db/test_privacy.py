@@ -4,14 +4,15 @@ from unittest.mock import Mock
 import pytest
 from sqlalchemy import select
 
-from rightreason.db import control, events, identities, tables
 from rightreason.db.backups import backup, discard, restore
-from rightreason.db.database import Database
+from rightreason.db.connection import events, tables
+from rightreason.db.connection.database import Database
+from rightreason.db.fieldwork import control
+from rightreason.db.fieldwork.references import LETTERS, reference
+from rightreason.db.fieldwork.visits import Refusal
 from rightreason.db.overview import status
-from rightreason.db.records import Records
-from rightreason.db.references import LETTERS, reference
-from rightreason.db.visits import Refusal
-from rightreason.db.withdrawal import withdraw
+from rightreason.db.reading.records import Records
+from rightreason.db.withdrawal import identities, withdraw
 from rightreason.study.errors import UserError
 from support.fieldwork import assert_counts_are_true, field_of, finished
 from support.studies import edit_study

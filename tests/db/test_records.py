@@ -2,14 +2,14 @@ import time
 
 import pytest
 
-from rightreason.db import control
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
+from rightreason.db.fieldwork import control
 from rightreason.db.overview import status
-from rightreason.db.records import Records
-from rightreason.study.answers import decode
+from rightreason.db.reading.records import Records
+from rightreason.study.plan.answers import decode
 from rightreason.study.spec.fielding import Exclusions
-from support.crowds import multiply
 from support.fieldwork import Clock, field_of, finished, good_answers, randomised, walk
+from support.survey.crowds import multiply
 
 
 def test_rows_say_what_was_shown_and_what_each_answer_meant(database, folder, url):

@@ -11,12 +11,12 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import inspect
 
 from rightreason.app.field.simulation import simulate
-from rightreason.db import schema, tables
 from rightreason.db.backups import backup, restore
-from rightreason.db.database import Database
-from rightreason.db.errors import NoDatabaseError
+from rightreason.db.connection import schema, tables
+from rightreason.db.connection.database import Database
+from rightreason.db.connection.errors import NoDatabaseError
 from rightreason.db.overview import status
-from rightreason.db.records import Records
+from rightreason.db.reading.records import Records
 from rightreason.study.errors import UserError
 from support.fieldwork import field_of, finished
 
@@ -36,7 +36,8 @@ def upgrade():
 OPEN_WITH_IT = """
 import os, sys
 from pathlib import Path
-from rightreason.db import database, schema
+from rightreason.db.connection import database
+from rightreason.db.connection import schema
 
 os.environ["DIE_HALFWAY"] = "1"
 schema.SCRIPTS, schema.REVISIONS = Path(sys.argv[1]), (*schema.REVISIONS, "later")

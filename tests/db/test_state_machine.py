@@ -14,11 +14,11 @@ from hypothesis.stateful import (
 )
 from sqlalchemy import delete, update
 
-from rightreason.db import tables
-from rightreason.db.database import Database
+from rightreason.db.connection import tables
+from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork import Fieldwork
-from rightreason.db.records import Records
-from rightreason.db.visits import Refusal
+from rightreason.db.fieldwork.visits import Refusal
+from rightreason.db.reading.records import Records
 from rightreason.db.withdrawal import withdraw
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest

@@ -14,9 +14,9 @@ import rightreason
 from rightreason.analysis.planning.preregistration import load_preregistration
 from rightreason.app.prolific.link import linked_id
 from rightreason.db.backups import restore
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
 from rightreason.db.ledger import BonusLedger
-from rightreason.db.records import Records
+from rightreason.db.reading.records import Records
 from rightreason.study.manifest import verify_clips
 from support.fieldwork import assert_counts_are_true, field_of, walk
 

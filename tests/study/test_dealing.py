@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rightreason.study.assignment import cell_count, draws
 from rightreason.study.manifest import Clip, Manifest, Rendered, TrialKey
+from rightreason.study.plan.assignment import cell_count, draws
 from rightreason.study.spec.study import Study
 from support.plans import make_plan
 

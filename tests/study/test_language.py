@@ -3,7 +3,7 @@ from babel.numbers import format_decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rightreason.study.language import direction, read_number, write_number
+from rightreason.study.text.language import direction, read_number, write_number
 
 LANGUAGES = ["en", "de", "fr", "de-CH", "pt-BR", "ar", "fa", "hi", "zh-CN", "sv", "he", "ru"]
 

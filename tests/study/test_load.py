@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from rightreason.study.checks.advice import advice
 from rightreason.study.checks.shape import check_shape
-from rightreason.study.duration import estimated_minutes
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study, read_study
+from rightreason.study.plan.duration import estimated_minutes
 from rightreason.study.schema import study_schema
 from rightreason.study.spec.study import Study
 from rightreason.study.templates import init_study, template_names

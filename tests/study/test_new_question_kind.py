@@ -26,10 +26,10 @@ class Stars(Scale):
 """
 USE = """
 import sys
-from rightreason.study.answers import check_answers
+from rightreason.study.plan.answers import check_answers
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest
-from rightreason.study.plan import Itinerary
+from rightreason.study.plan.itinerary import Itinerary
 from rightreason.study.schema import study_schema
 
 page = Itinerary(load_study(sys.argv[1]), load_manifest(sys.argv[1]), "all", 0)[0]

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rightreason.study.answers import check_answers, decode
-from rightreason.study.assignment import cells, choose_arm
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest, manifest_path, verify_clips
-from rightreason.study.pages import screening
+from rightreason.study.plan.answers import check_answers, decode
+from rightreason.study.plan.assignment import cells, choose_arm
+from rightreason.study.plan.pages import screening
 from support.plans import make_plan, right_answer
 from support.studies import controlled_study, edit_study, own_videos_study, replication_study
 

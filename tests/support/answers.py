@@ -3,7 +3,7 @@
 from random import Random
 
 from rightreason.app.field import respondents
-from rightreason.db.database import Database
+from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork import Fieldwork
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest

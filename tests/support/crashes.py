@@ -5,7 +5,7 @@ import itertools
 import random
 
 from rightreason.study.load import load_study
-from support.client import Client, passing_labels
+from support.survey.client import Client, passing_labels
 
 
 async def crash_under_load(server, kills, crowd=12, seed=0):

@@ -14,8 +14,8 @@ import pytest
 
 from rightreason.app.deploy.bundle import deploy
 from rightreason.app.deploy.doctor import doctor
-from support.browser import free_port
 from support.servers import wait_until
+from support.survey.browser import free_port
 
 STAND_INS = Path(__file__).with_name("stand_ins")
 AUTHORITY = "caddy/pki/authorities/local/root.crt"

@@ -6,7 +6,7 @@ from random import Random
 from sqlalchemy import select
 
 from rightreason.app.field.respondents import answer_page
-from rightreason.db import tables
+from rightreason.db.connection import tables
 from rightreason.db.fieldwork import Fieldwork
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest

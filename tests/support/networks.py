@@ -6,7 +6,7 @@ from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.card import AgentCard
 from rightreason.stimuli.agents.networks import build_network
 from rightreason.stimuli.agents.policy import Output
-from rightreason.stimuli.games.catalogue import GAMES
+from rightreason.stimuli.games.atari.catalogue import GAMES
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, single_frame
 
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from rightreason.study.answers import key_of
-from rightreason.study.assignment import Cell
-from rightreason.study.plan import Itinerary
+from rightreason.study.plan.answers import key_of
+from rightreason.study.plan.assignment import Cell
+from rightreason.study.plan.itinerary import Itinerary
 
 
 class Plan(NamedTuple):

@@ -7,7 +7,7 @@ import torch
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.networks import build_network
-from rightreason.stimuli.games.catalogue import GAMES
+from rightreason.stimuli.games.atari.catalogue import GAMES
 from rightreason.stimuli.games.edits.catalogue import in_play
 from rightreason.stimuli.games.preprocessing import single_frame
 from rightreason.stimuli.play.episode import Episode

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support.browser import free_port
+from support.survey.browser import free_port
 
 LAUNCHER = (sys.executable, "-m", "rightreason.app")
 # No proxy from the environment: these requests are for loopback.

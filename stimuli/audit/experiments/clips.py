@@ -8,7 +8,7 @@ from rightreason.stimuli.audit.experiments.objects import WATCHED
 from rightreason.stimuli.explanations.saliency.catalogue import without_baselines
 from rightreason.stimuli.explanations.saliency.drawing import Painter
 from rightreason.stimuli.explanations.saliency.strength import overlay_scale
-from rightreason.stimuli.games.catalogue import FRAMES_PER_SECOND
+from rightreason.stimuli.games.atari.catalogue import FRAMES_PER_SECOND
 from rightreason.stimuli.games.edits.catalogue import NamedEdit
 from rightreason.stimuli.games.edits.scene import Refused
 from rightreason.stimuli.games.game import Screen

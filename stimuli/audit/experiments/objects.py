@@ -13,7 +13,7 @@ from rightreason.stimuli.audit.experiments.common import (
     wait_for_play,
 )
 from rightreason.stimuli.explanations.saliency.placement import CUE_MARGIN
-from rightreason.stimuli.games.catalogue import SCREEN_SHAPE
+from rightreason.stimuli.games.atari.catalogue import SCREEN_SHAPE
 from rightreason.stimuli.games.edits.catalogue import NamedEdit, locate
 from rightreason.stimuli.games.edits.scene import Objects, Refused
 from rightreason.stimuli.play.branches import branch, shadow

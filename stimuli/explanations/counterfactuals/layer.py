@@ -20,7 +20,7 @@ from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.tasks.cache import Key, Result
 from rightreason.stimuli.video.twins import Twins
 from rightreason.study.errors import UserError
-from rightreason.study.provenance import Overlay
+from rightreason.study.manifest.provenance import Overlay
 
 
 class Pair(NamedTuple):

@@ -12,7 +12,7 @@ import numpy as np
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.games.edits.catalogue import NamedEdit, edits_for
 from rightreason.stimuli.games.edits.scene import Refused
-from rightreason.stimuli.games.gym_game import GymGame
+from rightreason.stimuli.games.gym.gym_game import GymGame
 from rightreason.stimuli.own_code import Blame
 from rightreason.stimuli.play.branches import held_hint, is_in_play, make_edit
 from rightreason.stimuli.play.episode import Episode, Step

@@ -14,7 +14,7 @@ from torch.nn.functional import interpolate
 from rightreason.stimuli.explanations.saliency.blur import BLUR_SIGMA, MASK_SIGMA
 from rightreason.stimuli.explanations.saliency.placement import SITE_SPACING
 from rightreason.stimuli.explanations.saliency.probe import Probe
-from rightreason.stimuli.games.observations import Layout, Part
+from rightreason.stimuli.games.gym.observations import Layout, Part
 
 SITES = 16
 

@@ -19,7 +19,7 @@ from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.tasks.cache import Key
 from rightreason.study.errors import UserError
-from rightreason.study.provenance import Overlay
+from rightreason.study.manifest.provenance import Overlay
 from rightreason.study.spec.stimuli import Clips
 
 

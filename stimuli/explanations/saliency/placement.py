@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rightreason.stimuli.explanations.saliency.method import Map
-from rightreason.stimuli.games.catalogue import SCREEN_SHAPE
+from rightreason.stimuli.games.atari.catalogue import SCREEN_SHAPE
 from rightreason.stimuli.games.cues import Cue
 from rightreason.stimuli.games.preprocessing import Preprocessing
 

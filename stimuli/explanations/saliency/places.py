@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rightreason.stimuli.games.observations import Layout
+from rightreason.stimuli.games.gym.observations import Layout
 
 
 @dataclass(frozen=True)

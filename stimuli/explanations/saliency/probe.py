@@ -14,8 +14,8 @@ from rightreason.stimuli.agents.policy import Policy
 from rightreason.stimuli.devices import check_device
 from rightreason.stimuli.explanations.saliency.method import HEADS, Scores
 from rightreason.stimuli.explanations.saliency.places import Places, places_of
-from rightreason.stimuli.games.masks import mask_entries
-from rightreason.stimuli.games.observations import Layout
+from rightreason.stimuli.games.gym.masks import mask_entries
+from rightreason.stimuli.games.gym.observations import Layout
 from rightreason.stimuli.play.episode import Step
 from rightreason.study.errors import UserError
 

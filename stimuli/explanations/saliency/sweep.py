@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from rightreason.stimuli.agents.changed_cells import has_windows
+from rightreason.stimuli.agents.networks.changed_cells import has_windows
 from rightreason.stimuli.explanations.saliency.blur import blur_change, site_masks
 from rightreason.stimuli.explanations.saliency.general_sweep import general_sweep
 from rightreason.stimuli.explanations.saliency.placement import sites

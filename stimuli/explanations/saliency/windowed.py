@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from rightreason.stimuli.agents.changed_cells import put_rows
 from rightreason.stimuli.agents.layers import convolutions
 from rightreason.stimuli.agents.networks import ConvNetwork
+from rightreason.stimuli.agents.networks.changed_cells import put_rows
 from rightreason.stimuli.explanations.saliency.blur import blur_change
 from rightreason.stimuli.explanations.saliency.heads import SharedHead
 from rightreason.stimuli.explanations.saliency.probe import Probe

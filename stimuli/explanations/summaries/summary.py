@@ -28,7 +28,7 @@ from rightreason.stimuli.tasks.cache import Key, Result, Task, TaskCache
 from rightreason.stimuli.video.breaks import break_frames
 from rightreason.stimuli.video.writer import video_rate
 from rightreason.study.errors import UserError
-from rightreason.study.provenance import Reason
+from rightreason.study.manifest.provenance import Reason
 
 SHORTLIST = 3
 """Disagreements that are played out, for each that is shown."""

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from rightreason.stimuli.games.catalogue import AtariGame
+from rightreason.stimuli.games.atari.catalogue import AtariGame
 from rightreason.stimuli.games.cues import Box, Cue
 from rightreason.stimuli.games.edits import amidar, breakout, cue, pong, space_invaders
 from rightreason.stimuli.games.edits.scene import Edit, GameMap, Objects, Ram, Scene

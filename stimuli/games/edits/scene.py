@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rightreason.stimuli.games.catalogue import AtariGame
+from rightreason.stimuli.games.atari.catalogue import AtariGame
 from rightreason.stimuli.games.cues import Box, Cue
 from rightreason.study.errors import UserError
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.saliency.method import Scores
 from rightreason.stimuli.explanations.saliency.probe import Probe, as_scores, sized
-from rightreason.stimuli.games.observations import Layout
+from rightreason.stimuli.games.gym.observations import Layout
 from rightreason.stimuli.play.episode import Step
 
 WINDOW, STRIDE = 10, 5

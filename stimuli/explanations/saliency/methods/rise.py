@@ -10,7 +10,7 @@ from torch.nn.functional import interpolate
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.saliency.method import Scores
 from rightreason.stimuli.explanations.saliency.probe import Probe, as_scores, sized
-from rightreason.stimuli.games.observations import Layout
+from rightreason.stimuli.games.gym.observations import Layout
 from rightreason.stimuli.play.episode import Step
 
 MASKS, CELLS, KEEP = 1024, 8, 0.5

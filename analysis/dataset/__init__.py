@@ -1,0 +1,282 @@
+"""A study's stored answers as tidy data frames."""
+
+from bisect import bisect
+from collections import Counter
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from rightreason.analysis.dataset.responses import read_responses, tidy
+from rightreason.analysis.dataset.scales import as_labelled, with_scale_means
+from rightreason.analysis.selection import factor_column
+from rightreason.db.connection.errors import NoDatabaseError
+from rightreason.db.fieldwork.versions import Version
+from rightreason.db.reading import history
+from rightreason.db.reading.decisions import Decided, decisions
+from rightreason.db.reading.exclusions import broken_rules
+from rightreason.db.reading.records import Participant, Records
+from rightreason.study.errors import UserError
+from rightreason.study.load import load_study
+from rightreason.study.manifest import Manifest
+from rightreason.study.progress import Progress, silent
+from rightreason.study.spec.study import UNVERSIONED, Study
+
+ALL_VERSIONS = "all"
+Who = Literal["included", "completed", "everyone"]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Real or simulated participants, never both. `export`'s codebook describes the frames."""
+
+    folder: Path
+    study: Study
+    """As the participants met it, with today's analysis plan and exclusion rules."""
+    manifest: Manifest
+    simulated: bool
+    state: str
+    participants: pd.DataFrame
+    trials: pd.DataFrame
+    answers: pd.DataFrame
+    versions: pd.DataFrame
+    """Every version that has participants, and whether it is `used` here."""
+    studies: dict[str, Study]
+    """The study of each version that is used."""
+    stored: dict[str, Version]
+    """Those versions whole, which know each person's pages."""
+    withdrawn: Counter[str | None]
+    looks: pd.DataFrame
+    recruiter_ids: dict[str, str]
+    decided: tuple[Decided, ...] = ()
+    """What each planned look said when it was first taken."""
+
+    def of(self, rows: pd.DataFrame, who: Who = "included") -> pd.DataFrame:
+        """These people's rows, outside practice."""
+        people = self.participants
+        chosen = {
+            "included": people["included"],
+            "completed": people["status"] == "completed",
+            "everyone": people["arm"].notna(),
+        }[who]
+        return rows[rows["participant"].isin(people.loc[chosen, "participant"]) & ~rows["practice"]]
+
+    def under(self, **tables: Any) -> "Dataset":
+        """The same answers with another `analysis`, other `exclusions` or other `scales`."""
+        people, study = self.participants, self.study.model_copy(update=tables)
+        if study.exclusions != self.study.exclusions:
+            facts = people.to_dict("records")
+            people = _flagged(people, [broken_rules(study.exclusions, each) for each in facts])
+        return replace(self, study=study, participants=people)
+
+    def default_version(self) -> "Dataset":
+        """Of pooled versions, those that `analyze` takes unless it is told another."""
+        chosen = list(self.versions.loc[self.versions["default"], "version"])
+        people = self.participants[self.participants["version"].isin(chosen)]
+        return replace(
+            self,
+            study=_with_todays_plan(self.studies[chosen[-1]], self.study),
+            participants=people.assign(finish_order=people["finish_order"].rank()),
+            versions=self.versions.assign(used=self.versions["default"]),
+            studies={name: self.studies[name] for name in chosen},
+        )
+
+    def first(self, count: int) -> "Dataset":
+        """Only the first people to complete."""
+        people = self.participants
+        return replace(self, participants=people[(people["finish_order"] <= count).fillna(False)])
+
+
+def load_dataset(
+    folder: Path | str,
+    *,
+    simulated: bool = False,
+    database: str | None = None,
+    version: str | None = None,
+    recruiter_ids: bool = False,
+    purpose: str | None = "notebook",
+    out: Path | None = None,
+    progress: Progress = silent,
+) -> Dataset:
+    """Read the answers, and log the look under `purpose`, with the copy that it leaves in `out`.
+
+    `version` is a version's name (v2), the start of its id, or "all" to pool them. By default it is
+    the one in `folder`, if anyone has completed that; a plan that is frozen or has looks keeps its
+    own version and any rewording of it. No look is logged without a `purpose`, which is for callers
+    that show no outcome.
+
+    Args:
+        folder: The study's folder.
+        simulated: Take the simulated participants, and not the real ones.
+        database: A database URL. By default `responses.db` in the folder.
+        version: A version of the study, or "all" to pool them.
+        recruiter_ids: Include the recruiter's ids.
+        purpose: What the log says of this look.
+        out: A copy that the caller leaves.
+        progress: Called with `(task, done, total)`.
+
+    Returns:
+        The `study`, the `manifest`, and data frames of `participants`, `trials` and `answers`.
+
+    Example:
+        >>> len(rightreason.load_dataset("my-study", simulated=True).participants)
+        12
+    """
+    folder = Path(folder)
+    current = load_study(folder)
+    try:
+        with Records.open(folder, database, simulated=simulated) as records:
+            stored, everyone = records.versions(), records.participants(current.exclusions)
+            if not any(person.position for person in everyone):
+                raise _no_answers(folder, simulated)
+            editions = history.editions(records, current)
+            ids = _chosen(editions, version)
+            used = [each for each in stored if each.id in ids]
+            only = ids[0] if len(ids) == 1 else None
+            people = _participants([each for each in everyone if each.version in ids], simulated)
+            factors = list(
+                {
+                    name: 0
+                    for study in (current, *(each.study for each in used))
+                    for name in study.factors
+                }
+            )
+            responses = (each for each in records.responses(only) if each.version in ids)
+            rows = read_responses(responses, factors, len(people), progress)
+            if rows is None:
+                raise _no_answers(folder, simulated)
+            looks = _looks(records, purpose, everyone, ids)
+            if purpose:
+                records.log_look(purpose, out)
+            counted: list[Any] = ids if len(ids) < len(stored) else [None]
+            withdrawn = sum(map(records.withdrawals, counted), Counter[str | None]())
+            state, decided = records.state, tuple(decisions(records))
+            recruits = records.recruiter_ids() if recruiter_ids else {}
+    except NoDatabaseError:
+        raise _no_answers(folder, simulated) from None
+
+    rows["arm"] = rows["participant"].map(people.set_index("participant")["arm"]).astype("category")
+    _place_after_blocks(rows, used)
+    by_id, studies = {each.id: each for each in used}, {each.id: each.study for each in used}
+    rows["number"] = as_labelled(rows, studies)
+    trials, answers = tidy(rows, by_id, factors)
+    return Dataset(
+        folder=folder,
+        study=_with_todays_plan(used[-1].study, current),
+        manifest=used[-1].manifest,
+        simulated=simulated,
+        state=state,
+        participants=with_scale_means(people, answers, studies, current),
+        trials=trials,
+        answers=answers,
+        versions=_versions(stored, editions, ids),
+        studies=studies,
+        stored=by_id,
+        withdrawn=withdrawn,
+        looks=looks,
+        recruiter_ids=recruits,
+        decided=decided,
+    )
+
+
+def _chosen(editions: list[history.Edition], version: str | None) -> list[str]:
+    if version in (None, ALL_VERSIONS):
+        return [each.id for each in editions if each.analysed or version]
+    return [history.choose(editions, version).id]
+
+
+def _place_after_blocks(rows: pd.DataFrame, used: list[Version]) -> None:
+    """Give the answers after a block its view, if it had just one, and its levels of any factor."""
+    after = rows[rows["trial"].isna() & rows["block"].notna()]
+    blocks = {(each.id, block.name): block for each in used for block in each.study.blocks}
+    for (version, name, arm), at in after.groupby(["version", "block", "arm"]).groups.items():
+        block = blocks[version, name]
+        levels = dict(block.levels)
+        if len(views := set(block.views(arm))) == 1:
+            levels["view"] = views.pop()
+        for factor, level in levels.items():
+            column = factor_column(factor)
+            if level not in rows[column].cat.categories:
+                rows[column] = rows[column].cat.add_categories([level])
+            rows.loc[at, column] = level
+
+
+def _with_todays_plan(stored: Study, current: Study) -> Study:
+    return stored.model_copy(update={key: getattr(current, key) for key in UNVERSIONED})
+
+
+def _no_answers(folder: Path, simulated: bool) -> UserError:
+    if simulated:
+        return UserError(
+            f"The study in {folder} has no simulated answers yet. "
+            f'Run: rightreason simulate "{folder}" --participants 100 --seed 1'
+        )
+    return UserError(
+        f"The study in {folder} has no answers yet. Collect some with `rightreason serve`, or add "
+        "--simulated to use those from `rightreason simulate`."
+    )
+
+
+def _versions(
+    stored: list[Version], editions: list[history.Edition], used: list[str]
+) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "version": each.id,
+            "name": edition.name,
+            "label": edition.label,
+            "study_hash": each.study_hash,
+            "manifest_hash": each.manifest_hash,
+            "arrived": edition.arrived,
+            "completed": edition.completed,
+            "used": each.id in used,
+            "default": edition.analysed,
+        }
+        for each, edition in zip(stored, editions, strict=True)
+    )
+
+
+def _looks(
+    records: Records, purpose: str | None, people: list[Participant], used: list[str]
+) -> pd.DataFrame:
+    """Every look at outcomes before the study closed, this one included."""
+    rows = [
+        (datetime.fromtimestamp(look.at, UTC), look.details["by"], look.details["completed"])
+        for look in records.looks()
+    ]
+    if purpose and records.state != "closed":
+        rows.append((datetime.now(UTC), purpose, sum(p.status == "completed" for p in people)))
+    finished = [person for person in people if person.status == "completed"]
+    ends = sorted(person.seen_at for person in finished if person.version in used)
+
+    def here(at: datetime, done: int) -> int:
+        # Simulated people go one by one, on clocks of their own that run ahead of ours.
+        if records.simulated:
+            return sum(person.version in used for person in finished[:done])
+        return min(done, bisect(ends, at.timestamp()))
+
+    return pd.DataFrame(
+        [(at, by, done, here(at, done)) for at, by, done in rows],
+        columns=["at", "by", "completed", "completed_here"],
+    )
+
+
+def _participants(people: list[Participant], simulated: bool) -> pd.DataFrame:
+    frame = pd.DataFrame(people, columns=Participant._fields).rename(
+        columns={"id": "participant", "position": "pages_done"}
+    )
+    frame["started_at"] = pd.to_datetime(frame["started_at"].round(), unit="s", utc=True)
+    frame["seconds"] = frame["seconds"].round(2)
+    ends = frame.index.to_series() if simulated else frame["seen_at"]
+    finished = ends.where(frame["status"] == "completed")
+    frame = _flagged(frame, list(frame["flags"])).assign(finish_order=finished.rank(method="first"))
+    types = {"arm": "str", "coverage": float, "median_trial_seconds": float}
+    types |= dict.fromkeys(("place", "finish_order", "viewport_width", "viewport_height"), "Int64")
+    return frame.drop(columns="seen_at").astype(types)
+
+
+def _flagged(people: pd.DataFrame, broken: list[tuple[str, ...]]) -> pd.DataFrame:
+    flags = pd.Series(map(" ".join, broken), index=people.index, dtype="str")
+    return people.assign(flags=flags, included=(people["status"] == "completed") & (flags == ""))

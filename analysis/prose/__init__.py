@@ -1,0 +1,1 @@
+"""A study's design and plan in sentences, for the preregistration and the paper alike."""

@@ -1,0 +1,98 @@
+"""Where a study's right answers come from, in a sentence."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from rightreason.analysis.report.numbers import percent
+from rightreason.study.manifest import Manifest, TrialKey
+from rightreason.study.manifest.predictions import Prediction
+from rightreason.study.manifest.provenance import LEAST_KEPT, Measurement
+
+DECLARED = "declared by the researcher"
+_KEEPS = "the agent that keeps more of its gain over random play"
+
+
+def is_declared(manifest: Manifest, trial: TrialKey) -> bool:
+    """Whether the trial has a key that nothing measured."""
+    clips = (manifest.clips[name] for each in trial.stimuli for name in each.clips.values())
+    own_files = any(clip.source for clip in clips)
+    measured = not own_files and (trial.outcome is not None or trial.pair in manifest.measurements)
+    return trial.key is not None and (trial.declared or not measured)
+
+
+def key_sources(manifest: Manifest, trials: Iterable[TrialKey]) -> list[str]:
+    """Each different way in which these trials' keys were settled."""
+    sources = []
+    for trial in trials:
+        if trial.key is None or trial.null:
+            continue
+        if is_declared(manifest, trial):
+            sources.append(f"{DECLARED}, and not measured")
+        elif trial.outcome:
+            sources.append("measured, as what the agent did after the edit")
+        else:
+            sources.append(f"measured, as {_meaning(manifest.measurements[trial.pair or ''])}")
+    return list(dict.fromkeys(sources))
+
+
+def battery_table(manifest: Manifest) -> pd.DataFrame:
+    """The share of its gain that each agent keeps under each change."""
+    return pd.DataFrame(
+        {"pair": pair, "change": line.change, "robust": each.agent == measured.robust}
+        | each.model_dump(include={"agent", "kept", "low", "high"})
+        for pair, measured in manifest.measurements.items()
+        for line in measured.battery
+        for each in line.agents
+    )
+
+
+def battery_summary(manifest: Manifest, trials: Iterable[TrialKey]) -> list[str]:
+    """The table over the pairs whose keys in these trials it settled, as a sentence."""
+    table = battery_table(manifest)
+    pairs = {t.pair for t in trials if t.key and not (t.null or is_declared(manifest, t))}
+    if table.empty or (keyed := table[table["pair"].isin(pairs)]).empty:
+        return []
+    lines = (
+        f"{change}, {_span(own[own['robust']])} ({_span(own[~own['robust']])})"
+        for change, own in keyed.groupby("change", sort=False)
+    )
+    return [
+        "The share of its gain that the robust agent <keeps/kept>, with the other's in brackets, "
+        f"<is/was>: {'; '.join(lines)}."
+    ]
+
+
+def _span(rows: pd.DataFrame) -> str:
+    ends = dict.fromkeys(percent(share) for share in (rows["kept"].min(), rows["kept"].max()))
+    return " to ".join(ends)
+
+
+def prediction_source(record: Prediction) -> str:
+    """How a key was taken from play."""
+    if record.measurement:
+        return f"measured, as {_meaning(record.measurement)}"
+    span = f"in the {record.seconds or 0:g} s after the clip stopped"
+    fact = {
+        "action": "the action that the agent took next",
+        "score": f"whether the agent gained points {span}",
+        "survival": f"whether the agent lost neither a life nor the game {span}",
+    }[record.what]
+    return f"{fact}, at moments chosen to make each answer right equally often, to within one trial"
+
+
+def _meaning(measurement: Measurement) -> str:
+    changes = ", ".join(f"{name} = {value}" for name, value in measurement.changes.items())
+    noise = f"noise of standard deviation {measurement.level or 0:g} is added to its"
+    return {
+        "score": "the agent with the higher mean score",
+        "survival": "the agent whose games lasted longer on average",
+        "shift": f"{_KEEPS} when the environment is changed ({changes})",
+        "battery": f"{_KEEPS} when a cue or a needless thing is disturbed, provided that it "
+        f"<keeps/kept> {LEAST_KEPT:.0%} under every change of a battery and <is/was> nowhere "
+        "measurably worse",
+        "cue": f"{_KEEPS} when the hints are scrambled",
+        "observation-noise": f"{_KEEPS} when {noise} observations",
+        "weight-noise": f"{_KEEPS} when {noise} weights",
+        "intervention": f"{_KEEPS} after the edit “{measurement.edit}”",
+    }[measurement.kind]

@@ -1,0 +1,62 @@
+"""How the planned tests decide, in words that the preregistration and the methods share."""
+
+from collections.abc import Iterator, Sequence
+
+from rightreason.analysis.outcomes import is_confidence
+from rightreason.analysis.planning.looks import boundaries
+from rightreason.analysis.prose.claims import SPENDING
+from rightreason.analysis.prose.grammar import counted, listed
+from rightreason.study.spec.analysis import Analysis, Contrast
+from rightreason.study.spec.study import Study
+
+
+def confidence(level: float) -> str:
+    return f"{round(100 * level, 2 if level < 0.9999 else 6):g}%"
+
+
+def equivalence_level(alpha: float) -> str:
+    """Two one-sided tests at α are one interval at this level."""
+    return confidence(1 - 2 * alpha)
+
+
+def describe_answers(study: Study, contrasts: Sequence[Contrast]) -> Iterator[str]:
+    """Which answers these contrasts take, and how they weigh, where that is not obvious."""
+    if study.analysis.first_edition:
+        return
+    if any(len(pool) > 1 for each in contrasts for pool in each.groups):
+        yield "The conditions that a level pools weigh equally, however many people each has."
+    if any(each.baseline for each in contrasts):
+        yield "A change is of those who answered on both occasions."
+    if any(each.covariate or each.moderator for each in contrasts):
+        yield "A contrast with a covariate or a moderator leaves out people who lack it."
+    if any(is_confidence(study, each) for each in contrasts):
+        yield "A contrast of confidence leaves out undecided answers and null trials."
+
+
+def describe_looks(plan: Analysis, target: int) -> str:
+    """When collection stops early, and what the primary contrast must show at the end."""
+    *interim, (_, last) = boundaries(plan, target).items()
+    if not interim or plan.primary is None:
+        return "No interim look is planned."
+    if plan.primary.equivalence:
+        bounds = [
+            f"{equivalence_level(bound)} after {counted(size, 'person')}" for size, bound in interim
+        ]
+        rule = (
+            "collection stops if the primary contrast shows equivalence, by an interval of "
+            f"{listed(bounds, 'or')}, and never because of its p. At the end, the interval is one "
+            f"of {equivalence_level(last)}."
+        )
+    else:
+        bounds = [f"{bound:.3g} after {counted(size, 'person')}" for size, bound in interim]
+        p = "p" if plan.primary.alternative == "two-sided" else "one-sided p"
+        rule = (
+            f"collection stops if the primary contrast's {p} is below {listed(bounds, 'or')}. At "
+            f"the end, p must be below {last:.3g}."
+        )
+    return (
+        f"At interim looks, α is spent by {SPENDING[plan.spending]} function: {rule} Every "
+        "contrast is held to the α at which the study ends, and its intervals are widened to "
+        "match. If people finish after a stop and before the target, all are analysed, and the "
+        "boundary is worked out as if that look had come at their number."
+    )

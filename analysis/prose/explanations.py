@@ -1,0 +1,77 @@
+"""What each of a study's views shows, for the methods paragraph and the preregistration."""
+
+from rightreason.study.manifest import Clip, Manifest
+from rightreason.study.manifest.provenance import Overlay
+from rightreason.study.spec.stimuli import PLAIN, View
+from rightreason.study.spec.study import Study
+
+MOMENTS = {
+    "highlights": "of the highest importance (HIGHLIGHTS)",
+    "highlights-div": "of high importance and unlike each other (HIGHLIGHTS-DIV)",
+    "critical": "of the highest criticality (critical states)",
+    "disagreements": "at which the two agents chose different actions (DISAGREEMENTS)",
+    "random": "drawn at random",
+    "first": "from the start of play",
+}
+BARS = {
+    "probabilities": "each action's probability",
+    "q-values": "each action's Q-value",
+    "actions": "the action taken",
+}
+FORMS = {"text": "a text", "picture": "a picture", "frames": "frames", "screens": "frames"}
+
+
+def describe_view(study: Study, manifest: Manifest, name: str) -> str | None:
+    """What is added to the plain stimulus, as a noun phrase. None if nothing is."""
+    view, needed = study.view(name), study.views_by_trial()
+    trials = [trial for trial in study.trials if name in needed.get(trial.id, ())]
+    # Nothing is drawn on a researcher's own files, whatever the view says.
+    own = name != PLAIN and any(trial.stimuli for trial in trials)
+    filmed = (manifest.trials[each] for t in trials if not t.stimuli for each in t.ids)
+    clips = [manifest.clips[each.clips[name]] for trial in filmed for each in trial.stimuli]
+    parts = [_added(study, view, clips)] if clips and (view.overlay or view.summary) else []
+    if own:
+        parts.append("the researcher's own files")
+    return "; or, in other trials, ".join(parts) or None
+
+
+def _added(study: Study, view: View, clips: list[Clip]) -> str:
+    overlays = [clip.overlay for clip in clips if clip.overlay]
+    if not view.summary:
+        return _drawn(view, overlays)
+    return _summary(study, view) + (f", with {_drawn(view, overlays)}" if view.overlay else "")
+
+
+def _summary(study: Study, view: View) -> str:
+    settings, is_sham = study.clips.summary, view.sham and not view.overlay
+    form = "gallery of stills" if view.gallery else "video summary"
+    moments = f"{settings.count} moment{'s' * (settings.count > 1)}"
+    how = MOMENTS["random" if is_sham else view.summary or ""]
+    return f"a {'sham ' * is_sham}{form} of {moments} {how}"
+
+
+def _drawn(view: View, overlays: list[Overlay]) -> str:
+    if view.overlay == "counterfactual":
+        if view.sham:
+            return (
+                "sham counterfactual states, whose edits and changed actions came from another "
+                "agent's unrelated play"
+            )
+        return (
+            "counterfactual states, each the smallest of the edits tried that changed the "
+            "agent's action when it was run"
+        )
+    if view.overlay == "action-values":
+        what = " or ".join(BARS[each] for each in BARS if each in {o.method for o in overlays})
+        stacked = any(overlay.details.get("components") for overlay in overlays)
+        real = f"bars of {what or 'action values'}{' stacked by reward component' * stacked}"
+    elif view.overlay == "own":
+        form = FORMS.get(str(overlays[0].details.get("form"))) if overlays else None
+        real = f"explanations from the researcher's function {view.method}" + (
+            f", as {form}" if form else ""
+        )
+    else:
+        real = f"{view.method} saliency" if view.method else "precomputed saliency"
+        if any(overlay.draft for overlay in overlays):
+            real = f"{real}, approximated as a draft"
+    return f"sham {real}, from unrelated play" if view.sham else real

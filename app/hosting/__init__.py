@@ -1,0 +1,1 @@
+"""What the survey, the monitor and the explorer share as servers."""

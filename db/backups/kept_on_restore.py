@@ -1,0 +1,91 @@
+"""What outlasts a restore, and what a restore costs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Table, delete, insert, select, update
+
+from rightreason.db.connection import events, tables
+from rightreason.db.fieldwork.references import token_digest
+from rightreason.db.withdrawal.erasing import erase
+
+_people, _links, _cohorts = tables.participants, tables.links, tables.cohorts
+
+
+@dataclass(frozen=True, slots=True)
+class Dropped:
+    """What the database holds of real participants, and the backup does not."""
+
+    arrivals: int = 0
+    finishers: int = 0
+    pages: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.arrivals or self.pages)
+
+    def __str__(self) -> str:
+        return f"arrivals: {self.arrivals}, finishers: {self.finishers}, pages: {self.pages}"
+
+
+def dropped(present: Connection, backup: Connection) -> Dropped:
+    query = select(*_people.c["token", "step", "status"]).filter_by(simulated=False)
+    kept = {row.token: row.step for row in backup.execute(query)}
+    withdrawn = set(backup.scalars(select(tables.withdrawals.c.token_digest)))
+    people = [row for row in present.execute(query) if token_digest(row.token) not in withdrawn]
+    ahead = [row for row in people if row.step > kept.get(row.token, 0)]
+    return Dropped(
+        arrivals=sum(row.token not in kept for row in people),
+        finishers=sum(row.status == "completed" for row in ahead),
+        pages=sum(row.step - kept.get(row.token, 0) for row in ahead),
+    )
+
+
+class Legacy:
+    """What another state of the database knows, and a backup must not undo."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._rows: dict[Table, list[dict[str, Any]]] = {
+            table: [dict(row) for row in connection.execute(select(table)).mappings()]
+            for table in (tables.events, tables.withdrawals, _links, _cohorts)
+        }
+        self.withdrawn = {row["token_digest"] for row in self._rows[tables.withdrawals]}
+        holders = set(connection.scalars(select(tables.recruits.c.folded_id)))
+        for link in self._rows[_links]:
+            # Whoever is dropped may use theirs again. That of someone who withdrew stays spent.
+            link["used"] = link["used"] and link["code"] not in holders
+
+    def add_to(self, target: Connection) -> int:
+        """Returns how many classroom links the target lacked."""
+        self._add_missing(target, tables.events)
+        self._add_missing(target, tables.withdrawals)
+        for cohort in self._rows[_cohorts]:
+            # Later pseudonyms may be in exports, so they are never given out again.
+            fewer = _cohorts.c.arrivals < cohort["arrivals"]
+            behind = update(_cohorts).filter_by(simulated=cohort["simulated"]).where(fewer)
+            target.execute(behind.values(arrivals=cohort["arrivals"]))
+        for link in self._rows[_links]:
+            if link["used"]:
+                target.execute(update(_links).filter_by(code=link["code"]).values(used=True))
+        return self._add_missing(target, _links)
+
+    def _add_missing(self, target: Connection, table: Table) -> int:
+        (key,) = table.primary_key
+        present = set(target.scalars(select(key)))
+        if missing := [row for row in self._rows[table] if row[key.name] not in present]:
+            target.execute(insert(table), missing)
+        return len(missing)
+
+
+def carry_over(target: Connection, legacies: list[Legacy], withdrawn: set[str]) -> tuple[int, int]:
+    """Bring restored rows up to date. Returns how many were erased again, and links added."""
+    # These told of processes that were running when the backup was made.
+    target.execute(delete(tables.events).where(tables.events.c.kind.in_(("erasing", "traffic"))))
+    withdrawn = withdrawn.union(*(legacy.withdrawn for legacy in legacies))
+    again = [row for row in target.execute(select(_people)) if token_digest(row.token) in withdrawn]
+    for person in again:
+        erase(target, person)
+    links = sum(legacy.add_to(target) for legacy in legacies)
+    if changes := events.history(target, "state"):
+        latest = changes[-1].details["state"]
+        target.execute(update(_cohorts).filter_by(simulated=False).values(state=latest))
+    return len(again), links

@@ -1,0 +1,1 @@
+"""An open database: its tables, its transactions, its faults and its log."""

@@ -1,0 +1,84 @@
+"""Checks on where a SQLite database lies, made before anything opens it."""
+
+import logging
+import os
+import re
+from functools import cache
+from pathlib import Path
+
+from rightreason.db.connection import leases
+from rightreason.db.connection.errors import MovedError
+from rightreason.study.errors import UserError
+
+_logger = logging.getLogger(__name__)
+
+_SYNCED = re.compile(
+    r"(dropbox|onedrive|google ?drive|my drive|icloud ?drive|nextcloud|owncloud|box sync|sciebo"
+    r"|seafile|pcloud ?drive|megasync|proton ?drive|synology ?drive|switchdrive|surfdrive)"
+    r"( ?[-(].*)?|.* dropbox|mobile documents|cloudstorage",
+    re.IGNORECASE,
+)
+# What Dropbox, Syncthing, Google Drive and Nextcloud keep at the top of a folder of any name.
+_SYNC_MARKERS = (".dropbox.cache", ".stfolder", ".tmp.driveupload", ".nextcloudsync.log")
+
+
+def parts_of(file: Path) -> list[Path]:
+    """The database, its write-ahead log, and that log's index."""
+    return [file.with_name(file.name + suffix) for suffix in ("", "-wal", "-shm")]
+
+
+def refuse_if_gone(file: Path) -> None:
+    """SQLite would start a new database there, and delete the log that holds the latest answers."""
+    log = parts_of(file)[1]
+    # The database is looked at last, because another process may be creating it just now.
+    if (_size(log) and not _size(file)) or (log.exists() and not file.exists()):
+        clue = f"{log.name} is still there, and may hold the latest answers"
+    elif not file.exists() and leases.is_served(file) and not file.exists():
+        clue = "a survey is still running on it"
+    else:
+        return
+    raise MovedError(
+        f"{file} was moved or deleted, but {clue}. Put the database back under that name, and "
+        "delete nothing. If it is lost, stop the survey and run `rightreason restore --overwrite` "
+        "with a backup; to start afresh, stop the survey and move the -wal file away too."
+    )
+
+
+def refuse_if_synced(file: Path | None) -> None:
+    """For whatever would put real participants' answers there."""
+    if file and (synced := _synced_folder(file)):
+        raise UserError(
+            f"{file} is in a synced folder, {synced}. Syncing can corrupt a database in use, and "
+            "uploads participants' data. Move the study's folder out of it, or name a database "
+            "elsewhere with --database."
+        )
+
+
+@cache
+def warn_if_synced(file: Path) -> None:
+    """Once a process. What is there already can still be read."""
+    if synced := _synced_folder(file):
+        _logger.warning(
+            "%s is in a synced folder, %s, where `serve` will not start. Move the study elsewhere.",
+            file,
+            synced,
+        )
+
+
+def _synced_folder(file: Path) -> Path | None:
+    return next(filter(_is_synced, file.parents), None)
+
+
+def _is_synced(folder: Path) -> bool:
+    signs = [folder / name for name in _SYNC_MARKERS]
+    if folder.name in ("Desktop", "Documents"):
+        # macOS syncs these two where they lie, and links to them from iCloud Drive.
+        signs.append(folder.parent / "Library/Mobile Documents/com~apple~CloudDocs" / folder.name)
+    return bool(_SYNCED.fullmatch(folder.name)) or any(map(os.path.lexists, signs))
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0

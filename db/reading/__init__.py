@@ -1,0 +1,1 @@
+"""Reading what is stored, and logging each look at it."""

@@ -1,0 +1,290 @@
+"""Reading what is stored, as plain rows. Real and simulated people are never read together."""
+
+import json
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Select, case, func, select
+
+from rightreason.db.connection import events, tables
+from rightreason.db.connection.database import Database
+from rightreason.db.connection.errors import DamagedError
+from rightreason.db.fieldwork import versions
+from rightreason.db.fieldwork.submissions import EXTRAS, TELEMETRY
+from rightreason.db.fieldwork.versions import Version
+from rightreason.db.reading import looks
+from rightreason.db.reading.exclusions import broken_rules
+from rightreason.study.plan.answers import Status
+from rightreason.study.positions import sides
+from rightreason.study.spec.fielding import Exclusions
+
+_people, _pages = tables.participants, tables.submissions
+_ROWS_AT_ONCE = 5000
+_UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+
+
+class Participant(NamedTuple):
+    id: str
+    version: str
+    arm: str | None
+    """None before randomisation."""
+    place: int | None
+    status: str
+    """active, expired, completed, no_consent, failed_check or unsuitable_device."""
+    late: bool
+    position: int
+    """How many pages are done."""
+    started_at: float
+    seen_at: float
+    """When the last page was stored."""
+    seconds: float
+    right_judgements: int
+    failed_attention: int
+    failed_comprehension: int
+    median_trial_seconds: float | None
+    coverage: float | None
+    """The mean over trials with videos."""
+    replays: int
+    stalls: int
+    hidden_seconds: float
+    viewport_width: int | None
+    viewport_height: int | None
+    """The smallest seen."""
+    flags: tuple[str, ...]
+    """The exclusion rules broken. They say nothing about pay."""
+    credit: float = 0
+    """`right_judgements`, and the partial credit of those that were partly right."""
+    timeouts: int = 0
+    """Trials whose time ran out."""
+
+
+class Response(NamedTuple):
+    """One answer to one question. The fields mean what those of `Page` and `Meaning` do."""
+
+    participant: str
+    version: str
+    step: int
+    """Rises with each stored page. Both tries at a comprehension check are here."""
+    page: str
+    page_kind: str
+    page_name: str | None
+    block: str | None
+    practice: bool
+    trial: str | None
+    position: int | None
+    view: str | None
+    levels: dict[str, str]
+    pair: str | None
+    null: bool
+    key: str | None
+    left: str | None
+    """The role of the left, or only, stimulus. With more than two, see `roles`."""
+    right: str | None
+    name: str
+    question: str
+    about: str | None
+    answer: Any
+    value: Any
+    correct: bool | None
+    seconds: float
+    coverage: float | None
+    replays: int | None
+    stalls: int | None
+    hidden_seconds: float | None
+    viewport_width: int | None
+    viewport_height: int | None
+    saved_at: float
+    roles: tuple[str, ...] = ()
+    """The role in each position, from the left."""
+    clips: tuple[str, ...] = ()
+    """The file in each position."""
+    timed_out: bool = False
+    """The page's time ran out. What had been answered by then is kept."""
+    timing_unconfirmed: bool = False
+    """Only the browser says that the page's answers were given within its time limit."""
+    use: Mapping[str, int | list[int]] = {}
+    """Those of `submissions.USES` that the page offered. A list goes by position."""
+    status: Status = "answered"
+    score: float | None = None
+    own_key: Any = None
+    chosen_position: int | None = None
+    """Of the stimulus that a pick chose, from 1."""
+
+
+class Records:
+    """One cohort as it stood at one moment, however long the reading takes."""
+
+    def __init__(self, database: Database, connection: Connection, simulated: bool) -> None:
+        self.database, self.connection, self.simulated = database, connection, simulated
+        self._cohort = _people.c.simulated == simulated
+        cohort = select(tables.cohorts.c.state).filter_by(simulated=simulated)
+        self.state: str = connection.execute(cohort).scalar_one()
+        """open, paused or closed."""
+        self.status = case((_people.c.expires_at <= time.time(), "expired"), else_=_people.c.status)
+        """The status, counting a place as expired even if nobody has asked for it since."""
+
+    @classmethod
+    @contextmanager
+    def open(
+        cls, folder: Path, database: str | None = None, *, simulated: bool = False
+    ) -> Iterator["Records"]:
+        """Raises `NoDatabaseError`, and creates nothing, if nobody has served or simulated."""
+        with Database.open(folder, database, create=False) as opened, opened.snapshot() as reader:
+            yield cls(opened, reader, simulated)
+
+    def versions(self) -> list[Version]:
+        """The versions that this cohort's participants began, in the order of their first use."""
+        used = select(_people.c.version).where(self._cohort).group_by(_people.c.version)
+        names = self.connection.scalars(used.order_by(func.min(_people.c.number))).all()
+        return [versions.load(self.connection, name) for name in names]
+
+    def participants(
+        self, rules: Exclusions | None = None, version: str | None = None
+    ) -> list[Participant]:
+        """Everyone, in order of arrival, flagged by the current study file's rules."""
+        rules = rules or Exclusions()
+        trial = _pages.c.kind == "trial"
+        sums = ("right_judgements", "failed_attention", "failed_comprehension")
+        query = select(
+            *_people.c["id", "version", "arm", "place", "late", "position"],
+            *_people.c["started_at", "seen_at"],
+            self.status.label("status"),
+            *(
+                func.coalesce(func.sum(_pages.c[name]), 0).label(name)
+                for name in (*sums, "replays", "stalls", "hidden_seconds")
+            ),
+            func.avg(case((trial, _pages.c.coverage))).label("coverage"),
+            func.min(_pages.c.viewport_width).label("viewport_width"),
+            func.min(_pages.c.viewport_height).label("viewport_height"),
+        )
+        query = query.outerjoin_from(_people, _pages).group_by(_people.c.id)
+        medians = self._median_trial_seconds(version)
+        partial_credit, timeouts = self._extras(version)
+        people = []
+        for row in self._stream(query.order_by(_people.c.number), version).mappings():
+            facts = dict(row)
+            facts["seconds"] = max(row["seen_at"] - row["started_at"], 0.0)
+            facts["median_trial_seconds"] = medians.get(row["id"])
+            facts["credit"] = row["right_judgements"] + partial_credit.get(row["id"], 0.0)
+            facts["timeouts"] = timeouts[row["id"]]
+            people.append(Participant(**facts, flags=broken_rules(rules, facts)))
+        return people
+
+    def responses(self, version: str | None = None) -> Iterator[Response]:
+        """Every answer, streamed, by participant and step. Equal values may share one object."""
+        query = select(
+            *_pages.c["participant", "version", "step", "kind", "page", "answers", "meanings"],
+            *_pages.c[(*TELEMETRY, "saved_at")],
+        )
+        query = query.join_from(_people, _pages).order_by(_people.c.id, _pages.c.step)
+        page_facts, answer_facts = lru_cache(2**16)(_page_facts), lru_cache(2**14)(_answer_facts)
+        for row in self._stream(query, version):
+            try:
+                page, stage = page_facts(row[3], row[4])
+                answers = answer_facts(row[5], row[6], stage[0])
+            except _UNREADABLE:
+                raise DamagedError.in_answer(self.database.where, row[0], row[2]) from None
+            who, measured = row[:3] + page, row[7:] + stage
+            for answer, marks in answers:
+                yield Response._make(who + answer + measured + marks)
+
+    def submissions(self, token: str) -> list[tuple[int, dict[str, Any]]]:
+        """The (step, answers) stored for whoever has this token, pages without questions too."""
+        query = select(*_pages.c["participant", "step", "answers"]).join_from(_people, _pages)
+        rows = self._stream(query.where(_people.c.token == token).order_by(_pages.c.step), None)
+        return [(step, self._parsed(answers, person, step)) for person, step, answers in rows]
+
+    def withdrawals(self, version: str | None = None) -> Counter[str | None]:
+        """How many people withdrew from each arm. None is before randomisation."""
+        query = select(tables.withdrawals).filter_by(simulated=self.simulated)
+        rows = self.connection.execute(query)
+        return Counter(row.arm for row in rows if version in (None, row.version))
+
+    def recruiter_ids(self) -> dict[str, str]:
+        """The recruiter's id for each pseudonym. This identifies people."""
+        query = select(_people.c.id, tables.recruits.c.recruiter_id).join(tables.recruits)
+        return dict(self._stream(query, None).all())
+
+    def log(self, *kinds: str) -> list[events.Event]:
+        return events.history(self.connection, *kinds, simulated=self.simulated)
+
+    def looks(self) -> list[events.Event]:
+        """Each time that outcomes were seen before the study closed."""
+        return [event for event in self.log("look") if event.details["state"] != "closed"]
+
+    def log_look(self, kind: str, out: Path | None = None) -> None:
+        """Record an "analyze", "export" or other look, and where it leaves a copy.
+
+        Call it before writing the copy. This snapshot's own `log` does not show the new entry.
+        """
+        with looks.logbook(self.database, self.connection) as connection:
+            events.record_look(connection, kind, self.simulated, out)
+
+    def _extras(self, version: str | None) -> tuple[dict[str, float], Counter[str]]:
+        """Each person's partial credit and time-outs. Few pages have any, so few are parsed."""
+        query = select(*_pages.c["participant", "step", "page"]).join_from(_people, _pages)
+        query = query.where(_pages.c.page.contains(f'"{EXTRAS}":{{'))
+        credit: dict[str, float] = defaultdict(float)
+        timeouts: Counter[str] = Counter()
+        for person, step, stored in self._stream(query, version):
+            extras = self._parsed(stored, person, step).get(EXTRAS, {})
+            credit[person] += extras.get("partial_credit", 0)
+            timeouts[person] += extras.get("timed_out", False)
+        return credit, timeouts
+
+    def _parsed(self, stored: str, person: str, step: int) -> dict[str, Any]:
+        try:
+            return dict(json.loads(stored))
+        except _UNREADABLE:
+            raise DamagedError.in_answer(self.database.where, person, step) from None
+
+    def _median_trial_seconds(self, version: str | None) -> dict[str, float]:
+        query = select(_people.c.id, _pages.c.seconds).join(_pages).where(_pages.c.kind == "trial")
+        times = defaultdict(list)
+        for person, seconds in self._stream(query, version):
+            times[person].append(seconds)
+        return {person: median(each) for person, each in times.items()}
+
+    def _stream(self, query: Select[Any], version: str | None) -> Any:
+        query = query.where(self._cohort)
+        if version is not None:
+            query = query.where(_people.c.version == version)
+        return self.connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
+
+
+def _page_facts(kind: str, stored: str) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    """The fields of `Response` from `page` to `right`, and from `roles` to `use`."""
+    page = json.loads(stored)
+    roles = tuple(role for role, _, _ in page["shown"])
+    left, right = (*roles, None, None)[:2] if len(roles) <= 2 else (None, None)
+    clips = tuple(clip for _, _, clip in page["shown"])
+    timing = (page.get(EXTRAS, {}).get(mark, False) for mark in ("timed_out", "timing_unconfirmed"))
+    return (
+        *(page["id"], kind, page.get("name"), page.get("block"), page.get("practice", False)),
+        *(page.get("trial"), page.get("position"), page.get("view"), page.get("levels", {})),
+        *(page.get("pair"), page.get("null", False), page.get("key"), left, right),
+    ), (roles, clips, *timing, page.get("use", {}))
+
+
+def _answer_facts(
+    stored: str, meanings: str, roles: tuple[str, ...]
+) -> list[tuple[tuple[Any, ...], tuple[Any, ...]]]:
+    """The fields of `Response` from `name` to `correct`, and from `status` on."""
+    answers, facts = json.loads(stored), []
+    shown: list[tuple[Any, Any]] = list(zip(sides(len(roles)), roles, strict=True))
+    for name, question, about, correct, *rest in json.loads(meanings):
+        marks = rest[1] if len(rest) > 1 else {}
+        answer = None if marks.get("status") == "not_asked" else answers[name]
+        value = rest[0] if rest else answer
+        status = marks.get("status", "skipped" if answer is None else "answered")
+        score = marks.get("score", None if correct is None else float(correct))
+        position = shown.index((answer, value)) + 1 if (answer, value) in shown else None
+        meaning = (name, question, about, answer, value, correct)
+        facts.append((meaning, (status, score, marks.get("key"), position)))
+    return facts

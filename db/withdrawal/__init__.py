@@ -1,0 +1,210 @@
+"""Withdrawing one participant: from the database, and from every copy within reach."""
+
+import logging
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from rightreason.db.connection import events, leases
+from rightreason.db.connection.database import Database
+from rightreason.db.ledger import BonusLedger
+from rightreason.db.reading import lineage
+from rightreason.db.withdrawal import copy_register as whereabouts
+from rightreason.db.withdrawal import erasing, identities
+from rightreason.db.withdrawal.copy_register import Copy
+from rightreason.db.withdrawal.erasing import scrub, unfinished
+from rightreason.db.withdrawal.identities import Identity
+from rightreason.db.withdrawal.redacting import Redactor
+from rightreason.db.withdrawal.sweeping import Sweep
+from rightreason.db.withdrawal.traces import Trace, trace
+from rightreason.study.errors import UserError
+
+_logger = logging.getLogger(__name__)
+
+WITHDRAWN_FILE = "withdrawn.txt"
+"""The digest of each withdrawn token, kept outside the database so that it outlasts its loss."""
+
+_POSTGRES_KEEPS = (
+    "PostgreSQL's write-ahead log holds the erased rows until it is recycled, and so do any "
+    "backups that the server makes itself."
+)
+_UNDER_WAY = (
+    "A backup, restore, export, report or payment list is still being written, so no copy was "
+    "changed. Let that end."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Withdrawal:
+    participant: str
+    copies: tuple[Copy, ...]
+    """Those that still hold the person, or may, each with its `reason`."""
+    warning: str | None
+    """Why erased bytes may linger in the database's files, if they may."""
+    erased_now: bool = True
+    """False if they had left the database before, by a withdrawal or a restore."""
+    finished: bool = True
+    """False if `withdraw` must be called again."""
+    erased_from: tuple[Copy, ...] = ()
+    missing: tuple[Copy, ...] = ()
+    """Those that were deleted or moved from where they were written."""
+    listed_pay: tuple[tuple[str, str], ...] = ()
+    """Each decision and bonus that a payment list gave for them. Neither is stored any more."""
+    bonus_sent: bool = False
+    """Whether `prolific settle` has sent their bonus."""
+
+
+def withdraw(
+    folder: Path, person: str, *, database: str | None = None, missing_are_deleted: bool = False
+) -> Withdrawal:
+    """Erase whoever has this reference, recruiter id or pseudonym. A count of them stays.
+
+    They also leave the backups, exports, reports, coding sheets and payment lists. If one is out
+    of reach, or the call is interrupted, calling it again finishes it.
+
+    Args:
+        folder: The study's folder.
+        person: A reference, a recruiter id or a pseudonym.
+        database: A database URL. By default `responses.db` in the folder.
+        missing_are_deleted: Wait for no copy whose folder cannot be found.
+
+    Returns:
+        The `participant`, whether it is `finished`, the copies that they were `erased_from`, the
+        `copies` that still hold them, and any `warning`.
+
+    Example:
+        >>> rightreason.withdraw("paid-study", "ann").erased_now
+        True
+    """
+    with Database.open(folder, database, create=False) as opened:
+        who = _identify(opened, person)
+        _remember(opened.folder, {who.token_digest})
+        with opened.writing() as connection:
+            if row := erasing.row_of(connection, who):
+                _note(connection, who, [trace(connection, who)], {who.token_digest})
+                erasing.erase(connection, row)
+        # Whatever is copied from here on lacks them. What began earlier is waited for.
+        with leases.no_copying(opened.folder) as alone:
+            done = _sweep(opened, who, missing_are_deleted) if alone else _unswept(opened, who)
+            obstacle = scrub(opened)
+        if finished := alone and not done.copies and not obstacle:
+            with opened.writing() as connection:
+                erasing.forget_notes(connection, who)
+            erasing.empty_log(opened)
+        warnings = (done.warning, obstacle, None if opened.file else _POSTGRES_KEEPS)
+        warning = " ".join(filter(None, warnings)) or None
+        return replace(done, warning=warning, erased_now=bool(row), finished=finished)
+
+
+def _sweep(database: Database, who: Identity, missing_are_deleted: bool) -> Withdrawal:
+    with database.snapshot() as connection:
+        log = whereabouts.full_log(connection)
+        own_log = events.history(connection, simulated=who.simulated)
+    sweep = Sweep(database, who, log)
+    stays = sweep.stays()
+    with database.writing() as connection:
+        tokens = {who.token_digest, *(each.token_digest for each, _ in stays)}
+        traces, digests = _note(connection, who, [each for _, each in stays], tokens)
+    _remember(database.folder, digests)
+    sweep.erase_databases(digests, traces)
+    sweep.erase_files(redactor := Redactor(traces, who.recruit_digest))
+    since = [event for event in own_log if event.arrivals >= who.number]
+    sweep.find_missing(since, deleted=missing_are_deleted)
+    bonus_sent = False
+    with suppress(UserError):  # A damaged ledger is for `settle` to refuse.
+        bonus_sent = BonusLedger(database.folder).has(who.recruit_digest)
+    return Withdrawal(
+        who.pseudonym,
+        tuple(sweep.left),
+        None,
+        erased_from=tuple(sweep.erased),
+        missing=tuple(sweep.missing),
+        listed_pay=tuple({(row["decision"], row.get("bonus", "")): 0 for row in redactor.pay}),
+        bonus_sent=bonus_sent,
+    )
+
+
+def _unswept(database: Database, who: Identity) -> Withdrawal:
+    with database.snapshot() as connection:
+        kinds = whereabouts.recorded(database.folder, whereabouts.full_log(connection))
+    left = (Copy(kind, path, "It was not looked at.") for path, kind in kinds.items())
+    return Withdrawal(who.pseudonym, tuple(left), _UNDER_WAY)
+
+
+def _note(
+    connection: Connection, who: Identity, found: Iterable[Trace], digests: set[str]
+) -> tuple[list[Trace], set[str]]:
+    """Add to what a later run needs to finish, and return all of it."""
+    traces = list(found)
+    for note in erasing.notes_on(connection, who):
+        traces += [Trace(**each) for each in note.details.get("traces", ())]
+        digests = digests.union(note.details.get("digests", ()))
+    stays: dict[tuple[str, float], Trace] = {}
+    for each in traces:
+        # An earlier copy has only some of their answers.
+        stays.setdefault((each.pseudonym, each.started_at), each).texts.update(each.texts)
+    erasing.forget_notes(connection, who)
+    stored = [asdict(each) for each in stays.values()]
+    events.record(connection, "erasing", person=asdict(who), traces=stored, digests=sorted(digests))
+    return list(stays.values()), digests
+
+
+def identify(folder: Path, person: str, *, database: str | None = None) -> Identity:
+    """Whom `withdraw` would erase."""
+    with Database.open(folder, database, create=False) as opened:
+        return _identify(opened, person)
+
+
+def remembered(folder: Path) -> set[str]:
+    path = folder / WITHDRAWN_FILE
+    return set(path.read_text("utf-8-sig", "replace").split()) if path.exists() else set()
+
+
+def _identify(database: Database, typed: str) -> Identity:
+    name = typed.strip().encode(errors="replace").decode()
+    with database.snapshot() as connection:
+        matches = identities.named(identities.everyone(connection), name)
+        matches = matches or identities.named([*unfinished(connection).values()], name)
+
+        def named_in(copy: Connection) -> list[Identity]:
+            # Another run of the study gives the same pseudonyms to other people.
+            found = identities.named(identities.everyone(copy), name)
+            by_number = any(each.pseudonym == name.upper() for each in found)
+            related = lineage.share_people if by_number else lineage.share_a_study
+            return found if found and related(copy, connection) else []
+
+        if not matches:
+            # A restore may have left them in a copy alone.
+            for path in whereabouts.database_copies(database, whereabouts.full_log(connection)):
+                matches += whereabouts.ask(path, named_in) or []
+    if not matches:
+        raise UserError(
+            f"No participant has the reference, recruiter id or pseudonym '{name[:80]}'. Check it "
+            "for a slip; or they may be erased already. References look like K7QM-3XWD-9FDA. "
+            "Pseudonyms look like P000012, and are listed by `rightreason export`."
+        )
+    if not all(matches[0].is_same_person(each) for each in matches):
+        others = sorted({each.pseudonym for each in matches} - {name.upper()})
+        raise UserError(
+            f"'{name}' is one person's pseudonym and also the recruiter id of {others[0]}. "
+            f"Name {others[0]}, or the first person's recruiter id."
+            if others
+            else f"'{name}' is not in the database, and its copies give that pseudonym to "
+            "different people. Name the person's reference or recruiter id."
+        )
+    return matches[-1]
+
+
+def _remember(folder: Path, digests: set[str]) -> None:
+    try:
+        if new := digests - remembered(folder):
+            with (folder / WITHDRAWN_FILE).open("a", encoding="utf-8") as file:
+                file.write("".join(f"{digest}\n" for digest in sorted(new)))
+                file.flush()
+                os.fsync(file.fileno())
+    except OSError as error:
+        _logger.warning("If the database is lost, a restore will miss this withdrawal: %s", error)

@@ -1,0 +1,52 @@
+"""What a withdrawn person's rows are known by, in the files that were written from a database."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, exc, select
+
+from rightreason.db.connection import tables
+from rightreason.db.fieldwork.references import answer_id
+from rightreason.db.withdrawal.identities import Identity
+from rightreason.study.base import digest
+
+_people, _pages = tables.participants, tables.submissions
+_UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, exc.OperationalError)
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """One stay in the study. It holds no id or answer, so it is kept until every copy is erased."""
+
+    pseudonym: str
+    version: str
+    started_at: float
+    texts: dict[str, str]
+    """For the id of each free-text answer, `quote_digest` of it."""
+
+
+def quote_digest(question: str, text: str) -> str:
+    return digest(question, text)
+
+
+def trace(connection: Connection, person: Identity) -> Trace:
+    """A damaged answer is passed over, since erasing its person is how one is mended."""
+    name, texts = person.pseudonym, {}
+    version = connection.execute(select(_people.c.version).filter_by(id=name)).scalar_one()
+    written: set[str] = set()
+    with suppress(*_UNREADABLE):
+        stored = connection.scalar(select(tables.versions.c.study).filter_by(id=version))
+        written = {q["id"] for q in json.loads(stored or "")["questions"] if q["kind"] == "text"}
+    steps = select(_pages.c.step).filter_by(participant=name)
+    for step in connection.scalars(steps).all() if written else ():
+        with suppress(*_UNREADABLE):
+            page = select(*_pages.c["answers", "meanings"]).filter_by(participant=name, step=step)
+            answers: Any
+            answers, meanings = map(json.loads, connection.execute(page).one())
+            for asked, question, about, *_ in meanings:
+                if question in written and (text := answers.get(asked)):
+                    key = answer_id(name, step, question, about, text)
+                    texts[key] = quote_digest(question, text)
+    return Trace(name, version, person.started_at, texts)

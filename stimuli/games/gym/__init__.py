@@ -1,0 +1,1 @@
+"""Gymnasium environments: a researcher's, and the two that come with rightreason."""

@@ -1,0 +1,36 @@
+"""What the features and actions of well-known environments are called."""
+
+from typing import Any
+
+from rightreason.stimuli.games.gym.observations import Layout
+
+_CAR = ["position", "velocity"]
+_LANDER = ["x", "y", "speed across", "speed up", "angle", "spin", "left leg", "right leg"]
+_JOINTS = [f"{what} {joint}" for joint in (1, 2) for what in ("cosine", "sine")]
+NAMES = {
+    "AcrobotEnv": ([*_JOINTS, "spin 1", "spin 2"], ["torque -1", "none", "torque +1"]),
+    "CartPoleEnv": (["cart position", "cart speed", "pole angle", "pole spin"], ["left", "right"]),
+    "CliffWalkingEnv": (["square"], ["up", "right", "down", "left"]),
+    "Continuous_MountainCarEnv": (_CAR, ["force"]),
+    "FrozenLakeEnv": (["square"], ["left", "down", "right", "up"]),
+    "LunarLander": (_LANDER, ["none", "left engine", "main engine", "right engine"]),
+    "MountainCarEnv": (_CAR, ["left", "none", "right"]),
+    "PendulumEnv": (["cosine", "sine", "spin"], ["torque"]),
+}
+"""By the environment's class."""
+
+
+def known_names(env: Any, layout: Layout, actions: int) -> tuple[list[str], list[str]]:
+    """Plain numbers, unless the environment is known and no wrapper has changed its spaces."""
+    base = env.unwrapped
+    features, moves = NAMES.get(type(base).__name__, ([], []))
+    if hasattr(base, "get_action_meanings"):
+        moves = [name.lower() for name in base.get_action_meanings()]
+    elif hasattr(getattr(base, "actions", None), "__members__"):  # As in MiniGrid.
+        moves = list(base.actions.__members__)
+    same_features = env.observation_space.shape == base.observation_space.shape
+    if not same_features or len(features) != len(layout.feature_names):
+        features = list(layout.feature_names)
+    if env.action_space != base.action_space or len(moves) != actions:
+        moves = [f"action {number}" for number in range(actions)]
+    return features, moves

@@ -1,0 +1,1 @@
+"""Filming a study's clips, and storing them."""

@@ -1,0 +1,1 @@
+"""Measuring the answer key, and whether the clips give it away."""

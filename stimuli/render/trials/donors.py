@@ -1,0 +1,61 @@
+"""Whose play a sham view borrows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.render.cast import possible_donors
+from rightreason.stimuli.render.clips.footage import Footage
+from rightreason.stimuli.render.trials.matching import Cast, matched
+from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.study.base import shuffled
+from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Trial
+
+
+def choose_donors(
+    study: Study,
+    trials: Mapping[str, Trial],
+    casts: Mapping[str, tuple[Player, ...]],
+    players: Mapping[str, Player],
+) -> dict[str, Player]:
+    """One for each trial. They take turns, within each pair and over all."""
+    turns: Counter[tuple[str | None, str]] = Counter()
+    donors = {}
+    for name in shuffled(trials, study.seed, "donors"):
+        pair = trials[name].pair or trials[name].agent
+        eligible = possible_donors(trials[name], list(casts[name]), players)
+        donors[name] = donor = min(
+            shuffled(eligible, study.seed, "donor", name),
+            key=lambda each: (turns[pair, each.name], turns[None, each.name]),
+        )
+        turns.update([(pair, donor.name), (None, donor.name)])
+    return donors
+
+
+def donations(
+    study: Study,
+    cache: TaskCache,
+    trials: Mapping[str, Trial],
+    donors: Mapping[str, Player],
+    shown: Mapping[str, tuple[Footage, ...]],
+) -> dict[str, tuple[Footage, ...]]:
+    """For each trial in `donors`, different stretches of its donor's play, one for each side."""
+    # A donor's stretches in other trials are scored already, and unrelated to this one.
+    spare: dict[str, list[Footage]] = defaultdict(list)
+    for name, sides in shown.items():
+        for footage in () if trials[name].edits else sides:
+            spare[footage.player.name].append(footage)
+    donated: dict[str, Footage] = {}
+    fresh: dict[str, Cast] = {}
+    for name in shuffled(donors, study.seed, "donors"):
+        for place in (f"{name} donor {side}" for side in range(len(shown[name]))):
+            if own := spare[donors[name].name]:
+                donated[place] = own.pop()
+            else:
+                fresh[place] = Cast((donors[name],))
+    donated |= {place: sides[0] for place, sides in matched(study, cache, fresh).items()}
+    return {
+        name: tuple(donated[f"{name} donor {side}"] for side in range(len(shown[name])))
+        for name in donors
+    }

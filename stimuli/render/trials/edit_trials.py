@@ -1,0 +1,165 @@
+"""Trials that end on an edit. The key is whether the agent, as measured, copes with it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import Bounds, LinearConstraint, milp
+
+from rightreason.stimuli.games.atari.catalogue import FRAMES_PER_SECOND
+from rightreason.stimuli.games.edits.catalogue import NamedEdit, find_edit
+from rightreason.stimuli.games.edits.scene import Refused
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch, trace
+from rightreason.stimuli.play.survival import BRANCHES, HORIZON_SECONDS, clear_moment
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.render.clips.footage import Footage, clip_frames
+from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.study.base import seed_from, shuffled
+from rightreason.study.errors import UserError
+from rightreason.study.manifest.provenance import Outcome, Play
+from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import OUTCOMES, Trial
+
+COPES, FAILS = OUTCOMES
+MOST_ROUNDS = 20
+
+
+class EditTrial(NamedTuple):
+    footage: Footage
+    edit: NamedEdit
+    key: str
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Look for a clear outcome in one game."""
+
+    player: Player
+    edit: NamedEdit
+    seed: int
+    frames: int
+
+    def __call__(self) -> Arrays:
+        agent, cue = self.player.agent, self.player.cue
+        lead_in = (self.frames + FRAMES_PER_SECOND) // agent.preprocessing.frame_skip[0] + 1
+        try:
+            moment = clear_moment(agent, self.edit, self.seed, lead_in, cue)
+        except Refused as refusal:
+            return {"key": f"refused: {refusal}"}
+        if moment is None:
+            return {"key": "unclear"}
+        return trace(self.player.start(self.seed).play(moment.step)) | {
+            "survived": (moment.survived, moment.survived_unedited),
+            "key": COPES if moment.copes else FAILS,
+        }
+
+    def trial(self, result: Arrays) -> EditTrial:
+        frames, scores, lives = result["frames"], result["score"], result["lives"]
+        start = len(frames) - 1 - int(np.searchsorted(frames[::-1].cumsum(), self.frames))
+        play = Play(
+            score_start=scores[start - 1],
+            score_end=scores[-1],
+            lives_start=lives[start - 1],
+            lives_end=lives[-1],
+        )
+        measured = {
+            "branches": BRANCHES,
+            "seconds": HORIZON_SECONDS,
+            "survived": result["survived"][0],
+            "survived_unedited": result["survived"][1],
+        }
+        outcome = Outcome(edit=self.edit.name, description=self.edit.description, measured=measured)
+        footage = Footage((Stretch.of(self.player, self.seed, result, start),), play)
+        return EditTrial(footage, self.edit, str(result["key"]), outcome)
+
+
+def edit_trials(
+    study: Study, folder: Path, cache: TaskCache, players: Mapping[str, Player]
+) -> dict[str, EditTrial]:
+    """By trial id. Of the trials that are shown in the same blocks, half have each key."""
+    groups: dict[tuple[str, ...], list[Trial]] = defaultdict(list)
+    for trial in study.trials:
+        blocks = tuple(block.name for block in study.blocks if trial in study.trials_in(block))
+        if trial.edits and blocks:
+            groups[blocks].append(trial)
+    edited: dict[str, EditTrial] = {}
+    for trials in groups.values():
+        edited |= _search(study, folder, cache, trials, players)
+    return edited
+
+
+def _attempts(study: Study, folder: Path, trial: Trial, player: Player, n: int) -> list[Attempt]:
+    edits = [find_edit(edit, player.agent.card, folder) for edit in trial.edits]
+    frames = clip_frames(study.clips, player.agent.game)
+    return [
+        Attempt(player, edits[game % len(edits)], seed_from(study.seed, trial.id, game), frames)
+        for game in range(n * max(trial.count, len(edits)))
+    ]
+
+
+def _search(
+    study: Study, folder: Path, cache: TaskCache, trials: list[Trial], players: Mapping[str, Player]
+) -> dict[str, EditTrial]:
+    rounds: Counter[str] = Counter()
+    lacking = trials
+    for round_ in range(1, MOST_ROUNDS + 1):
+        rounds.update(trial.id for trial in lacking)
+        attempts = [
+            _attempts(study, folder, trial, players[trial.agent or ""], rounds[trial.id])
+            for trial in trials
+        ]
+        every = {id(attempt): attempt for some in attempts for attempt in some}
+        stored = cache.results(f"Looking for clear outcomes (round {round_})", every)
+        results = [[(each, stored[id(each)].load()) for each in some] for some in attempts]
+        pools = [[each.trial(got) for each, got in some if "survived" in got] for some in results]
+        if chosen := balanced(pools, [trial.count for trial in trials]):
+            return {
+                name: each
+                for trial, some in zip(trials, chosen, strict=True)
+                for name, each in zip(trial.ids, shuffled(some, study.seed, trial.id), strict=True)
+            }
+        # More games for whoever has too few clear outcomes, or else for all.
+        lacking = [
+            t for t, pool in zip(trials, pools, strict=True) if len(pool) < t.count
+        ] or trials
+    lines = [
+        "Too few edits have a clear outcome for the agents to cope in half the trials and fail in "
+        "half. Add edits or agents that give the missing outcome. Games tried:"
+    ]
+    for trial, tried in zip(trials, results, strict=True):
+        counts = Counter((each.edit.name, str(got["key"])) for each, got in tried)
+        lines += [f"  {trial.id}, {edit}: {n} {how}" for (edit, how), n in sorted(counts.items())]
+    raise UserError("\n".join(lines))
+
+
+def balanced(
+    pools: Sequence[Sequence[EditTrial]], counts: Sequence[int]
+) -> list[list[EditTrial]] | None:
+    """`counts` from the pools, half with each key, so that the edit says little about the key."""
+    every = [(at, trial) for at, pool in enumerate(pools) for trial in pool]
+    if not every:
+        return None
+    edits = sorted({trial.outcome.edit for _, trial in every})
+    signs = np.array([1 if trial.key == COPES else -1 for _, trial in every])
+    of_pool = np.array([[at == pool for at, _ in every] for pool in range(len(pools))], dtype=int)
+    of_edit = signs * np.array([[t.outcome.edit == edit for _, t in every] for edit in edits])
+    # After one choice per candidate comes one variable per edit: the size of its imbalance.
+    slack, odd = np.eye(len(edits)), sum(counts) % 2
+    constraints = [
+        LinearConstraint(np.pad(of_pool, ((0, 0), (0, len(edits)))), counts, counts),
+        LinearConstraint(np.pad(signs, (0, len(edits))), -odd, odd),
+        LinearConstraint(np.block([[of_edit, slack], [-of_edit, slack]]), 0),
+    ]
+    earliest = np.sqrt(np.arange(len(every))) / len(every) ** 2
+    cost = np.r_[earliest, np.ones(len(edits))]
+    bounds = Bounds(0, np.r_[np.ones(len(every)), np.full(len(edits), np.inf)])
+    best = milp(cost, constraints=constraints, integrality=np.ones(len(cost)), bounds=bounds)
+    if not best.success:
+        return None
+    taken = [each for each, choice in zip(every, best.x, strict=False) if choice > 0.5]
+    return [[trial for at, trial in taken if at == pool] for pool in range(len(pools))]

@@ -1,0 +1,129 @@
+"""What each clip of a study shows, and whose play its explanation comes from."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rightreason.stimuli.explanations.explanation import Request
+from rightreason.stimuli.explanations.summaries.summary import Summary, Wanted, summarise
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.render.clips.footage import Footage, video_frames
+from rightreason.stimuli.render.trials.donors import choose_donors, donations
+from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.study.base import seed_from
+from rightreason.study.manifest.provenance import Play
+from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Trial
+
+
+class Slot(NamedTuple):
+    """One clip's place in the study."""
+
+    trial: str
+    side: int
+    view: str
+
+
+class Showings(NamedTuple):
+    shown: dict[Slot, Footage]
+    donated: dict[Slot, Footage]
+
+    def requests(self, study: Study) -> dict[Slot, Request]:
+        return {
+            slot: Request(
+                slot.view,
+                study.view(slot.view),
+                own.stretches,
+                self.donated.get(slot, own).stretches,
+            )
+            for slot, own in self.shown.items()
+        }
+
+
+def plan_showings(
+    study: Study,
+    cache: TaskCache,
+    trials: Mapping[str, Trial],
+    casts: Mapping[str, tuple[Player, ...]],
+    footage: Mapping[str, tuple[Footage, ...]],
+    players: Mapping[str, Player],
+) -> Showings:
+    """`footage` is each trial's play in the views that have no summary."""
+    views = study.views_by_trial()
+    slots = [
+        Slot(name, side, view)
+        for name, trial in trials.items()
+        for side in range(len(casts[name]))
+        for view in views[trial.id]
+    ]
+    borrowing = [slot for slot in slots if study.view(slot.view).needs_donor]
+    donors = choose_donors(study, {s.trial: trials[s.trial] for s in borrowing}, casts, players)
+    summarised = [slot for slot in slots if study.view(slot.view).summary]
+    own = _summaries(study, cache, {slot: casts[slot.trial] for slot in summarised})
+    shown = {slot: own.get(slot) or footage[slot.trial][slot.side] for slot in slots}
+
+    whole = {slot.trial: donors[slot.trial] for slot in borrowing if slot not in own}
+    lent = donations(study, cache, trials, whole, footage)
+    donated = {slot: lent[slot.trial][slot.side] for slot in borrowing if slot not in own}
+    wanted = {
+        slot: _wanted(study, slot, "random", (donors[slot.trial],), "donor", slot.side)
+        for slot in borrowing
+        if slot in own
+    }
+    donated |= {slot: _footage(each[0]) for slot, each in summarise(cache, wanted).items()}
+    return Showings(shown, donated)
+
+
+def _summaries(
+    study: Study, cache: TaskCache, casts: Mapping[Slot, tuple[Player, ...]]
+) -> dict[Slot, Footage]:
+    """A trial's summaries draw on games with the same seeds, unless an agent is there twice."""
+    wanted = {}
+    for slot, cast in casts.items():
+        view = study.view(slot.view)
+        # Without an overlay, all that a summary adds is its choice, so that is what a sham lacks.
+        method = "random" if view.sham and not view.overlay else view.summary or ""
+        players = cast if method == "disagreements" else (cast[slot.side],)
+        # Two equal clips would show that the trial is null.
+        is_repeat = cast[slot.side].name in [each.name for each in cast[: slot.side]]
+        wanted[slot] = _wanted(study, slot, method, players, *([slot.side] if is_repeat else []))
+    summaries = summarise(cache, wanted)
+    return {
+        slot: _footage(each[slot.side if len(each) > 1 else 0]) for slot, each in summaries.items()
+    }
+
+
+def _wanted(
+    study: Study, slot: Slot, method: str, players: tuple[Player, ...], *salt: object
+) -> Wanted:
+    settings, first = study.clips.summary, seed_from(study.seed, slot.trial, "summary", *salt)
+    frames = (
+        0 if study.view(slot.view).gallery else video_frames(study.clips, players[0].agent.game)
+    )
+    seeds = range(first, first + settings.episodes)
+    return Wanted(method, players, seeds, settings.count, frames, settings.max_steps)
+
+
+def _footage(summary: Summary) -> Footage:
+    scores, lives = zip(*summary.counters, strict=True)
+    play = Play(
+        score_start=min(scores),
+        score_end=max(scores),
+        lives_start=max(lives),
+        lives_end=min(lives),
+        points=summary.points,
+        lives_lost=summary.lives_lost,
+        cue_agreement=_agreement(summary.reel.stretches),
+    )
+    return Footage(summary.reel.stretches, play, summary)
+
+
+def _agreement(stretches: Sequence[Stretch]) -> float | None:
+    if stretches[0].player.own_hints:
+        return 1.0
+    if any(each.hints.min() < 0 for each in stretches):
+        return None
+    agrees = np.concatenate([(each.hints == each.actions)[each.start :] for each in stretches])
+    return round(float(agrees.mean()), 4)

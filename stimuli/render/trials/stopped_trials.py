@@ -1,0 +1,195 @@
+"""Trials whose clip stops before what is asked. The keys are what the agent then did."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, product
+
+import numpy as np
+from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.sparse import csr_array, eye_array, hstack
+
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.render.trials.clear_moves import is_visible
+from rightreason.stimuli.render.trials.stops import MARGIN, Stop, Stops, trace_choices
+from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.study.base import seed_from, shuffled
+from rightreason.study.errors import UserError
+from rightreason.study.manifest.predictions import Prediction
+from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Trial
+
+Offered = Mapping[str, Sequence[str]]
+"""The answers that can be right, by question."""
+IMBALANCE = 3
+"""What it costs to miss a wanted count by one. It outweighs any stop's flaws."""
+
+
+def stopped_trials(
+    study: Study, cache: TaskCache, players: Mapping[str, Player]
+) -> dict[str, Stop]:
+    """By trial id. Trials that the same people meet with the same options are balanced together."""
+    groups: dict[object, list[Trial]] = defaultdict(list)
+    shown = study.views_by_trial()
+    for trial in study.trials:
+        if trial.predict and trial.agent and trial.id in shown:
+            groups[study.audience(trial), *study.offered(trial).items()].append(trial)
+    stopped: dict[str, Stop] = {}
+    for trials in groups.values():
+        stopped |= _search(study, cache, trials, players)
+    return stopped
+
+
+def _search(
+    study: Study, cache: TaskCache, trials: list[Trial], players: Mapping[str, Player]
+) -> dict[str, Stop]:
+    rule, offered = study.clips.matching, study.offered(trials[0])
+    by_id = {trial.id: (trial, players[trial.agent or ""]) for trial in trials}
+    feedback = trials[0].id in study.feedback_trials()
+    games, unseen = 1, defaultdict[int, set[int]](set)
+    while True:
+        tasks = {}
+        for name, (trial, player) in by_id.items():
+            seconds = rule.latest_start + study.clips.seconds + (1 + MARGIN) * trial.horizon
+            steps = player.agent.decisions(seconds) + 2
+            for game in range(games * trial.count):
+                seed = seed_from(study.seed, name, "stop", game)
+                tasks[name, seed] = partial(trace_choices, player, seed, steps)
+        traces = cache.results(f"Looking for moments to stop at ({games} games a trial)", tasks)
+        choices = {
+            seed: Stops(*by_id[name], seed, traced.load(), study.clips).choices(
+                offered, unseen[seed]
+            )
+            for (name, seed), traced in traces.items()
+        }
+        # Trying other moves costs a replay, so only the moments that would be used are tried.
+        while True:
+            stops = list(chain(*choices.values()))
+            chosen = balanced(stops, trials, offered, feedback)
+            if not (failed := _unseen(cache, chosen or [], offered)):
+                break
+            for stop in failed:
+                unseen[seed := stop.game.seed].add(stop.step)
+                choices[seed] = stop.game.choices(offered, unseen[seed])
+        if chosen:
+            break
+        if games == rule.candidates:
+            raise UserError("\n".join(_too_few(stops, trials, offered, len(tasks))))
+        games = min(2 * games, rule.candidates)
+    stopped: dict[str, Stop] = {}
+    for trial in trials:
+        own = (stop for stop in chosen if stop.game.trial is trial)
+        stopped |= zip(trial.ids, shuffled(own, study.seed, trial.id), strict=True)
+    return stopped
+
+
+def _unseen(cache: TaskCache, stops: Sequence[Stop], offered: Offered) -> list[Stop]:
+    """Those whose key is a move that a viewer could not tell from another answer, or from none."""
+    tasks = {
+        (at, name): partial(is_visible, stop.game.move(stop.step), answers)
+        for at, stop in enumerate(stops)
+        for name, answers in offered.items()
+        if stop.game.trial.predict[name] == "action"
+    }
+    results = cache.results("Checking that the moves can be seen", tasks)
+    return [stops[at] for (at, _), result in results.items() if not result["visible"]]
+
+
+def balanced(
+    stops: Sequence[Stop], trials: Sequence[Trial], offered: Offered, feedback: bool
+) -> list[Stop] | None:
+    """A stop for each trial, so that no answer is the key more often than it must be.
+
+    Each is from a game of its own, since a later clip would show an earlier one's key. As far as
+    can be, each agent's keys are balanced too, and repeating the last action is right by chance.
+    """
+    if not stops:
+        return None
+    total = sum(trial.count for trial in trials)
+    of_trial = [np.array([stop.game.trial is trial for stop in stops]) for trial in trials]
+    musts = [(rows, float(trial.count)) for rows, trial in zip(of_trial, trials, strict=True)]
+    aims = []
+    for name, answers in offered.items():
+        for answer in answers:
+            keyed = np.array([stop.keys[name] == answer for stop in stops])
+            musts.append((keyed, total / len(answers)))
+            aims += [(keyed & rows, n / len(answers)) for rows, n in musts[: len(trials)]]
+        if trials[0].predict[name] == "action":
+            aims.append((np.array([stop.repeats for stop in stops]), total / len(answers)))
+
+    # After one choice per stop come each aim's shortfall and its excess.
+    slack, width = eye_array(len(aims)), len(stops) + 2 * len(aims)
+    games = np.unique([id(stop.game) for stop in stops], return_inverse=True)[1]
+    of_game = csr_array((np.ones(len(stops)), (games, range(len(stops)))), (games.max() + 1, width))
+    constraints = [LinearConstraint(of_game, 0, 1)]
+    constraints += _kept_apart(stops, feedback, width)
+    for goals, extra in ((musts, 0), (aims, 1)):
+        rows, counts = zip(*goals, strict=True)
+        spare = hstack([slack, -slack]) if extra else csr_array((len(rows), 2 * len(aims)))
+        matrix = hstack([csr_array(np.array(rows, float)), spare])
+        constraints.append(LinearConstraint(matrix, np.floor(counts), np.ceil(counts)))
+    # Lots break the ties, which would else tie the odd answer out to its place in the list.
+    lots = np.random.default_rng(stops[0].game.seed).random(len(stops)) / 100
+    cost = np.r_[[stop.flaw for stop in stops] + lots, np.full(2 * len(aims), IMBALANCE)]
+    best = milp(cost, constraints=constraints, integrality=np.ones(width), bounds=Bounds(0, total))
+    if not best.success:
+        return None
+    return [stop for stop, choice in zip(stops, best.x, strict=False) if choice > 0.5]
+
+
+def _kept_apart(stops: Sequence[Stop], feedback: bool, width: int) -> Iterator[LinearConstraint]:
+    """Without chance in it, every seed gives one game. No two trials may show one part of that."""
+    courses: dict[bytes, list[int]] = defaultdict(list)
+    for at, stop in enumerate(stops):
+        courses[stop.game.course].append(at)
+    for members in courses.values():
+        if len({id(stops[at].game) for at in members}) > 1:
+            spans = [stops[at].game.in_sight(stops[at].step, feedback) for at in members]
+            starts, ends = np.array(spans).T
+            times = np.unique(ends)[:, None]
+            rows, columns = np.nonzero((starts <= times) & (times <= ends))
+            entries = np.ones(len(rows)), (rows, np.array(members)[columns])
+            yield LinearConstraint(csr_array(entries, (len(times), width)), 0, 1)
+
+
+def _too_few(
+    stops: Sequence[Stop], trials: Sequence[Trial], offered: Offered, games: int
+) -> Iterator[str]:
+    total, names = sum(t.count for t in trials), ", ".join(f"'{t.id}'" for t in trials)
+    yield (
+        f"The trials {names} have too few moments for every answer to be right equally often. "
+        "Offer only actions that the agent clearly prefers at times and that look different on the "
+        "screen, change `horizon`, or raise `latest_start` or "
+        f"`candidates` under [clips.matching]. Of {games} games, an answer is clearly right in:"
+    )
+    met = {(name, stop.keys[name], id(stop.game)) for stop, name in product(stops, offered)}
+    counts = Counter((name, answer) for name, answer, _ in met)
+    for name, answers in offered.items():
+        each = ", ".join(f"{answer} {counts[name, answer]}" for answer in answers)
+        yield f"  {name}: {each} (each needs {max(total // len(answers), 1)})"
+    if len({stop.game.course for stop in stops}) < len({id(stop.game) for stop in stops}):
+        yield (
+            "Some seeds give the very same game, and no clip may show another's answer. Put chance "
+            "into the environment's start, or lower `count` or clips.seconds."
+        )
+
+
+def predictions(stop: Stop) -> dict[str, Prediction]:
+    """Why the moment was chosen, for each question."""
+    trial, clear = stop.game.trial, f"for any horizon within {MARGIN:.0%} of this one"
+    facts = {
+        "action": "takes the action '{}', which it clearly prefers and which can be seen",
+        "score": f"gains points: {{}}, {clear}",
+        "survival": f"survives: {{}}, {clear}",
+    }
+    return {
+        name: Prediction(
+            what=what,
+            step=stop.step,
+            seconds=None if what == "action" else trial.horizon,
+            why=f"The agent next {facts[what].format(stop.keys[name])}. The moment was drawn from "
+            "its game's moments with these keys, so that each answer is right equally often.",
+            measured=stop.game.measured(what, stop.step),
+        )
+        for name, what in trial.predict.items()
+    }

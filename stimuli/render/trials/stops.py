@@ -1,0 +1,172 @@
+"""The decisions of one game before which a clip could stop, and what follows each."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from rightreason.stimuli.explanations.filming import Reel
+from rightreason.stimuli.games.gym.gym_game import GymGame
+from rightreason.stimuli.play.episode import Step
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch, trace
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.render.clips.footage import Footage, clip_frames
+from rightreason.stimuli.render.trials.clear_moves import clearly_preferred
+from rightreason.study.manifest.provenance import Play
+from rightreason.study.spec.stimuli import Clips
+from rightreason.study.spec.trials import NO, YES, Trial
+
+MARGIN = 0.2
+"""Nobody times a clip exactly, so a key must hold for a horizon this much shorter or longer."""
+UNCLEAR = ""
+MOST_UNSEEN = 3
+"""After this many moments of a game at which a move could not be seen, no more are tried."""
+
+
+def trace_choices(player: Player, seed: int, steps: int) -> Arrays:
+    """A game's trace, with the network's outputs and how the game ended."""
+    episode = replace(player, own_hints=False).start(seed)
+    lives, outputs = episode.world.lives, list[list[float]]()
+
+    def decisions() -> Iterator[Step]:
+        for step in episode.play(steps):
+            outputs.append(step.logits.tolist())
+            yield step
+
+    traced, world = trace(decisions()), episode.world
+    ended = world.over and not (isinstance(world, GymGame) and world.timed_out)
+    return traced | {"outputs": outputs, "first_lives": lives, "ended": ended}
+
+
+class Stop(NamedTuple):
+    game: "Stops"
+    step: int
+    keys: dict[str, str]
+    """By question."""
+    repeats: bool
+    """An action is asked for, and it is the one before it again."""
+    flaw: float
+    """0, or up to 2 for a short lead-in and an agent in two minds."""
+
+
+class Stops:
+    def __init__(
+        self, trial: Trial, player: Player, seed: int, traced: Arrays, clips: Clips
+    ) -> None:
+        self.trial, self.player, self.seed, self.traced = trial, player, seed, traced
+        self._game = game = player.agent.game
+        self._time = np.r_[0, traced["frames"].cumsum()]
+        self._lives = np.r_[traced["first_lives"], traced["lives"]]
+        self._points = np.r_[0, traced["reward"].cumsum()]
+        self._clip = clip_frames(clips, game)
+        losses = np.diff(self._lives) < 0
+        if not player.agent.environment:
+            losses |= traced["reward"] < 0  # Pong has points against, and no lives.
+        # A game that ends on a greater reward than any before was won.
+        is_won = traced["reward"][-1] > traced["reward"][:-1].max(initial=0)
+        losses[-1] |= traced["ended"] and not is_won
+        self._losses = np.r_[0, losses.cumsum()]
+
+    @cached_property
+    def course(self) -> bytes:
+        """The same for two seeds that give the very same game."""
+        return b"".join(self.traced[name].tobytes() for name in ("checksum", "action", "reward"))
+
+    def in_sight(self, step: int, feedback: bool) -> tuple[float, float]:
+        """In frames: from its clip's start to the end of what decides its keys or follows them."""
+        looks_ahead = feedback or set(self.trial.predict.values()) != {"action"}
+        ahead = (1 + MARGIN) * self.trial.horizon * self._game.frame_rate if looks_ahead else 0
+        return self._time[step] - self._clip, self._time[step] + ahead
+
+    def choices(
+        self, offered: Mapping[str, Sequence[str]], unseen: Collection[int] = ()
+    ) -> list[Stop]:
+        """One stop for each combination of keys, at random among its least flawed.
+
+        At the `unseen` decisions, the move has proved to have no visible effect.
+        """
+        asked, actions = self.trial.predict, self.traced["action"]
+        keys = {name: self._keys(what, offered[name]) for name, what in asked.items()}
+        # An Atari game's first second is spent drawing the field.
+        wanted = self._clip + (0 if self.player.agent.environment else self._game.frame_rate)
+        flaws = 1 - (self._time[:-1] / wanted).clip(max=1)
+        repeats = np.zeros(len(actions), bool)
+        if "action" in asked.values():
+            flaws += self._chances() < 0.5
+            repeats[1:] = actions[1:] == actions[:-1]
+        best: dict[tuple[Any, ...], Stop] = {}
+        steps = np.random.default_rng(self.seed).permutation(np.arange(1, len(actions)))
+        if unseen:
+            moves, tries = np.unique(actions[list(unseen)], return_counts=True)
+            hopeless = np.isin(actions[steps], moves[tries >= MOST_UNSEEN])
+            steps = steps[~hopeless & ~np.isin(steps, list(unseen))]
+        for step in sorted(steps.tolist(), key=flaws.__getitem__):
+            own = {name: str(keys[name][step]) for name in keys}
+            if UNCLEAR not in own.values():
+                stop = Stop(self, step, own, bool(repeats[step]), float(flaws[step]))
+                best.setdefault((*own.values(), stop.repeats), stop)
+        return list(best.values())
+
+    def _chances(self) -> NDArray[np.float64]:
+        """Of the action that was taken, at each decision."""
+        actions, agent = self.traced["action"], self.player.agent
+        if agent.outputs != "logits":
+            return np.ones(len(actions))
+        return softmax(self.traced["outputs"], axis=1)[np.arange(len(actions)), actions]
+
+    def _keys(self, what: str, offered: Sequence[str]) -> NDArray[np.str_]:
+        """For a stop before each decision."""
+        if what == "action":
+            values = {value.casefold(): value for value in offered}
+            names = np.array([values.get(n.casefold(), UNCLEAR) for n in self._game.action_names])
+            # What the dice chose, or a hair's breadth decided, cannot be foreseen.
+            actions = self.traced["action"]
+            clear = clearly_preferred(self.player.agent, self.traced["outputs"], actions)
+            return np.where(clear, names[actions], UNCLEAR)
+        totals, last = self._points if what == "score" else self._losses, len(self._time) - 1
+        ends = [self._ends(share) for share in (1 - MARGIN, 1, 1 + MARGIN)]
+        rises = np.array([totals[end.clip(max=last)] > totals[:-1] for end in ends])
+        is_clear = (rises == rises[0]).all(0) & ((ends[-1] <= last) | self.traced["ended"])
+        return np.where(is_clear, np.where(rises[0] == (what == "score"), YES, NO), UNCLEAR)
+
+    def _ends(self, share: float) -> NDArray[np.intp]:
+        """For each stop, the first decision after this share of the horizon."""
+        frames = share * self.trial.horizon * self._game.frame_rate
+        return np.searchsorted(self._time, self._time[:-1] + frames)
+
+    def measured(self, what: str, step: int) -> dict[str, float]:
+        if what == "action":
+            actions, chance = self.traced["action"], round(self._chances()[step], 4)
+            return {"action": actions[step], "previous": actions[step - 1], "probability": chance}
+        end = min(self._ends(1)[step], len(self._time) - 1)
+        name, totals = ("points", self._points) if what == "score" else ("losses", self._losses)
+        return {name: totals[end] - totals[step]}
+
+    def footage(self, step: int) -> Footage:
+        """Up to the stop. It holds no later move, so no explanation can be made of one."""
+        start = min(int(np.searchsorted(self._time, self._time[step] - self._clip)), step - 1)
+        play = Play(
+            score_start=self._points[start],
+            score_end=self._points[step],
+            lives_start=self._lives[start],
+            lives_end=self._lives[step],
+        )
+        return Footage((Stretch.of(self.player, self.seed, self.traced, start, step),), play)
+
+    def move(self, step: int) -> Stretch:
+        """The decision that follows a stop."""
+        player = replace(self.player, own_hints=False)
+        return Stretch.of(player, self.seed, self.traced, step, step + 1)
+
+    def sequel(self, step: int) -> Reel:
+        """The very moves that the keys come from, and one more to show where they led."""
+        end, game = int(self._ends(1)[step]) + 1, self._game
+        frames = self._time[min(end, len(self._time) - 1)] - self._time[step]
+        frames = max(frames, self.trial.horizon * game.frame_rate)
+        stretch = Stretch.of(self.player, self.seed, self.traced, step, end)
+        return Reel((stretch,), int(np.ceil(frames / game.stride)))

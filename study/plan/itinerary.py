@@ -1,0 +1,145 @@
+"""Every page after randomisation, for one place in one arm."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from rightreason.study.errors import UserError, did_you_mean
+from rightreason.study.manifest import Manifest, TrialKey
+from rightreason.study.plan.dealing import Dealer, Dealt
+from rightreason.study.plan.pages import Feedback, Page, PageKind, PageMaker, show
+from rightreason.study.positions import positions
+from rightreason.study.spec.flow import Block, StandalonePage
+from rightreason.study.spec.study import Study
+from rightreason.study.texts import for_arm
+
+_PAGES_KEPT = 3
+
+
+class _Round(NamedTuple):
+    block: Block
+    dealt: Dealt
+    number: int
+    total: int
+
+
+class _Interlude(NamedTuple):
+    """A page without stimuli, in a block or at the very end."""
+
+    kind: PageKind
+    block: Block | None
+    questions: tuple[str, ...] = ()
+
+
+class Itinerary:
+    """A plan's pages, each built when it is wanted, so that a long study costs little memory."""
+
+    def __init__(self, study: Study, manifest: Manifest, arm: str, place: int) -> None:
+        if arm not in study.arm_names:
+            raise UserError(f"The study has no arm '{arm}'. {did_you_mean(arm, study.arm_names)}")
+        self._study, self._manifest, self._arm = study, manifest, arm
+        self._maker = PageMaker(study, ["place", place], arm)
+        dealer = Dealer(study, manifest, arm, place)
+        self.cell = dealer.cell
+        self._stops = list(self._outline(dealer))
+        self._recent: list[tuple[int, Page]] = []
+
+    def __len__(self) -> int:
+        return len(self._stops)
+
+    def __iter__(self) -> Iterator[Page]:
+        return map(self._build, range(len(self)))
+
+    def __getitem__(self, index: int) -> Page:
+        for at, page in self._recent:
+            if at == index:
+                return page
+        page = self._build(range(len(self))[index])
+        self._recent = [(index, page), *self._recent[: _PAGES_KEPT - 1]]
+        return page
+
+    def _outline(self, dealer: Dealer) -> Iterator[StandalonePage | _Round | _Interlude]:
+        study, arm = self._study, self._arm
+        ours = {question.id for question in study.questions if question.is_for(arm)}
+
+        def is_met(page: StandalonePage) -> bool:
+            return page.is_for(arm) and bool(page.text or ours.intersection(page.questions))
+
+        yield from filter(is_met, study.start_pages()[1])
+        for block, trials in dealer.deal():
+            if for_arm(block.intro, arm):
+                yield _Interlude("text", block)
+            for number, dealt in enumerate(trials, 1):
+                yield _Round(block, dealt, number, len(trials))
+                for at, check in enumerate(block.checks, 1):
+                    due = max(1, at * len(trials) // (len(block.checks) + 1))
+                    if number == due and check in ours:
+                        yield _Interlude("questions", block, (check,))
+            if ours.intersection(block.after):
+                yield _Interlude("questions", block, block.after)
+        yield from filter(is_met, (page for page in study.pages if page.at == "end"))
+        if study.debrief.text:
+            yield _Interlude("debrief", None)
+
+    def _build(self, index: int) -> Page:
+        study, stop, name = self._study, self._stops[index], f"p{index + 1}"
+        if isinstance(stop, StandalonePage):
+            return self._maker.standalone(name, stop)
+        if isinstance(stop, _Round):
+            return self._trial(name, *stop)
+        if stop.block is None:
+            title = study.word("debrief_title")
+            return self._maker.page(name, stop.kind, title=title, text=study.debrief.text)
+        return self._maker.page(
+            name,
+            stop.kind,
+            map(study.question, stop.questions),
+            title=stop.block.title,
+            text="" if stop.questions else for_arm(stop.block.intro, self._arm),
+            block=stop.block.name,
+            practice=stop.block.practice,
+            show_if=[stop.block.show_if] if stop.block.show_if else [],
+        )
+
+    def _trial(self, name: str, block: Block, dealt: Dealt, number: int, total: int) -> Page:
+        study, manifest, trial = self._study, self._manifest, dealt.trial
+        entry, shown, continued = manifest.trials[dealt.name], [], []
+        for position, index in zip(positions(len(dealt.order)), dealt.order, strict=True):
+            stimulus = entry.stimuli[index]
+            label = trial.labels[position.number - 1] if trial.labels else study.label(position)
+            who: dict[str, Any] = {"role": stimulus.role, "agent": stimulus.agent}
+            clip, caption = stimulus.clips[dealt.view], stimulus.captions.get(dealt.view, "")
+            shown.append(show(manifest, clip, position, label, caption=caption, **who))
+            if block.feedback and stimulus.next_clip:
+                continued.append(show(manifest, stimulus.next_clip, position, label, **who))
+        heading = "practice_title" if block.practice else "trial_title"
+        numbered = study.word(heading, number=number, total=total)
+        texts = (for_arm(trial.text, self._arm), _edit_text(study, entry))
+        return self._maker.page(
+            name,
+            "trial",
+            (trial.worded(study.question(question)) for question in block.questions),
+            tuple(shown),
+            entry.keys | trial.keys,
+            title=numbered if total > 1 or not block.title else block.title,
+            text="\n\n".join(filter(None, texts)),
+            legend=study.view(dealt.view).legend,
+            show_if=filter(None, (block.show_if, trial.show_if)),
+            controls=block.controls,
+            time_limit=trial.time_limit or block.time_limit,
+            feedback=Feedback(text=trial.feedback, shown=continued) if block.feedback else None,
+            block=block.name,
+            practice=block.practice,
+            trial=dealt.name,
+            position=number,
+            view=dealt.view,
+            levels=block.levels | trial.levels,
+            pair=entry.pair,
+            null=entry.null,
+            key=entry.key,
+        )
+
+
+def _edit_text(study: Study, key: TrialKey) -> str:
+    if key.outcome is None:
+        return ""
+    return study.words.get(f"edit_{key.outcome.edit}", key.outcome.description)

@@ -1,0 +1,1 @@
+"""The survey's own words, a study's language, and Markdown."""

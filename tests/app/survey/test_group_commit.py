@@ -1,0 +1,68 @@
+"""Writers that share a commit: nobody is told of a write that is not in the database."""
+
+import sqlite3
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from sqlalchemy import Connection
+
+from rightreason.db.connection import events
+from rightreason.db.connection.database import Database
+from rightreason.db.connection.errors import StorageError
+
+
+@pytest.fixture
+def database(tmp_path):
+    with Database.open(tmp_path, serving=True) as opened:
+        yield opened
+
+
+def stored(database):
+    with closing(sqlite3.connect(database.file)) as outsider:
+        return {kind for (kind,) in outsider.execute("SELECT kind FROM events")}
+
+
+@pytest.mark.parametrize("failing", [None, "a block", "a statement", "the transaction", "a commit"])
+def test_exactly_the_writes_that_returned_are_stored(database, monkeypatch, failing):
+    commits, commit = [], Connection.commit
+
+    def slow_commit(connection):
+        commits.append(time.sleep(0.02))
+        if failing == "a commit" and len(commits) % 3 == 2:
+            raise sqlite3.OperationalError("database or disk is full")
+        commit(connection)
+
+    def write(number):
+        try:
+            with database.writing() as connection:
+                events.record(connection, str(number))
+                if failing == "the transaction" and number % 50 == 7:
+                    connection.exec_driver_sql("ROLLBACK")
+                if failing in ("a statement", "the transaction") and number % 50 == 7:
+                    connection.exec_driver_sql("INSERT INTO events (id) VALUES ('incomplete')")
+                if failing == "a block" and number % 50 == 7:
+                    raise KeyError(number)
+        except (StorageError, KeyError):
+            return None
+        assert str(number) in stored(database)
+        return str(number)
+
+    monkeypatch.setattr(Connection, "commit", slow_commit)
+    with ThreadPoolExecutor(16) as pool:
+        accepted = set(pool.map(write, range(200))) - {None}
+    assert stored(database) == accepted
+    if failing in ("a commit", "the transaction"):
+        assert 0 < len(accepted) <= 196
+    else:
+        assert len(accepted) == (196 if failing else 200)
+    assert len(commits) < 100
+
+
+def test_a_group_is_committed_although_the_next_writer_never_comes(database):
+    database._writers._waiting.add(threading.get_ident() + 1)
+    with database.writing() as connection:
+        events.record(connection, "alone")
+    assert stored(database) == {"alone"}

@@ -1,0 +1,121 @@
+"""The battery: its changes, its rule on known numbers, and what the report says of it."""
+
+import numpy as np
+import pytest
+import torch
+
+from rightreason import Agent, analyze, load_agent, load_manifest, render_study, simulate
+from rightreason.stimuli.play.battery import Harmless, harmless_changes
+from rightreason.stimuli.play.episode import Episode
+from rightreason.stimuli.render.keys.battery_key import compare_battery
+from rightreason.study.errors import UserError
+from rightreason.study.spec.stimuli import Measure, Pair
+from support.rendering import quick_study
+
+PAIR, BATTERY = Pair(name="pair", agents=("a", "b")), Measure(kind="battery")
+WOBBLE = np.array([0.1, -0.1, 0.2, -0.2, 0.05, -0.05])
+
+
+def games(turn=0, **kept):
+    """Scores of an agent whose gain is 10."""
+    changed = {name: 10 * share + np.roll(WOBBLE, turn) for name, share in kept.items()}
+    return {"intact": np.full(6, 10.0), **changed, "random": np.zeros(6)}
+
+
+def test_the_broken_cue_decides_and_every_change_is_recorded():
+    found = compare_battery(
+        PAIR, BATTERY, [games(broken=0, noise=0.8), games(1, broken=1, noise=0.8)]
+    )
+    assert found.robust == "b" and found.summary.endswith("b 100% (hints scrambled)")
+    kept = {line.change: [each.kept for each in line.agents] for line in found.battery}
+    assert kept == {"hints scrambled": [0, 1], "noise": [0.8, 0.8]}
+
+
+@pytest.mark.parametrize(
+    ("other", "robust", "message"),
+    [
+        (0.5, 0.69, "b keeps 69% of its gain under 'noise', and needs 70%"),
+        (1, 0.8, "b keeps 80% of its gain under 'noise', measurably less than a's 100%"),
+    ],
+)
+def test_a_key_falls_with_one_harmless_change(other, robust, message):
+    scores = [games(broken=0, noise=other), games(1, broken=1, noise=robust)]
+    with pytest.raises(UserError, match=message):
+        compare_battery(PAIR, BATTERY, scores)
+
+
+def test_without_a_cue_the_widest_gap_decides():
+    found = compare_battery(PAIR, BATTERY, [games(noise=1, moved=1), games(1, noise=1, moved=0.2)])
+    assert (found.robust, found.battery[0].change) == ("a", "moved")
+
+
+def test_a_null_pair_must_be_alike_under_every_change():
+    null = PAIR.model_copy(update={"null": True})
+    assert not compare_battery(null, BATTERY, [games(broken=1), games(1, broken=1)]).robust
+    with pytest.raises(UserError, match="declared null, but under 'noise'"):
+        compare_battery(null, BATTERY, [games(broken=1, noise=1), games(1, broken=1, noise=0.3)])
+
+
+def test_ten_changes_seldom_make_an_equal_agent_look_worse():
+    random, refused = np.random.default_rng(0), 0
+    for _ in range(150):
+        scores = [
+            {name: random.normal(10, 1, 8) for name in ["intact", *"0123456789"]}
+            | {"broken": random.normal(broken, 1, 8), "random": np.zeros(8)}
+            for broken in (0, 10)
+        ]
+        try:
+            compare_battery(PAIR, BATTERY, scores)
+        except UserError:
+            refused += 1
+    assert refused <= 9
+
+
+@pytest.mark.parametrize("name", ["pong-expert", "minigrid-place-control-1"])
+def test_each_change_alters_the_picture_a_little_and_repeats(name):
+    agent = load_agent(name)
+
+    def seen(episode):
+        return [episode.step(1).observation for _ in range(20 if name == "pong-expert" else 2)][-1]
+
+    usual = seen(Episode(agent, 0))
+    assert len(harmless_changes(agent)) == (10 if name == "pong-expert" else 8)
+    for change in harmless_changes(agent):
+        first, again = (seen(Harmless(change).start(agent, 0)) for _ in range(2))
+        assert torch.equal(first, again)
+        assert 0 < (first - usual).abs().mean() < 0.3 * usual.max(), change
+
+
+def test_a_hidden_opponent_leaves_an_even_court():
+    episode = Harmless("opponent hidden").start(load_agent("pong-expert"), 0)
+    *_, step = episode.play(30)
+    assert (
+        len(step.observation[0, :79, 8:10].unique()) == 1 < len(np.unique(step.screen[40:190, 17]))
+    )
+
+
+def test_an_agent_without_pictures_has_no_changes_to_them():
+    agent = Agent.from_gymnasium("CartPole-v1", lambda state: state[:, :2], outputs="logits")
+    assert harmless_changes(agent) == {}
+
+
+def test_the_report_shows_the_battery_and_render_gives_no_warning(tmp_path):
+    fetchers = '["minigrid-marker-overfit-1", "minigrid-marker-control-1"]'
+    changes = {
+        '["breakout-overfit-1", "breakout-control-1"]': fetchers,
+        'kind = "cue"': 'kind = "battery"\nchanges = { broken = true }',
+        "episodes = 4": "episodes = 10",
+    }
+    folder = quick_study(tmp_path / "study", replace=changes)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            "rightreason.stimuli.play.battery.CHANGES", {"noise": lambda frames, _: frames}
+        )
+        assert not any("one disturbance" in each for each in render_study(folder).warnings)
+    (measured,) = load_manifest(folder).measurements.values()
+    assert [line.change for line in measured.battery] == ["broken = True", "noise"]
+    simulate(folder, 6)
+    results = analyze(folder, tmp_path / "report", simulated=True)
+    assert results.tables["battery"].query("robust")["kept"].tolist() == [1, 1]
+    assert "noise, 100.0% (100.0%)" in results.summary["methods"]
+    assert "Robust agent" in (tmp_path / "report/report.html").read_text(encoding="utf-8")

@@ -1,0 +1,124 @@
+"""A next-action key is a move that the agent clearly prefers, and that can be seen."""
+
+import numpy as np
+import pytest
+
+import rightreason
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.render.trials.clear_moves import clearly_preferred
+from rightreason.stimuli.render.trials.stops import Stops, trace_choices
+from rightreason.study.errors import UserError
+from rightreason.study.spec.stimuli import Clips
+from rightreason.study.spec.trials import Trial
+from support.games import clock
+
+STUDY = """
+title = "Walking"
+consent.text = "Agree?"
+clips = {{ seconds = 0.5, matching = {{ candidates = 4, latest_start = 1 }} }}
+trials = [{{ id = "t", agent = "walk.py:{agent}", count = {count}, predict.move = "action" }}]
+blocks = [{{ name = "b", questions = ["move"] }}]
+
+[[questions]]
+id = "move"
+kind = "single"
+role = "judgement"
+text = "Where next?"
+options = ["left", "right"]
+"""
+WALK = """
+import gymnasium
+import numpy as np
+import torch
+import rightreason
+
+class Walk(gymnasium.Env):
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 4}
+    render_mode = "rgb_array"
+    observation_space = gymnasium.spaces.Box(0, 99, (2,))
+    action_space = gymnasium.spaces.Discrete(3)
+
+    def __init__(self, traffic):
+        self.traffic = traffic
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time, self.place = 0, 0
+        return np.float32([0, 0]), {}
+
+    def step(self, action):
+        self.time, self.place = self.time + 1, np.clip(self.place + action - 1, 0, 2)
+        return np.float32([self.time, self.place]), 0.0, False, self.time == 23, {}
+
+    def render(self):
+        screen = np.zeros((24, 24, 3), np.uint8)
+        screen[:8, 8 * self.place :][:, :8] = 255
+        screen[-4:, self.time * self.traffic] = 255
+        return screen
+
+def walking(traffic, way):
+    def values(seen):
+        return torch.eye(3)[way(seen[:, 0].long())]
+
+    names = ["left", "noop", "right"]
+    make = lambda: Walk(traffic)
+    return rightreason.Agent.from_gymnasium(make, values, outputs="q-values", action_names=names)
+
+def bumper():
+    return walking(0, lambda time: 2 * (time // 4 % 2 == 0))
+
+def bumper_in_traffic():
+    return walking(1, lambda time: 2 * (time // 4 % 2 == 0))
+
+def stuck():
+    return walking(0, lambda time: 2 * (time > 8))
+"""
+
+
+def render(folder, agent, count=4):
+    (folder / "walk.py").write_text(WALK)
+    (folder / "study.toml").write_text(STUDY.format(agent=agent, count=count))
+    return rightreason.render_study(folder).manifest
+
+
+@pytest.mark.parametrize("agent", ["bumper", "bumper_in_traffic"])
+def test_a_step_into_the_wall_is_never_the_key(tmp_path, agent):
+    steps = [trial.predictions["move"].step for trial in render(tmp_path, agent).trials.values()]
+    assert len(steps) == 4
+    assert all(step % 4 < 2 for step in steps)
+    # Every seed gives the same game here, and a clip has two decisions.
+    assert min(np.diff(sorted(steps))) > 2
+
+
+def test_an_answer_that_can_never_be_seen_is_refused(tmp_path):
+    with pytest.raises(UserError, match=r"(?s)look different on the screen.*left 0, right [1-9]"):
+        render(tmp_path, "stuck", count=2)
+
+
+@pytest.mark.parametrize(("last_reward", "key"), [(0, "no"), (1, "yes")])
+def test_an_agent_that_reaches_its_goal_has_survived(last_reward, key):
+    player = Player.of(clock.steady())
+    traced = trace_choices(player, 0, clock.STEPS)
+    traced["reward"] = np.r_[np.zeros(clock.STEPS - 1), last_reward]
+    trial = Trial(id="t", agent="a", predict={"q": "survival"}, horizon=10)
+    stops = Stops(trial, player, 0, traced, Clips()).choices({"q": ("yes", "no")})
+    assert [stop.keys for stop in stops] == [{"q": key}]
+
+
+@pytest.mark.parametrize(
+    ("outputs", "rows", "clear"),
+    [
+        ("q-values", [[1, 0.5, 0], [1, 0.9, 0], [1, 1, 0]], [True, False, False]),
+        ("q-values", [[1, 0], [1, 0], [0.51, 0.5]], [True, True, False]),
+        ("q-values", [[100.001, 100], [100.002, 100]], [False, False]),
+        ("q-values", [[-1, -2, -np.inf], [-1, -np.inf, -np.inf]], [True, True]),
+        ("q-values", [[0, 1, 0], [0, 0, 0]], [False, False]),
+        ("logits", [[1, 0, -9], [0.5, 0, -9], [0, -np.inf, -np.inf]], [True, False, True]),
+    ],
+)
+def test_a_tie_or_a_near_tie_is_no_clear_preference(outputs, rows, clear):
+    agent = rightreason.Agent.from_gymnasium(
+        clock.Clock, lambda seen: seen[:, [0, 0, 1]], outputs=outputs
+    )
+    first = np.zeros(len(rows), int)
+    assert clearly_preferred(agent, np.array(rows, float), first).tolist() == clear

@@ -1,0 +1,125 @@
+"""Saliency in Gymnasium environments, for policies whose right answer is known."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.explanations.saliency.catalogue import find_method
+from rightreason.stimuli.explanations.saliency.drawing import Painter
+from rightreason.stimuli.play.episode import Episode
+from rightreason.stimuli.video.palettes import find_palette
+from rightreason.study.errors import UserError
+from support.games.environments import CELL, Chase
+
+METHODS = ["perturbation", "sarfa", "jacobian", "integrated-gradients", "occlusion", "rise"]
+SIGNED = ["integrated-gradients", "occlusion", "rise"]
+
+
+def first_step(agent, seed=1):
+    return Episode(agent, seed).step(film=True)
+
+
+def votes(amount):
+    """For the last of three actions."""
+    return torch.stack([0 * amount, 0 * amount, amount], dim=1)
+
+
+def finds_goal(sight):
+    """Likes red in the goal's row, and sees nothing else."""
+
+    def policy(seen):
+        picture = seen["picture"] if sight == "dict" else seen
+        picture = picture.permute(0, 2, 3, 1) if sight == "channels first" else picture
+        picture = picture.flip(1) if sight == "upside down" else picture
+        return votes(picture[:, :CELL, :, 0].square().sum((1, 2)) / (255 * CELL) ** 2)
+
+    return Agent.from_gymnasium(partial(Chase, sight), policy, outputs="logits")
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("sight", ["colour", "channels first", "dict"])
+def test_a_map_peaks_on_the_block_that_the_policy_reads(sight, method):
+    agent = finds_goal(sight)
+    step = first_step(agent)
+    (scores,), features = agent.environment.layout.split(find_method(method)(agent, step)["actor"])
+    row, column = np.unravel_index(scores.argmax(), scores.shape)
+    assert step.screen[row, column].tolist() == [255, 0, 0]
+    assert method == "rise" or not features.any()
+
+
+def test_a_map_lies_on_the_screen_only_if_the_observation_is_the_screen():
+    for sight, beside in (("colour", False), ("grey", False), ("upside down", True)):
+        agent = finds_goal(sight)
+        step = first_step(agent)
+        scores = find_method("jacobian")(agent, step)
+        painter = Painter(agent, {"actor": scores["actor"].max()})
+        lit = painter.still(step, scores) != painter.still(step, {"actor": 0 * scores["actor"]})
+        rows, columns = np.nonzero(lit.any(2))
+        if beside:
+            assert columns.min() > lit.shape[1] - lit.shape[0]
+            assert rows.min() > lit.shape[0] / 2
+        else:
+            np.testing.assert_array_equal(lit.any(2), (step.screen == [255, 0, 0]).all(2))
+
+
+@pytest.fixture(scope="module")
+def cart():
+    """Pushes right by the pole's angle, less twice its spin."""
+    weights = torch.tensor([[0.0, 0, 0, 0], [0, 0, 1, -2]])
+    agent = Agent.from_gymnasium(
+        "CartPole-v1", lambda seen: seen @ weights.T + torch.tensor([0, 3]), outputs="q-values"
+    )
+    step = first_step(agent)
+    step.observation[:] = torch.from_numpy(agent.environment.layout.usual) + 0.5
+    return agent, step
+
+
+@pytest.mark.parametrize("method", SIGNED)
+def test_signed_scores_are_for_and_against_the_action_in_q_values(cart, method):
+    scores = find_method(method, signed=True)(*cart)["actor"]
+    # RISE gives half of each effect. Probabilities would have given under a tenth.
+    expected = np.array([0, 0, 0.5, -1]) / (2 if method == "rise" else 1)
+    np.testing.assert_allclose(scores, expected, atol=0.05 if method == "rise" else 1e-5)
+
+
+def test_perturbation_is_half_the_squared_change_from_the_usual_value(cart):
+    scores = find_method("perturbation")(*cart)["actor"]
+    np.testing.assert_allclose(scores, [0, 0, 0.125, 0.5], atol=1e-5)
+
+
+def test_bars_have_the_lengths_sides_and_colours_of_their_scores(cart):
+    agent, step = cart
+    scores = {"actor": np.array([0, 0, 0.5, -1], np.float32)}
+    panel = Painter(agent, {"actor": 1}, signed=True).still(step, scores)[:, 600:]
+    palette = find_palette("colourblind")
+    (up_rows, up), (down_rows, down) = (
+        np.nonzero((panel == colour).all(2)) for colour in (palette.actor, palette.against)
+    )
+    assert up_rows.max() < down_rows.min()
+    assert down.max() <= up.min()
+    assert np.ptp(down) == pytest.approx(2 * np.ptp(up), abs=3)
+
+
+def test_a_continuous_action_is_explained_by_the_feature_that_drives_it():
+    agent = Agent.from_gymnasium("Pendulum-v1", lambda seen: -seen[:, 2:] / 8)
+    for method in ("perturbation", "jacobian", "occlusion"):
+        assert find_method(method)(agent, first_step(agent))["actor"].nonzero()[0].tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("method", "reason"),
+    [
+        ("grad-cam", "one picture"),
+        ("edges", "needs a picture"),
+        ("object", "cannot tell what a Gymnasium"),
+        ("sarfa", "gives only its action"),
+        ("jacobian", "no gradients"),
+    ],
+)
+def test_a_method_that_cannot_apply_says_why(method, reason):
+    agent = Agent.from_gymnasium(Chase, lambda seen: (seen[:, 0] > 2).long(), outputs="actions")
+    with pytest.raises(UserError, match=reason):
+        find_method(method)(agent, first_step(agent))

@@ -1,0 +1,1 @@
+"""Small environments whose right answers are known by construction."""

@@ -1,0 +1,1 @@
+"""Browsers and clients that take a survey."""
