@@ -8,11 +8,11 @@ import pandas as pd
 
 from rightreason.analysis.dataset import Dataset, load_dataset
 from rightreason.analysis.free_text import FREE_TEXT, identified_texts
+from rightreason.analysis.planned_tests import Row
 from rightreason.analysis.planning.preregistration import load_preregistration
 from rightreason.analysis.report import save_figure, write_page, write_results
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results import charts, clicks
-from rightreason.analysis.results.contrasts import Row
 from rightreason.analysis.results.display import BEFORE_TRIALS, displayed
 from rightreason.analysis.results.findings import Results, estimate_all
 from rightreason.analysis.results.interim import take_looks
@@ -82,7 +82,9 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
             continue
         caption, cells = shown[name] = displayed(name, results.tests.get(name, table))
         write_csv(as_csv, table.assign(simulated=data.simulated))
-        write_latex(as_latex, cells, caption + " (simulated participants)" * data.simulated)
+        write_latex(
+            as_latex, cells, caption + (" (simulated participants)" if data.simulated else "")
+        )
     for earlier in out.glob("figures/clicks-*"):
         earlier.unlink()
     for name, figure in (charts.draw(results) | clicks.heat_maps(data)).items():

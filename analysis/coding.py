@@ -162,9 +162,9 @@ def _compare(data: Dataset, paths: list[Path]) -> Coding:
     texts, seen = texts.loc[given.index], given.notna()
     by_all = seen.all(axis=1)
     groups = [
-        ({"question": question, "condition": name}, own.index)
+        ({"question": question, "condition": name}, in_condition.index)
         for question, asked in texts.groupby("question")
-        for name, own in conditions(asked, data)
+        for name, in_condition in conditions(asked, data)
     ]
     agreement, counts = [], []
     for code in codes:

@@ -3,7 +3,6 @@
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset, Who
-from rightreason.analysis.results.descriptives import free_text
 from rightreason.db.fieldwork.references import answer_id
 
 FREE_TEXT = "free-text.csv"
@@ -26,4 +25,4 @@ def with_ids(texts: pd.DataFrame) -> pd.DataFrame:
 
 def identified_texts(data: Dataset, who: Who) -> pd.DataFrame:
     """In the order of their ids, which shuffles them."""
-    return with_ids(free_text(data, who)).sort_values("id")
+    return with_ids(data.of(data.answers[is_free_text(data.answers, data)], who)).sort_values("id")

@@ -5,14 +5,12 @@ import pandas as pd
 
 from rightreason.analysis.dataset import Dataset, Who
 from rightreason.analysis.dataset.scales import scale_scores
-from rightreason.analysis.prose.claims import against_chance
-from rightreason.analysis.selection import select
+from rightreason.analysis.selection import is_confidence, scores_a_guess, select
 from rightreason.study.checks.confounds import why_withheld
 from rightreason.study.outcomes import built_in, numeric_questions, scale_names, scored_question
 from rightreason.study.questions.pick import UNSURE
 from rightreason.study.spec import analysis as plan
-from rightreason.study.spec.analysis import Analysis, Contrast
-from rightreason.study.spec.study import Study
+from rightreason.study.spec.analysis import Contrast
 from rightreason.study.treatment import blocks_left_out
 
 PAGE = ["participant", "step"]
@@ -35,22 +33,9 @@ def marks(rows: pd.DataFrame, guess: bool, column: str = "correct") -> pd.Series
     return given.mask(undecided, rows["chance"]) if guess else given
 
 
-def scores_a_guess(analysis: Analysis, contrast: Contrast) -> bool:
-    """Whether an undecided answer scores chance. Against chance, nothing else is fair."""
-    fair = against_chance(contrast) and not analysis.first_edition
-    return analysis.undecided_scores_chance or fair
-
-
 def without_a_claim(trials: pd.DataFrame) -> pd.Series:
     """The trials whose confidence says nothing about the key: null ones, and undecided ones."""
     return trials["null_trial"] | ~trials["chose"].fillna(True).astype(bool)
-
-
-def is_confidence(study: Study, contrast: Contrast) -> bool:
-    """Whether the outcome is the confidence in a judgement, which only a choice can have."""
-    asked = [question.id for question in study.with_role("confidence")]
-    judged = bool(study.with_role("judgement"))
-    return contrast.outcome in asked and judged and not study.analysis.first_edition
 
 
 def scores(answers: pd.DataFrame, question: str) -> pd.DataFrame:
@@ -89,8 +74,8 @@ def observations(
             measured = data.of(_answers(data, name), who)
         else:
             measured = measured[measured["block"] == name]
-        own = measured.groupby("participant")["y"].mean()
-        return rows.assign(x=rows["participant"].map(own).astype(float))
+        means = measured.groupby("participant")["y"].mean()
+        return rows.assign(x=rows["participant"].map(means).astype(float))
     return rows
 
 

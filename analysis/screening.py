@@ -51,8 +51,8 @@ class _Table:
     """Of single stimuli, how many different keys there are. Otherwise 0."""
 
     def classes(self, keys: Labels) -> Labels:
-        own = keys[self.trial_of]
-        return own if self.answers else (self.place_of == own).astype(np.intp)
+        row_keys = keys[self.trial_of]
+        return row_keys if self.answers else (self.place_of == row_keys).astype(np.intp)
 
 
 def screen_view(examples: Sequence[Example]) -> dict[str, Any]:
@@ -168,10 +168,10 @@ def _used(table: _Table, keys: Labels) -> list[dict[str, Any]]:
     return [
         {
             "feature": table.names[at],
-            "higher_when_right": None if table.answers else bool(own[1] > own[0]),
+            "higher_when_right": None if table.answers else bool(by_key[1] > by_key[0]),
         }
-        for at, own in zip(chosen, means.T, strict=True)
-        if np.ptp(own) > 1e-9
+        for at, by_key in zip(chosen, means.T, strict=True)
+        if np.ptp(by_key) > 1e-9
     ]
 
 

@@ -9,7 +9,8 @@ import pandas as pd
 
 from rightreason.analysis.inference.comparison import Comparison
 from rightreason.analysis.inference.term import Detection, Term
-from rightreason.study.spec.analysis import CRITERION, D_PRIME, Contrast, Level, pools
+from rightreason.study.spec.analysis import CRITERION, D_PRIME, Analysis, Contrast, Level, pools
+from rightreason.study.spec.study import Study
 
 EVERYONE, _AND = "all", " + "
 TRIAL, PAIR, AGENT, GROUP = "trial", "agent pair", "agent", "agent group"
@@ -52,6 +53,23 @@ def first_factor(contrast: Contrast) -> tuple[str, tuple[Level, ...]]:
     return contrast.factor, contrast.levels
 
 
+def against_chance(contrast: Contrast) -> bool:
+    return contrast.kind == "overall" and not (contrast.gap or contrast.baseline)
+
+
+def scores_a_guess(analysis: Analysis, contrast: Contrast) -> bool:
+    """Whether an undecided answer scores chance. Against chance, nothing else is fair."""
+    fair = against_chance(contrast) and not analysis.first_edition
+    return analysis.undecided_scores_chance or fair
+
+
+def is_confidence(study: Study, contrast: Contrast) -> bool:
+    """Whether the outcome is the confidence in a judgement, which only a choice can have."""
+    asked = [question.id for question in study.with_role("confidence")]
+    judged = bool(study.with_role("judgement"))
+    return contrast.outcome in asked and judged and not study.analysis.first_edition
+
+
 def _labelled(rows: pd.DataFrame, factor: str, levels: tuple[Level, ...]) -> pd.Categorical:
     """Each row's level, which is missing where it has none of these."""
     given = rows[factor_column(factor)]
@@ -86,8 +104,8 @@ def part_columns(contrast: Contrast, columns: Iterable[str]) -> list[str]:
         return []
     factors = filter(None, (first_factor(contrast), second_factor(contrast)))
     compared = [factor_column(factor) for factor, _ in factors]
-    own = [name for name in columns if name.startswith(factor_column(""))]
-    return list(dict.fromkeys(["arm", *compared, *(own if set(own) & set(compared) else ())]))
+    named = [name for name in columns if name.startswith(factor_column(""))]
+    return list(dict.fromkeys(["arm", *compared, *(named if set(named) & set(compared) else ())]))
 
 
 def agents_noun(rows: pd.DataFrame) -> str:

@@ -121,8 +121,14 @@ def _insertion(methods: Results, looks: Results) -> Figure:
 def _tunnel(points: Sequence[Results], looks: Results) -> Figure:
     figure, axes = new_figure(8.4, 3.2)
     for method in dict.fromkeys(point["method"] for point in points):
-        own = [point for point in points if point["method"] == method]
-        _band(axes, [p["shift"] for p in own], [p["share"] for p in own], method, looks[method])
+        line = [point for point in points if point["method"] == method]
+        _band(
+            axes,
+            [p["shift"] for p in line],
+            [p["share"] for p in line],
+            method,
+            looks[method],
+        )
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(xlabel="Columns that the wall is shifted by", ylabel="Saliency on the tunnel")
     axes.set(xticks=sorted({point["shift"] for point in points}), ylim=(0, None))

@@ -30,14 +30,14 @@ def randomisation(rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def insertion(rows: pd.DataFrame, method: str) -> dict[str, Any]:
-    own, chance = (
+    by_map, chance = (
         rows[rows.method == name].pivot_table("advantage", "episode", "fraction")
         for name in (method, RANDOM_ORDER)
     )
-    area, by_chance = (np.trapezoid(curves, own.columns) for curves in (own, chance))
+    area, by_chance = (np.trapezoid(curves, by_map.columns) for curves in (by_map, chance))
     return {
-        "fractions": own.columns.tolist(),
-        "curve": own.mean().tolist(),
+        "fractions": by_map.columns.tolist(),
+        "curve": by_map.mean().tolist(),
         "random_curve": chance.mean().tolist(),
         "area": bootstrap(area),
         "gain": bootstrap(area - by_chance),

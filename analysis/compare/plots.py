@@ -86,9 +86,9 @@ def _scatter(ax: Any, points: pd.DataFrame, **look: Any) -> Any:
 def states_plot(points: pd.DataFrame, agents: list[str]) -> Figure:
     figure, ax = new_figure(6.4, 4.4)
     for number, name in enumerate(agents):
-        own = points[points["agent"] == name]
+        group = points[points["agent"] == name]
         # Hollow, so that a state which several agents reach shows all of them.
-        _scatter(ax, own, facecolors="none", label=_label(name), **_look(number))
+        _scatter(ax, group, facecolors="none", label=_label(name), **_look(number))
     _legend(figure)
     return figure
 
@@ -106,8 +106,8 @@ def hidden_plot(points: pd.DataFrame, actions: Sequence[str]) -> Figure:
         dots = _scatter(left, points, c=points["action"], cmap="plasma")
         figure.colorbar(dots, shrink=0.7, label=_label(actions[0]))
     else:
-        for action, own in points.groupby("action"):
-            _scatter(left, own, alpha=0.8, label=_label(actions[action]), **_look(action))
+        for action, group in points.groupby("action"):
+            _scatter(left, group, alpha=0.8, label=_label(actions[action]), **_look(action))
         _legend(figure, columns=4)
     left.set_title("By the action taken")
     return figure

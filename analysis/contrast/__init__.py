@@ -252,8 +252,8 @@ def _second_levels(cells: Cells, by: str, named: Sequence[object]) -> tuple[str,
 def _parts(cells: Cells, arm: str | None) -> pd.Series | int:
     """What weighs equally within a level: the values that it pools, and an export's arms."""
     columns = {**({arm: cells.frame[arm]} if arm else {}), **cells.pooled}
-    own = pd.DataFrame(columns).loc[cells.frame.index] if columns else None
-    return 0 if own is None else own.groupby(list(columns)).ngroup()
+    parts = pd.DataFrame(columns).loc[cells.frame.index] if columns else None
+    return 0 if parts is None else parts.groupby(list(columns)).ngroup()
 
 
 def _signals(cells: Cells, column: str) -> pd.Series:
@@ -409,8 +409,8 @@ def _related(
     if against is not None and not term.single:
         for group in term.groups:
             name, *within = (group,) if isinstance(group, str) else group
-            own = rows[rows["by"] == within[0]] if within else rows
-            result = _test(own, Term((name,), against), level)
+            in_group = rows[rows["by"] == within[0]] if within else rows
+            result = _test(in_group, Term((name,), against), level)
             related.append((f"{', '.join([name, *within])} against {against:g}", result))
     return related
 

@@ -36,9 +36,9 @@ def clear_codes(
     codes: dict[str, set[str]] = {column: set() for column in (*answered, *numbers)}
     for each in map(str, missing):
         name, _, code = each.partition("=")
-        own = [column for column in codes if code and fold_name(column) == fold_name(name)]
-        for column in own or answered:
-            codes[column].add(label(code if own else each))
+        matching = [column for column in codes if code and fold_name(column) == fold_name(name)]
+        for column in matching or answered:
+            codes[column].add(label(code if matching else each))
     for column, named in codes.items():
         given = labels(cells.frame[column])
         said = {text for text in given.unique() if _SAYS_MISSING.fullmatch(text)} - kept

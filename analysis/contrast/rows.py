@@ -70,8 +70,10 @@ class Cells:
                 if name not in data.columns:
                     offer = did_you_mean(name, map(str, data.columns))
                     raise UserError(f"The table has no column '{name}'. {offer}")
-            own = {fold_name(str(name)): name for name in data.columns}
-            found = {own[fold_name(name)]: name for name in optional if fold_name(name) in own}
+            folded = {fold_name(str(name)): name for name in data.columns}
+            found = {
+                folded[fold_name(name)]: name for name in optional if fold_name(name) in folded
+            }
             frame = data[[*columns, *found]].rename(columns=found)
             cells = cls(frame.reset_index(drop=True).astype("str").fillna(""), {}, decimal, ".")
         else:

@@ -24,7 +24,7 @@ def describe(result: Mapping[str, Any]) -> Iterator[str]:
         mean = f"{result['group_measure']} {number(group['mean'], 3)}"
         yield f"  {name}: {counted(group['rows'], 'answer')}, {mean}"
     yield f"  {_effect(result)}"
-    sided = f" ({result['alternative']})" * (len(levels) <= 2 and len(second) <= 2)
+    sided = f" ({result['alternative']})" if len(levels) <= 2 and len(second) <= 2 else ""
     yield f"  p{sided}: {p_value(result['p'])}"
     if "margin" in result:
         low, high = (number(result[f"equivalence_{end}"], 3) for end in ("low", "high"))
@@ -56,5 +56,5 @@ def _percent(level: float) -> str:
 
 
 def _effect(result: Mapping[str, Any]) -> str:
-    limits = f", with its {_percent(result['level'])} interval" * (result["low"] is not None)
+    limits = f", with its {_percent(result['level'])} interval" if result["low"] is not None else ""
     return f"{result['measure']}{limits}: {interval(result, 3)}"

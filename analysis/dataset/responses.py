@@ -148,10 +148,10 @@ def _keys(rows: pd.DataFrame) -> pd.Series:
         plain = key is None or isinstance(key, str)
         return {"key": key if plain else json.dumps(key, ensure_ascii=False)}
 
-    own = _unpacked(rows["own_key"], written)["key"]
-    if own.isna().all():
+    personal_keys = _unpacked(rows["own_key"], written)["key"]
+    if personal_keys.isna().all():
         return rows["key"]
-    return own.astype("str").fillna(rows["key"].astype("str")).astype("category")
+    return personal_keys.astype("str").fillna(rows["key"].astype("str")).astype("category")
 
 
 def _about_keys(rows: pd.DataFrame, versions: Mapping[str, Version]) -> dict[str, Any]:
@@ -168,8 +168,8 @@ def _about_keys(rows: pd.DataFrame, versions: Mapping[str, Version]) -> dict[str
         spec, rendered = specs[version][trial], manifest.trials[trial]
         if not rendered.null:
             chance[keyed[at]] = spec.worded(study.question(name)).chance(len(rendered.stimuli))
-        own = name in spec.keys or name in rendered.keys
-        declared[keyed[at]] = name in spec.keys if own else is_declared(manifest, rendered)
+        set_by_trial = name in spec.keys or name in rendered.keys
+        declared[keyed[at]] = name in spec.keys if set_by_trial else is_declared(manifest, rendered)
     return {"chance": chance, "key_declared": pd.array(declared, dtype="boolean")}
 
 

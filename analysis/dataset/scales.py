@@ -43,7 +43,7 @@ def _rated(study: Study) -> dict[str, Labelled]:
 
 def describe_scale(study: Study, scale: MeanScale) -> str:
     rows = listed(list(map(quoted, rows_of(study, scale))))
-    turned = f", with {listed(list(map(quoted, scale.reverse)))} reversed" * bool(scale.reverse)
+    turned = f", with {listed(list(map(quoted, scale.reverse)))} reversed" if scale.reverse else ""
     name, grid = quoted(scale.name), quoted(scale.question)
     return f"The scale {name} is the mean of the rows {rows} of {grid}{turned}."
 

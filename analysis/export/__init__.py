@@ -188,17 +188,20 @@ def _unshuffled(size: int) -> list[int]:
 
 
 def _description(data: Dataset, people: int, codebook: pd.DataFrame) -> dict[str, object]:
-    who = counted(people, "SIMULATED " * data.simulated + "participant")
-    who += ", not people," * data.simulated
+    who = counted(people, ("SIMULATED " if data.simulated else "") + "participant")
+    who += ", not people," if data.simulated else ""
     return {
         "@context": "https://schema.org/",
         "@type": "Dataset",
-        "name": data.study.title + " (simulated)" * data.simulated,
+        "name": data.study.title + (" (simulated)" if data.simulated else ""),
         "description": (
             f"Answers from {who} in a study run with rightreason. "
             "Everyone who consented is here, and `included` marks those analysed."
-            + " Where `key_declared` is true, the key was declared by the researcher."
-            * bool(data.answers["key_declared"].any())
+            + (
+                " Where `key_declared` is true, the key was declared by the researcher."
+                if data.answers["key_declared"].any()
+                else ""
+            )
         ),
         "version": "rightreason export format 1",
         "identifier": list(data.studies),

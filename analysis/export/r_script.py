@@ -6,19 +6,20 @@ from pathlib import Path
 
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.dataset.scales import rows_of, sum_of_ends
-from rightreason.analysis.outcomes import is_confidence, scores_a_guess
+from rightreason.analysis.planned_tests import RATIO, Row, contrasts
 from rightreason.analysis.planning.preregistration import (
     Preregistration,
     standing,
     under_frozen_edition,
 )
-from rightreason.analysis.results.contrasts import RATIO, Row, contrasts
 from rightreason.analysis.results.interim import at_alpha, planned_looks
 from rightreason.analysis.selection import (
     factor_column,
     first_factor,
+    is_confidence,
     labels,
     part_columns,
+    scores_a_guess,
     second_factor,
     term_of,
 )

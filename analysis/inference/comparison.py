@@ -14,7 +14,7 @@ from rightreason.analysis.inference import ceiling, proportions
 from rightreason.analysis.inference.crossed import Crossed
 from rightreason.analysis.inference.detection import probits
 from rightreason.analysis.inference.estimate import Alternative, Effect, Estimate
-from rightreason.analysis.inference.layout import Layout, averaging, joint, varies
+from rightreason.analysis.inference.layout import UsableRows, averaging, joint, varies
 from rightreason.analysis.inference.ranks import SUPERIORITY
 from rightreason.analysis.inference.single_answers import SingleAnswers
 from rightreason.analysis.inference.term import Term
@@ -63,11 +63,11 @@ class Comparison:
         numbers = np.asarray(x, dtype=float) if term.x else None
         parts = joint(cell + 1, *([] if part is None or term.first_edition else [_codes(part)]))
         trials = items if trial is None else _codes(trial)
-        layout = Layout(people, items, cell, term, noun, numbers, parts, trials)
-        self.term, self.noun, self.scope, self.paired = term, noun, layout.scope, layout.paired
-        self.kept, self.left_out = layout.kept, layout.left_out
+        usable = UsableRows(people, items, cell, term, noun, numbers, parts, trials)
+        self.term, self.noun, self.scope, self.paired = term, noun, usable.scope, usable.paired
+        self.kept, self.left_out = usable.kept, usable.left_out
 
-        people, items, cell = people[self.kept], items[self.kept] * layout.sampled, cell[self.kept]
+        people, items, cell = people[self.kept], items[self.kept] * usable.sampled, cell[self.kept]
         numbers = None if numbers is None else numbers[self.kept]
         self.person, self.item, self.cell, self.x = joint(people), joint(items), cell, numbers
         """Of each row that is kept."""
@@ -80,12 +80,12 @@ class Comparison:
         self._average, self._cell = averaging(keys), cell[first]
         self.repeated = len(np.unique(joint(people, items, cell, *apart))) < len(keys)
         self.people = len(np.unique(people))
-        self._sampled = layout.sampled
+        self._sampled = usable.sampled
         self._rows = (people[first], items[first], self._cell, parts[first])
         self._x = None if numbers is None else self._average @ numbers
-        self._between_items = layout.between_items
+        self._between_items = usable.between_items
         self._by_trial = None
-        if layout.sampled and trial is not None:
+        if usable.sampled and trial is not None:
             trials = trials[self.kept]
             if len(np.unique(trials)) > len(np.unique(items)):
                 narrower = Comparison(people, trials, cell, noun, term, numbers, part=parts)
@@ -259,7 +259,7 @@ class Comparison:
                 result, low=low[0], high=high[0], se=float(variance.variance[0] ** 0.5)
             )
         if self.crossed and self.crossed.few_items:
-            where = " in a condition" * self.crossed.nested
+            where = " in a condition" if self.crossed.nested else ""
             result = result.noting(
                 f"With only {self.crossed.fewest_items} {self.noun}s{where}, little can be said "
                 f"about {self.noun}s in general: the test errs towards caution, and a large p is "

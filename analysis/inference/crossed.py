@@ -205,8 +205,8 @@ class Crossed:
                 _gram(_summed(self._by_person, influence * column[self._item, None]))
                 for column in stratum.basis.T
             )
-            own = by_pairing[:, stratum.items[self._pairing_item]] if self.nested else by_pairing
-            residual.append(scale * (_gram(own) - shared))
+            here = by_pairing[:, stratum.items[self._pairing_item]] if self.nested else by_pairing
+            residual.append(scale * (_gram(here) - shared))
         added = people - np.sum(residual, axis=0)
         added = np.where(_trace(added) > 1e-9 * _trace(people), added, 0)
         # Items that agree exactly do so by chance: they vary at least as the residual does.

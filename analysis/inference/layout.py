@@ -47,7 +47,7 @@ def seen_in(units: np.ndarray, cell: np.ndarray, shape: tuple[int, int]) -> np.n
     return table
 
 
-class Layout:
+class UsableRows:
     """The rows that are `kept`, and whether they are a sample of items, paired or independent.
 
     It never sees an outcome, so that no result can choose its own rows. `part` numbers the parts

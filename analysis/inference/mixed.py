@@ -59,7 +59,7 @@ def mixed_model(
     measure = term.measure(binary=False)
     if link == "logistic":
         measure = measure.replace("means", "log odds").replace("mean", "log odds")
-        measure += " of the log odds" * term.slope
+        measure += " of the log odds" if term.slope else ""
     null = term.null
     if link == "logistic" and 0 < null < 1:
         null = float(special.logit(null))
@@ -69,7 +69,7 @@ def mixed_model(
     result = replace(result, trusted=False)
     if not varies(y, test.cell).all():
         where = "at the ceiling" if y[~varies(y, test.cell)].max() == 1 else "at the floor"
-        why = f", as happens {where}" * binary
+        why = f", as happens {where}" if binary else ""
         return result.noting(f"{NOT_CONVERGED}: a condition's answers are all alike{why}.")
 
     scale = 1.0 if binary else y.std()

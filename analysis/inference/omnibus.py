@@ -43,6 +43,10 @@ def omnibus(groups: Sequence[np.ndarray], *, binary: bool, paired: bool) -> Esti
     size = np.sqrt(statistic / n) if binary else statistic / (n - 1)
     size = statistic / (n * df) if paired else size
     expected = fewest * (min(pooled.mean(), 1 - pooled.mean()) if binary else 1)
-    note = "A condition has so few answers that p is approximate." * int(expected < FEWEST_EXPECTED)
+    note = (
+        "A condition has so few answers that p is approximate."
+        if expected < FEWEST_EXPECTED
+        else ""
+    )
     p = stats.chi2.sf(statistic, df)
     return Estimate(name, measure, size, p=p, statistic=statistic, df=df, n=n, note=note)

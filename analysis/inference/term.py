@@ -108,5 +108,5 @@ class Term:
         if self.single:
             return noun
         plural = noun if self.detection else f"{noun}s"
-        twice = " of differences" * (self.interaction and len(self.levels) > 1)
-        return f"{'largest ' * self.omnibus}difference{twice} in {plural}"
+        twice = " of differences" if self.interaction and len(self.levels) > 1 else ""
+        return f"{'largest ' if self.omnibus else ''}difference{twice} in {plural}"

@@ -14,7 +14,7 @@ EQUIVALENCE = "equivalence"
 
 def advise(result: Mapping[str, Any]) -> Iterator[str]:
     facts, rows = result["summary"], result["contrasts"]
-    main, each = rows.iloc[0], " in each arm" * (facts["arms"] > 1)
+    main, each = rows.iloc[0], " in each arm" if facts["arms"] > 1 else ""
     aim, items = facts["aim"], facts["add"]
 
     def need(row: pd.Series) -> str:
@@ -39,7 +39,7 @@ def advise(result: Mapping[str, Any]) -> Iterator[str]:
             f"{reached:.0%}."
         )
     if facts["target"]:
-        capped = "at least " * (facts["target_per_arm"] == facts["searched_per_arm"])
+        capped = "at least " if facts["target_per_arm"] == facts["searched_per_arm"] else ""
         yield f"The target of {facts['target']} gives {capped}{main.power_at_target:.0%} power."
     if facts["doubled"]:
         now, people, more = (facts["doubled"][key] for key in ("now", "people", "items"))
@@ -72,7 +72,7 @@ def advise(result: Mapping[str, Any]) -> Iterator[str]:
     if (same := named.get(f"{main.contrast}, {EQUIVALENCE}")) is not None:
         yield _equivalence(same, facts, each)
     if facts["pilot"]:
-        simulated = " simulated" * facts["pilot"]["simulated"]
+        simulated = " simulated" if facts["pilot"]["simulated"] else ""
         yield (
             f"The variation is that of {facts['pilot']['people']}{simulated} people in the pilot. "
             "A spread that they cannot show to be smaller keeps its default."

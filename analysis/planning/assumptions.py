@@ -50,9 +50,9 @@ class Given:
             return self
         alike = contrast.outcome == first.outcome
         per_unit = [(each.trend, each.moderator, each.equivalence) for each in (contrast, first)]
-        own = not alike or contrast.effect is not None or per_unit[0] != per_unit[1]
+        separate = not alike or contrast.effect is not None or per_unit[0] != per_unit[1]
         shared = self if alike else replace(self, baseline=None, sd=None)
-        return replace(shared, effect=None) if own else shared
+        return replace(shared, effect=None) if separate else shared
 
 
 def is_rating(study: Study, contrast: Contrast) -> bool:
@@ -123,7 +123,7 @@ def assume(study: Study, design: Design, given: Given, pilot: Population | None)
     else:
         a, b = base + effect, base
     if share and not (0 < b < 1 and 0 < b + (a - b) * steps < 1):
-        each = f" in each of {steps:g} steps" * contrast.trend
+        each = f" in each of {steps:g} steps" if contrast.trend else ""
         raise UserError(
             f"In '{contrast.name}', a baseline of {design.chance or base:g} and an effect of "
             f"{abs(effect):g}{each} must be shares above 0, with a sum below 1. For 15 points, "

@@ -10,9 +10,14 @@ import numpy as np
 import pandas as pd
 
 from rightreason.analysis.inference.comparison import Comparison
-from rightreason.analysis.outcomes import is_confidence, scores_a_guess
-from rightreason.analysis.prose.claims import against_chance
-from rightreason.analysis.selection import comparison, factor_column, select
+from rightreason.analysis.selection import (
+    against_chance,
+    comparison,
+    factor_column,
+    is_confidence,
+    scores_a_guess,
+    select,
+)
 from rightreason.study.checks.confounds import confounds_of
 from rightreason.study.checks.problem import refuse
 from rightreason.study.errors import UserError
@@ -100,7 +105,7 @@ class Design:
         if not self.paired_agents:
             return [list(once["trial"])]
         pairs = once["pair"].fillna(" " + once["trial"])
-        return [list(own) for _, own in once["trial"].groupby(pairs, sort=False)]
+        return [list(trials) for _, trials in once["trial"].groupby(pairs, sort=False)]
 
     def with_pairs(self, count: int) -> "Design":
         """The study's own pairs in turn, each with its own trials, until there are this many."""
@@ -109,7 +114,7 @@ class Design:
     def with_trials(self, count: int) -> "Design":
         """The same pairs, with trials added to the smallest or taken from the largest."""
         pairs = self._trials_by_pair
-        sizes = np.array([len(own) for own in pairs])
+        sizes = np.array([len(trials) for trials in pairs])
         while sizes.sum() < count:
             sizes[sizes.argmin()] += 1
         while sizes.sum() > max(count, len(pairs)):
@@ -118,12 +123,12 @@ class Design:
 
     def _made_of(self, pairs: list[list[str]]) -> "Design":
         copies = pd.DataFrame(
-            [(trial, f"{pair}") for pair, own in enumerate(pairs) for trial in own],
+            [(trial, f"{pair}") for pair, originals in enumerate(pairs) for trial in originals],
             columns=["source", "pair"],
         )
         copies = copies.assign(trial=copies.index.astype("str"))
-        own = self.answers.drop(columns="pair").rename(columns={"trial": "source"})
-        answers = copies.merge(own, on="source").drop(columns="source")
+        originals = self.answers.drop(columns="pair").rename(columns={"trial": "source"})
+        answers = copies.merge(originals, on="source").drop(columns="source")
         answers["pair"] = answers["pair"].where(np.full(len(answers), self.paired_agents))
         # In a fixed order, the new trials follow one another.
         answers["place"] = answers["trial"].astype(float).where(answers["place"].notna())
@@ -159,10 +164,10 @@ def _measured_in(
     study: Study, contrast: Contrast, block: Block, trial: Trial, arm: str
 ) -> dict[str, Any] | None:
     """What is particular to the outcome in this trial, or None if the trial does not measure it."""
-    outcome, own = built_in(study, contrast), source_question(study, contrast)
+    outcome, source = built_in(study, contrast), source_question(study, contrast)
     if outcome == plan.SECONDS:
         return {}
-    questions = (own,) if own else study.with_role("judgement")
+    questions = (source,) if source else study.with_role("judgement")
     question = next((q for q in questions if q.id in block.questions and q.is_for(arm)), None)
     null = trial.null or any(pair.null for pair in study.pairs if pair.name == trial.pair)
     roles = set(contrast.gap or filter(None, [contrast.about]))
@@ -205,12 +210,12 @@ def _answers(study: Study, contrast: Contrast, arm: str, turn: int) -> Iterator[
         if _needs_a_choice(study, contrast):
             share *= 1 - UNDECIDED
         for at, (name, trial) in enumerate(named):
-            if (own := _measured_in(study, contrast, block, trial, arm)) is not None:
+            if (source := _measured_in(study, contrast, block, trial, arm)) is not None:
                 levels = block.levels | trial.levels
                 yield {
                     **{factor_column(factor): level for factor, level in levels.items()},
                     **{"block": block.name, "view": views[(at + turn) % len(views)]},
-                    **{"trial": name, "pair": trial.pair or trial.agent, "share": share, **own},
+                    **{"trial": name, "pair": trial.pair or trial.agent, "share": share, **source},
                     "stimuli": study.size_of(trial),
                     "place": at if block.order == "fixed" else None,
                 }

@@ -7,19 +7,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from rightreason.analysis.dataset.scales import describe_scale
-from rightreason.analysis.outcomes import scores_a_guess
+from rightreason.analysis.looks import boundaries
 from rightreason.analysis.planning.design import design_of, planned_test
 from rightreason.analysis.planning.last_run import load_last_run
-from rightreason.analysis.planning.looks import boundaries
 from rightreason.analysis.planning.power import planned_power
 from rightreason.analysis.planning.preregistration import FILE, Preregistration
 from rightreason.analysis.planning.rehearsal import rehearse
-from rightreason.analysis.prose.claims import (
-    against_chance,
-    describe_contrast,
-    describe_margin,
-    unit_of,
-)
+from rightreason.analysis.prose.claims import describe_contrast, describe_margin, unit_of
 from rightreason.analysis.prose.decision_rules import (
     describe_answers,
     describe_looks,
@@ -28,7 +22,7 @@ from rightreason.analysis.prose.decision_rules import (
 from rightreason.analysis.prose.design import describe_design, describe_exclusions
 from rightreason.analysis.prose.editions import describe_edition
 from rightreason.analysis.prose.grammar import counted, listed
-from rightreason.analysis.selection import TRIAL
+from rightreason.analysis.selection import TRIAL, against_chance, scores_a_guess
 from rightreason.db.connection.errors import NoDatabaseError
 from rightreason.db.fieldwork.versions import Version
 from rightreason.db.reading.records import Records
@@ -127,7 +121,7 @@ def _test(study: Study, contrast: Contrast) -> str:
     binary = is_binary(study, contrast) or test.term.detection is not None
     items = f", across {test.noun}s" if test.crossed else ""
     narrow = test.noun == TRIAL and any(trial.pair or trial.agent for trial in study.trials)
-    scope = " The result will hold for the study's own agents only." * (narrow and bool(items))
+    scope = " The result will hold for the study's own agents only." if narrow and items else ""
     name = test.test_name(binary=binary and not contrast.gap)
     # A time-out is undecided too, so the question need not offer such an answer.
     if built_in(study, contrast) == ACCURACY and scores_a_guess(study.analysis, contrast):

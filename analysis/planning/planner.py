@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.looks import boundaries
 from rightreason.analysis.planning.advice import EQUIVALENCE
 from rightreason.analysis.planning.assumptions import Given, assume
 from rightreason.analysis.planning.design import Design, design_of
-from rightreason.analysis.planning.looks import boundaries
 from rightreason.analysis.planning.pilot import population_of
 from rightreason.analysis.planning.population import Population
 from rightreason.analysis.planning.simulator import Simulator
@@ -47,7 +47,7 @@ class Planner:
         answers = rows[["rotation", "trial", "pair", "share", "place", "guess"]].assign(
             cell=term.cells(rows)
         )
-        arms = sorted(own.to_csv(index=False) for _, own in answers.groupby(rows["arm"]))
+        arms = sorted(arm.to_csv(index=False) for _, arm in answers.groupby(rows["arm"]))
         asked = (contrast.outcome, contrast.kind, contrast.baseline, term.x, contrast.alternative)
         key = (*arms, *asked, contrast.over, population, alpha, margin)
         return self._made.setdefault(key, made)

@@ -12,7 +12,7 @@ from rightreason.analysis.report.page import to_plain, write_results
 
 def write_power_report(result: dict[str, Any], out: Path) -> None:
     facts = result["summary"]
-    arms = " in each arm" * (facts["arms"] > 1)
+    arms = " in each arm" if facts["arms"] > 1 else ""
     each = f"{facts['curves_per_arm']} people analysed{arms}"
     curves = [
         (

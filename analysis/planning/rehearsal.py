@@ -9,7 +9,7 @@ import numpy as np
 
 from rightreason.analysis.dataset import Dataset, load_dataset
 from rightreason.analysis.outcomes import observations
-from rightreason.analysis.results.contrasts import tested
+from rightreason.analysis.planned_tests import tested
 from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork import Fieldwork
 from rightreason.db.fieldwork.visits import Visit

@@ -54,8 +54,8 @@ def battery_summary(manifest: Manifest, trials: Iterable[TrialKey]) -> list[str]
     if table.empty or (keyed := table[table["pair"].isin(pairs)]).empty:
         return []
     lines = (
-        f"{change}, {_span(own[own['robust']])} ({_span(own[~own['robust']])})"
-        for change, own in keyed.groupby("change", sort=False)
+        f"{change}, {_span(kept[kept['robust']])} ({_span(kept[~kept['robust']])})"
+        for change, kept in keyed.groupby("change", sort=False)
     )
     return [
         "The share of its gain that the robust agent <keeps/kept>, with the other's in brackets, "

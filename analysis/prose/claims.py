@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from rightreason.analysis.prose.grammar import capital, listed, named, quoted
-from rightreason.analysis.selection import first_factor, labels
+from rightreason.analysis.selection import against_chance, first_factor, labels
 from rightreason.study.outcomes import built_in, scale_names, scored_question
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast
@@ -33,7 +33,11 @@ def unit_of(outcome: str | None) -> str:
 def describe_margin(margin: float, unit: str) -> str:
     if unit == "seconds":
         return f"a factor of {math.exp(margin):.2f}"
-    return f"{100 * margin:g} point{'s' * (margin != 0.01)}" if unit == "share" else f"{margin:g}"
+    return (
+        f"{100 * margin:g} point{'s' if margin != 0.01 else ''}"
+        if unit == "share"
+        else f"{margin:g}"
+    )
 
 
 def outcome_phrase(study: Study, contrast: Contrast) -> str:
@@ -71,8 +75,8 @@ def adjustment(study: Study, contrast: Contrast) -> list[str]:
 
 
 def _number(study: Study, name: str) -> str:
-    own = name in (*scale_names(study), *(question.id for question in study.questions))
-    return quoted(name) if own else f"each person's result in {quoted(name)}"
+    is_asked = name in (*scale_names(study), *(question.id for question in study.questions))
+    return quoted(name) if is_asked else f"each person's result in {quoted(name)}"
 
 
 def sides(contrast: Contrast) -> tuple[str, ...]:
@@ -80,10 +84,6 @@ def sides(contrast: Contrast) -> tuple[str, ...]:
     return labels(
         contrast.interaction.levels if contrast.interaction else first_factor(contrast)[1]
     )
-
-
-def against_chance(contrast: Contrast) -> bool:
-    return contrast.kind == "overall" and not (contrast.gap or contrast.baseline)
 
 
 def describe_contrast(study: Study, contrast: Contrast, blocks: Sequence[str] = ()) -> str:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from rightreason.analysis.outcomes import is_confidence
-from rightreason.analysis.planning.looks import boundaries
+from rightreason.analysis.looks import boundaries
 from rightreason.analysis.prose.claims import SPENDING
 from rightreason.analysis.prose.grammar import counted, listed
+from rightreason.analysis.selection import is_confidence
 from rightreason.study.spec.analysis import Analysis, Contrast
 from rightreason.study.spec.study import Study
 

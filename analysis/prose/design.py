@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from rightreason.analysis.outcomes import scores_a_guess
 from rightreason.analysis.prose.answer_key import (
     DECLARED,
     battery_summary,
@@ -17,6 +16,7 @@ from rightreason.analysis.prose.procedure import (
     describe_procedure,
     trials_met,
 )
+from rightreason.analysis.selection import scores_a_guess
 from rightreason.study.manifest import Manifest, TrialKey
 from rightreason.study.questions.base import Question
 from rightreason.study.questions.pick import SAME, UNSURE
@@ -111,9 +111,9 @@ def _scoring(study: Study) -> Iterator[str]:
     asked: dict[str, Question] = {}
     timed, scored = False, study.scored_questions()
     for block in analysed_blocks(study):
-        own = {question.id: question for question in scored if question.id in block.questions}
-        asked |= own
-        timed |= bool(own) and any(
+        in_block = {question.id: question for question in scored if question.id in block.questions}
+        asked |= in_block
+        timed |= bool(in_block) and any(
             t.time_limit or block.time_limit for t in trials_met(study, block)
         )
     single = [question for question in asked.values() if question.control == "one"]

@@ -26,11 +26,11 @@ def describe_view(study: Study, manifest: Manifest, name: str) -> str | None:
     view, needed = study.view(name), study.views_by_trial()
     trials = [trial for trial in study.trials if name in needed.get(trial.id, ())]
     # Nothing is drawn on a researcher's own files, whatever the view says.
-    own = name != PLAIN and any(trial.stimuli for trial in trials)
+    is_uploaded = name != PLAIN and any(trial.stimuli for trial in trials)
     filmed = (manifest.trials[each] for t in trials if not t.stimuli for each in t.ids)
     clips = [manifest.clips[each.clips[name]] for trial in filmed for each in trial.stimuli]
     parts = [_added(study, view, clips)] if clips and (view.overlay or view.summary) else []
-    if own:
+    if is_uploaded:
         parts.append("the researcher's own files")
     return "; or, in other trials, ".join(parts) or None
 
@@ -45,9 +45,9 @@ def _added(study: Study, view: View, clips: list[Clip]) -> str:
 def _summary(study: Study, view: View) -> str:
     settings, is_sham = study.clips.summary, view.sham and not view.overlay
     form = "gallery of stills" if view.gallery else "video summary"
-    moments = f"{settings.count} moment{'s' * (settings.count > 1)}"
+    moments = f"{settings.count} moment{'s' if settings.count > 1 else ''}"
     how = MOMENTS["random" if is_sham else view.summary or ""]
-    return f"a {'sham ' * is_sham}{form} of {moments} {how}"
+    return f"a {'sham ' if is_sham else ''}{form} of {moments} {how}"
 
 
 def _drawn(view: View, overlays: list[Overlay]) -> str:
@@ -64,7 +64,9 @@ def _drawn(view: View, overlays: list[Overlay]) -> str:
     if view.overlay == "action-values":
         what = " or ".join(BARS[each] for each in BARS if each in {o.method for o in overlays})
         stacked = any(overlay.details.get("components") for overlay in overlays)
-        real = f"bars of {what or 'action values'}{' stacked by reward component' * stacked}"
+        real = (
+            f"bars of {what or 'action values'}{' stacked by reward component' if stacked else ''}"
+        )
     elif view.overlay == "own":
         form = FORMS.get(str(overlays[0].details.get("form"))) if overlays else None
         real = f"explanations from the researcher's function {view.method}" + (

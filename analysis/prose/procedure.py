@@ -107,7 +107,7 @@ def _time_limit(limits: list[float | None]) -> list[str]:
 
 def _block_order(study: Study, blocks: list[Block]) -> Iterator[str]:
     met = [[block for block in blocks if arm in _pools(study, block)] for arm in study.arm_names]
-    if any(sum(block.counterbalance for block in own) > 1 for own in met):
+    if any(sum(block.counterbalance for block in sequence) > 1 for sequence in met):
         moving = [block.name for block in blocks if block.counterbalance]
         yield f"The order of {named('block', moving)} <is/was> counterbalanced over people."
     elif max(map(len, met)) > 1 and sum(block.counterbalance for block in study.blocks) < 2:

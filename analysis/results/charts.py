@@ -119,11 +119,11 @@ def _choices(results: Results) -> Figure | None:
     if table.empty or table["choice"].nunique() > len(COLOURS):
         return None
     bars: dict[str, pd.Series] = {}
-    for (condition, key), own in table.groupby(["condition", "key"], sort=False, dropna=False):
+    for (condition, key), group in table.groupby(["condition", "key"], sort=False, dropna=False):
         name = f"{condition}; key: {key}" if table["key"].nunique() > 1 else condition
-        bars[name] = own.set_index("choice")["share"]
-        if own["published"].notna().any():
-            bars[f"{name}, as published"] = own.set_index("choice")["published"].fillna(0)
+        bars[name] = group.set_index("choice")["share"]
+        if group["published"].notna().any():
+            bars[f"{name}, as published"] = group.set_index("choice")["published"].fillna(0)
     if len(bars) > MOST_ROWS:
         return None
     shares = pd.DataFrame(bars).T
@@ -134,7 +134,7 @@ def _choices(results: Results) -> Figure | None:
         drawn = axes.barh(
             range(len(left)), shares[choice], 0.7, left, color=colour, label=answer(choice)
         )
-        texts = [f"{share:.0%}" * (share >= 0.07) for share in shares[choice]]
+        texts = [f"{share:.0%}" if share >= 0.07 else "" for share in shares[choice]]
         ink = "white" if colour in (COLOURS[0], COLOURS[-1]) else "black"
         axes.bar_label(drawn, texts, label_type="center", color=ink, fontsize=9)
         left += shares[choice].to_numpy()
@@ -149,9 +149,9 @@ def _by_trial(results: Results) -> Figure | None:
         return None
     trials, levels = pd.Index(table["trial"].unique()), table["level"].nunique()
     figure, axes = _rows(trials, 0.4)
-    for series, (level, own) in enumerate(table.groupby("level", sort=False)):
-        at = trials.get_indexer(own["trial"]) + 0.3 * (series - (levels - 1) / 2)
-        _dots(axes, at, own[["accuracy", "accuracy_low", "accuracy_high"]], series, level)
+    for series, (level, group) in enumerate(table.groupby("level", sort=False)):
+        at = trials.get_indexer(group["trial"]) + 0.3 * (series - (levels - 1) / 2)
+        _dots(axes, at, group[["accuracy", "accuracy_low", "accuracy_high"]], series, level)
     _shares(axes, "Accuracy")
     _legend(figure, axes)
     return figure
@@ -170,12 +170,12 @@ def _cues(results: Results) -> Figure | None:
     height = 0.8 / len(conditions)
     for axes, about in zip(grid[0], abouts, strict=True):
         for series, condition in enumerate(conditions):
-            own = table[(table["about"] == about) & (table["condition"] == condition)]
-            at = cues.get_indexer(own["cue"]) - 0.4 + height * (series + 0.5)
-            axes.barh(at, own["share"], height, color=COLOURS[series], label=condition)
-            if own["published"].notna().any():
+            group = table[(table["about"] == about) & (table["condition"] == condition)]
+            at = cues.get_indexer(group["cue"]) - 0.4 + height * (series + 0.5)
+            axes.barh(at, group["share"], height, color=COLOURS[series], label=condition)
+            if group["published"].notna().any():
                 label = None if series else "as published"
-                axes.plot(own["published"], at, "kD", markersize=4, label=label)
+                axes.plot(group["published"], at, "kD", markersize=4, label=label)
         axes.set_title(f"About {about}")
         _shares(axes, "Share who named it")
         axes.set_xticks([0, 0.25, 0.5, 0.75])
@@ -189,11 +189,15 @@ def _calibration(results: Results) -> Figure | None:
         return None
     figure, axes = new_figure(6.4, 3.4)
     axes.plot([0, 1], [0, 1], ":", color=MUTED)
-    for marker, (condition, own) in zip(
+    for marker, (condition, group) in zip(
         _MARKERS, table.groupby("condition", sort=False), strict=False
     ):
         axes.plot(
-            own["confidence"] / 100, own["accuracy"], f"{marker}-", label=condition, clip_on=False
+            group["confidence"] / 100,
+            group["accuracy"],
+            f"{marker}-",
+            label=condition,
+            clip_on=False,
         )
     _shares(axes, "Stated confidence")
     axes.set(ylim=(0, 1), ylabel="Accuracy")

@@ -36,16 +36,16 @@ def _panels(data: Dataset) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
     by = ["question", "trial", "about"]
     for place, on_picture in points.groupby(by, dropna=False):
         for name, in_condition in conditions(on_picture, data):
-            for view, own in in_condition.groupby("view"):
-                yield dict(zip(by, place, strict=True)) | {"view": view, "condition": name}, own
+            for view, clicked in in_condition.groupby("view"):
+                yield dict(zip(by, place, strict=True)) | {"view": view, "condition": name}, clicked
 
 
 def summary(data: Dataset) -> pd.DataFrame:
     return pd.DataFrame(
         place
-        | {"clicks": len(own), "hits": own["correct"].astype(float).mean()}
-        | own[["x", "y"]].median().to_dict()
-        for place, own in _panels(data)
+        | {"clicks": len(clicked), "hits": clicked["correct"].astype(float).mean()}
+        | clicked[["x", "y"]].median().to_dict()
+        for place, clicked in _panels(data)
     )
 
 
@@ -53,12 +53,12 @@ def summary(data: Dataset) -> pd.DataFrame:
 def heat_maps(data: Dataset) -> dict[str, Figure]:
     """A figure for each question, or several where it has many pictures."""
     by_question: dict[str, list] = {}
-    for place, own in _panels(data):
-        by_question.setdefault(place["question"], []).append((place, own))
+    for place, clicked in _panels(data):
+        by_question.setdefault(place["question"], []).append((place, clicked))
     figures = {}
     for question, panels in by_question.items():
         for start in range(0, len(panels), MOST_PANELS):
-            sheet = f".{start // MOST_PANELS + 1}" * bool(start)
+            sheet = f".{start // MOST_PANELS + 1}" if start else ""
             figures[f"clicks-{question}{sheet}"] = _sheet(data, panels[start : start + MOST_PANELS])
     return figures
 
@@ -77,10 +77,10 @@ def _sheet(data: Dataset, panels: list[tuple[dict[str, Any], pd.DataFrame]]) -> 
     )
     for axes in grid.flat:
         axes.set_axis_off()
-    for axes, picture, (place, own) in zip(grid.flat, pictures, panels, strict=False):
-        _draw(axes, picture, own)
+    for axes, picture, (place, clicked) in zip(grid.flat, pictures, panels, strict=False):
+        _draw(axes, picture, clicked)
         names = [place[key] for key in ("trial", "about") if isinstance(place[key], str)]
-        title = f"{', '.join(names)}\n{place['condition']}: {counted(len(own), 'click')}"
+        title = f"{', '.join(names)}\n{place['condition']}: {counted(len(clicked), 'click')}"
         axes.set_title(title, size=8)
     return figure
 

@@ -16,15 +16,15 @@ def unanswered(data: Dataset) -> pd.DataFrame:
     put = answers[answers["question"].isin(gaps)]
     put = put.drop_duplicates(["participant", "step", "question", "about"])
     return pd.DataFrame(
-        {"question": question, **{each: (own == each).sum() for each in get_args(Status)}}
-        for question, own in put.groupby("question")["status"]
+        {"question": question, **{each: (group == each).sum() for each in get_args(Status)}}
+        for question, group in put.groupby("question")["status"]
     )
 
 
 def use(data: Dataset, trials: pd.DataFrame) -> pd.DataFrame:
     logged = [name for name in USES if name in trials]
     return pd.DataFrame(
-        {"condition": name, **own[logged].astype(float).mean()}
-        for name, own in (conditions(trials, data) if logged else ())
-        if own[logged].notna().any(axis=None)
+        {"condition": name, **group[logged].astype(float).mean()}
+        for name, group in (conditions(trials, data) if logged else ())
+        if group[logged].notna().any(axis=None)
     )

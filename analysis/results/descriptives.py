@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rightreason.analysis.dataset import Dataset, Who
+from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.inference import Estimate, fisher, wilson
 from rightreason.analysis.inference.comparison import Comparison, share_of_answers
 from rightreason.analysis.inference.term import Term
@@ -72,20 +72,22 @@ def flow(data: Dataset) -> pd.DataFrame:
     """What became of everyone who was randomised, by arm."""
     people, rows = data.participants, []
     for arm in dict.fromkeys([*data.study.arm_names, *people["arm"].dropna()]):
-        own = people[people["arm"] == arm]
-        completed, active = (int((own["status"] == each).sum()) for each in ("completed", "active"))
-        left, withdrew = len(own) - completed - active, data.withdrawn[arm]
+        subset = people[people["arm"] == arm]
+        completed, active = (
+            int((subset["status"] == each).sum()) for each in ("completed", "active")
+        )
+        left, withdrew = len(subset) - completed - active, data.withdrawn[arm]
         rate = wilson(left + withdrew, left + withdrew + completed)
         rows.append(
             {
                 "arm": arm,
-                "randomised": len(own) + withdrew,
+                "randomised": len(subset) + withdrew,
                 "active": active,
                 "left": left,
                 "withdrew": withdrew,
                 "completed": completed,
-                "excluded": completed - int(own["included"].sum()),
-                "analysed": int(own["included"].sum()),
+                "excluded": completed - int(subset["included"].sum()),
+                "analysed": int(subset["included"].sum()),
                 **{"dropout": rate.estimate, "dropout_low": rate.low, "dropout_high": rate.high},
             }
         )
@@ -111,9 +113,9 @@ def accuracy(data: Dataset, trials: pd.DataFrame) -> pd.DataFrame:
     judgements = data.study.with_role("judgement")
     offered = {option.value for each in judgements for option in data.study.options_of(each)}
     rows = []
-    for name, own in conditions(trials[trials["status"].notna()], data):
-        keyed, null = scored(own), own[own["null_trial"]]
-        row = {"condition": name, "people": own["participant"].nunique(), "answers": len(keyed)}
+    for name, subset in conditions(trials[trials["status"].notna()], data):
+        keyed, null = scored(subset), subset[subset["null_trial"]]
+        row = {"condition": name, "people": subset["participant"].nunique(), "answers": len(keyed)}
         row |= _share(keyed, _marks(data, keyed), "accuracy")
         for option in (UNSURE, SAME):
             if option in offered:
@@ -134,16 +136,16 @@ def choices(data: Dataset, trials: pd.DataFrame) -> pd.DataFrame:
     options = list(dict.fromkeys([*published, *sorted(judged["choice"].unique())]))
     rows = []
     for name, in_condition in conditions(judged, data):
-        for key, own in in_condition.groupby("key", dropna=False):
-            counts = own["choice"].value_counts()
+        for key, subset in in_condition.groupby("key", dropna=False):
+            counts = subset["choice"].value_counts()
             rows += [
                 {
                     "condition": name,
                     "key": key,
                     "choice": option,
                     "answers": counts.get(option, 0),
-                    "share": counts.get(option, 0) / len(own),
-                    "published": _published(data, own, PUBLISHED_CHOICES, option),
+                    "share": counts.get(option, 0) / len(subset),
+                    "published": _published(data, subset, PUBLISHED_CHOICES, option),
                 }
                 for option in options
             ]
@@ -161,10 +163,10 @@ def by_trial(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> p
         groups = [("all", scored(trials).assign(correct=lambda rows: _marks(data, rows)))]
     order = {name: at for at, name in enumerate(data.manifest.trials)}
     rows: list[dict[str, Any]] = [
-        {"trial": trial, "pair": own["pair"].iloc[0], "level": level, "answers": len(own)}
-        | _share(own, own["correct"], "accuracy")
+        {"trial": trial, "pair": subset["pair"].iloc[0], "level": level, "answers": len(subset)}
+        | _share(subset, subset["correct"], "accuracy")
         for level, group in groups
-        for trial, own in group.groupby("trial")
+        for trial, subset in group.groupby("trial")
     ]
     return pd.DataFrame(sorted(rows, key=lambda row: order.get(row["trial"], len(order))))
 
@@ -182,14 +184,14 @@ def confidence(data: Dataset, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.Da
         rated = rated[~without_a_claim(rated)]
     in_percent = all(question.kind == "confidence" for question in asked)
     summary, bins = [], []
-    for name, own in conditions(rated, data):
-        right = own["correct"].astype(float)
-        stated = own["confidence"] / 100 if in_percent else own["confidence"] * np.nan
+    for name, subset in conditions(rated, data):
+        right = subset["correct"].astype(float)
+        stated = subset["confidence"] / 100 if in_percent else subset["confidence"] * np.nan
         summary.append(
             {
                 "condition": name,
-                "answers": len(own),
-                "confidence": own["confidence"].mean(),
+                "answers": len(subset),
+                "confidence": subset["confidence"].mean(),
                 "accuracy": right.mean(),
                 "overconfidence": (stated - right).mean(),
                 "brier": ((stated - right) ** 2).mean(),
@@ -197,7 +199,7 @@ def confidence(data: Dataset, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.Da
         )
         bins += [
             {"condition": name, "confidence": level, "answers": len(at), "accuracy": at.mean()}
-            for level, at in right.dropna().groupby(own["confidence"])
+            for level, at in right.dropna().groupby(subset["confidence"])
             if in_percent
         ]
     return pd.DataFrame(summary), pd.DataFrame(bins)
@@ -209,12 +211,16 @@ def times(data: Dataset, trials: pd.DataFrame) -> pd.DataFrame:
         {
             "condition": name,
             **dict(
-                zip(("q1", "median", "q3"), own["seconds"].quantile([0.25, 0.5, 0.75]), strict=True)
+                zip(
+                    ("q1", "median", "q3"),
+                    subset["seconds"].quantile([0.25, 0.5, 0.75]),
+                    strict=True,
+                )
             ),
-            "coverage": own["coverage"].mean(),
-            "replays": own["replays"].astype(float).mean(),
+            "coverage": subset["coverage"].mean(),
+            "replays": subset["replays"].astype(float).mean(),
         }
-        for name, own in conditions(trials, data)
+        for name, subset in conditions(trials, data)
     )
 
 
@@ -224,9 +230,9 @@ def cues(data: Dataset) -> pd.DataFrame:
     for question in data.study.with_role("cues"):
         named = (answers["question"] == question.id) & answers["value"].notna()
         for name, in_condition in conditions(answers[named & ~answers["null_trial"]], data):
-            for about, own in in_condition.groupby("about", dropna=False):
-                pages = len(own.drop_duplicates(["participant", "step"]))
-                counts = own["value"].value_counts()
+            for about, subset in in_condition.groupby("about", dropna=False):
+                pages = len(subset.drop_duplicates(["participant", "step"]))
+                counts = subset["value"].value_counts()
                 rows += [
                     {
                         "question": question.id,
@@ -235,7 +241,7 @@ def cues(data: Dataset) -> pd.DataFrame:
                         "cue": cue,
                         "answers": counts.get(cue, 0),
                         "share": counts.get(cue, 0) / pages,
-                        "published": _published(data, own, PUBLISHED_CUES, (about, cue)),
+                        "published": _published(data, subset, PUBLISHED_CUES, (about, cue)),
                     }
                     for cue in (option.value for option in data.study.options_of(question))
                 ]
@@ -261,25 +267,21 @@ def other_questions(data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
                 part=asked["value"], number=asked["part"].astype("str").astype(float)
             )
         for name, in_condition in conditions(asked, data):
-            for about, own in in_condition.groupby("about", dropna=False):
+            for about, subset in in_condition.groupby("about", dropna=False):
                 where = {"question": question.id, "about": about, "condition": name}
                 if question.control in ("one", "many"):
-                    pages = len(own.dropna(subset="value").drop_duplicates(["participant", "step"]))
+                    pages = len(
+                        subset.dropna(subset="value").drop_duplicates(["participant", "step"])
+                    )
                     counts += [
                         {**where, "option": option, "answers": count, "share": count / pages}
-                        for option, count in own.groupby("value").size().items()
+                        for option, count in subset.groupby("value").size().items()
                     ]
                     continue
-                grouped = own.dropna(subset="number").groupby("part", dropna=False)["number"]
+                grouped = subset.dropna(subset="number").groupby("part", dropna=False)["number"]
                 summary = grouped.agg(answers="size", mean="mean", sd="std", median="median")
                 ratings += [where | row for row in summary.reset_index().to_dict("records")]
     return pd.DataFrame(ratings), pd.DataFrame(counts)
-
-
-def free_text(data: Dataset, who: Who = "included") -> pd.DataFrame:
-    ids = [q.id for study in data.studies.values() for q in study.questions if q.control == "text"]
-    written = data.answers["question"].isin(ids) & data.answers["value"].notna()
-    return data.of(data.answers[written], who)
 
 
 def checks(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> pd.DataFrame:
@@ -326,9 +328,9 @@ def checks(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> pd.
     if primary and primary.factor == "arm" and len(primary.levels) == 2:
         counts = []
         for pool in primary.groups:
-            own = arms[arms.index.isin(pool)]
-            lost = int(own[["left", "withdrew"]].sum(axis=None))
-            counts += [lost, lost + int(own["completed"].sum())]
+            subset = arms[arms.index.isin(pool)]
+            lost = int(subset[["left", "withdrew"]].sum(axis=None))
+            counts += [lost, lost + int(subset["completed"].sum())]
         a, b = labels(primary.levels)
         estimates[f"Dropout in {a}, against {b}"] = fisher(
             counts[0], counts[1], counts[2], counts[3]

@@ -101,7 +101,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
     "contrasts": (
         "Contrasts",
         {
-            "Contrast": lambda row: row["name"] + " (primary)" * row["primary"],
+            "Contrast": lambda row: row["name"] + (" (primary)" if row["primary"] else ""),
             **_TEST,
             "Holm's p": _shown("p_holm", p_value),
             "Within margin": _equivalence,
@@ -355,9 +355,9 @@ def _spread(rows: list[Row], labels: dict[str, str], across: str) -> pd.DataFram
 def _battery(rows: list[Row]) -> list[Row]:
     """A line for each pair and change, with the robust agent first."""
     lines = []
-    for (pair, change), own in groupby(rows, itemgetter("pair", "change")):
+    for (pair, change), agents in groupby(rows, itemgetter("pair", "change")):
         cells: dict[str, list[str]] = {"Robust agent": [], "Other agents": []}
-        for row in own:
+        for row in agents:
             kept = f"{percent(row['kept'])} [{percent(row['low'])}, {percent(row['high'])}]"
             cells["Robust agent" if row["robust"] else "Other agents"].append(kept)
         shown = {title: "; ".join(each) or None for title, each in cells.items()}

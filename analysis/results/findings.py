@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.planned_tests import Row, as_table, contrasts, means_table
 from rightreason.analysis.planning.preregistration import (
     Preregistration,
     standing,
@@ -15,7 +16,6 @@ from rightreason.analysis.prose.answer_key import battery_table
 from rightreason.analysis.results import (
     clicks,
     conduct,
-    contrasts,
     descriptives,
     guessing,
     interim,
@@ -24,7 +24,6 @@ from rightreason.analysis.results import (
     robustness,
     scoring,
 )
-from rightreason.analysis.results.contrasts import Row
 from rightreason.study.spec.analysis import Analysis, Contrast
 
 
@@ -52,7 +51,7 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
     stops = [look.completed for look in looks if look.decision == "stop"]
     plan = standing(data, frozen, stopped_at=stops[0] if stops else None)
     testing = interim.at_alpha(data, alpha)
-    tested = contrasts.contrasts(testing, plan.families)
+    tested = contrasts(testing, plan.families)
     as_frozen = None
     if frozen and plan.rules_changed:
         as_frozen = data.under(**frozen.rules)
@@ -67,8 +66,8 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
         "levels_against_chance": [],
     } | beside
     tables = {
-        **{name: contrasts.as_table(rows) for name, rows in tests.items()},
-        "means": contrasts.means_table(tested),
+        **{name: as_table(rows) for name, rows in tests.items()},
+        "means": means_table(tested),
         "interim": pd.DataFrame(looks),
         "changes": moved[0] if moved else pd.DataFrame(),
         **_descriptions(_with_contrasts(testing, planned), primary),

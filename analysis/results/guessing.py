@@ -4,10 +4,9 @@ import pandas as pd
 
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.outcomes import observations
-from rightreason.analysis.prose.claims import against_chance
-from rightreason.analysis.results.contrasts import Row, chance_of, run_contrast, tested
+from rightreason.analysis.planned_tests import Row, chance_of, run_contrast, tested
 from rightreason.analysis.results.descriptives import conditions
-from rightreason.analysis.selection import EVERYONE, cell_name, comparison
+from rightreason.analysis.selection import EVERYONE, against_chance, cell_name, comparison
 from rightreason.study.outcomes import built_in, of_the_judgement
 from rightreason.study.spec.analysis import (
     ACCURACY,
@@ -50,9 +49,9 @@ def condition_test(data: Dataset, rows: pd.DataFrame, outcome: str) -> Row:
 
 def _by_condition(data: Dataset, outcomes: list[str]) -> pd.DataFrame:
     return pd.DataFrame(
-        {"condition": name, "outcome": outcome, **condition_test(data, own, outcome)}
+        {"condition": name, "outcome": outcome, **condition_test(data, subset, outcome)}
         for outcome in outcomes
-        for name, own in conditions(
+        for name, subset in conditions(
             observations(data, Contrast(name=outcome, outcome=outcome), outcome=outcome), data
         )
     )
@@ -75,18 +74,21 @@ def with_tested_accuracy(data: Dataset, shares: pd.DataFrame, chance: pd.DataFra
     """The table of each condition's shares, with accuracy weighted and bounded as in a test."""
     if shares.empty or chance.empty:
         return shares
-    own = chance[chance["outcome"] == ACCURACY]
-    if own.empty:
+    subset = chance[chance["outcome"] == ACCURACY]
+    if subset.empty:
         rows = observations(data, Contrast(name=ACCURACY))
         wholly_right = rows.assign(y=(rows["y"] == 1).astype(float))
-        own = pd.DataFrame(
+        subset = pd.DataFrame(
             {"condition": name, **condition_test(data, each, ACCURACY)}
             for name, each in conditions(wholly_right, data)
         )
-    own = own.set_index("condition")
+    subset = subset.set_index("condition")
     columns = {"accuracy": "estimate", "accuracy_low": "low", "accuracy_high": "high"}
     return shares.assign(
-        **{name: shares["condition"].map(own[key]).astype(float) for name, key in columns.items()}
+        **{
+            name: shares["condition"].map(subset[key]).astype(float)
+            for name, key in columns.items()
+        }
     )
 
 
@@ -119,8 +121,8 @@ def levels_against_chance(data: Dataset, primary: Contrast, willing: list[Row]) 
     groups = rows.groupby(["level", "by"] if primary.interaction else ["level"])
     alone = Contrast(name=outcome, outcome=outcome, over=primary.over)
     made = [
-        tested(data.study, alone, own.assign(level=EVERYONE), outcome=outcome)
+        tested(data.study, alone, subset.assign(level=EVERYONE), outcome=outcome)
         | {"name": cell_name(*names)}
-        for names, own in groups
+        for names, subset in groups
     ]
     return [row for row in made if row["chance"] is not None]

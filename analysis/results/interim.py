@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rightreason.analysis.dataset import Dataset, load_dataset
-from rightreason.analysis.planning.looks import alpha_after_stop, boundaries
+from rightreason.analysis.looks import alpha_after_stop, boundaries
+from rightreason.analysis.planned_tests import is_significant, run_contrast
 from rightreason.analysis.planning.preregistration import Preregistration, load_preregistration
-from rightreason.analysis.results.contrasts import is_significant, run_contrast
 from rightreason.db.reading.decisions import Decided, Verdict, record_decision
 from rightreason.db.reading.records import Records
 from rightreason.study.base import digest

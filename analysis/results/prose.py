@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.planned_tests import Row
 from rightreason.analysis.planning.preregistration import Standing
 from rightreason.analysis.prose.claims import SPENDING, describe_margin
 from rightreason.analysis.prose.decision_rules import describe_answers, equivalence_level
 from rightreason.analysis.prose.design import describe_design, describe_exclusions
 from rightreason.analysis.prose.editions import describe_edition
 from rightreason.analysis.prose.grammar import capital, counted, listed, quoted
-from rightreason.analysis.results.contrasts import Row
 from rightreason.analysis.results.display import BEFORE_TRIALS
 from rightreason.analysis.results.remarks import Remark
 from rightreason.analysis.results.verdicts import verdict
@@ -76,7 +76,9 @@ def methods(
             f"{completed:,} completed. {_versions(data.versions)}"
         )
     sentences += [*_people(data, summary["screening"], flow), *_tests(data, summary, tested)]
-    sentences += describe_answers(data.study, [each for _, own in plan.families for each in own])
+    sentences += describe_answers(
+        data.study, [each for _, family in plan.families for each in family]
+    )
     if frozen := summary["preregistration"]:
         changes = counted(len(plan.deviations), "deviation") if plan.deviations else "no deviation"
         sentences.append(

@@ -8,11 +8,11 @@ from scipy import stats
 
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.outcomes import PAGE, observations
+from rightreason.analysis.planned_tests import Row, is_significant
 from rightreason.analysis.prose.design import UNDECIDED
 from rightreason.analysis.prose.grammar import capital, counted, listed, quoted
 from rightreason.analysis.report.numbers import interval, number, percent
 from rightreason.analysis.report.page import to_plain
-from rightreason.analysis.results.contrasts import Row, is_significant
 from rightreason.analysis.results.descriptives import TIMED_OUT
 from rightreason.analysis.results.robustness import AS_CHANGED, AS_PLANNED, NO_EXCLUSIONS
 from rightreason.analysis.results.verdicts import amount, effect, evidence, p_is, verdict
@@ -196,7 +196,7 @@ def _mixed(primary: Row, mixed: Row) -> Remark:
         return Remark(mixed["note"])
     size = ""
     if mixed["low"] is not None:
-        logs = " of log seconds" * (primary["unit"] == "seconds")
+        logs = " of log seconds" if primary["unit"] == "seconds" else ""
         size = f"a {mixed['measure']}{logs} of {interval(mixed)}, "
     # Equivalence is decided by an interval, and no p can disagree with that.
     decided_by_p = mixed["trusted"] and not primary["equivalence"]

@@ -8,7 +8,7 @@ from rightreason.analysis.inference import Estimate, stuart_maxwell
 from rightreason.analysis.inference.comparison import CROSSED_FEW
 from rightreason.analysis.inference.mixed import mixed_model
 from rightreason.analysis.outcomes import observations
-from rightreason.analysis.results.contrasts import Row, run_contrast, tested
+from rightreason.analysis.planned_tests import Row, run_contrast, tested
 from rightreason.analysis.selection import (
     EVERYONE,
     THESE_AGENTS,
@@ -52,10 +52,10 @@ def dropout_bounds(data: Dataset, primary: Contrast) -> dict[str, float] | None:
     if not (plain and completed["people_a"] and completed["people_b"]):
         return None
     for side in "ab":
-        own = rows[rows["level"] == completed[side]]
-        means = {tuple(own["arm"].unique()): completed[f"mean_{side}"]}
-        if own["arm"].nunique() > 1 and not data.study.analysis.first_edition:
-            means = {(arm,): _mean(each, primary) for arm, each in own.groupby("arm")}
+        at_level = rows[rows["level"] == completed[side]]
+        means = {tuple(at_level["arm"].unique()): completed[f"mean_{side}"]}
+        if at_level["arm"].nunique() > 1 and not data.study.analysis.first_edition:
+            means = {(arm,): _mean(each, primary) for arm, each in at_level.groupby("arm")}
         lost = np.array([_share_lost(data, arms) for arms in means])
         ranges.append(((list(means.values()) * (1 - lost)).mean(), lost.mean()))
     (least_a, lost_a), (least_b, lost_b) = ranges

@@ -27,10 +27,14 @@ def question_scores(data: Dataset) -> pd.DataFrame:
         )
         observed = observations(data, right, outcome=ACCURACY)
         observed = observed.assign(credit=observations(data, credit, outcome=CREDIT)["y"])
-        for name, own in conditions(observed, data):
-            (mean,) = comparison(own, credit).means(own["credit"]).values()
+        for name, group in conditions(observed, data):
+            (mean,) = comparison(group, credit).means(group["credit"]).values()
             rows.append(
-                {"question": question.id, "condition": name, **condition_test(data, own, ACCURACY)}
+                {
+                    "question": question.id,
+                    "condition": name,
+                    **condition_test(data, group, ACCURACY),
+                }
                 | {"credit": mean if question.control == "many" else None}
             )
     return pd.DataFrame(rows)
@@ -41,8 +45,8 @@ def scale_means(data: Dataset) -> pd.DataFrame:
     for scale in data.study.scales:
         scores = data.of(scale_scores(data.answers, data.studies, scale))
         for name, in_condition in conditions(scores, data):
-            for about, own in in_condition.groupby("about", dropna=False):
-                means = own.groupby("participant")["number"].mean()
+            for about, group in in_condition.groupby("about", dropna=False):
+                means = group.groupby("participant")["number"].mean()
                 where = {"scale": scale.name, "about": about, "condition": name}
                 rows.append(where | {"people": len(means), "mean": means.mean(), "sd": means.std()})
     return pd.DataFrame(rows)

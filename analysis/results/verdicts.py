@@ -2,11 +2,11 @@
 
 import math
 
+from rightreason.analysis.planned_tests import RATIO, Row, is_significant
 from rightreason.analysis.prose.claims import describe_margin
 from rightreason.analysis.prose.decision_rules import confidence, equivalence_level
 from rightreason.analysis.prose.grammar import counted, listed, quoted
 from rightreason.analysis.report.numbers import interval, number, p_value, percent
-from rightreason.analysis.results.contrasts import RATIO, Row, is_significant
 
 
 def p_is(p: float | None, name: str = "p") -> str:
@@ -70,7 +70,7 @@ def brief_effect(row: Row) -> str | None:
     if "superiority" in row["measure"]:
         return f"{interval(row)} (superiority)"
     if row["unit"] != "share":
-        return "×" * (row["measure"] == RATIO) + interval(row, _digits(row))
+        return ("×" if row["measure"] == RATIO else "") + interval(row, _digits(row))
     level = len(row["sides"]) == 1 and not row["derived"]
     return interval(row, _digits(row), 100, "%" if level else " points")
 

@@ -16,9 +16,9 @@ from rightreason.analysis.dataset import load_dataset
 from rightreason.analysis.export import export
 from rightreason.analysis.inference.comparison import Comparison
 from rightreason.analysis.inference.term import Term
+from rightreason.analysis.planned_tests import run_contrast
 from rightreason.analysis.planning.freeze import freeze
 from rightreason.analysis.planning.preregistration import FILE, load_preregistration
-from rightreason.analysis.results.contrasts import run_contrast
 from rightreason.study.spec.analysis import Contrast
 from support.answers import side_of, take_part
 from support.studies import edit_study, fake_render

@@ -8,8 +8,8 @@ from scipy import stats
 
 from rightreason.analysis.analyze import analyze
 from rightreason.analysis.export import export
+from rightreason.analysis.looks import alpha_after_stop, boundaries
 from rightreason.analysis.planning.freeze import freeze
-from rightreason.analysis.planning.looks import alpha_after_stop, boundaries
 from rightreason.analysis.results.interim import interim_decision
 from rightreason.app.field.interim import looks_due
 from rightreason.app.field.steering import set_state

@@ -17,6 +17,7 @@ from rightreason.analysis.selection import (
     THESE_AGENTS,
     THESE_TRIALS,
     TRIAL,
+    against_chance,
     agents_noun,
     comparison,
     first_factor,
@@ -89,7 +90,7 @@ def tested(
     }
     if margin and result.low is not None:
         row |= test.equivalence(rows["y"], margin, alpha, binary=binary)
-    if claims.against_chance(contrast) and outcome not in DETECTION and len(rows) and not chance:
+    if against_chance(contrast) and outcome not in DETECTION and len(rows) and not chance:
         row |= {"p": None, "note": "This kind of question has no level of chance."}
     if withheld := why_withheld(study, contrast):
         row["note"] = withheld
@@ -98,7 +99,7 @@ def tested(
 
 def chance_of(rows: pd.DataFrame, contrast: Contrast, over: str | None = None) -> float | None:
     """What guessing would give, weighted as the answers are, if the contrast is against that."""
-    if not claims.against_chance(contrast) or rows.empty or rows["chance"].isna().any():
+    if not against_chance(contrast) or rows.empty or rows["chance"].isna().any():
         return None
     if rows["chance"].nunique() == 1:
         return float(rows["chance"].iloc[0])
@@ -113,15 +114,15 @@ def _cells(
     plain = not (contrast.trend or contrast.moderator or outcome in DETECTION)
     for group, mean in test.means(rows["y"]).items():
         level, by = group if isinstance(group, tuple) else (group, None)
-        own = kept[(kept["level"] == level) & (kept["by"] == by if by else True)]
+        subset = kept[(kept["level"] == level) & (kept["by"] == by if by else True)]
         cells.append(
             {
                 "level": level,
                 "by": by,
-                "people": own["participant"].nunique(),
-                "answers": len(own),
+                "people": subset["participant"].nunique(),
+                "answers": len(subset),
                 "mean": math.nan if mean is None else mean,
-                "unweighted": own["y"].mean() if plain else math.nan,
+                "unweighted": subset["y"].mean() if plain else math.nan,
             }
         )
     return cells
