@@ -3,20 +3,23 @@
 from functools import partial
 from operator import call
 from pathlib import Path
+from typing import Any
 
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.agents.card import Evaluation, Measurements
 from rightreason.stimuli.games.cues import CueMode
 from rightreason.stimuli.play.battery import Harmless
+from rightreason.stimuli.play.gain import gain_kept
 from rightreason.stimuli.play.scoring import (
     UNDISTURBED,
-    Disturbance,
     Hints,
     RandomPlay,
+    Series,
     Shift,
-    score_games,
-    side_by_side,
+    score_series,
 )
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.tasks.cache import Task
 from rightreason.stimuli.tasks.workers import run_tasks
 from rightreason.study.errors import UserError
 from rightreason.study.progress import Progress, silent
@@ -56,17 +59,26 @@ def evaluate(
     """
     if not 1 <= episodes <= MAX_EPISODES:
         raise UserError(f"The number of episodes must be from 1 to {MAX_EPISODES:,}.")
-    agent, seeds = load_agent(agent), range(seed, seed + episodes)
-    groups = side_by_side(agent, seeds)
     hints = Hints(cue) if cue else UNDISTURBED
-    tasks = [partial(score_games, agent, group, max_steps, hints) for group in groups]
-    title = f"Playing {agent.card.name}" + (f", cue {cue}" if cue else "")
-    scores: dict[int, float] = {}
-    progress(title, 0, episodes)
-    for index, result in run_tasks(call, tasks, jobs, scheduler):
-        scores.update(zip(groups[index], result["scores"], strict=True))
-        progress(title, len(scores), episodes)
-    return Evaluation.of([scores[each] for each in seeds], seed, max_steps)
+    series = Series(load_agent(agent), range(seed, seed + episodes), max_steps, hints)
+    return _play(series, f", cue {cue}" if cue else "", progress, jobs, scheduler)
+
+
+def _play(
+    series: Series, how: str, progress: Progress, jobs: int = 1, scheduler: str | None = None
+) -> Evaluation:
+    title, episodes = f"Playing {series.agent.card.name}{how}", len(series.seeds)
+
+    def run(tasks: dict[Any, Task]) -> dict[Any, Arrays]:
+        keys, results, played = list(tasks), {}, 0
+        progress(title, played, episodes)
+        for index, result in run_tasks(call, list(tasks.values()), jobs, scheduler):
+            results[keys[index]], played = result, played + len(result["scores"])
+            progress(title, played, episodes)
+        return results
+
+    scores = score_series({title: series}, run)[title]
+    return Evaluation.of(scores, series.seeds[0], series.max_steps)
 
 
 def measure(
@@ -77,25 +89,15 @@ def measure(
     max_steps: int | None = None,
 ) -> Measurements:
     """What goes on a card: the score, that of random play, and a student's need for its cue."""
-
-    def played(disturbance: Disturbance, title: str) -> Evaluation:
-        scores: list[float] = []
-        for group in side_by_side(agent, range(seed, seed + episodes)):
-            scores += score_games(agent, group, max_steps, disturbance)["scores"]
-            progress(f"Playing {agent.card.name}{title}", len(scores), episodes)
-        return Evaluation.of(scores, seed, max_steps)
-
     usual = evaluate(agent, episodes, seed, max_steps=max_steps, progress=progress)
-    random = played(RandomPlay(), " at random")
+    under = partial(Series, agent, range(seed, seed + episodes), max_steps)
+    random = _play(under(RandomPlay()), " at random", progress)
     if agent.card.cue:
-        scrambled = evaluate(
-            agent, episodes, seed, max_steps=max_steps, cue="scrambled", progress=progress
-        )
+        scrambled = _play(under(Hints("scrambled")), ", cue scrambled", progress)
     elif agent.card.shortcut:
         broken = Shift({"broken": True}) if agent.environment else Harmless("opponent moved")
-        scrambled = played(broken, " with the shortcut broken")
+        scrambled = _play(under(broken), " with the shortcut broken", progress)
     else:
         return Measurements(usual=usual, random=random)
-    gain = usual.mean - random.mean
-    kept = (scrambled.mean - random.mean) / gain if gain > 0 else None
+    kept = gain_kept(scrambled.mean - random.mean, usual.mean - random.mean)
     return Measurements(usual=usual, random=random, scrambled=scrambled, gain_kept=kept)

@@ -30,7 +30,8 @@ from rightreason.stimuli.play.scoring import (
     Disturbance,
     Noise,
     RandomPlay,
-    score_games,
+    Series,
+    score_series,
 )
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.files import replacing
@@ -102,19 +103,17 @@ class AgentComparison:
         self, title: str, agents: Mapping[str, Agent], levels: Mapping[float, Disturbance]
     ) -> dict[str, dict[float, list[float]]]:
         wanted = {
-            (name, level, seed): partial(score_games, agent, [seed], self.settings.max_steps, how)
+            (name, level): Series(agent, self.settings.seeds, self.settings.max_steps, how)
             for name, agent in agents.items()
             for level, how in levels.items()
-            for seed in self.settings.seeds
         }
-        scores: dict[str, dict[float, list[float]]] = {name: {} for name in agents}
-        for (name, level, _), result in self.cache.results(title, wanted).items():
-            scores[name].setdefault(level, []).extend(result["scores"].tolist())
-        return scores
+        # Alone, so that a run with more episodes finds the earlier games stored.
+        scores = score_series(wanted, partial(self.cache.results, title), alone=True)
+        return {name: {level: scores[name, level] for level in levels} for name in agents}
 
     def filters(self) -> tuple[dict[str, NDArray[np.float32]], list[str]]:
         """The first layers' weights, and the agents whose channels are stacked frames."""
-        agents = self._able("filters", lambda own: first_filters(own) is not None, NO_CONVOLUTIONS)
+        agents = self._able("filters", lambda one: first_filters(one) is not None, NO_CONVOLUTIONS)
         stacking = []
         for name, agent in agents.items():
             if reason := why_no_temporal_bias(agent):
@@ -122,7 +121,7 @@ class AgentComparison:
             else:
                 stacking.append(name)
         weights = {name: first_filters(agent) for name, agent in agents.items()}
-        return {name: own for name, own in weights.items() if own is not None}, stacking
+        return {name: each for name, each in weights.items() if each is not None}, stacking
 
     def guesses(self) -> NDArray[np.int64] | None:
         """The agent that a classifier names, [agents, held-out seeds, frames]."""

@@ -24,14 +24,18 @@ def t_interval(games: Games, among: int = 1) -> Interval:
     return Interval(mean, mean - float(half), mean + float(half))
 
 
+def gain_kept(disturbed_gain: float, gain: float) -> float | None:
+    return disturbed_gain / gain if gain > 0 else None
+
+
 def shares_kept(disturbed_gains: Games, gains: Games) -> Games | None:
     """A value for each game, with the share's mean and, by the delta method, its variance.
 
     None if there is no measurable gain to keep.
     """
-    if gains.mean() <= 0 or t_interval(gains).low <= 0:
+    share = gain_kept(disturbed_gains.mean(), gains.mean())
+    if share is None or t_interval(gains).low <= 0:
         return None
-    share = disturbed_gains.mean() / gains.mean()
     return share + (disturbed_gains - share * gains) / gains.mean()
 
 

@@ -1,9 +1,10 @@
 """Whole games' scores, as usual or under a disturbance."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.games.cues import CueMode
@@ -18,6 +19,8 @@ from rightreason.study.errors import UserError
 EDIT_EVERY_SECONDS = 2
 SIDE_BY_SIDE = 10
 """Games that share each pass through the network. Fixed, so that --jobs changes no rounding."""
+
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,15 @@ class RepeatedEdit(Disturbance):
         return episode.score
 
 
+class Series(NamedTuple):
+    """An agent's games under one condition."""
+
+    agent: Agent
+    seeds: Sequence[int]
+    max_steps: int | None
+    disturbance: Disturbance
+
+
 def side_by_side(agent: Agent, seeds: Sequence[int]) -> list[Sequence[int]]:
     """The groups in which these games are played."""
     # A batch rounds otherwise than the single observations of a library's own loop.
@@ -113,3 +125,21 @@ def score_games(
     while playing := [each for each in episodes if not each.over and each.steps != max_steps]:
         disturbance.advance(playing)
     return {"scores": [disturbance.score(episode) for episode in episodes]}
+
+
+def score_series(
+    wanted: Mapping[Key, Series],
+    run: Callable[[dict[Any, Callable[[], Arrays]]], Mapping[Any, Any]],
+    alone: bool = False,
+) -> dict[Key, list[float]]:
+    """A score for each seed. `run` gives tasks' results by key; `alone` makes each game a task."""
+    tasks: dict[tuple[Key, int], Callable[[], Arrays]] = {}
+    for key, (agent, seeds, max_steps, disturbance) in wanted.items():
+        groups = [[seed] for seed in seeds] if alone else side_by_side(agent, seeds)
+        for at, group in enumerate(groups):
+            tasks[key, at] = partial(score_games, agent, group, max_steps, disturbance)
+    results = run(tasks)
+    scores: dict[Key, list[float]] = {key: [] for key in wanted}
+    for key, at in tasks:
+        scores[key].extend(map(float, results[key, at]["scores"]))
+    return scores

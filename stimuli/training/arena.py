@@ -114,7 +114,7 @@ def generalised_advantages(
     following, next_value = torch.zeros_like(last_value), last_value
     for t in reversed(range(len(values))):
         discount = settings.discount * goes_on[t]
-        surprise = rewards[t] + discount * next_value - values[t]
-        following = advantages[t] = surprise + discount * settings.gae_lambda * following
+        delta = rewards[t] + discount * next_value - values[t]
+        following = advantages[t] = delta + discount * settings.gae_lambda * following
         next_value = values[t]
     return advantages

@@ -75,9 +75,9 @@ class ConvNetwork(nn.Module):
 
 def lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
     """The next hidden state and cell state, from the sums of the four gates."""
-    admit, retain, candidate, reveal = gates.chunk(4, dim=1)
-    cell = retain.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
-    return reveal.sigmoid() * cell.tanh(), cell
+    input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=1)
+    cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh()
+    return output_gate.sigmoid() * cell.tanh(), cell
 
 
 class RecurrentNetwork(ConvNetwork):

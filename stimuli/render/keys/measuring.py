@@ -16,7 +16,7 @@ from rightreason.stimuli.play.battery import Harmless, harmless_changes
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.play.gain import Games, shares_kept, t_interval
 from rightreason.stimuli.play.player import Player
-from rightreason.stimuli.tasks.cache import Task, TaskCache
+from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.base import seed_from
 from rightreason.study.errors import UserError
 from rightreason.study.manifest.provenance import Measurement, Robustness
@@ -50,7 +50,7 @@ def play_pairs(
     players: Mapping[str, Player],
 ) -> dict[str, list[dict[str, Games]]]:
     """For each pair and agent, the scores under each condition."""
-    tasks: dict[tuple[str, int, str, int], Task] = {}
+    wanted = {}
     for pair in pairs:
         measure, cast = pair.measure or study.measure, [players[n].agent for n in pair.agents]
         seeds = [seed_from(study.seed, "measure", game) for game in range(measure.episodes)]
@@ -60,13 +60,11 @@ def play_pairs(
             player = _pace_of(agent) if name == RANDOM else agent
             if isinstance(how, scoring.Hints) and agent.card.cue is None:
                 how = scoring.UNDISTURBED
-            for number, group in enumerate(scoring.side_by_side(player, seeds)):
-                task = partial(scoring.score_games, player, group, measure.max_steps, how)
-                tasks[pair.name, at, name, number] = task
+            wanted[pair.name, at, name] = scoring.Series(player, seeds, measure.max_steps, how)
+    played = scoring.score_series(wanted, partial(cache.results, "Measuring the key"))
     scores: dict[str, list[dict[str, Games]]] = {p.name: [{} for _ in p.agents] for p in pairs}
-    for (of_pair, at, name, _), result in cache.results("Measuring the key", tasks).items():
-        own = scores[of_pair][at]
-        own[name] = np.append(own.get(name, []), result["scores"])
+    for (of_pair, at, name), games in played.items():
+        scores[of_pair][at][name] = np.array(games)
     return scores
 
 
@@ -125,13 +123,13 @@ def merits_of(name: str, games: Sequence[Games]) -> Games:
 def compare(pair: Pair, measure: Measure, scores: Scores) -> Measurement:
     merits, agents = list(map(merits_of, pair.agents, scores)), []
     by_score = measure.kind in MERITS
-    for name, own, (intact, *others) in zip(pair.agents, merits, scores, strict=True):
-        mean, low, high = _rounded(own)
+    for name, merit, (intact, *others) in zip(pair.agents, merits, scores, strict=True):
+        mean, low, high = _rounded(merit)
         games = {"intact": intact.tolist(), "disturbed": others[0].tolist() if others else ()}
         agents.append(
             Robustness(agent=name, **games, kept=None if by_score else mean, low=low, high=high)
         )
-    best, *rest = np.argsort([-own.mean() for own in merits], kind="stable")
+    best, *rest = np.argsort([-merit.mean() for merit in merits], kind="stable")
     # The rival that most threatens the claim: the hardest to beat or, if null, the most unlike.
     rival = (max if pair.null else min)(
         rest, key=lambda at: t_interval(merits[best] - merits[at]).low
@@ -142,7 +140,7 @@ def compare(pair: Pair, measure: Measure, scores: Scores) -> Measurement:
         level=measure.level,
         edit=measure.edit,
         changes=measure.changes,
-        random_score=None if by_score else round(float(np.mean([own[2] for own in scores])), 4),
+        random_score=None if by_score else round(float(np.mean([each[2] for each in scores])), 4),
         agents=tuple(agents),
         difference=difference,
         low=low,
