@@ -5,18 +5,10 @@ from pathlib import Path
 
 import torch
 
-from rightreason.stimuli.agents.agent import (
-    Agent,
-    load_agent,
-    save_agent,
-    write_card,
-)
-from rightreason.stimuli.agents.card import (
-    CARD_FILE,
-    AgentCard,
-)
+from rightreason.stimuli.agents.agent import Agent, load_agent, save_agent, write_card
+from rightreason.stimuli.agents.card import CARD_FILE, AgentCard
 from rightreason.stimuli.evaluation import measure
-from rightreason.study.progress import Progress
+from rightreason.stimuli.training.request import Request
 
 
 def usual_name(*parts: object) -> str:
@@ -32,16 +24,13 @@ def command_line(game: str, **options: object) -> str:
     return shlex.join([*words, "--out", "FOLDER"])
 
 
-def finish(
-    agent: Agent, folder: Path, episodes: int, progress: Progress, max_steps: int | None = None
-) -> AgentCard:
+def finish(agent: Agent, folder: Path, request: Request, max_steps: int | None = None) -> AgentCard:
     """Save in half precision, and measure the agent as it loads from there."""
     saved = load_agent(folder) if (folder / CARD_FILE).exists() else None
     saved = saved or save_agent(agent, folder, torch.float16)
-    if saved.card.measured or not episodes:
+    if saved.card.measured or not request.episodes:
         return saved.card
-    card = saved.card.model_copy(
-        update={"measured": measure(saved, episodes, progress=progress, max_steps=max_steps)}
-    )
+    measured = measure(saved, request.episodes, progress=request.progress, max_steps=max_steps)
+    card = saved.card.model_copy(update={"measured": measured})
     write_card(card, folder)
     return card

@@ -5,40 +5,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rightreason.stimuli.agents.agent import (
-    Agent,
-    load_agent,
-)
-from rightreason.stimuli.agents.card import (
-    CARD_FILE,
-    AgentCard,
-    Role,
-    Training,
-    read_card,
-)
+from rightreason.stimuli.agents.agent import Agent, load_agent
+from rightreason.stimuli.agents.card import CARD_FILE, AgentCard, Role, Training, read_card
 from rightreason.stimuli.games.gym import errand, meadow
 from rightreason.stimuli.training.cards import command_line, finish, usual_name
-from rightreason.stimuli.training.decomposed import QLearning, learn_components
+from rightreason.stimuli.training.decomposed import QLearning, learn_components, read_priorities
 from rightreason.stimuli.training.errands import Imitation, imitate
+from rightreason.stimuli.training.request import Request
 from rightreason.study.errors import UserError
-from rightreason.study.progress import Progress
 
 
-def train_meadow(
-    settings: QLearning, out: Path, name: str | None, episodes: int, progress: Progress
-) -> AgentCard:
-    weights, steps, seed = settings.weights, settings.steps, settings.seed
-    command = command_line(
-        meadow.NAME,
-        priorities=",".join(f"{thing}={weight:g}" for thing, weight in weights.items()),
-        steps=steps,
-        seed=seed,
-        name=name,
-        learning_rate=settings.learning_rate,
-    )
+def train_meadow(request: Request) -> dict[Path, AgentCard]:
+    chosen, given = _chosen(request, meadow.NAME, "priorities"), request.priorities
+    priorities = read_priorities(given) if isinstance(given, str) else dict(given or {})
+    settings = QLearning(**chosen, priorities=priorities)
+    weights = settings.weights
+    listed = ",".join(f"{thing}={weight:g}" for thing, weight in weights.items())
     worth = ", ".join(f"{thing} {weights[thing] * r:+g}" for thing, r in meadow.REWARDS.items())
     card = AgentCard(
-        name=name or usual_name(meadow.NAME, seed),
+        name=request.name or usual_name(meadow.NAME, request.seed),
         game=meadow.NAME,
         role="expert",
         description=f"Learnt a Q-value for each kind of reward: {worth}.",
@@ -48,30 +33,15 @@ def train_meadow(
         components=tuple(weights),
         greedy=True,
         exploration=0.05,
-        training=Training(command=command, algorithm="decomposed-q", seed=seed, steps=steps),
+        training=_training(meadow.NAME, "decomposed-q", request, settings, priorities=listed),
     )
-    return _kept_or_learnt(
-        card, out, partial(learn_components, settings, progress), episodes, progress
-    )
+    learn = partial(learn_components, settings, request.progress)
+    return {request.out: _kept_or_learnt(card, request.out, learn, request)}
 
 
-def train_errands(
-    shortcut: str | None,
-    settings: Imitation,
-    out: Path,
-    name: str | None,
-    episodes: int,
-    progress: Progress,
-) -> dict[Path, AgentCard]:
-    shortcut, steps, seed = errand.find_shortcut(shortcut), settings.steps, settings.seed
-    command = command_line(
-        errand.NAME,
-        shortcut=shortcut,
-        steps=steps,
-        seed=seed,
-        name=name,
-        learning_rate=settings.learning_rate,
-    )
+def train_errands(request: Request) -> dict[Path, AgentCard]:
+    settings = Imitation(**_chosen(request, errand.NAME, "shortcut"))
+    shortcut, name, seed = errand.find_shortcut(request.shortcut), request.name, request.seed
     fact, cards = errand.SHORTCUTS[shortcut].description, {}
     levels: dict[Role, str] = {"overfit": "every level", "control": "one level in four"}
     for role in levels:
@@ -88,19 +58,45 @@ def train_errands(
             exploration=0,
             pair=name or usual_name(errand.NAME, shortcut, seed),
             shortcut=shortcut,
-            training=Training(command=command, algorithm="imitation", seed=seed, steps=steps),
+            training=_training(errand.NAME, "imitation", request, settings, shortcut=shortcut),
         )
-        learn = partial(imitate, shortcut, role, settings, progress)
-        cards[out / role] = _kept_or_learnt(card, out / role, learn, episodes, progress)
+        learn = partial(imitate, shortcut, role, settings, request.progress)
+        cards[request.out / role] = _kept_or_learnt(card, request.out / role, learn, request)
     return cards
 
 
+def _chosen(request: Request, game: str, option: str) -> dict[str, Any]:
+    """The settings that both games take. Beside them each takes one `option`, and no other."""
+    usual = (request.algorithm, request.network or "lstm", request.device)
+    unset = ("teacher", "cue", "reliability", "advice", "start_from", "filters")
+    off = {"snapshots", "bfloat16", "augment", "shortcut"} - {option}
+    if (
+        usual != ("distil", "lstm", "cpu")
+        or any(getattr(request, each) is not None for each in unset)
+        or any(getattr(request, each) for each in off)
+    ):
+        raise UserError(
+            f"{game} takes only --{option}, --steps, --seed, --learning-rate, --name and "
+            "--episodes. Leave the other options out."
+        )
+    rate = {} if request.learning_rate is None else {"learning_rate": request.learning_rate}
+    return {"steps": request.steps, "seed": request.seed, **rate}
+
+
+def _training(
+    game: str, algorithm: str, request: Request, settings: QLearning | Imitation, **option: str
+) -> Training:
+    steps, seed, rate = settings.steps, settings.seed, settings.learning_rate
+    command = command_line(
+        game, **option, steps=steps, seed=seed, name=request.name, learning_rate=rate
+    )
+    return Training(command=command, algorithm=algorithm, seed=seed, steps=steps)
+
+
 def _kept_or_learnt(
-    card: AgentCard, folder: Path, learn: Callable[[], Any], episodes: int, progress: Progress
+    card: AgentCard, folder: Path, learn: Callable[[], Any], request: Request
 ) -> AgentCard:
     is_done = (folder / CARD_FILE).exists()
     if is_done and read_card(folder).training != card.training:
         raise UserError(f"{folder} already holds an agent. Choose another --out.")
-    return finish(
-        load_agent(folder) if is_done else Agent(card, learn()), folder, episodes, progress
-    )
+    return finish(load_agent(folder) if is_done else Agent(card, learn()), folder, request)

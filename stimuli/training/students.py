@@ -2,20 +2,14 @@
 
 from pathlib import Path
 
-from rightreason.stimuli.agents.agent import (
-    Agent,
-    load_agent,
-)
-from rightreason.stimuli.agents.card import (
-    AgentCard,
-    Role,
-    list_agents,
-)
+from rightreason.stimuli.agents.agent import Agent, load_agent
+from rightreason.stimuli.agents.card import AgentCard, Role, list_agents
 from rightreason.stimuli.agents.weights import storable
 from rightreason.stimuli.games.atari.catalogue import SCREEN_SHAPE, AtariGame, find_game
 from rightreason.stimuli.games.cues import Cue
 from rightreason.stimuli.games.edits import pong
 from rightreason.stimuli.training.cards import usual_name
+from rightreason.stimuli.training.request import Request
 from rightreason.stimuli.training.settings import Hyperparameters
 from rightreason.study.errors import UserError
 
@@ -42,6 +36,21 @@ def teacher_for(game: AtariGame, chosen: str | Path | Agent | None, prefer_scrip
     if teacher.network is not None:
         storable(teacher.network, teacher.card)
     return teacher
+
+
+def student_runs(
+    request: Request, teacher: Agent, card: AgentCard, settings: Hyperparameters
+) -> dict[Path, tuple[AgentCard, Hyperparameters]]:
+    """By folder: an overfit and a control student, or one with the reliability asked for."""
+    card = student_of(teacher, card, request.cue or Cue(), request.advice or "best")
+    check_cue_is_seen(card, settings)
+    runs, paired = {}, request.reliability is None
+    for reliability in [1.0, 0.0] if request.reliability is None else [request.reliability]:
+        student = in_role(card, reliability, request.name, request.seed, paired)
+        run = student, settings.model_copy(update={"reliability": reliability})
+        folder = request.out / student.role if paired else request.out
+        runs[folder] = without_hints(*run, card.description) if request.shortcut else run
+    return runs
 
 
 def student_of(teacher: Agent, card: AgentCard, cue: Cue, advice: str) -> AgentCard:
@@ -98,10 +107,10 @@ def in_role(
     card: AgentCard, reliability: float, name: str | None, seed: int, paired: bool
 ) -> AgentCard:
     role: Role = "overfit" if reliability == 1 else "control" if reliability == 0 else "partial"
-    own_name = name and (f"{name}-{role}" if paired else name)
+    given_name = name and (f"{name}-{role}" if paired else name)
     return card.model_copy(
         update={
-            "name": own_name or usual_name(card.game, role, seed),
+            "name": given_name or usual_name(card.game, role, seed),
             "role": role,
             "pair": (name or usual_name(card.game, seed)) if paired else None,
             "description": f"{card.description} In training it saw {HINTS_SEEN[role]}.",
