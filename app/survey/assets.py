@@ -36,6 +36,11 @@ def our_folder() -> str:
 
 
 @cache
+def control_scripts() -> list[str]:
+    return sorted(path.name for path in OURS.glob("control-*.js"))
+
+
+@cache
 def streamlit_script() -> str:
     """The URL of Streamlit's front end. Its style sheet holds only fonts, which we do not use."""
     index = (STREAMLITS / "index.html").read_text(encoding="utf-8")

@@ -30,16 +30,13 @@ _questions: dict[tuple[object, ...], str] = {}
 def _question(version: Version, page: Page, asked: Asked) -> Markup:
     """Questions are most of the work of drawing a page, and few differ but for their name."""
     labels = tuple(option.label for option in (*asked.options, *asked.rows))
-    own_page = asked.follows and layout.follows(page, asked)
-    key = (version, asked.name, asked.side, asked.text, labels, repr(own_page))
+    leaders = asked.follows and layout.follows(page, asked)
+    key = (version, asked.name, asked.side, asked.text, labels, repr(leaders))
     if (drawn := _questions.get(key)) is None:
         if len(_questions) >= _QUESTIONS_CACHED:
             _questions.clear()
-        texts = (partial(draw, version=version) for draw in (prose.markdown, prose.literal))
-        macros = vars(_templates.get_template("controls.html").module)
-        drawn = _questions[key] = str(
-            macros["question"](version.study, page, asked, _WIDGET, *texts)
-        )
+        values = {"page": page, "asked": asked, "name": _WIDGET}
+        drawn = _questions[key] = _render("question.html", version.study, version, **values)
     return Markup(drawn.replace(_WIDGET, asked.widget))
 
 
@@ -69,6 +66,7 @@ def shell(study: Study) -> str:
         "shell.html",
         study,
         assets=assets.our_folder(),
+        controls=assets.control_scripts(),
         streamlit=assets.streamlit_script(),
         unreachable=unavailable(study),
     )

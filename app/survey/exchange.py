@@ -5,14 +5,15 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from rightreason.app.survey import drawing
-from rightreason.app.survey.forms import read_form
 from rightreason.db.connection.errors import StorageError
 from rightreason.db.fieldwork import Fieldwork
 from rightreason.db.fieldwork.submissions import measures
 from rightreason.db.fieldwork.timing import SLACK_SECONDS
 from rightreason.db.fieldwork.visits import Refusal, Visit
+from rightreason.study.plan.answers import read_form
 from rightreason.study.plan.feedback import FeedbackPage
 from rightreason.study.plan.pages import Page
+from rightreason.study.questions.form import Form
 
 Reply = dict[str, Any]
 
@@ -77,7 +78,7 @@ class Exchange:
         return max(watch, LEAST_DEVICE_GATE) if page.kind == "device" else watch
 
     def answers(self, visit: Visit, page: Page, message: Message) -> dict[str, Any]:
-        return read_form(page, message.fields, visit.version.study.language)
+        return read_form(page, Form(message.fields, visit.version.study.language))
 
     def banner(self, visit: Visit) -> drawing.Banner | None:
         """What a preview says of itself."""

@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 
 from rightreason.study.plan.branching import leaders
 from rightreason.study.plan.pages import Asked, Page
-from rightreason.study.questions.multiple import Multiple
 from rightreason.study.spec.conditions import Limits, meets
-from rightreason.study.spec.study import Study
 
 _LANDSCAPE = 1.2
 _COARSE_PIXELS = 128
@@ -34,7 +32,7 @@ class Screens(NamedTuple):
 def screens(page: Page) -> Screens:
     count, widest = len(page.shown), max(shown.width / shown.height for shown in page.shown)
     pictures = [shown.media for shown in page.shown] == ["image", "image"]
-    clicked = any(asked.question.control == "point" for asked in page.asked)
+    clicked = any(asked.question.marks_point for asked in page.asked)
     wipe = "slider" in page.controls and pictures and not clicked
     if widest > _LANDSCAPE:
         columns, phone_columns = {4: 2}.get(count, min(count, 3)), 1 if count <= 3 else 2
@@ -51,23 +49,7 @@ def screens(page: Page) -> Screens:
 def fits_two_columns(asked: Asked) -> bool:
     """Not a pick: in a right-to-left study its stimuli would be listed against their order."""
     short = all(len(option.label) <= 36 for option in asked.options)
-    return short and len(asked.options) > 3 and asked.question.kind != "pick"
-
-
-def hint(study: Study, asked: Asked) -> str:
-    """The line under a question. The limits of a multiple choice are always stated."""
-    question = asked.question
-    limits = []
-    if isinstance(question, Multiple) and question.at_least > 1:
-        limits.append(study.word("answer_too_few", count=question.at_least))
-    if isinstance(question, Multiple) and question.at_most:
-        limits.append(study.word("answer_too_many", count=question.at_most))
-    if question.help or limits:
-        return " ".join(filter(None, (question.help, *limits)))
-    word = {"many": "choose_several", "rank": "rank_help", "point": "click_help"}.get(
-        question.control
-    )
-    return study.word(word) if word else ""
+    return short and len(asked.options) > 3 and not asked.question.picks_stimulus
 
 
 def follows(page: Page, asked: Asked) -> list[list[dict[str, Any]]]:
@@ -76,7 +58,7 @@ def follows(page: Page, asked: Asked) -> list[list[dict[str, Any]]]:
     for name in asked.follows:
         condition, ways = asked.question.show_if[name], []
         for leader in leaders(page, asked, name):
-            kind = int if leader.question.control == "scale" else str
+            kind = int if leader.question.numeric else str
             met = [meets(kind(option.value), condition) for option in leader.options]
             calling = [at for at, holds in enumerate(met) if holds]
             barring = [at for at, holds in enumerate(met) if not holds]

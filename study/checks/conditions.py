@@ -9,19 +9,16 @@ from pydantic import JsonValue
 
 from rightreason.study.checks.problem import Problem, Problems, unknown
 from rightreason.study.positions import MOST_STIMULI, sides
-from rightreason.study.questions.base import BadAnswer, Question, Scale
-from rightreason.study.questions.multiple import Multiple
-from rightreason.study.questions.number import Number
-from rightreason.study.spec.conditions import Condition, Conditional, Limits, meets, named_values
+from rightreason.study.questions.base import Question
+from rightreason.study.spec.conditions import Condition, Conditional, meets, named_values
 from rightreason.study.spec.study import Study
 
 Demands = frozenset[tuple[str, Condition]]
-_MOST_PAIRED = 40
 
 
 def condition_problems(study: Study) -> Problems:
     parts = dict(_conditional_parts(study))
-    problems = [problem for key, part in parts.items() for problem in _own(study, key, part)]
+    problems = [problem for key, part in parts.items() for problem in _alone(study, key, part)]
     yield from problems
     if not problems and any(part.arms or part.show_if for part in parts.values()):
         yield from _followers(study)
@@ -35,7 +32,7 @@ def _conditional_parts(study: Study) -> Iterator[tuple[str, Conditional]]:
     yield from ((f"questions[{question.id}]", question) for question in study.questions)
 
 
-def _own(study: Study, key: str, part: Conditional) -> Problems:
+def _alone(study: Study, key: str, part: Conditional) -> Problems:
     yield from unknown(f"{key}.arms", "arm", part.arms, study.arm_names)
     if not part.show_if:
         return
@@ -45,11 +42,11 @@ def _own(study: Study, key: str, part: Conditional) -> Problems:
         where, question = f"{key}.show_if.{name}", questions.get(name)
         if question is None:
             continue
-        if question.control not in ("one", "many", "scale", "number"):
+        if not question.decides:
             yield Problem(where, f"a `{question.kind}` cannot decide. Use a choice or a number.")
             continue
         possible = _possible(study, question, [condition])
-        if question.control == "one" or question.control == "many":
+        if not question.numeric:
             offered = [answer for answer in possible if isinstance(answer, str)]
             named = map(str, named_values(condition))
             if strangers := list(unknown(where, f"answer to '{name}' called", named, offered)):
@@ -60,38 +57,15 @@ def _own(study: Study, key: str, part: Conditional) -> Problems:
 
 
 def _possible(study: Study, question: Question, conditions: Sequence[Condition]) -> list[JsonValue]:
-    """Enough of a question's answers that, if any can meet all these conditions, one here does."""
-    named = [value for condition in conditions for value in named_values(condition)]
-    if isinstance(question, Scale):
-        return list(question.points)
-    if isinstance(question, Number):
-        ends = [e for c in conditions if isinstance(c, Limits) for e in (c.at_least, c.at_most)]
-        marks = [
-            m for m in (0, question.low, question.high, *ends, *named) if isinstance(m, int | float)
-        ]
-        near = {mark + step for mark in marks for step in (-1, -1e-6, 0, 1e-6, 1)}
-        return list(_valid(question, near | set(map(round, near))))
-    options = study.options_of(question)
-    values: list[JsonValue] = [option.value for option in options]
-    if question.kind == "pick":
+    """The question's candidates, and for a pick the roles that its sides stand for."""
+    values = question.candidates(study.options_of(question), conditions)
+    if question.picks_stimulus:
         values += [stimulus.role for trial in study.trials for stimulus in trial.stimuli]
         if any(not trial.stimuli for trial in study.trials):
             # Agents get their roles from `render`.
             positions = {*sides(2), *sides(MOST_STIMULI)}
-            values += [str(value) for value in named if value not in positions]
-    if isinstance(question, Multiple) and question.at_most != 1:
-        together = [o.value for o in options if not o.alone and o.value in named][:_MOST_PAIRED]
-        values += [[*pair] for pair in combinations(together, 2)]
-        values += [[*together]] if len(together) <= (question.at_most or len(together)) else []
+            values += [str(v) for c in conditions for v in named_values(c) if v not in positions]
     return values
-
-
-def _valid(question: Question, answers: Iterable[JsonValue]) -> Iterator[JsonValue]:
-    for answer in answers:
-        try:
-            yield question.clean(answer)
-        except BadAnswer:
-            continue
 
 
 def _followers(study: Study) -> Problems:
@@ -105,11 +79,10 @@ def _followers(study: Study) -> Problems:
                 continue
             key = f"questions[{follower.id}].show_if.{leader.id}"
             options = {option.value for option in study.options_of(leader)}
-            if leader.control == "number":
+            if leader.decides == "later":
                 yield Problem(key, "a typed number must be asked on an earlier page. Move one.")
-            if leader.kind == "pick" and not options >= {
-                *named_values(follower.show_if[leader.id])
-            }:
+            named = named_values(follower.show_if[leader.id])
+            if leader.picks_stimulus and not options.issuperset(named):
                 yield Problem(key, "would give the role away. Ask this question on a later page.")
 
 
@@ -168,14 +141,14 @@ class _Walk:
     def _blocks(self) -> None:
         blocks = [block for block in self.study.blocks if block.is_for(self.arm)]
         for block in blocks:
-            key, own = f"blocks[{block.name}]", {*block.questions, *block.checks, *block.after}
-            if again := own.intersection(block.show_if):
+            key, names = f"blocks[{block.name}]", {*block.questions, *block.checks, *block.after}
+            if again := names.intersection(block.show_if):
                 self.obstacles[key].add(f"the block itself asks '{min(again)}'")
                 continue
             for other in blocks if block.counterbalance else ():
                 # For some people the other block comes first.
                 for name in (*other.questions, *other.after) if other.counterbalance else ():
-                    if name not in own:
+                    if name not in names:
                         self.asked[name].append(frozenset())
             if (demands := self._enter(key, block)) is None:
                 continue

@@ -9,8 +9,18 @@ from rightreason.study.base import Frozen
 from rightreason.study.plan.branching import is_put
 from rightreason.study.plan.pages import Asked, Page
 from rightreason.study.questions.base import BadAnswer, Role
+from rightreason.study.questions.form import Form
 
 Status = Literal["answered", "skipped", "timed_out", "not_asked"]
+
+
+def read_form(page: Page, form: Form) -> dict[str, Any]:
+    """The answers by `Asked.name`, not yet checked."""
+    if page.kind == "consent":
+        return {"consent": {"yes": True, "no": False}.get(form.only("consent"))}
+    if page.kind == "device":
+        return {"device": True}
+    return {asked.name: asked.question.read(asked, form) for asked in page.asked}
 
 
 def check_answers(
@@ -84,7 +94,7 @@ def decode(
                 role=question.role,
                 about=roles.get(asked.side),
                 answer=answer,
-                value=roles.get(answer, answer) if question.kind == "pick" else answer,
+                value=roles.get(answer, answer) if question.picks_stimulus else answer,
                 status=status,
                 score=score,
                 own_key=asked.key,
@@ -98,10 +108,10 @@ def key_of(page: Page, asked: Asked) -> JsonValue:
     question, key = asked.question, asked.key
     if key is None and question.correct is not None:
         return question.read_key(question.correct)
-    if question.control != "one":
+    if not question.one_choice:
         return None if key is None else question.read_key(key)
     if key is None and question.role == "judgement" and not question.each:
         key = page.key
-    if question.kind != "pick":
+    if not question.picks_stimulus:
         return key
     return next((shown.side for shown in page.shown if shown.role == key), key)

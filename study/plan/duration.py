@@ -8,8 +8,6 @@ from rightreason.study.texts import for_arm
 
 WORDS_PER_SECOND = 200 / 60
 SECONDS_PER_PAGE = 3
-SECONDS_PER_ANSWER = {"text": 40, "rank": 20, "grid": 20, "many": 8}
-SECONDS_PER_CHOICE = 5
 
 
 def estimated_minutes(study: Study, manifest: Manifest | None = None) -> float:
@@ -21,12 +19,8 @@ def _seconds(study: Study, manifest: Manifest | None, arm: str) -> float:
     questions = {question.id: question for question in study.questions if question.is_for(arm)}
 
     def page(text: str = "", names: tuple[str, ...] = (), stimuli: int = 1) -> float:
-        answering = sum(
-            SECONDS_PER_ANSWER.get(questions[name].control, SECONDS_PER_CHOICE)
-            * (stimuli if questions[name].each else 1)
-            for name in names
-            if name in questions
-        )
+        asked = (questions[name] for name in names if name in questions)
+        answering = sum(question.seconds * (stimuli if question.each else 1) for question in asked)
         return SECONDS_PER_PAGE + len(text.split()) / WORDS_PER_SECOND + answering
 
     def watching(trial: str, views: tuple[str, ...]) -> float:

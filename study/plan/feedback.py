@@ -66,7 +66,7 @@ def _verdict(study: Study, trial: Page, asked: Asked, answer: JsonValue, score: 
     outcome = "right" if score == 1 else "partly" if score else "wrong"
     word = "feedback_unanswered" if answer is None else f"feedback_{outcome}"
     key = key_of(trial, asked)
-    if asked.question.control == "point":
+    if asked.question.marks_point:
         side = asked.side or trial.shown[0].side
         return Verdict(text=asked.text, word=word, side=side, point=answer, regions=regions(key))
     labels = {option.value: option.label for option in asked.options}

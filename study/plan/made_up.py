@@ -1,6 +1,5 @@
 """Made-up answers to a page, for `simulate` and a plan's rehearsal. They model nobody."""
 
-from collections.abc import Callable
 from random import Random
 from typing import Any
 
@@ -10,7 +9,6 @@ from rightreason.study.questions.base import BadAnswer, Question
 
 # In Greydanus et al. (2018), without saliency: the shares of "can't tell" and of right answers.
 UNDECIDED, PUBLISHED_ACCURACY = 0.16, 0.355
-_FILLER = "Simulated answer. "
 _SLIP = 0.02
 
 
@@ -46,57 +44,9 @@ def _answer(page: Page, asked: Asked, accuracy: float, random: Random, share: fl
         return right
     for _ in range(100):
         try:
-            guess = question.clean(_GUESSES[question.control](asked, random))
+            guess = question.clean(question.guess(asked, random))
         except BadAnswer:
             continue
         if key is None or (question.credit(guess, key) < 1 and guess not in undecided):
             return guess
     return right
-
-
-def _one(asked: Asked, random: Random) -> Any:
-    return random.choice(asked.options).value
-
-
-def _many(asked: Asked, random: Random) -> Any:
-    values = [option.value for option in asked.options if not option.alone]
-    fewest = getattr(asked.question, "at_least", 1)
-    return random.sample(values, min(len(values), fewest + random.randrange(2)))
-
-
-def _grid(asked: Asked, random: Random) -> Any:
-    return {row.value: _one(asked, random) for row in asked.rows}
-
-
-def _number(asked: Asked, random: Random) -> Any:
-    low, high = (getattr(asked.question, end, None) for end in ("low", "high"))
-    low = low if low is not None else min(0, high - 100) if high is not None else 0
-    number = random.uniform(low, low + 100 if high is None else high)
-    return round(number) if getattr(asked.question, "whole", False) else number
-
-
-def _point(asked: Asked, random: Random) -> Any:
-    return {"x": random.random(), "y": random.random()}
-
-
-def _rank(asked: Asked, random: Random) -> Any:
-    return random.sample([option.value for option in asked.options], len(asked.options))
-
-
-def _text(asked: Asked, random: Random) -> Any:
-    shortest = getattr(asked.question, "min_length", 1)
-    text = _FILLER * (shortest // len(_FILLER) + 2) if shortest >= len(_FILLER) else _FILLER
-    longest = getattr(asked.question, "max_length", len(text))
-    return text[: longest - 1] + "." if len(text) > longest else text
-
-
-_GUESSES: dict[str, Callable[[Asked, Random], Any]] = {
-    "one": _one,
-    "scale": _one,
-    "many": _many,
-    "grid": _grid,
-    "number": _number,
-    "point": _point,
-    "rank": _rank,
-    "text": _text,
-}

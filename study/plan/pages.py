@@ -13,7 +13,7 @@ from rightreason.study.base import Frozen, shuffled
 from rightreason.study.manifest import Manifest
 from rightreason.study.positions import Position
 from rightreason.study.questions import AnyQuestion
-from rightreason.study.questions.base import Option, Question
+from rightreason.study.questions.base import Question, Widget
 from rightreason.study.spec.conditions import Condition
 from rightreason.study.spec.flow import PlayerControl, StandalonePage
 from rightreason.study.spec.study import Study
@@ -45,18 +45,14 @@ class Shown(Frozen):
         return self.position.side
 
 
-class Asked(Frozen):
+class Asked(Widget):
     """A question in its place on the page."""
 
     name: str
     """The key of its stored answer: the question's id, and for `each` a dot and the side."""
-    widget: str
-    """A name for its control, unique in the survey, that says nothing about it."""
     question: AnyQuestion
     text: str
     side: str | None = None
-    options: tuple[Option, ...] = ()
-    rows: tuple[Option, ...] = ()
     key: JsonValue = None
     """The trial's key for this question alone."""
     follows: tuple[str, ...] = ()

@@ -1,16 +1,17 @@
 """What every kind of question has."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from random import Random
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator
 
 from rightreason.study.base import Frozen, Line, Name, Prose
-from rightreason.study.spec.conditions import Conditional
+from rightreason.study.questions.form import NOT_OFFERED, Form
+from rightreason.study.spec.conditions import Condition, Conditional
 
-Control = Literal["one", "many", "scale", "grid", "number", "rank", "text", "point"]
 Role = Literal["judgement", "confidence", "cues", "comprehension", "attention", "demographic"]
-Word = Callable[[str], str]
+Word = Callable[..., str]
 UNSURE = "unsure"
 
 
@@ -40,9 +41,47 @@ def as_options(given: Any) -> Any:
     return [{"value": item, "label": item} if isinstance(item, str) else item for item in given]
 
 
-class Question(Conditional):
-    control: ClassVar[Control]
-    """Which of the survey's controls draws this kind."""
+class Widget(Frozen):
+    """A control as one participant gets it."""
+
+    widget: str
+    """A name for its fields, unique in the survey, that says nothing about it."""
+    options: tuple[Option, ...] = ()
+    rows: tuple[Option, ...] = ()
+
+    def value_at(self, position: Any) -> Any:
+        offered = {str(at): option.value for at, option in enumerate(self.options)}
+        return None if position is None else offered.get(position, NOT_OFFERED)
+
+
+class Control(Frozen):
+    """How an answer is given. Unless a kind says otherwise, it is by choosing one option."""
+
+    template: ClassVar[str]
+    """Its file in the survey's `templates/controls`. Its script is `static/control-NAME.js`."""
+    seconds: ClassVar[int] = 5
+
+    def read(self, asked: Widget, form: Form) -> Any:
+        """The answer in a form, not yet checked. A `BadAnswer` if it cannot be made out."""
+        return asked.value_at(form.only(asked.widget))
+
+    def guess(self, asked: Widget, random: Random) -> Any:
+        """A simulated answer, which knows nothing of the key."""
+        return random.choice(asked.options).value
+
+
+class Question(Conditional, Control):
+    one_choice: ClassVar[bool] = False
+    picks_stimulus: ClassVar[bool] = False
+    marks_point: ClassVar[bool] = False
+    free_text: ClassVar[bool] = False
+    numeric: ClassVar[bool] = False
+    scorable: ClassVar[bool] = True
+    partial_credit: ClassVar[bool] = False
+    summary: ClassVar[Literal["counts", "numbers", "ranks"] | None] = None
+    """What the report's tables give of its answers."""
+    decides: ClassVar[Literal["at_once", "later"] | None] = None
+    """Whether a `show_if` can name it on its own page, or only on a later one."""
 
     id: Name
     """The question's name in pages, blocks and exports."""
@@ -63,6 +102,10 @@ class Question(Conditional):
     def about(self, labels: Mapping[str, str]) -> Self:
         """This question on a page whose stimuli have these labels, by side."""
         return self
+
+    def hint(self, word: Word) -> str:
+        """The line under the question."""
+        return self.help
 
     def choices(self, word: Word, order: Callable[[int], list[int]]) -> tuple[Option, ...]:
         """The options as one participant sees them. `order(n)` is their permutation of n."""
@@ -116,6 +159,10 @@ class Question(Conditional):
         """How often a guess is right, on a page of this many stimuli. Only one choice has one."""
         return None
 
+    def candidates(self, options: Sequence[Option], conditions: Sequence[Condition]) -> list[Any]:
+        """Enough answers that, if any can meet all these conditions, one here does."""
+        return [option.value for option in options]
+
 
 def arrange(options: tuple[Option, ...], order: list[int]) -> tuple[Option, ...]:
     moved = [options[index] for index in order if not options[index].pinned]
@@ -155,14 +202,6 @@ class Choice(Question):
             yield "options", f"needs at least {self.fewest_options}. Add some."
         yield from repeats("options", self.options)
 
-    @property
-    def undecided(self) -> tuple[str, ...]:
-        return (UNSURE,) if self.control == "one" and UNSURE in self.values else ()
-
-    def chance(self, stimuli: int) -> float | None:
-        choices = len(self.values) - len(self.undecided)
-        return 1 / choices if self.control == "one" and choices else None
-
     def one(self, value: Any) -> str:
         if not isinstance(value, str) or value not in self.values:
             raise BadAnswer("answer_invalid")
@@ -174,10 +213,23 @@ class Choice(Question):
         return [self.one(item) for item in value]
 
 
+class OneChoice(Choice):
+    template = "one"
+    one_choice = True
+    summary = "counts"
+    decides = "at_once"
+
+    def parse(self, value: Any) -> JsonValue:
+        return self.one(value)
+
+
 class Scale(Question):
     """A question whose answer is one of a few ordered whole numbers."""
 
-    control = "scale"
+    template = "scale"
+    numeric = True
+    summary = "numbers"
+    decides = "at_once"
 
     @property
     def points(self) -> range:
@@ -186,12 +238,11 @@ class Scale(Question):
     def parse(self, value: Any) -> JsonValue:
         return point(value, self.points)
 
+    def candidates(self, options: Sequence[Option], conditions: Sequence[Condition]) -> list[Any]:
+        return list(self.points)
+
 
 def point(value: Any, points: range) -> int:
     if not isinstance(value, int | str) or str(value) not in map(str, points):
         raise BadAnswer("answer_invalid")
     return int(value)
-
-
-def numbered(labels: tuple[str, ...]) -> tuple[Option, ...]:
-    return tuple(Option(value=str(at), label=label) for at, label in enumerate(labels, 1))

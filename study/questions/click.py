@@ -1,10 +1,12 @@
 from collections.abc import Iterator
+from random import Random
 from typing import Any, Literal
 
 from pydantic import Field, JsonValue, TypeAdapter, ValidationError
 
 from rightreason.study.base import Frozen
-from rightreason.study.questions.base import BadAnswer, Question
+from rightreason.study.questions.base import BadAnswer, Question, Widget, Word
+from rightreason.study.questions.form import NOT_OFFERED, Form
 
 DECIMALS = 4
 
@@ -41,8 +43,24 @@ def regions(key: JsonValue) -> tuple[Region, ...]:
 class Click(Question):
     """Mark a point on the stimulus. The answer has its `x` and `y`, from 0 to 1."""
 
-    control = "point"
+    template = "point"
+    marks_point = True
     kind: Literal["click"]
+
+    def hint(self, word: Word) -> str:
+        return self.help or word("click_help")
+
+    def read(self, asked: Widget, form: Form) -> Any:
+        if not (marked := form.only(asked.widget)):
+            return None
+        try:
+            x, y = map(float, str(marked).split(","))
+        except ValueError:
+            return NOT_OFFERED
+        return {"x": x, "y": y}
+
+    def guess(self, asked: Widget, random: Random) -> Any:
+        return {"x": random.random(), "y": random.random()}
 
     def parse(self, value: Any) -> JsonValue:
         try:

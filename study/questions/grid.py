@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterator
+from random import Random
 from typing import Any, Literal
 
 from pydantic import Field, JsonValue, field_validator
@@ -7,18 +8,24 @@ from rightreason.study.base import Line
 from rightreason.study.questions.base import (
     BadAnswer,
     Option,
+    Widget,
     arrange,
     as_options,
     point,
     repeats,
 )
+from rightreason.study.questions.form import Form
 from rightreason.study.questions.labelled import Labelled
 
 
 class Grid(Labelled):
     """Rate several statements on one scale. The answer maps each row's value to a point."""
 
-    control = "grid"
+    template = "grid"
+    seconds = 20
+    numeric = True
+    scorable = False
+    summary = "numbers"
     kind: Literal["grid"]
     rows: tuple[Option, ...] = Field((), max_length=50)
     """The statements: strings, or tables with a `value` and a `label`."""
@@ -33,6 +40,13 @@ class Grid(Labelled):
 
     def lines(self, order: Callable[[int], list[int]]) -> tuple[Option, ...]:
         return arrange(self.rows, order(len(self.rows))) if self.shuffle else self.rows
+
+    def read(self, asked: Widget, form: Form) -> Any:
+        given = ((row, form.only(f"{asked.widget}-{at}")) for at, row in enumerate(asked.rows))
+        return {row.value: asked.value_at(at) for row, at in given if at is not None}
+
+    def guess(self, asked: Widget, random: Random) -> Any:
+        return {row.value: random.choice(asked.options).value for row in asked.rows}
 
     def parse(self, value: Any) -> JsonValue:
         rows = [row.value for row in self.rows]

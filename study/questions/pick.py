@@ -1,21 +1,21 @@
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, JsonValue, PrivateAttr
+from pydantic import Field, PrivateAttr
 
 from rightreason.study.positions import sides
 from rightreason.study.questions.base import UNSURE as UNSURE
-from rightreason.study.questions.base import Choice, Option, Word
+from rightreason.study.questions.base import OneChoice, Option, Word
 
 SIDES = sides(2)
 SAME = "same"
 """The option that is right on a null trial."""
 
 
-class Pick(Choice):
+class Pick(OneChoice):
     """Choose one of the stimuli. The answer is its side, or a further option's value."""
 
-    control = "one"
+    picks_stimulus = True
     fewest_options = 0
     kind: Literal["pick"]
     options: tuple[Option, ...] = Field((), max_length=10)
@@ -42,9 +42,6 @@ class Pick(Choice):
 
     def chance(self, stimuli: int) -> float | None:
         return 1 / stimuli
-
-    def parse(self, value: Any) -> JsonValue:
-        return self.one(value)
 
     def problems(self) -> Iterator[tuple[str, str]]:
         yield from super().problems()

@@ -1,15 +1,17 @@
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import JsonValue
-
-from rightreason.study.questions.base import Choice
+from rightreason.study.questions.base import UNSURE, OneChoice
 
 
-class Single(Choice):
+class Single(OneChoice):
     """Choose one option. The answer is its value."""
 
-    control = "one"
     kind: Literal["single"]
 
-    def parse(self, value: Any) -> JsonValue:
-        return self.one(value)
+    @property
+    def undecided(self) -> tuple[str, ...]:
+        return (UNSURE,) if UNSURE in self.values else ()
+
+    def chance(self, stimuli: int) -> float | None:
+        choices = len(self.values) - len(self.undecided)
+        return 1 / choices if choices else None

@@ -1,19 +1,25 @@
 import re
 from collections.abc import Iterator
+from random import Random
 from typing import Any, Literal
 
 from pydantic import Field, JsonValue
 
-from rightreason.study.questions.base import BadAnswer, Question
+from rightreason.study.questions.base import BadAnswer, Question, Widget
+from rightreason.study.questions.form import Form
 
 # PostgreSQL refuses NUL, and half a surrogate pair cannot be written as UTF-8.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_FILLER = "Simulated answer. "
 
 
 class FreeText(Question):
     """Write freely."""
 
-    control = "text"
+    template = "text"
+    seconds = 40
+    free_text = True
+    scorable = False
     kind: Literal["text"]
     long: bool = True
     """Offer a box of several lines, not a single line."""
@@ -21,6 +27,14 @@ class FreeText(Question):
     """The fewest characters in an answer."""
     max_length: int = Field(5_000, ge=1, le=50_000)
     """The most characters in an answer."""
+
+    def read(self, asked: Widget, form: Form) -> Any:
+        return form.only(asked.widget)
+
+    def guess(self, asked: Widget, random: Random) -> Any:
+        sentences = self.min_length // len(_FILLER)
+        text = _FILLER * (sentences + 2) if sentences else _FILLER
+        return text[: self.max_length - 1] + "." if len(text) > self.max_length else text
 
     def parse(self, value: Any) -> JsonValue:
         if not isinstance(value, str):

@@ -1,4 +1,4 @@
-"""A new kind of question takes one file and one line."""
+"""A question with a new control takes four files: its kind, template, script and the table."""
 
 import os
 import shutil
@@ -8,47 +8,80 @@ from pathlib import Path
 
 from support.studies import replication_study
 
-NEW_FILE = """
+ROOT = Path(__file__).parents[2]
+KIND = """
 from typing import Literal
 
-from rightreason.study.questions.base import Option, Scale
+from rightreason.study.questions.base import Question, point
 
 
-class Stars(Scale):
-    kind: Literal["stars"]
+class Dial(Question):
+    template = "dial"
+    numeric = True
+    kind: Literal["dial"]
 
-    @property
-    def points(self):
-        return range(1, 4)
+    def read(self, asked, form):
+        return form.only(f"{asked.widget}-degrees")
 
-    def choices(self, word, order):
-        return tuple(Option(value=str(at), label="*" * at) for at in self.points)
+    def guess(self, asked, random):
+        return random.randrange(90, 100)
+
+    def parse(self, value):
+        return point(value, range(360))
 """
+NEW_FILES = {
+    "study/questions/dial.py": KIND,
+    "app/survey/templates/controls/dial.html": '<input type="range" name="{{ name }}-degrees">',
+    "app/survey/static/control-dial.js": "export function start() {}\nexport function refresh() {}",
+}
 USE = """
 import sys
-from rightreason.study.plan.answers import check_answers
+from random import Random
+
+from rightreason.app.survey import assets, drawing
+from rightreason.db.fieldwork.preview import preview
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest
-from rightreason.study.plan.itinerary import Itinerary
+from rightreason.study.outcomes import numeric_questions
+from rightreason.study.plan.answers import check_answers, read_form
+from rightreason.study.plan.made_up import made_up_answers
+from rightreason.study.questions.form import Form
 from rightreason.study.schema import study_schema
+from support.fieldwork import walk
 
-page = Itinerary(load_study(sys.argv[1]), load_manifest(sys.argv[1]), "all", 0)[0]
-assert [option.label for option in page.asked[-1].options] == ["*", "**", "***"]
-assert check_answers(page, {"reasons": "2"})[0]["reasons"] == 2
-assert "reasons" in check_answers(page, {"reasons": "4"})[1]
-assert "Stars" in study_schema()["$defs"]
+study, manifest = load_study(sys.argv[1]), load_manifest(sys.argv[1])
+assert "Dial" in study_schema()["$defs"]
+assert "reasons" in numeric_questions(study)
+
+with preview(study, manifest) as fieldwork:
+    visit = walk(fieldwork, fieldwork.start(), lambda visit: visit.page.trial)
+page = visit.page
+field = f"{page.asked[-1].widget}-degrees"
+assert f'<input type="range" name="{field}">' in drawing.page(visit, 0, None, None)
+script = f"{assets.our_folder()}/control-dial.js"
+assert script in drawing.shell(study) and f"/{script}" in assets.files()
+
+assert check_answers(page, read_form(page, Form({field: ["45"]}, "en")))[0]["reasons"] == 45
+assert "reasons" in check_answers(page, read_form(page, Form({field: ["360"]}, "en")))[1]
+
+answers, faults = check_answers(page, made_up_answers(page, 0.5, Random(0)))
+assert not faults and 90 <= answers["reasons"] < 100
 """
 
 
-def test_a_new_kind_is_loaded_asked_validated_and_in_the_schema(tmp_path):
-    package = shutil.copytree(Path(__file__).parents[2] / "study", tmp_path / "rightreason/study")
-    (package / "questions/stars.py").write_text(NEW_FILE)
-    table = package / "questions/__init__.py"
-    text = table.read_text().replace("    single,\n", "    single,\n    stars,\n")
-    table.write_text(text.replace("    | text.FreeText", "    | stars.Stars\n    | text.FreeText"))
+def test_a_new_control_is_loaded_drawn_read_and_simulated(tmp_path):
+    package = shutil.copytree(ROOT / "api", tmp_path / "rightreason")
+    for folder in ("app", "db", "study"):
+        shutil.copytree(ROOT / folder, package / folder)
+    for name, text in NEW_FILES.items():
+        (package / name).write_text(text)
+    table = package / "study/questions/__init__.py"
+    text = table.read_text().replace("    grid,\n", "    dial,\n    grid,\n")
+    table.write_text(text.replace("    | text.FreeText", "    | dial.Dial\n    | text.FreeText"))
 
     study = replication_study(tmp_path / "mine") / "study.toml"
-    changed = study.read_text(encoding="utf-8").replace('kind = "text"', 'kind = "stars"')
+    changed = study.read_text(encoding="utf-8").replace('kind = "text"', 'kind = "dial"')
     study.write_text(changed, encoding="utf-8")
-    environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
+    paths = os.pathsep.join(map(str, (tmp_path, ROOT / "tests")))
+    environment = {**os.environ, "PYTHONPATH": paths}
     subprocess.run([sys.executable, "-c", USE, study.parent], env=environment, check=True)

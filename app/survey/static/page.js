@@ -2,10 +2,11 @@
 
 import { Countdown, now } from "./clock.js";
 import { Player } from "./player.js";
-import { followPointer, showMarks } from "./pointing.js";
 import { fitScales, showFollowers } from "./questions.js";
 import { savedDraft } from "./storage.js";
 
+// A control's script exports start(form, signal) and refresh(form), which runs after each input.
+const controls = await Promise.all([...document.querySelectorAll("link.control")].map(({ href }) => import(href)));
 // The second click of a double click must not land on the next page.
 const SETTLE_MS = 500;
 const RETRY_MS = 5000;
@@ -99,7 +100,7 @@ export class Page {
     this.draft.step = this.view.step;
     writeFields(this.form, this.draft.fields);
     this.#startClock();
-    followPointer(this.form, this.#closing.signal);
+    for (const control of controls) control.start(this.form, this.#closing.signal);
     this.#refresh();
 
     this.#on(this.form, "input", () => this.#refresh());
@@ -125,7 +126,7 @@ export class Page {
     const stage = this.form.querySelector(".player");
     if (stage) this.#startPlayer(stage);
     else this.#preload();
-    if (this.draft.unsent) this.#resend(this.draft.unsent);
+    if (this.draft.unsent) this.#deliver(this.draft.unsent, true);
   }
 
   // After a reload the clock goes on from where it stood, so that reloading gains and loses nothing.
@@ -143,7 +144,7 @@ export class Page {
 
   #refresh() {
     showFollowers(this.form);
-    showMarks(this.form);
+    for (const control of controls) control.refresh(this.form);
     fitScales(this.form);
     this.#keepDraft();
   }
@@ -191,12 +192,6 @@ export class Page {
     if (this.#timeIsUp && action !== "give_up") return this.#deliver(timeUpMessage(this.draft));
     if (bytes(fields) > MAX_FIELD_BYTES) return this.#announce(".alert.outcome", this.view.texts.too_much_text);
     this.#deliver(pageMessage(action, this.view.step, fields, this.draft.measures));
-  }
-
-  // A draft from before an upgrade holds [action, fields].
-  #resend(unsent) {
-    if (Array.isArray(unsent)) this.#send(...unsent);
-    else this.#deliver(unsent, true);
   }
 
   async #deliver(message, again = false) {

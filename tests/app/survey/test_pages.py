@@ -8,12 +8,12 @@ from hypothesis import strategies as some
 
 from rightreason.app.survey import drawing
 from rightreason.app.survey.exchange import Exchange
-from rightreason.app.survey.forms import read_form
 from rightreason.db.fieldwork.preview import preview
 from rightreason.db.fieldwork.visits import Refusal
 from rightreason.study.load import load_study
 from rightreason.study.manifest import Manifest, load_manifest
-from rightreason.study.plan.answers import check_answers
+from rightreason.study.plan.answers import check_answers, read_form
+from rightreason.study.questions.form import Form
 from rightreason.study.spec.fielding import Recruiter
 from support.fieldwork import walk
 from support.plans import make_plan
@@ -31,7 +31,7 @@ def answer(design, name, place=0, **fields):
     pages = make_plan(*design, "marked", place).pages
     page, asked = next((p, each) for p in pages for each in p.asked if each.name == name)
     sent = {asked.widget + key.removeprefix("at").replace("_", "-"): v for key, v in fields.items()}
-    answers, faults = check_answers(page, read_form(page, sent))
+    answers, faults = check_answers(page, read_form(page, Form(sent, "en")))
     return (faults[name].word if name in faults else answers[name]), asked
 
 
@@ -73,7 +73,7 @@ def test_no_form_crashes_the_reader(design, data):
         names = [each.widget + end for each in page.asked for end in ("", "-0", "-1", "-2")]
         values = some.lists(some.sampled_from(["0", "1", "2", "3", "", "x", "-1"]), max_size=3)
         fields = data.draw(some.dictionaries(some.sampled_from([*names, "other"]), values))
-        answers, faults = check_answers(page, read_form(page, fields))
+        answers, faults = check_answers(page, read_form(page, Form(fields, "en")))
         assert {*answers, *faults} == {each.name for each in page.asked}
 
 

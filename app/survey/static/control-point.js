@@ -8,7 +8,7 @@ function* targets(form) {
   }
 }
 
-export function followPointer(form, signal) {
+export function start(form, signal) {
   for (const { field, question, frame, sliders } of targets(form)) {
     const place = (shares) => {
       if (field.matches(":disabled") || question.inert || question.hidden) return;
@@ -27,7 +27,7 @@ export function followPointer(form, signal) {
   }
 }
 
-export function showMarks(form) {
+export function refresh(form) {
   for (const { field, question, frame, sliders } of targets(form)) {
     const percents = field.value ? field.value.split(",").map((share) => 100 * share) : [50, 50];
     const mark = frame.querySelector(".mark");
