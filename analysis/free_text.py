@@ -3,16 +3,14 @@
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset, Who
+from rightreason.analysis.dataset.responses import answering
 from rightreason.db.fieldwork.references import answer_id
 
 FREE_TEXT = "free-text.csv"
 
 
 def is_free_text(answers: pd.DataFrame, data: Dataset) -> pd.Series:
-    written = pd.Series(False, index=answers.index)
-    for version, study in data.studies.items():
-        ids = [question.id for question in study.questions if question.control == "text"]
-        written |= (answers["version"] == version) & answers["question"].isin(ids)
+    written = answering(answers, data.stored, lambda question: question.free_text)
     return written & answers["value"].notna()
 
 

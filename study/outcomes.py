@@ -16,7 +16,7 @@ from rightreason.study.spec.study import Study
 
 
 def numeric_questions(study: Study) -> list[str]:
-    return [q.id for q in study.questions if q.control in ("scale", "number", "grid")]
+    return [q.id for q in study.questions if q.numeric]
 
 
 def scale_names(study: Study) -> list[str]:

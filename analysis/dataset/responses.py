@@ -117,12 +117,20 @@ def tidy(
     return _trials(rows[in_trial], roles, versions, place), answers
 
 
+def answering(
+    rows: pd.DataFrame, versions: Mapping[str, Version], wanted: Callable[[Question], bool]
+) -> pd.Series:
+    """Whether each row's question is a wanted one, in the version that it was asked in."""
+    matching = pd.Series(False, index=rows.index)
+    for name, version in versions.items():
+        ids = [question.id for question in version.study.questions if wanted(question)]
+        matching |= (rows["version"] == name) & rows["question"].isin(ids)
+    return matching
+
+
 def _chose(rows: pd.DataFrame, versions: Mapping[str, Version]) -> pd.Series:
     """Whether an answer is a choice: of a stimulus in a pick, and else any but "can't tell"."""
-    is_pick = pd.Series(False, index=rows.index)
-    for name, version in versions.items():
-        ids = [question.id for question in version.study.questions if question.kind == "pick"]
-        is_pick |= (rows["version"] == name) & rows["question"].isin(ids)
+    is_pick = answering(rows, versions, lambda question: question.picks_stimulus)
     decided = (rows["status"] == "answered") & (rows["value"] != UNSURE)
     return rows["chosen_position"].notna().where(is_pick, decided).astype("boolean")
 
@@ -180,15 +188,12 @@ def _trials(
     page = ["participant", "step"]
 
     def asking(role: Role, wanted: Callable[[Question], bool] = bool) -> pd.Series:
-        matching = pd.Series(False, index=rows.index)
-        for name, version in versions.items():
-            ids = [question.id for question in version.study.with_role(role) if wanted(question)]
-            matching |= (rows["version"] == name) & rows["question"].isin(ids)
+        matching = answering(rows, versions, lambda q: q.role == role and wanted(q))
         return matching & (rows["status"] != "not_asked")
 
     picked = rows["chosen_position"]
     judged = rows[[*page, "status", "chosen_position", *_MARKS]].assign(
-        choice=rows["value"].where(asking("judgement", lambda q: q.control == "one")),
+        choice=rows["value"].where(asking("judgement", lambda q: q.one_choice)),
         chosen_side=pd.Categorical.from_codes(
             (picked - 1).where(rows["stimuli"] == 2).fillna(-1).astype(int), SIDES
         ),

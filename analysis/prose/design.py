@@ -116,12 +116,12 @@ def _scoring(study: Study) -> Iterator[str]:
         timed |= bool(in_block) and any(
             t.time_limit or block.time_limit for t in trials_met(study, block)
         )
-    single = [question for question in asked.values() if question.control == "one"]
+    single = [question for question in asked.values() if question.one_choice]
     offered = [
         UNDECIDED.get(option.value, quoted(option.label))
         for question in single
         for option in study.options_of(question)
-        if option.value == UNSURE or question.kind == "pick"
+        if option.value == UNSURE or question.picks_stimulus
     ]
     undecided = list(dict.fromkeys(offered))
     if timed and single:
@@ -140,7 +140,7 @@ def _scoring(study: Study) -> Iterator[str]:
             yield "In a test against chance, such an answer <counts/counted> as a guess would."
     if timed and len(single) < len(asked):
         yield "A time-out on a question without a level of chance <counts/counted> as wrong."
-    if any(question.control == "many" for question in asked.values()):
+    if any(question.partial_credit for question in asked.values()):
         yield (
             "Partial credit <is/was> the share of right options chosen less the share of wrong "
             "ones, and at least 0."

@@ -29,7 +29,7 @@ _SIDE, _BLUR = 240, 0.04
 
 def _panels(data: Dataset) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
     """The clicks on each picture in each condition, with `x` and `y`."""
-    ids = [question.id for question in data.study.questions if question.control == "point"]
+    ids = [question.id for question in data.study.questions if question.marks_point]
     answers = data.of(data.answers[data.answers["question"].isin(ids)])
     x, y = (answers[answers["part"] == axis] for axis in "xy")
     points = x.assign(x=x["number"], y=y["number"].to_numpy())

@@ -254,22 +254,18 @@ def other_questions(data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
     judgements = data.study.with_role("judgement")
     for question in data.study.questions:
         # The table of judgements holds only each trial's first, if that is a single choice.
-        further = question.role == "judgement" and (
-            question.control != "one" or len(judgements) > 1
-        )
-        if question.control in ("text", "point") or not (
-            further or question.role in (None, "demographic")
-        ):
+        further = question.role == "judgement" and (not question.one_choice or len(judgements) > 1)
+        if not question.summary or not (further or question.role in (None, "demographic")):
             continue
         asked = answers[answers["question"] == question.id]
-        if question.control == "rank":
+        if question.summary == "ranks":
             asked = asked.assign(
                 part=asked["value"], number=asked["part"].astype("str").astype(float)
             )
         for name, in_condition in conditions(asked, data):
             for about, subset in in_condition.groupby("about", dropna=False):
                 where = {"question": question.id, "about": about, "condition": name}
-                if question.control in ("one", "many"):
+                if question.summary == "counts":
                     pages = len(
                         subset.dropna(subset="value").drop_duplicates(["participant", "step"])
                     )

@@ -17,7 +17,7 @@ def question_scores(data: Dataset) -> pd.DataFrame:
     answers = data.of(data.answers)
     marked = set(answers.loc[answers["correct"].notna() & answers["trial"].notna(), "question"])
     questions = [question for question in data.study.questions if question.id in marked]
-    if len(questions) == 1 and questions[0].role == "judgement" and questions[0].control == "one":
+    if len(questions) == 1 and questions[0].role == "judgement" and questions[0].one_choice:
         questions = [question for question in questions if question.each]
     rows = []
     for question in questions:
@@ -35,7 +35,7 @@ def question_scores(data: Dataset) -> pd.DataFrame:
                     "condition": name,
                     **condition_test(data, group, ACCURACY),
                 }
-                | {"credit": mean if question.control == "many" else None}
+                | {"credit": mean if question.partial_credit else None}
             )
     return pd.DataFrame(rows)
 

@@ -80,7 +80,7 @@ def outcomes(
         each.id: each.arm for each in people if each.status == "completed" and not each.flags
     }
     judgements = {question.id for question in study.with_role("judgement")}
-    free = {question.id for question in study.questions if question.control == "text"}
+    free = {question.id for question in study.questions if question.free_text}
     cells: dict[tuple[Any, ...], Tally] = defaultdict(Tally)
     texts: list[tuple[float, str, str, str]] = []
     for row in responses:

@@ -49,7 +49,7 @@ class Banner(NamedTuple):
     arm: str | None
 
 
-def _render(name: str, study: Study, version: Version | None = None, **values: object) -> str:
+def _render(name: str, study: Study, version: Version | None = None, /, **values: object) -> str:
     return _templates.get_template(name).render(
         values,
         study=study,

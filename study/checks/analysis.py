@@ -12,6 +12,7 @@ from rightreason.study.outcomes import (
     scale_names,
     source_question,
 )
+from rightreason.study.questions.grid import Grid
 from rightreason.study.questions.pick import UNSURE
 from rightreason.study.spec.analysis import (
     ACCURACY,
@@ -109,7 +110,7 @@ def _names(study: Study, contrast: Contrast, key: str) -> Problems:
 
 
 def _is_grid(study: Study, name: str) -> bool:
-    grids = [question.id for question in study.questions if question.control == "grid"]
+    grids = [question.id for question in study.questions if isinstance(question, Grid)]
     return name in grids and name not in scale_names(study)
 
 

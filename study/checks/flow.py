@@ -65,11 +65,11 @@ def _question(study: Study, question: Question) -> Problems:
         if not by_trial:
             yield from unreadable_key(f"{key}.correct", question, question.correct)
     if question.role == "judgement":
-        if question.control in ("text", "grid"):
+        if not question.scorable:
             yield Problem(f"{key}.role", f"a `{question.kind}` cannot be scored. Remove this line.")
         if not question.required:
             yield Problem(f"{key}.required", 'a judgement cannot be optional. Offer "can\'t tell".')
-    if question.role == "confidence" and question.control not in ("scale", "number"):
+    if question.role == "confidence" and not (question.numeric and question.scorable):
         yield Problem(f"{key}.role", "confidence needs a `confidence`, `likert` or `number` kind.")
     if question.each and "{stimulus}" not in question.text:
         yield Problem(f"{key}.text", "needs {stimulus}, to say which stimulus is meant.")
@@ -81,9 +81,9 @@ def _asked(key: str, names: tuple[str, ...], questions: dict[str, Question], at:
     yield from unknown(key, "question", names, questions)
     yield from repeated(key, names)
     for question in (questions[name] for name in names if name in questions):
-        if at != "trial" and question.kind != "pick" and not getattr(question, "options", True):
+        if at != "trial" and not question.picks_stimulus and not getattr(question, "options", True):
             yield Problem(f"questions[{question.id}].options", "needs at least 2. Add some.")
-        needs_stimuli = question.kind in ("pick", "click") or question.each
+        needs_stimuli = question.picks_stimulus or question.marks_point or question.each
         needs_stimuli |= question.role == "judgement"
         if needs_stimuli and at != "trial":
             yield Problem(

@@ -6,7 +6,7 @@ from pydantic import JsonValue
 
 from rightreason.study.checks.problem import Problem, Problems, unknown
 from rightreason.study.positions import sides
-from rightreason.study.questions.base import BadAnswer, Choice, Question
+from rightreason.study.questions.base import BadAnswer, Choice, OneChoice, Question
 from rightreason.study.questions.pick import SAME, Pick
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.study import Study
@@ -36,7 +36,7 @@ def unreadable_key(where: str, question: Question, key: JsonValue) -> Problems:
 
 def _fit(study: Study, block: Block, trial: Trial, asked: Sequence[Question]) -> Problems:
     key, size = f"trials[{trial.id}]", study.size_of(trial)
-    clicks = [question for question in asked if question.control == "point"]
+    clicks = [question for question in asked if question.marks_point]
     if len(clicks) > 1:
         yield Problem(f"blocks[{block.name}].questions", "a trial can ask for one click. Drop one.")
     if clicks and size > 1 and not clicks[0].each:
@@ -91,7 +91,7 @@ def _pick(trial: Trial, question: Pick, size: int) -> Problems:
 def _own_key(trial: Trial, question: Question) -> Problems:
     where, key = f"trials[{trial.id}].keys.{question.id}", trial.keys[question.id]
     roles = [stimulus.role for stimulus in trial.stimuli]
-    if question.control in ("text", "grid") or question.correct is not None:
+    if not question.scorable or question.correct is not None:
         cause = "has its own `correct`" if question.correct is not None else "cannot be scored"
         yield Problem(where, f"this `{question.kind}` {cause}. Remove the key.")
     elif isinstance(question, Pick):
@@ -115,7 +115,7 @@ def _judgement(study: Study, block: Block, trial: Trial, question: Question) -> 
     """A judgement that has no key of its own is scored against the trial's."""
     key = f"trials[{trial.id}]"
     missing = f"is missing, and '{question.id}' is scored against it."
-    if not isinstance(question, Choice) or question.control != "one" or question.each:
+    if not isinstance(question, OneChoice) or question.each:
         if not (trial.null or block.practice):
             yield Problem(f"{key}.keys.{question.id}", missing)
         return
