@@ -156,8 +156,8 @@ class Design:
 
 
 def _is_keyed(trial: Trial, question: Question) -> bool:
-    own_key = trial.key or trial.edits or (trial.pair and not trial.stimuli)
-    return bool(question.id in trial.keyed or (question.role == "judgement" and own_key))
+    has_key = trial.measures_key or trial.key is not None
+    return question.id in trial.keyed or (question.role == "judgement" and has_key)
 
 
 def _measured_in(
@@ -169,10 +169,10 @@ def _measured_in(
         return {}
     questions = (source,) if source else study.with_role("judgement")
     question = next((q for q in questions if q.id in block.questions and q.is_for(arm)), None)
-    null = trial.null or any(pair.null for pair in study.pairs if pair.name == trial.pair)
+    null = study.is_null(trial)
     roles = set(contrast.gap or filter(None, [contrast.about]))
     # Agents get their roles from `render`, which gives none in a null trial.
-    has_roles = roles <= {each.role for each in trial.stimuli} or not (trial.stimuli or null)
+    has_roles = roles <= set(trial.roles) or (trial.is_filmed and not null)
     if question is None or not has_roles:
         return None
     if outcome is None:
@@ -215,7 +215,7 @@ def _answers(study: Study, contrast: Contrast, arm: str, turn: int) -> Iterator[
                 yield {
                     **{factor_column(factor): level for factor, level in levels.items()},
                     **{"block": block.name, "view": views[(at + turn) % len(views)]},
-                    **{"trial": name, "pair": trial.pair or trial.agent, "share": share, **source},
+                    **{"trial": name, "pair": trial.group, "share": share, **source},
                     "stimuli": study.size_of(trial),
                     "place": at if block.order == "fixed" else None,
                 }

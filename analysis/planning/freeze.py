@@ -120,7 +120,7 @@ def _test(study: Study, contrast: Contrast) -> str:
     test = planned_test(study, contrast)
     binary = is_binary(study, contrast) or test.term.detection is not None
     items = f", across {test.noun}s" if test.crossed else ""
-    narrow = test.noun == TRIAL and any(trial.pair or trial.agent for trial in study.trials)
+    narrow = test.noun == TRIAL and any(trial.group for trial in study.trials)
     scope = " The result will hold for the study's own agents only." if narrow and items else ""
     name = test.test_name(binary=binary and not contrast.gap)
     # A time-out is undecided too, so the question need not offer such an answer.

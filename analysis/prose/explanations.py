@@ -26,8 +26,8 @@ def describe_view(study: Study, manifest: Manifest, name: str) -> str | None:
     view, needed = study.view(name), study.views_by_trial()
     trials = [trial for trial in study.trials if name in needed.get(trial.id, ())]
     # Nothing is drawn on a researcher's own files, whatever the view says.
-    is_uploaded = name != PLAIN and any(trial.stimuli for trial in trials)
-    filmed = (manifest.trials[each] for t in trials if not t.stimuli for each in t.ids)
+    is_uploaded = name != PLAIN and not all(trial.is_filmed for trial in trials)
+    filmed = (manifest.trials[each] for t in trials if t.is_filmed for each in t.ids)
     clips = [manifest.clips[each.clips[name]] for trial in filmed for each in trial.stimuli]
     parts = [_added(study, view, clips)] if clips and (view.overlay or view.summary) else []
     if is_uploaded:

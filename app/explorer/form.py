@@ -27,9 +27,7 @@ _tick = partial(st.checkbox, bind="query-params")
 
 def named_agents(study: Study | None, given: Sequence[str] = ()) -> list[str]:
     """Those that the researcher named, on the command line or in the study file."""
-    named = [*given, *(name for pair in (study.pairs if study else ()) for name in pair.agents)]
-    trials = study.trials if study else ()
-    return named + [name for trial in trials for name in (trial.agent, trial.donor) if name]
+    return [*given, *(name for _, name in (study.named_agents() if study else ()))]
 
 
 def refuse_typed_code(agents: Sequence[str], named: Collection[str], folder: Path) -> None:

@@ -11,6 +11,8 @@ from rightreason.study.base import digest
 from rightreason.study.spec.stimuli import PLAIN, Measure, View
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Moment, Trial
+from rightreason.study.trials.agent import AgentTrial
+from rightreason.study.trials.pair import PairTrial
 
 NAME_LENGTH = 60
 NOISE_MEASURE = 'measure = { kind = "observation-noise", level = 0.05 }'
@@ -33,16 +35,16 @@ def trial_for(agents: Agents, seed: int, start: int | None, study: Study | None)
     ending = f"-summary-{seed}" if start is None else f"-{seed}-{start}"
     if len(agents) == 1:
         ((source, agent),) = agents.items()
-        return Trial(id=_name(agent.card.name, ending), agent=source, moments=moments)
+        return AgentTrial(id=_name(agent.card.name, ending), agent=source, moments=moments)
     pair, _ = _pair(agents, study)
-    return Trial(id=_name(pair, ending), pair=pair, moments=moments)
+    return PairTrial(id=_name(pair, ending), pair=pair, moments=moments)
 
 
 def trial_lines(
     agents: Agents, seed: int, start: int | None, view: View, study: Study | None
 ) -> Lines:
     trial, (name, setup) = trial_for(agents, seed, start, study), _view(view, study)
-    if trial.pair:
+    if len(agents) > 1:
         setup, who = _pair(agents, study)[1] + setup, f"pair = {_quoted(trial.pair)}"
         hint = f'A block that has view = "{name}" shows it in this way.'
     else:

@@ -15,7 +15,7 @@ from rightreason.stimuli.compare.lineup import line_up
 from rightreason.stimuli.explanations.explanation import Layer, Workbench, explain_all
 from rightreason.stimuli.explanations.filming import film_reel
 from rightreason.stimuli.play.player import Player
-from rightreason.stimuli.render.cast import agent_source, agents_of, player_in
+from rightreason.stimuli.render.cast import agent_source, player_in
 from rightreason.stimuli.render.clips.footage import Footage
 from rightreason.stimuli.render.trials.donors import possible_donors
 from rightreason.stimuli.render.trials.matching import chosen
@@ -47,7 +47,7 @@ def build_preview(
     trial = trial_for(agents, request.seed, start, study)
     alone = _study_of(trial, request, study)
     players = {name: player_in(alone, name, agent) for name, agent in agents.items()}
-    cast = tuple(players[name] for name in agents_of(alone, trial))
+    cast = tuple(players[name] for name in alone.agents_of(trial))
     if view.needs_donor:
         players |= _donors(trial, cast, folder, study or alone)
     with tempfile.TemporaryDirectory() as scratch:
@@ -82,7 +82,7 @@ def _study_of(trial: Trial, request: PreviewRequest, study: Study | None) -> Stu
     """Without a study, every setting that `render` reads has its default."""
     study = study or Study.model_construct()  # type: ignore[call-arg]
     pairs = study.pairs
-    if trial.pair and all(pair.name != trial.pair for pair in pairs):
+    if trial.pair and not trial.pair_in(pairs):
         pairs += (Pair(name=trial.pair, agents=request.agents),)
     block = Block(name=VIEW, trials=(trial.id,), view=VIEW, questions=(VIEW,))
     return study.model_copy(

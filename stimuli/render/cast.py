@@ -8,8 +8,8 @@ from typing import NamedTuple
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.card import bundled_names
 from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.load import named_path
-from rightreason.study.manifest import TrialKey
 from rightreason.study.manifest.provenance import Measurement
 from rightreason.study.spec.stimuli import Measure
 from rightreason.study.spec.study import Study
@@ -18,24 +18,23 @@ from rightreason.study.spec.trials import Trial
 SCORE_EDIT = "set-score"
 
 
-class Played(NamedTuple):
-    """What a study's agents add to its manifest."""
+class Stage(NamedTuple):
+    """What the trials of agents are made with."""
 
-    trials: dict[str, TrialKey]
+    study: Study
+    folder: Path
+    cache: TaskCache
+    players: Mapping[str, Player]
     measurements: dict[str, Measurement]
-    cue_shares: dict[str, dict[str, dict[str, float]]]
+    """By pair, for the manifest. The trials that measure a pair add to it."""
+
+    def cast(self, trial: Trial) -> tuple[Player, ...]:
+        return tuple(self.players[name] for name in self.study.agents_of(trial))
 
 
 def agent_source(folder: Path, name: str) -> str | Path:
     """A bundled agent's name as it is, and any other as a path relative to the study."""
     return name if name in bundled_names() else named_path(folder, name)
-
-
-def agents_of(study: Study, trial: Trial) -> tuple[str, ...]:
-    if trial.agent:
-        return (trial.agent,)
-    pairs = {} if trial.stimuli else {pair.name: pair.agents for pair in study.pairs}
-    return pairs.get(trial.pair or "", ())
 
 
 def player_in(study: Study, name: str, agent: Agent) -> Player:
@@ -62,12 +61,10 @@ def undeclared_pairs(study: Study) -> dict[str, bool]:
     """The pairs that are shown without a declared key, and whether any question needs theirs."""
     shown, scored = study.views_by_trial(), study.scored_trials()
     needed: dict[str, bool] = {}
-    declared = {pair.name for pair in study.pairs if pair.key}
     for trial in study.trials:
-        has_agents = trial.id in shown and not trial.stimuli
-        has_agents &= trial.id in scored or not trial.predict
-        if has_agents and trial.pair and trial.pair not in declared and not trial.key:
-            needed[trial.pair] = needed.get(trial.pair, False) or trial.id in scored
+        pair, is_asked = trial.pair_in(study.pairs), trial.id in scored or not trial.predict
+        if pair and trial.id in shown and is_asked and not (trial.key or pair.key):
+            needed[pair.name] = needed.get(pair.name, False) or trial.id in scored
     return needed
 
 

@@ -10,7 +10,6 @@ from rightreason.stimuli.games.edits.catalogue import find_edit
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import (
     agent_source,
-    agents_of,
     fits,
     player_in,
     possible_donors,
@@ -128,22 +127,10 @@ def _changed_sources(folder: Path, players: dict[str, Player]) -> Problems:
             yield Problem(name, "has changed since its clips were made. Run `render` again.")
 
 
-def _named(study: Study) -> list[tuple[str, str]]:
-    """Each key that names an agent, and that name."""
-    named = [(f"pairs[{pair.name}].agents", name) for pair in study.pairs for name in pair.agents]
-    named += [
-        (f"trials[{trial.id}].{part}", name)
-        for trial in study.trials
-        for part in ("agent", "donor")
-        if (name := getattr(trial, part))
-    ]
-    return named
-
-
 def _load_agents(
     folder: Path, study: Study, players: dict[str, Player], in_outline: bool
 ) -> Problems:
-    for key, name in _named(study):
+    for key, name in study.named_agents():
         source = agent_source(folder, name)
         try:
             if name in players or (in_outline and agent_function(source)):
@@ -161,10 +148,8 @@ def _load_agents(
 
 def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
     """Agents that have not been loaded are left for `render` to check."""
-    needed, all_loaded = (
-        undeclared_pairs(study),
-        {name for _, name in _named(study)} <= players.keys(),
-    )
+    needed = undeclared_pairs(study)
+    all_loaded = {name for _, name in study.named_agents()} <= players.keys()
     for pair in study.pairs:
         key, measure = f"pairs[{pair.name}].agents", pair.measure or study.measure
         agents = [players[name].agent for name in pair.agents if name in players]
@@ -181,13 +166,13 @@ def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
                 yield from _edit(folder, f"{where}.edit", measure.edit, agent)
     views = study.views_by_trial()
     for trial in study.trials:
-        names = agents_of(study, trial)
+        names = study.agents_of(trial)
         if not names or not {*names, trial.donor or names[0]} <= players.keys():
             continue
-        key, cast = f"trials[{trial.id}]", [players[name] for name in names]
+        key, cast = trial.where, [players[name] for name in names]
         for edit in trial.edits:
             yield from _edit(folder, f"{key}.edits", edit, cast[0].agent)
-        if trial.agent:
+        if trial.balances_options:
             yield from _actions(study, trial, cast[0].agent)
         met = [study.view(name) for name in views.get(trial.id, ())]
         explained = (
@@ -209,11 +194,11 @@ def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
 
 def _actions(study: Study, trial: Trial, agent: Agent) -> Problems:
     """The options of a question about the next action must be the game's actions."""
-    names = [name.casefold() for name in agent.game.action_names]
     for question, values in study.offered(trial).items():
-        key = f"trials[{trial.id}].predict.{question}"
+        key = f"{trial.where}.predict.{question}"
         if trial.predict[question] != "action":
             continue
+        names = [name.casefold() for name in agent.game.action_names]
         if agent.is_continuous:
             yield Problem(key, f"{trial.agent}'s actions are numbers. Ask for score or survival.")
         elif others := [value for value in values if value.casefold() not in names]:
@@ -256,10 +241,10 @@ def _own_files(folder: Path, study: Study) -> Problems:
     documents = {file for file in files if file[1].lower().endswith(".pdf")}
     for trial in study.trials:
         for number, stimulus in enumerate(trial.stimuli, 1):
-            own = {"file": stimulus.file, "next": stimulus.next}
-            own |= {f"views.{view}": name for view, name in stimulus.views.items()}
-            key = f"trials[{trial.id}].stimuli[{number}]"
-            files += [(f"{key}.{part}", name) for part, name in own.items() if name]
+            parts = {"file": stimulus.file, "next": stimulus.next}
+            parts |= {f"views.{view}": name for view, name in stimulus.views.items()}
+            key = f"{trial.where}.stimuli[{number}]"
+            files += [(f"{key}.{part}", name) for part, name in parts.items() if name]
     for key, name in files:
         if not (path := named_path(folder, name)).is_file():
             yield Problem(key, missing_file(path))

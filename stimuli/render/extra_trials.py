@@ -16,9 +16,8 @@ from rightreason.study.spec.study import Study
 def with_more_trials(study: Study, wanted: int) -> Study | None:
     """None if it has so many that are scored, or has none that `render` chooses by itself."""
     shown = study.views_by_trial().keys() & study.scored_trials()
-    nulls = {pair.name for pair in study.pairs if pair.null}
-    scored = [t for t in study.trials if t.id in shown and not t.null and t.pair not in nulls]
-    free = [trial.id for trial in scored if not (trial.stimuli or trial.moments)]
+    scored = [trial for trial in study.trials if trial.id in shown and not study.is_null(trial)]
+    free = [trial.id for trial in scored if trial.is_filmed and not trial.moments]
     missing = wanted - sum(trial.count for trial in scored)
     if missing <= 0 or not free:
         return None
@@ -29,7 +28,7 @@ def with_more_trials(study: Study, wanted: int) -> Study | None:
 
 def render_further(folder: Path, study: Study, out: Path, cache: TaskCache) -> Manifest:
     """As the study's own clips were made. What these leak is for `screen` to say."""
-    own, players = load_study_players(folder)
-    clips = as_rendered(own, last_manifest(folder)).clips
+    written, players = load_study_players(folder)
+    clips = as_rendered(written, last_manifest(folder)).clips
     study = with_clips(study.model_copy(update={"clips": clips}), accept_leaks=get_args(Leak))
     return render_into(out, study, folder, players, cache).manifest

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from rightreason.stimuli.explanations.labels import for_participants, labels_of, missing_entry
 from rightreason.stimuli.play.player import Player
-from rightreason.stimuli.render.cast import agents_of, possible_donors
+from rightreason.stimuli.render.cast import possible_donors
 from rightreason.study.checks.problem import Problem, Problems
 from rightreason.study.errors import UserError
 from rightreason.study.spec.study import Study
@@ -33,7 +33,7 @@ def _drawn(study: Study, players: Mapping[str, Player]) -> Iterator[str]:
     """Agents that have not been loaded are left for `render` to check."""
     views = study.views_by_trial()
     for trial in study.trials:
-        cast = [players[name] for name in agents_of(study, trial) if name in players]
+        cast = [players[name] for name in study.agents_of(trial) if name in players]
         for view in map(study.view, views.get(trial.id, ()) if cast else ()):
             lends = view.needs_donor and (not trial.donor or trial.donor in players)
             for player in cast + (possible_donors(trial, cast, players) if lends else []):

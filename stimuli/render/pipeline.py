@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rightreason.stimuli.play.player import Player
-from rightreason.stimuli.render.cast import Played, player_in
+from rightreason.stimuli.render.cast import Stage, player_in
 from rightreason.stimuli.render.check import load_study_players
 from rightreason.stimuli.render.clips.clip_folder import ClipFolder
 from rightreason.stimuli.render.clips.contact_sheet import write_contact_sheet
@@ -98,13 +98,13 @@ def render_into(
     if is_continued:  # Its play is chosen already, and the closest match is found again.
         shown = with_clips(shown, accept_leaks=("play",))
     players = {name: player_in(shown, name, player.agent) for name, player in players.items()}
-    own = own_files(study, folder, here, clips)
-    played = Played({}, {}, {})
+    uploaded = own_files(study, folder, here, clips)
+    stage, keys, cue_shares = Stage(shown, folder, cache, players, {}), uploaded.trials, {}
     if players:  # A study of own files needs no torch.
         from rightreason.stimuli.render.trials.agent_trials import AgentTrials
 
-        played = AgentTrials(shown, folder, cache, players).render(clips, device)
-    keys = own.trials | played.trials
+        filmed = AgentTrials(stage)
+        keys, cue_shares = keys | filmed.render(clips, device), filmed.cue_shares
     test_clip = clips.add(replace(here, progress=silent).result("", film_device_clip))
 
     trials = {name: keys[name] for trial in study.trials for name in trial.ids if name in keys}
@@ -113,9 +113,9 @@ def render_into(
         trials=trials,
         clips=dict(sorted(clips.clips.items())),
         device_clip=test_clip,
-        text_files=own.text_files,
-        measurements=played.measurements,
-        cue_shares=played.cue_shares,
+        text_files=uploaded.text_files,
+        measurements=stage.measurements,
+        cue_shares=cue_shares,
         giveaways=giveaways(trials, clips.clips, clips.size_of),
         settings={
             name: getattr(study.clips, name)
@@ -133,11 +133,11 @@ def render_into(
         lines.append(f"To show them even so, set accept_leaks = {kinds} under [clips].")
         raise UserError("\n  ".join(lines))
     notes = [
-        *own.notes,
+        *uploaded.notes,
         *(leak.message for leak in leaks),
         *changes(study, manifest, last, players),
     ]
-    notes += [*_too_dim(study, manifest), *_one_disturbance(study, manifest)]
+    notes += [*_too_dim(study, manifest), *_one_disturbance(manifest)]
     write_contact_sheet(out / CONTACT_SHEET, manifest, clips.stills)
     save_manifest(out, manifest)
     made = len(clips.written)
@@ -152,15 +152,15 @@ def _shows_score(study: Study, player: Player) -> bool:
     return bool(player.cartridge and (in_panel or not player.hides_score))
 
 
-def _one_disturbance(study: Study, manifest: Manifest) -> Iterator[str]:
+def _one_disturbance(manifest: Manifest) -> Iterator[str]:
     thin = [
         name
         for name, measured in manifest.measurements.items()
         if measured.robust and measured.kind not in ("battery", *MERITS)
     ]
-    if thin and "robust" in study.model_dump_json(exclude_defaults=True).casefold():
+    if thin:
         yield (
-            f"The study calls an agent robust on one disturbance alone, in: {', '.join(thin)}. It "
+            f"The key calls an agent robust on one disturbance alone, in: {', '.join(thin)}. It "
             'may fail under harmless changes. Set kind = "battery" under [measure], or ask only '
             "about what was measured."
         )

@@ -102,8 +102,8 @@ def _names(study: Study, contrast: Contrast, key: str) -> Problems:
         rows = [row.value for row in getattr(study.question(contrast.outcome), "rows", ())]
         yield from unknown(f"{key}.row", "row", [contrast.row], rows)
     # The roles of agents are settled only by `render`.
-    if all(trial.stimuli for trial in study.trials):
-        roles = {stimulus.role for trial in study.trials for stimulus in trial.stimuli}
+    if not any(trial.is_filmed for trial in study.trials):
+        roles = {role for trial in study.trials for role in trial.roles}
         yield from unknown(f"{key}.about", "role", [contrast.about], roles)
         yield from unknown(f"{key}.gap", "role", contrast.gap or (), roles)
     yield from repeated(f"{key}.gap", contrast.gap or ())

@@ -60,8 +60,8 @@ def _possible(study: Study, question: Question, conditions: Sequence[Condition])
     """The question's candidates, and for a pick the roles that its sides stand for."""
     values = question.candidates(study.options_of(question), conditions)
     if question.picks_stimulus:
-        values += [stimulus.role for trial in study.trials for stimulus in trial.stimuli]
-        if any(not trial.stimuli for trial in study.trials):
+        values += [role for trial in study.trials for role in trial.roles]
+        if any(trial.is_filmed for trial in study.trials):
             # Agents get their roles from `render`.
             positions = {*sides(2), *sides(MOST_STIMULI)}
             values += [str(v) for c in conditions for v in named_values(c) if v not in positions]

@@ -171,26 +171,18 @@ def _views_differ(sides: list[list[tuple[str, Trial]]]) -> bool:
     return all(sides) and len({frozenset(view for view, _ in side) for side in sides}) > 1
 
 
-def _scene(trial: Trial) -> Hashable:
-    """Two trials with the same plain files, or the same chosen moments, show one scene."""
-    if trial.stimuli:
-        return frozenset(stimulus.file for stimulus in trial.stimuli)
-    return (trial.pair, trial.agent, trial.moments, trial.edits) if trial.moments else trial.id
-
-
 def _share_scenes(sides: list[list[tuple[str, Trial]]], contrast: Contrast) -> bool:
     """Whether the test will rest on scenes that every side shows."""
     trials = {trial.id: trial for side in sides for _, trial in side}.values()
-    scenes = [{_scene(trial) for _, trial in side} for side in sides]
+    scenes = [{trial.scene for _, trial in side} for side in sides]
     common = set.intersection(*scenes)
-    by_pair = contrast.over == "pairs" and len({t.pair or t.agent or t.id for t in trials}) > 1
+    by_pair = contrast.over == "pairs" and len({t.group or t.id for t in trials}) > 1
 
     def items(trial: Trial) -> set[str]:
-        group = trial.pair or trial.agent
-        return {group} if by_pair and group else set(trial.ids)
+        return {trial.group} if by_pair and trial.group else set(trial.ids)
 
-    shared = {item for trial in trials if _scene(trial) in common for item in items(trial)}
-    own = [{i for _, t in side if _scene(t) not in common for i in items(t)} for side in sides]
+    shared = {item for trial in trials if trial.scene in common for item in items(trial)}
+    apart = [{i for _, t in side if t.scene not in common for i in items(t)} for side in sides]
     # The test drops an item that only one side shows, unless just one item is shared.
-    outweighed = len(shared) == 1 and all(len(each) > 1 for each in own)
-    return bool(shared) and not outweighed and not any(shared & each for each in own)
+    outweighed = len(shared) == 1 and all(len(each) > 1 for each in apart)
+    return bool(shared) and not outweighed and not any(shared & each for each in apart)

@@ -10,7 +10,7 @@ from rightreason.study.questions.base import BadAnswer, Choice, OneChoice, Quest
 from rightreason.study.questions.pick import SAME, Pick
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.study import Study
-from rightreason.study.spec.trials import OUTCOMES, Trial
+from rightreason.study.spec.trials import Trial
 
 
 def key_problems(study: Study) -> Problems:
@@ -23,7 +23,7 @@ def key_problems(study: Study) -> Problems:
             yield from _fit(study, block, trial, asked)
     for trial in study.trials:
         for part in ("keys", "predict", "questions") if trial.id in put else ():
-            where, names = f"trials[{trial.id}].{part}", getattr(trial, part)
+            where, names = f"{trial.where}.{part}", getattr(trial, part)
             yield from unknown(where, "question in its block called", names, sorted(put[trial.id]))
 
 
@@ -35,7 +35,7 @@ def unreadable_key(where: str, question: Question, key: JsonValue) -> Problems:
 
 
 def _fit(study: Study, block: Block, trial: Trial, asked: Sequence[Question]) -> Problems:
-    key, size = f"trials[{trial.id}]", study.size_of(trial)
+    key, size = trial.where, study.size_of(trial)
     clicks = [question for question in asked if question.marks_point]
     if len(clicks) > 1:
         yield Problem(f"blocks[{block.name}].questions", "a trial can ask for one click. Drop one.")
@@ -61,7 +61,7 @@ def _share_an_arm(study: Study, block: Block, trial: Trial, question: Question) 
 
 
 def _wording(study: Study, trial: Trial, original: Question, question: Question) -> Problems:
-    key = f"trials[{trial.id}].questions.{question.id}"
+    key = f"{trial.where}.questions.{question.id}"
     if question.id not in trial.questions:
         bare = isinstance(question, Choice) and question.fewest_options and not question.options
         if bare and study.options_of(original):
@@ -78,10 +78,10 @@ def _wording(study: Study, trial: Trial, original: Question, question: Question)
 
 
 def _pick(trial: Trial, question: Pick, size: int) -> Problems:
-    key, further = f"trials[{trial.id}]", {option.value for option in question.options}
+    key, further = trial.where, {option.value for option in question.options}
     if size == 1:
         yield Problem(key, f"has one stimulus, but '{question.id}' picks one of several.")
-    for role in {stimulus.role for stimulus in trial.stimuli} & {SAME, *further}:
+    for role in set(trial.roles) & {SAME, *further}:
         yield Problem(f"{key}.stimuli", f"the role '{role}' is an answer too. Rename it.")
     for side in further.intersection(sides(size)) if size > 2 else ():
         message = f"'{side}' stands for a position. Give the option another value."
@@ -89,8 +89,8 @@ def _pick(trial: Trial, question: Pick, size: int) -> Problems:
 
 
 def _own_key(trial: Trial, question: Question) -> Problems:
-    where, key = f"trials[{trial.id}].keys.{question.id}", trial.keys[question.id]
-    roles = [stimulus.role for stimulus in trial.stimuli]
+    where, key = f"{trial.where}.keys.{question.id}", trial.keys[question.id]
+    roles = trial.roles
     if not question.scorable or question.correct is not None:
         cause = "has its own `correct`" if question.correct is not None else "cannot be scored"
         yield Problem(where, f"this `{question.kind}` {cause}. Remove the key.")
@@ -105,37 +105,23 @@ def _own_key(trial: Trial, question: Question) -> Problems:
             yield Problem(where, "is asked of each stimulus. Give a table of keys by role.")
             return
         yield from unknown(where, "role", key if roles else (), roles)
-        for role, own in key.items():
-            yield from unreadable_key(f"{where}.{role}", question, own)
+        for role, given in key.items():
+            yield from unreadable_key(f"{where}.{role}", question, given)
     else:
         yield from unreadable_key(where, question, key)
 
 
 def _judgement(study: Study, block: Block, trial: Trial, question: Question) -> Problems:
     """A judgement that has no key of its own is scored against the trial's."""
-    key = f"trials[{trial.id}]"
+    key = trial.where
     missing = f"is missing, and '{question.id}' is scored against it."
     if not isinstance(question, OneChoice) or question.each:
         if not (trial.null or block.practice):
             yield Problem(f"{key}.keys.{question.id}", missing)
         return
-    if trial.edits:
-        for value in OUTCOMES:
-            if value not in question.values:
-                message = f"needs an option with the value '{value}', for the edits' key."
-                yield Problem(f"questions[{question.id}].options", message)
-    elif not trial.stimuli and trial.pair:
-        if not isinstance(question, Pick):
-            yield Problem(key, f"compares agents, so '{question.id}' must be a `pick`.")
-    elif trial.key is not None:
-        if isinstance(question, Pick):
-            yield from unknown(f"{key}.key", "role", [trial.key], [s.role for s in trial.stimuli])
-        else:
-            what = f"option of '{question.id}' called"
-            yield from unknown(f"{key}.key", what, [trial.key], question.values)
-    elif not (trial.null or block.practice):
+    yield from trial.key_problems(question)
+    if not (trial.measures_key or trial.key or trial.null or block.practice):
         yield Problem(f"{key}.key", missing)
-    null_pair = not trial.stimuli and any(p.null and p.name == trial.pair for p in study.pairs)
-    if (trial.null or null_pair) and isinstance(question, Pick) and not question.options:
+    if study.is_null(trial) and isinstance(question, Pick) and not question.options:
         message = "null trials need a way not to choose. Add the value 'same'."
         yield Problem(f"questions[{question.id}].options", message)

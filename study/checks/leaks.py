@@ -24,7 +24,7 @@ def design_leaks(study: Study, hints: Mapping[str, object]) -> Problems:
 
 def _unlike_hints(study: Study, hints: Mapping[str, object]) -> Problems:
     scored = study.scored_trials() & study.views_by_trial().keys()
-    judged = {trial.pair for trial in study.trials if trial.id in scored and not trial.stimuli}
+    judged = {trial.pair for trial in study.trials if trial.id in scored and trial.is_filmed}
     for pair in study.pairs:
         by_merit = not pair.key and (pair.measure or study.measure).kind in MERITS
         kinds = {hints[name] for name in pair.agents if name in hints}

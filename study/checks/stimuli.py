@@ -2,11 +2,9 @@
 
 from typing import get_args
 
-from rightreason.study.checks.predictions import prediction_problems
 from rightreason.study.checks.problem import Problem, Problems, repeated, unknown
 from rightreason.study.spec.stimuli import PLAIN, Measure, SummaryMethod, View
 from rightreason.study.spec.study import Study
-from rightreason.study.spec.trials import Trial
 
 
 def stimulus_problems(study: Study) -> Problems:
@@ -25,11 +23,6 @@ def stimulus_problems(study: Study) -> Problems:
         if pair.key and (pair.null or pair.measure):
             yield Problem(f"pairs[{pair.name}].key", "give one of `key`, `measure` and `null`.")
         yield from unknown(f"pairs[{pair.name}].key", "agent in it called", [pair.key], pair.agents)
-    yield from prediction_problems(study)
-    shown = study.views_by_trial()
-    for trial in (trial for trial in study.trials if not trial.stimuli):
-        for name in shown.get(trial.id, ()):
-            yield from _fit(study, trial, name)
 
 
 def _view(key: str, view: View) -> Problems:
@@ -50,19 +43,6 @@ def _view(key: str, view: View) -> Problems:
     for part in ("method", "arrays", "heads", "signed", "edits"):
         if part not in allowed and getattr(view, part) != getattr(View(), part):
             yield Problem(f"{key}.{part}", f"the kind '{view.kind}' takes none. Remove it.")
-
-
-def _fit(study: Study, trial: Trial, name: str) -> Problems:
-    view, key = study.view(name), f"trials[{trial.id}]"
-    if name in study.views and name != PLAIN and not (view.overlay or view.summary):
-        needs = "a `method` or `arrays`, a `summary`, or another `kind`"
-        yield Problem(f"views.{name}", f"shows agents, so it needs {needs}.")
-    if view.summary == "disagreements" and study.size_of(trial) != 2:
-        yield Problem(key, f"needs a pair of two agents to disagree in the view '{name}'.")
-    if trial.edits and (view.summary or view.overlay not in (None, "saliency", "action-values")):
-        yield Problem(f"{key}.edits", f"must follow one stretch of play, unlike the view '{name}'.")
-    if trial.predict and trial.agent and (view.summary or view.kind == "counterfactual"):
-        yield Problem(f"{key}.predict", f"must stop one stretch of play, unlike the view '{name}'.")
 
 
 def _measure(key: str, measure: Measure) -> Problems:

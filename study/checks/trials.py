@@ -8,7 +8,7 @@ from rightreason.study.checks.problem import Problem, Problems, repeated, unknow
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.stimuli import PLAIN
 from rightreason.study.spec.study import Study
-from rightreason.study.spec.trials import Trial
+from rightreason.study.spec.trials import KIND_KEYS, Trial
 
 MOST_TRIALS = 2_000
 
@@ -21,7 +21,11 @@ def trial_problems(study: Study) -> Problems:
     yield from repeated("trials", names)
     views = study.views_by_trial()
     for trial in study.trials:
-        yield from _trial(study, trial, [v for v in views.get(trial.id, ()) if v in study.views])
+        yield from _trial(study, trial)
+        yield from _predictions(study, trial)
+        for name in views.get(trial.id, ()):
+            if name in study.views and name != PLAIN:
+                yield from _view(study, trial, name)
     for block in study.blocks:
         yield from _block(study, block)
     yield from key_problems(study)
@@ -42,61 +46,50 @@ def _block(study: Study, block: Block) -> Problems:
         yield Problem(f"{key}.controls", "a slider needs trials of two pictures. Remove it.")
     watching = study.device.watch * study.clips.seconds
     for trial in trials:
-        if not trial.stimuli and (trial.time_limit or block.time_limit or inf) <= watching:
-            where = f"trials[{trial.id}]" if trial.time_limit else key
+        if trial.is_filmed and (trial.time_limit or block.time_limit or inf) <= watching:
+            where = trial.where if trial.time_limit else key
             message = f"leaves no time to answer after {watching:g} s of watching. Raise it."
             yield Problem(f"{where}.time_limit", message)
 
 
-def _trial(study: Study, trial: Trial, views: list[str]) -> Problems:
-    key = f"trials[{trial.id}]"
+def _trial(study: Study, trial: Trial) -> Problems:
+    key = trial.where
     yield from level_problems(study, f"{key}.levels", trial.levels)
     if isinstance(trial.text, dict):
         yield from unknown(f"{key}.text", "arm", trial.text, study.arm_names)
     if bool(trial.agent) == bool(trial.stimuli or trial.pair):
         yield Problem(key, "give one of `pair`, `agent` and `stimuli`.")
         return
-    if trial.stimuli:
-        form, allowed = "your own files", {"key", "null"}
-        yield from _own_files(study, trial, views)
-    elif trial.edits:
-        form, allowed = "edits", {"count", "edits", "donor"}
-        if trial.pair:
-            yield Problem(f"{key}.edits", "need a single `agent`, not a `pair`.")
-    elif trial.agent:
-        form, allowed = "one agent", {"key", "count", "moments", "donor"}
-    else:
-        form, allowed = "an agent pair", {"key", "count", "moments", "donor"}
-        pairs = {pair.name: pair for pair in study.pairs}
-        yield from unknown(f"{key}.pair", "pair", [trial.pair], pairs)
-        if trial.pair in pairs:
-            agents = pairs[trial.pair].agents
-            yield from unknown(f"{key}.key", "agent in its pair called", [trial.key], agents)
+    yield from trial.problems(study.pairs, study.views)
     size = study.size_of(trial)
     if trial.labels and len(set(trial.labels)) != size:
         yield Problem(f"{key}.labels", f"needs a different label for each stimulus: {size}.")
-    optional = {"key", "null", "count", "moments", "edits", "donor"}
-    for part in sorted(optional - allowed):
-        if getattr(trial, part) != Trial.model_fields[part].default:
-            yield Problem(f"{key}.{part}", f"does not apply to a trial with {form}. Remove it.")
-    if trial.moments and "moments" in allowed:
+    for part in KIND_KEYS:
+        if part not in trial.takes and getattr(trial, part) != Trial.model_fields[part].default:
+            misplaced = f"does not apply to a trial with {trial.form}. Remove it."
+            yield Problem(f"{key}.{part}", trial.refusals.get(part, misplaced))
+    if trial.moments and "moments" in trial.takes:
         if len(trial.moments) != size:
             yield Problem(f"{key}.moments", f"needs one moment for each agent: {size}.")
         if trial.count > 1:
             yield Problem(f"{key}.count", "chosen `moments` make one trial. Remove one of the two.")
 
 
-def _own_files(study: Study, trial: Trial, views: list[str]) -> Problems:
-    key, roles = f"trials[{trial.id}]", [stimulus.role for stimulus in trial.stimuli]
-    if len(set(roles)) < len(roles):
-        yield Problem(f"{key}.stimuli", "give each stimulus its own `role`.")
-    for number, stimulus in enumerate(trial.stimuli, 1):
-        where = f"{key}.stimuli[{number}].views"
-        yield from unknown(where, "view", stimulus.views, [v for v in study.views if v != PLAIN])
-        for name in views:
-            if name != PLAIN and name not in stimulus.views:
-                yield Problem(where, f"has no file for the view '{name}', in which it is shown.")
-    if len({stimulus.next is None for stimulus in trial.stimuli}) > 1:
-        yield Problem(f"{key}.stimuli", "give every stimulus a `next`, or none.")
-    if trial.null and (trial.key or trial.size == 1):
-        yield Problem(f"{key}.null", "a null trial has several stimuli and no `key`.")
+def _predictions(study: Study, trial: Trial) -> Problems:
+    for question in (trial.worded(q) for q in study.questions if q.id in trial.predict):
+        key = f"{trial.where}.predict.{question.id}"
+        if question.id in trial.keys or question.correct is not None:
+            message = "already has a key, under `keys` or as `correct`. Remove one of the two."
+            yield Problem(key, message)
+        elif reason := trial.why_unpredictable(question, study.is_null(trial)):
+            yield Problem(key, reason)
+
+
+def _view(study: Study, trial: Trial, name: str) -> Problems:
+    view = study.view(name)
+    if trial.is_filmed and not (view.overlay or view.summary):
+        needs = "a `method` or `arrays`, a `summary`, or another `kind`"
+        yield Problem(f"views.{name}", f"shows agents, so it needs {needs}.")
+    if trial.is_filmed and view.summary == "disagreements" and study.size_of(trial) != 2:
+        yield Problem(trial.where, f"needs a pair of two agents to disagree in the view '{name}'.")
+    yield from trial.view_problems(name, view)

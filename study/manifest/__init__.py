@@ -167,7 +167,7 @@ def _gaps(manifest: Manifest, study: Study) -> Iterator[str]:
             if trial.predict.keys() - entry.keys.keys():
                 yield f"the keys of the trial '{name}'"
             needs_key = trial.id in scored and trial.id not in practice
-            mistaken = trial.stimuli and trial.key not in (None, entry.key)
+            mistaken = not trial.is_filmed and trial.key not in (None, entry.key)
             if mistaken or (needs_key and entry.key is None and not entry.keys):
                 yield f"the key of the trial '{name}'"
 

@@ -8,7 +8,6 @@ from rightreason.study.base import Frozen, Line, Name, Prose, digest
 from rightreason.study.positions import Position
 from rightreason.study.questions import AnyQuestion
 from rightreason.study.questions.base import Option, Question, Role
-from rightreason.study.questions.pick import UNSURE
 from rightreason.study.spec.analysis import Analysis
 from rightreason.study.spec.fielding import Ending, Exclusions, Exit, Fielding, Payment, Recruiter
 from rightreason.study.spec.flow import Arm, Block, Consent, Device, StandalonePage, Text
@@ -17,6 +16,7 @@ from rightreason.study.spec.stimuli import Clips, Measure, Pair, View
 from rightreason.study.spec.trials import SURVEY_KEYS, Trial
 from rightreason.study.text.language import write_number
 from rightreason.study.text.words import default_words, fill
+from rightreason.study.trials import AnyTrial
 
 UNVERSIONED = {"fielding", "recruiter", "payment", "exclusions", "scales", "analysis"}
 
@@ -50,7 +50,7 @@ class Study(Frozen):
     """Ways to show a stimulus, beside "plain"."""
     measure: Measure = Measure()
     pairs: tuple[Pair, ...] = Field((), max_length=200)
-    trials: tuple[Trial, ...] = Field(min_length=1, max_length=2_000)
+    trials: tuple[AnyTrial, ...] = Field(min_length=1, max_length=2_000)
 
     fielding: Fielding = Fielding()
     recruiter: Recruiter = Recruiter()
@@ -83,7 +83,7 @@ class Study(Frozen):
         }
         if continued := self.feedback_trials():
             settings["feedback"] = sorted(continued)
-        for trial in (trial for trial in self.trials if trial.predict and trial.agent):
+        for trial in (trial for trial in self.trials if trial.balances_options):
             settings[f"predict {trial.id}"] = self.offered(trial), self.audience(trial)
         return digest(settings, needed, views)
 
@@ -131,10 +131,26 @@ class Study(Frozen):
     def view(self, name: str) -> View:
         return self.views.get(name, View())
 
+    def agents_of(self, trial: Trial) -> tuple[str, ...]:
+        if pair := trial.pair_in(self.pairs):
+            return pair.agents
+        return (trial.agent,) if trial.agent else ()
+
+    def named_agents(self) -> list[tuple[str, str]]:
+        """Each key that names an agent, and that name."""
+        named = [(f"pairs[{p.name}].agents", name) for p in self.pairs for name in p.agents]
+        for trial in self.trials:
+            given = {"agent": trial.agent, "donor": trial.donor}
+            named += [(f"{trial.where}.{part}", name) for part, name in given.items() if name]
+        return named
+
     def size_of(self, trial: Trial) -> int:
         """How many stimuli a trial shows."""
-        pairs = () if trial.stimuli else self.pairs
-        return next((len(pair.agents) for pair in pairs if pair.name == trial.pair), trial.size)
+        return len(self.agents_of(trial)) or trial.size
+
+    def is_null(self, trial: Trial) -> bool:
+        """Whether none of its stimuli is the right answer."""
+        return (trial.pair_in(self.pairs) or trial).null
 
     def start_pages(self) -> tuple[tuple[StandalonePage, ...], tuple[StandalonePage, ...]]:
         """Those before randomisation, and those from the first that depends on the arm."""
@@ -162,8 +178,8 @@ class Study(Frozen):
             by_arm = {arm: block.views(arm) for arm in self.arm_names}
             everyone = {view for names in by_arm.values() for view in names}
             for trial in self.trials_in(block):
-                own = {view for arm in trial.arms for view in by_arm.get(arm, ())}
-                if met := own if trial.arms else everyone:
+                by_its_arms = {view for arm in trial.arms for view in by_arm.get(arm, ())}
+                if met := by_its_arms if trial.arms else everyone:
                     views.setdefault(trial.id, set()).update(met)
         return {trial: sorted(names) for trial, names in views.items()}
 
@@ -184,8 +200,7 @@ class Study(Frozen):
 
     def offered(self, trial: Trial) -> dict[str, tuple[str, ...]]:
         """For each question in the trial's `predict`, the options that can be right."""
-        asked = (trial.worded(q) for q in self.questions if q.id in trial.predict)
-        return {q.id: tuple(v for v in getattr(q, "values", ()) if v != UNSURE) for q in asked}
+        return {q.id: trial.offered(q) for q in self.questions if q.id in trial.predict}
 
     def audience(self, trial: Trial) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Its blocks and its arms. Keys are balanced over the trials that share them."""

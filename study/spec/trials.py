@@ -1,19 +1,21 @@
-"""The study file's trials."""
+"""The study file's trials, and what each kind in `study/trials/` answers for itself."""
 
-from typing import Literal
+from collections.abc import Collection, Hashable, Sequence
+from typing import ClassVar, Literal
 
 from pydantic import Field, JsonValue, field_validator
 
 from rightreason.study.base import Frozen, Line, Name, Prose
+from rightreason.study.checks.problem import Problems, unknown
 from rightreason.study.positions import MOST_STIMULI
-from rightreason.study.questions.base import Option, Question, as_options
+from rightreason.study.questions.base import Choice, Option, Question, as_options
+from rightreason.study.questions.pick import UNSURE, Pick
 from rightreason.study.spec.conditions import Conditional
+from rightreason.study.spec.stimuli import Pair, View
 
-OUTCOMES = ("copes", "fails")
-"""The keys of a trial that ends on an edit."""
 Predicted = Literal["action", "score", "survival"]
-YES, NO = "yes", "no"
-"""The keys of whether one agent goes on to score, or to survive."""
+KIND_KEYS = ("count", "donor", "edits", "horizon", "key", "moments", "null", "predict")
+"""A trial's keys that only some kinds take."""
 SURVEY_KEYS = {
     *("arms", "show_if", "text", "levels", "keys", "questions"),
     *("feedback", "time_limit", "labels", "balance"),
@@ -97,10 +99,44 @@ class Trial(Conditional):
     levels: dict[Name, Name] = Field({})
     """This trial's level of each within-subject factor."""
 
+    form: ClassVar[str]
+    """What a message calls this kind: "a trial with ..."."""
+    takes: ClassVar[tuple[str, ...]]
+    """Those of `KIND_KEYS` that it may give."""
+    refusals: ClassVar = {"horizon": "needs `predict` and a single `agent`. Remove it."}
+    """What to say of another, where there is more to say than that it does not apply."""
+    is_filmed: ClassVar[bool] = True
+    """`render` films agents for it, and gives them their roles."""
+    measures_key: ClassVar[bool] = False
+    """`render` finds its `key`, so the file need give none."""
+    balances_options: ClassVar[bool] = False
+    """Its clips depend on its questions' options, and on who meets it."""
+    lends_play: ClassVar[bool] = True
+    """Its play can serve another trial's sham."""
+
     @property
     def size(self) -> int:
         """How many stimuli it shows, taking a pair for two. `Study.size_of` counts its agents."""
-        return len(self.stimuli) or (1 if self.agent else 2)
+        return 1
+
+    @property
+    def where(self) -> str:
+        return f"trials[{self.id}]"
+
+    @property
+    def group(self) -> str | None:
+        """Trials that share one show the same models, and are not independent items."""
+        return self.pair or self.agent
+
+    @property
+    def roles(self) -> list[str]:
+        """Those that are known before `render`."""
+        return [stimulus.role for stimulus in self.stimuli]
+
+    @property
+    def scene(self) -> Hashable:
+        """Equal for two trials that show the same thing in the plain view."""
+        return (self.pair, self.agent, self.moments) if self.moments else self.id
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -117,5 +153,31 @@ class Trial(Conditional):
         """The question as this trial puts it."""
         if question.id not in self.questions:
             return question
-        own = {key: value for key, value in self.questions[question.id] if value}
-        return question.model_copy(update=own)
+        given = {key: value for key, value in self.questions[question.id] if value}
+        return question.model_copy(update=given)
+
+    def offered(self, question: Question) -> tuple[str, ...]:
+        """The options that can be right."""
+        return tuple(v for v in getattr(self.worded(question), "values", ()) if v != UNSURE)
+
+    def pair_in(self, pairs: Sequence[Pair]) -> Pair | None:
+        """The one whose agents it shows."""
+        return None
+
+    def problems(self, pairs: Sequence[Pair], views: Collection[str]) -> Problems:
+        yield from ()
+
+    def view_problems(self, name: str, view: View) -> Problems:
+        """With a view other than the plain one, in which it is shown."""
+        yield from ()
+
+    def key_problems(self, judgement: Choice) -> Problems:
+        """With scoring this question against the trial's `key`."""
+        if isinstance(judgement, Pick):
+            return unknown(f"{self.where}.key", "role", [self.key], self.roles)
+        what = f"option of '{judgement.id}' called"
+        return unknown(f"{self.where}.key", what, [self.key], judgement.values)
+
+    def why_unpredictable(self, question: Question, is_null: bool) -> str | None:
+        """Why play can give no key to this question in `predict`."""
+        return None

@@ -14,7 +14,7 @@ from scipy.special import ndtr
 from rightreason.stimuli.render.keys.giveaways import Compared, SizeOf, compare_sides, sign_test
 from rightreason.study.manifest import Manifest, TrialKey
 from rightreason.study.spec.stimuli import Leak, Matching
-from rightreason.study.spec.trials import OUTCOMES
+from rightreason.study.trials.edits import OUTCOMES
 
 NOTICEABLE_P, SLIGHT_P = 0.05, 0.002
 """A sign test reaches these with six trials of six, and with ten of ten."""

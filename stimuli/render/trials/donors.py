@@ -23,7 +23,7 @@ def choose_donors(
     turns: Counter[tuple[str | None, str]] = Counter()
     donors = {}
     for name in shuffled(trials, study.seed, "donors"):
-        pair = trials[name].pair or trials[name].agent
+        pair = trials[name].group
         eligible = possible_donors(trials[name], list(casts[name]), players)
         donors[name] = donor = min(
             shuffled(eligible, study.seed, "donor", name),
@@ -44,14 +44,14 @@ def donations(
     # A donor's stretches in other trials are scored already, and unrelated to this one.
     spare: dict[str, list[Footage]] = defaultdict(list)
     for name, sides in shown.items():
-        for footage in () if trials[name].edits else sides:
+        for footage in sides if trials[name].lends_play else ():
             spare[footage.player.name].append(footage)
     donated: dict[str, Footage] = {}
     fresh: dict[str, Cast] = {}
     for name in shuffled(donors, study.seed, "donors"):
         for place in (f"{name} donor {side}" for side in range(len(shown[name]))):
-            if own := spare[donors[name].name]:
-                donated[place] = own.pop()
+            if unused := spare[donors[name].name]:
+                donated[place] = unused.pop()
             else:
                 fresh[place] = Cast((donors[name],))
     donated |= {place: sides[0] for place, sides in matched(study, cache, fresh).items()}

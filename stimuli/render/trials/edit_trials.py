@@ -1,14 +1,15 @@
 """Trials that end on an edit. The key is whether the agent, as measured, copes with it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 
+from rightreason.stimuli.explanations.explanation import Layer
+from rightreason.stimuli.explanations.filming import Reel
 from rightreason.stimuli.games.atari.catalogue import FRAMES_PER_SECOND
 from rightreason.stimuli.games.edits.catalogue import NamedEdit, find_edit
 from rightreason.stimuli.games.edits.scene import Refused
@@ -16,23 +17,31 @@ from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch, trace
 from rightreason.stimuli.play.survival import BRANCHES, HORIZON_SECONDS, clear_moment
 from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.render.cast import Stage
+from rightreason.stimuli.render.clips.filming import film_halted, film_sequel
 from rightreason.stimuli.render.clips.footage import Footage, clip_frames
-from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.stimuli.render.trials.staging import Staging
+from rightreason.stimuli.tasks.cache import Task
 from rightreason.study.base import seed_from, shuffled
 from rightreason.study.errors import UserError
+from rightreason.study.manifest import TrialKey
 from rightreason.study.manifest.provenance import Outcome, Play
-from rightreason.study.spec.study import Study
-from rightreason.study.spec.trials import OUTCOMES, Trial
+from rightreason.study.spec.trials import Trial
+from rightreason.study.trials.edits import OUTCOMES
 
 COPES, FAILS = OUTCOMES
 MOST_ROUNDS = 20
 
 
-class EditTrial(NamedTuple):
-    footage: Footage
+@dataclass(frozen=True, kw_only=True)
+class Edited(Staging):
     edit: NamedEdit
-    key: str
-    outcome: Outcome
+
+    def clip(self, reel: Reel, zoom: int, layer: Layer | None) -> Task:
+        return partial(film_halted, reel, zoom, layer, self.edit)
+
+    def sequel(self, footage: Footage, zoom: int) -> Task:
+        return partial(film_sequel, footage.stretches[-1], zoom, self.edit)
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,7 @@ class Attempt:
             "key": COPES if moment.copes else FAILS,
         }
 
-    def trial(self, result: Arrays) -> EditTrial:
+    def trial(self, result: Arrays) -> Edited:
         frames, scores, lives = result["frames"], result["score"], result["lives"]
         start = len(frames) - 1 - int(np.searchsorted(frames[::-1].cumsum(), self.frames))
         play = Play(
@@ -75,26 +84,22 @@ class Attempt:
         }
         outcome = Outcome(edit=self.edit.name, description=self.edit.description, measured=measured)
         footage = Footage((Stretch.of(self.player, self.seed, result, start),), play)
-        return EditTrial(footage, self.edit, str(result["key"]), outcome)
+        key = TrialKey(key=str(result["key"]), outcome=outcome, stimuli=())
+        return Edited(key=key, footage=(footage,), edit=self.edit)
 
 
-def edit_trials(
-    study: Study, folder: Path, cache: TaskCache, players: Mapping[str, Player]
-) -> dict[str, EditTrial]:
-    """By trial id. Of the trials that are shown in the same blocks, half have each key."""
+def stage_edits(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
+    """Of the trials that are shown in the same blocks, half have each key."""
     groups: dict[tuple[str, ...], list[Trial]] = defaultdict(list)
-    for trial in study.trials:
-        blocks = tuple(block.name for block in study.blocks if trial in study.trials_in(block))
-        if trial.edits and blocks:
+    for trial in trials:
+        if blocks := stage.study.audience(trial)[0]:
             groups[blocks].append(trial)
-    edited: dict[str, EditTrial] = {}
-    for trials in groups.values():
-        edited |= _search(study, folder, cache, trials, players)
-    return edited
+    return {name: each for some in groups.values() for name, each in _search(stage, some).items()}
 
 
-def _attempts(study: Study, folder: Path, trial: Trial, player: Player, n: int) -> list[Attempt]:
-    edits = [find_edit(edit, player.agent.card, folder) for edit in trial.edits]
+def _attempts(stage: Stage, trial: Trial, n: int) -> list[Attempt]:
+    study, (player,) = stage.study, stage.cast(trial)
+    edits = [find_edit(edit, player.agent.card, stage.folder) for edit in trial.edits]
     frames = clip_frames(study.clips, player.agent.game)
     return [
         Attempt(player, edits[game % len(edits)], seed_from(study.seed, trial.id, game), frames)
@@ -102,17 +107,13 @@ def _attempts(study: Study, folder: Path, trial: Trial, player: Player, n: int) 
     ]
 
 
-def _search(
-    study: Study, folder: Path, cache: TaskCache, trials: list[Trial], players: Mapping[str, Player]
-) -> dict[str, EditTrial]:
+def _search(stage: Stage, trials: list[Trial]) -> dict[str, Edited]:
+    study, cache = stage.study, stage.cache
     rounds: Counter[str] = Counter()
     lacking = trials
     for round_ in range(1, MOST_ROUNDS + 1):
         rounds.update(trial.id for trial in lacking)
-        attempts = [
-            _attempts(study, folder, trial, players[trial.agent or ""], rounds[trial.id])
-            for trial in trials
-        ]
+        attempts = [_attempts(stage, trial, rounds[trial.id]) for trial in trials]
         every = {id(attempt): attempt for some in attempts for attempt in some}
         stored = cache.results(f"Looking for clear outcomes (round {round_})", every)
         results = [[(each, stored[id(each)].load()) for each in some] for some in attempts]
@@ -137,17 +138,15 @@ def _search(
     raise UserError("\n".join(lines))
 
 
-def balanced(
-    pools: Sequence[Sequence[EditTrial]], counts: Sequence[int]
-) -> list[list[EditTrial]] | None:
+def balanced(pools: Sequence[Sequence[Edited]], counts: Sequence[int]) -> list[list[Edited]] | None:
     """`counts` from the pools, half with each key, so that the edit says little about the key."""
     every = [(at, trial) for at, pool in enumerate(pools) for trial in pool]
     if not every:
         return None
-    edits = sorted({trial.outcome.edit for _, trial in every})
-    signs = np.array([1 if trial.key == COPES else -1 for _, trial in every])
+    edits = sorted({trial.edit.name for _, trial in every})
+    signs = np.array([1 if trial.key.key == COPES else -1 for _, trial in every])
     of_pool = np.array([[at == pool for at, _ in every] for pool in range(len(pools))], dtype=int)
-    of_edit = signs * np.array([[t.outcome.edit == edit for _, t in every] for edit in edits])
+    of_edit = signs * np.array([[t.edit.name == edit for _, t in every] for edit in edits])
     # After one choice per candidate comes one variable per edit: the size of its imbalance.
     slack, odd = np.eye(len(edits)), sum(counts) % 2
     constraints = [

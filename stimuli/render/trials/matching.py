@@ -34,12 +34,13 @@ from rightreason.study.spec.trials import Moment
 FIRST_GAMES = 2
 BROKEN = 1e6
 """What it costs to break the study's rule."""
+Match = Literal["must", "may", "never"]
+"""With "may", the closest is taken if none keeps the rule. "never" shows play as it comes."""
 
 
 class Cast(NamedTuple):
     players: tuple[Player, ...]
-    match: Literal["must", "may", "never"] = "must"
-    """With "may", the closest is taken if none keeps the rule. "never" shows play as it comes."""
+    match: Match = "must"
 
 
 def _mismatch(a: NDArray[Any], b: NDArray[Any], rule: Matching) -> NDArray[np.float64]:

@@ -50,7 +50,7 @@ def _source(stimulus: Stimulus, view: str) -> str:
 
 def own_files(study: Study, folder: Path, cache: TaskCache, clips: ClipFolder) -> OwnFiles:
     views, continued, in_texts = study.views_by_trial(), study.feedback_trials(), named_files(study)
-    trials = [trial for trial in study.trials if trial.stimuli and trial.id in views]
+    trials = [trial for trial in study.trials if not trial.is_filmed and trial.id in views]
     sources = [_source(each, v) for t in trials for each in t.stimuli for v in views[t.id]]
     sources += [each.next for t in trials if t.id in continued for each in t.stimuli if each.next]
     paths = {name: named_path(folder, name) for name in [*sources, *in_texts]}

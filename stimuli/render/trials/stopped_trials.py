@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, product
 
@@ -9,14 +10,18 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csr_array, eye_array, hstack
 
-from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.explanations.explanation import Layer
+from rightreason.stimuli.explanations.filming import Reel, film_reel
+from rightreason.stimuli.render.cast import Stage
+from rightreason.stimuli.render.clips.filming import film_halted
+from rightreason.stimuli.render.clips.footage import Footage
 from rightreason.stimuli.render.trials.clear_moves import is_visible
+from rightreason.stimuli.render.trials.staging import Staging, given_key
 from rightreason.stimuli.render.trials.stops import MARGIN, Stop, Stops, trace_choices
-from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.stimuli.tasks.cache import Task, TaskCache
 from rightreason.study.base import seed_from, shuffled
 from rightreason.study.errors import UserError
 from rightreason.study.manifest.predictions import Prediction
-from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
 
 Offered = Mapping[str, Sequence[str]]
@@ -25,26 +30,31 @@ IMBALANCE = 3
 """What it costs to miss a wanted count by one. It outweighs any stop's flaws."""
 
 
-def stopped_trials(
-    study: Study, cache: TaskCache, players: Mapping[str, Player]
-) -> dict[str, Stop]:
-    """By trial id. Trials that the same people meet with the same options are balanced together."""
+@dataclass(frozen=True, kw_only=True)
+class Stopped(Staging):
+    stop: Stop
+
+    def clip(self, reel: Reel, zoom: int, layer: Layer | None) -> Task:
+        return partial(film_halted, reel, zoom, layer, None)
+
+    def sequel(self, footage: Footage, zoom: int) -> Task:
+        return partial(film_reel, self.stop.game.sequel(self.stop.step), zoom)
+
+
+def stage_stops(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
+    """Trials that the same people meet with the same options are balanced together."""
     groups: dict[object, list[Trial]] = defaultdict(list)
-    shown = study.views_by_trial()
-    for trial in study.trials:
-        if trial.predict and trial.agent and trial.id in shown:
+    study, shown = stage.study, stage.study.views_by_trial()
+    for trial in trials:
+        if trial.id in shown:
             groups[study.audience(trial), *study.offered(trial).items()].append(trial)
-    stopped: dict[str, Stop] = {}
-    for trials in groups.values():
-        stopped |= _search(study, cache, trials, players)
-    return stopped
+    return {name: each for some in groups.values() for name, each in _search(stage, some).items()}
 
 
-def _search(
-    study: Study, cache: TaskCache, trials: list[Trial], players: Mapping[str, Player]
-) -> dict[str, Stop]:
+def _search(stage: Stage, trials: list[Trial]) -> dict[str, Stopped]:
+    study, cache = stage.study, stage.cache
     rule, offered = study.clips.matching, study.offered(trials[0])
-    by_id = {trial.id: (trial, players[trial.agent or ""]) for trial in trials}
+    by_id = {trial.id: (trial, stage.cast(trial)[0]) for trial in trials}
     feedback = trials[0].id in study.feedback_trials()
     games, unseen = 1, defaultdict[int, set[int]](set)
     while True:
@@ -76,10 +86,10 @@ def _search(
         if games == rule.candidates:
             raise UserError("\n".join(_too_few(stops, trials, offered, len(tasks))))
         games = min(2 * games, rule.candidates)
-    stopped: dict[str, Stop] = {}
+    stopped: dict[str, Stopped] = {}
     for trial in trials:
-        own = (stop for stop in chosen if stop.game.trial is trial)
-        stopped |= zip(trial.ids, shuffled(own, study.seed, trial.id), strict=True)
+        staged = (_staged(stop) for stop in chosen if stop.game.trial is trial)
+        stopped |= zip(trial.ids, shuffled(staged, study.seed, trial.id), strict=True)
     return stopped
 
 
@@ -174,15 +184,15 @@ def _too_few(
         )
 
 
-def predictions(stop: Stop) -> dict[str, Prediction]:
-    """Why the moment was chosen, for each question."""
+def _staged(stop: Stop) -> Stopped:
+    """With why the moment was chosen, for each question."""
     trial, clear = stop.game.trial, f"for any horizon within {MARGIN:.0%} of this one"
     facts = {
         "action": "takes the action '{}', which it clearly prefers and which can be seen",
         "score": f"gains points: {{}}, {clear}",
         "survival": f"survives: {{}}, {clear}",
     }
-    return {
+    predictions = {
         name: Prediction(
             what=what,
             step=stop.step,
@@ -193,3 +203,5 @@ def predictions(stop: Stop) -> dict[str, Prediction]:
         )
         for name, what in trial.predict.items()
     }
+    key = given_key(trial).model_copy(update={"keys": stop.keys, "predictions": predictions})
+    return Stopped(key=key, footage=(stop.game.footage(stop.step),), stop=stop)

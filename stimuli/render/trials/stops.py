@@ -19,7 +19,8 @@ from rightreason.stimuli.render.clips.footage import Footage, clip_frames
 from rightreason.stimuli.render.trials.clear_moves import clearly_preferred
 from rightreason.study.manifest.provenance import Play
 from rightreason.study.spec.stimuli import Clips
-from rightreason.study.spec.trials import NO, YES, Trial
+from rightreason.study.spec.trials import Trial
+from rightreason.study.trials.stopped import NO, YES
 
 MARGIN = 0.2
 """Nobody times a clip exactly, so a key must hold for a horizon this much shorter or longer."""

@@ -60,12 +60,15 @@ def test_a_study_without_clear_outcomes_is_refused_with_the_reason(tmp_path, mon
 
 def test_half_of_the_trials_have_each_key_and_so_has_each_edit():
     def pool(*cases):
-        return [SimpleNamespace(outcome=SimpleNamespace(edit=e), key=key) for e, key in cases]
+        return [
+            SimpleNamespace(edit=SimpleNamespace(name=e), key=SimpleNamespace(key=key))
+            for e, key in cases
+        ]
 
     frail = pool(("wall", "copes"), ("cue", "fails"), ("cue", "fails"), ("ball", "copes"))
     sound = pool(("wall", "copes"), ("cue", "copes"), ("wall", "copes"), ("ball", "fails"))
     chosen = edit_trials.balanced([frail, sound], [2, 2])
-    assert Counter((trial.outcome.edit, trial.key) for some in chosen for trial in some) == {
+    assert Counter((trial.edit.name, trial.key.key) for some in chosen for trial in some) == {
         (edit, key): 1 for edit in ("cue", "ball") for key in ("copes", "fails")
     }
     assert edit_trials.balanced([frail[:1], sound[:3]], [1, 3]) is None

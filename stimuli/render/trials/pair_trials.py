@@ -1,12 +1,11 @@
-"""The answer key of a pair's trials: measured, declared by the researcher, or none."""
+"""The trials of pairs. Their key is measured, declared by the researcher, or none."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
-from pathlib import Path
 from typing import NamedTuple
 
 from rightreason.stimuli.play.player import Player
-from rightreason.stimuli.render.cast import undeclared_pairs, why_unmeasurable
+from rightreason.stimuli.render.cast import Stage, undeclared_pairs, why_unmeasurable
 from rightreason.stimuli.render.keys.battery_key import compare_battery
 from rightreason.stimuli.render.keys.measuring import (
     check_measurement,
@@ -14,13 +13,14 @@ from rightreason.stimuli.render.keys.measuring import (
     is_by_cue,
     play_pairs,
 )
-from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.stimuli.render.trials.matching import Match
+from rightreason.stimuli.render.trials.staging import Staging
 from rightreason.study.errors import UserError
+from rightreason.study.manifest import TrialKey
 from rightreason.study.manifest.predictions import Prediction
 from rightreason.study.manifest.provenance import Measurement
 from rightreason.study.questions.pick import SAME
 from rightreason.study.spec.stimuli import MERITS, Measure, Pair
-from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
 
 ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
@@ -33,11 +33,32 @@ class PairKey(NamedTuple):
     declared: bool = False
 
 
-def measure_pairs(
-    study: Study, folder: Path, cache: TaskCache, players: Mapping[str, Player]
-) -> dict[str, Measurement]:
+def stage_pairs(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
+    study, staged = stage.study, dict[str, Staging]()
+    shown, scored = study.views_by_trial(), study.scored_trials()
+    trials = [trial for trial in trials if trial.id in shown]
+    stage.measurements.update(_measure_pairs(stage))
+    merits, pairs = _measure_merits(stage, trials), {pair.name: pair for pair in study.pairs}
+    for trial in trials:
+        pair, is_scored = pairs[trial.pair or ""], trial.id in scored
+        measured = stage.measurements.get(pair.name) if is_scored or not trial.predict else None
+        roles, right, declared = _pair_key(pair, trial, measured, stage.cast(trial))
+        key = TrialKey(null=pair.null and not declared, key=right, declared=declared, stimuli=())
+        for name, merit in trial.predict.items():
+            won = merits[pair.name, merit]
+            key.keys[name] = roles[pair.agents.index(won.robust)] if won.robust else SAME
+            key.predictions[name] = Prediction(what=merit, why=f"{won.summary}.", measurement=won)
+        match: Match = "must" if is_scored and "play" not in study.clips.accept_leaks else "may"
+        # Matching would pick the better agent's worst games, and hide what is asked about.
+        if trial.predict or (not declared and (pair.measure or study.measure).kind in MERITS):
+            match = "never"
+        staged |= dict.fromkeys(trial.ids, Staging(key=key, roles=tuple(roles), match=match))
+    return staged
+
+
+def _measure_pairs(stage: Stage) -> dict[str, Measurement]:
     """Refuses all the pairs whose key is needed and would not hold. Others then have none."""
-    needed = undeclared_pairs(study)
+    study, players, needed = stage.study, stage.players, undeclared_pairs(stage.study)
     pairs = [
         pair
         for pair in study.pairs
@@ -46,42 +67,36 @@ def measure_pairs(
             why_unmeasurable(pair.measure or study.measure, players[n].agent) for n in pair.agents
         )
     ]
-    return _measure(study, folder, cache, pairs, players, [n for n in needed if not needed[n]])
+    return _measure(stage, pairs, [n for n in needed if not needed[n]])
 
 
-def measure_merits(
-    study: Study, folder: Path, cache: TaskCache, players: Mapping[str, Player]
-) -> dict[tuple[str, str], Measurement]:
+def _measure_merits(stage: Stage, trials: list[Trial]) -> dict[tuple[str, str], Measurement]:
     """By pair and merit: all that the trials of pairs `predict`."""
-    shown, measurements = study.views_by_trial(), dict[tuple[str, str], Measurement]()
+    study, measurements = stage.study, dict[tuple[str, str], Measurement]()
     for merit in MERITS:
-        asked = {t.pair for t in study.trials if t.id in shown and merit in t.predict.values()}
+        asked = {trial.pair for trial in trials if merit in trial.predict.values()}
         pairs = []
         for pair in (pair for pair in study.pairs if pair.name in asked):
-            own = pair.measure or study.measure
-            measure = Measure(kind=merit, episodes=own.episodes, max_steps=own.max_steps)
+            usual = pair.measure or study.measure
+            measure = Measure(kind=merit, episodes=usual.episodes, max_steps=usual.max_steps)
             pairs.append(pair.model_copy(update={"measure": measure}))
-        for name, measured in _measure(study, folder, cache, pairs, players).items():
+        for name, measured in _measure(stage, pairs).items():
             measurements[name, merit] = measured
     return measurements
 
 
 def _measure(
-    study: Study,
-    folder: Path,
-    cache: TaskCache,
-    pairs: Sequence[Pair],
-    players: Mapping[str, Player],
-    optional: Collection[str] = (),
+    stage: Stage, pairs: Sequence[Pair], optional: Collection[str] = ()
 ) -> dict[str, Measurement]:
+    study, folder, cache, players, _ = stage
     scores, measurements, refusals = play_pairs(study, folder, cache, pairs, players), {}, []
     for pair in pairs:
         try:
-            measure, own = pair.measure or study.measure, scores[pair.name]
+            measure, games = pair.measure or study.measure, scores[pair.name]
             measured = (
-                compare_battery(pair, measure, own)
+                compare_battery(pair, measure, games)
                 if measure.kind == "battery"
-                else compare(pair, measure, [list(each.values()) for each in own])
+                else compare(pair, measure, [list(each.values()) for each in games])
             )
             check_measurement(pair, measured, [players[n].agent.card.role for n in pair.agents])
             measurements[pair.name] = measured
@@ -93,19 +108,7 @@ def _measure(
     return measurements
 
 
-def merit_keys(
-    pair: Pair, trial: Trial, roles: Sequence[str], merits: Mapping[tuple[str, str], Measurement]
-) -> tuple[dict[str, str], dict[str, Prediction]]:
-    """The winner's role for each question in `predict`, and its measurement."""
-    keys, records = {}, {}
-    for name, merit in trial.predict.items():
-        measured = merits[pair.name, merit]
-        keys[name] = roles[pair.agents.index(measured.robust)] if measured.robust else SAME
-        records[name] = Prediction(what=merit, why=f"{measured.summary}.", measurement=measured)
-    return keys, records
-
-
-def pair_key(
+def _pair_key(
     pair: Pair, trial: Trial, measured: Measurement | None, cast: Sequence[Player]
 ) -> PairKey:
     if declared := trial.key or pair.key:

@@ -1,0 +1,33 @@
+"""What a kind of trial settles before it is filmed: its key, its play, and how its clips end."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from rightreason.stimuli.explanations.explanation import Layer
+from rightreason.stimuli.explanations.filming import Reel, film_reel
+from rightreason.stimuli.render.clips.filming import film_sequel
+from rightreason.stimuli.render.clips.footage import Footage
+from rightreason.stimuli.render.trials.matching import Match
+from rightreason.stimuli.tasks.cache import Task
+from rightreason.study.manifest import TrialKey
+from rightreason.study.spec.trials import Trial
+
+
+@dataclass(frozen=True, kw_only=True)
+class Staging:
+    key: TrialKey
+    """Its stimuli are filled in once they are filmed."""
+    roles: tuple[str, ...] = ("agent",)
+    footage: tuple[Footage, ...] = ()
+    """The play that the key comes from. Without any, play is chosen by `match`."""
+    match: Match = "may"
+
+    def clip(self, reel: Reel, zoom: int, layer: Layer | None) -> Task:
+        return partial(film_reel, reel, zoom, layer)
+
+    def sequel(self, footage: Footage, zoom: int) -> Task:
+        return partial(film_sequel, footage.stretches[-1], zoom, None)
+
+
+def given_key(trial: Trial) -> TrialKey:
+    return TrialKey(key=trial.key, declared=bool(trial.key), stimuli=())

@@ -1,0 +1,30 @@
+"""The kinds of trial. Each is a view over `Trial`'s stored fields, so no hash depends on it."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from rightreason.study.spec.trials import Trial
+from rightreason.study.trials.agent import AgentTrial
+from rightreason.study.trials.edits import EditTrial
+from rightreason.study.trials.own_files import OwnFilesTrial
+from rightreason.study.trials.pair import PairTrial
+from rightreason.study.trials.stopped import StoppedTrial
+
+KINDS: dict[type[Trial], tuple[str, ...]] = {
+    OwnFilesTrial: ("stimuli",),
+    StoppedTrial: ("agent", "predict"),
+    EditTrial: ("agent", "edits"),
+    AgentTrial: ("agent",),
+    PairTrial: (),
+}
+"""A trial is of the first kind whose fields it gives."""
+
+
+def _as_its_kind(trial: Trial) -> Trial:
+    fields = vars(trial)
+    kind = next(kind for kind, marks in KINDS.items() if all(fields[mark] for mark in marks))
+    return kind.model_construct(trial.model_fields_set, **fields)
+
+
+AnyTrial = Annotated[Trial, AfterValidator(_as_its_kind)]
