@@ -14,10 +14,10 @@ def equal_sizes(sizes: Mapping[str, int], groups: Iterable[Collection[str]]) -> 
         joined = set().union(*(linked[name] for name in group))
         linked |= dict.fromkeys(joined, joined)
     targets: dict[str, int] = {}
-    for name, group_ in linked.items():
+    for name, linked_to in linked.items():
         if name not in targets:
-            own = {sizes[each] for each in group_}
-            targets |= dict.fromkeys(group_, max(own) + HEADER * (len(own) > 1))
+            distinct = {sizes[each] for each in linked_to}
+            targets |= dict.fromkeys(linked_to, max(distinct) + HEADER * (len(distinct) > 1))
     return targets
 
 

@@ -23,12 +23,12 @@ def compare_battery(
 ) -> Measurement:
     """The broken cue decides or, where there is none, the change that parts the agents most."""
     games = {
-        _label(change, measure): [[own[INTACT], own[change], own[RANDOM]] for own in scores]
+        _label(change, measure): [[each[INTACT], each[change], each[RANDOM]] for each in scores]
         for change in scores[0]
         if change not in (INTACT, RANDOM)
     }
-    lines = {change: compare(pair, measure, own) for change, own in games.items()}
-    shares = {change: list(map(merits_of, pair.agents, own)) for change, own in games.items()}
+    lines = {change: compare(pair, measure, played) for change, played in games.items()}
+    shares = {change: list(map(merits_of, pair.agents, played)) for change, played in games.items()}
     deciding, among = _label(BROKEN, measure), 1
     if BROKEN not in scores[0]:
         deciding, among = max(lines, key=lambda change: abs(lines[change].difference)), len(lines)
@@ -55,13 +55,16 @@ def _frail(
 ) -> Iterator[str]:
     """`among` is the number of changes from which the deciding one was picked."""
     best = pair.agents.index(measured.robust or "")
-    for change, own in shares.items():
-        kept = own[best].mean()
+    for change, by_agent in shares.items():
+        kept = by_agent[best].mean()
         keeps = f"{measured.robust} keeps {kept:.0%} of its gain under '{change}'"
         if kept < LEAST_KEPT:
             yield f"{keeps}, and needs {LEAST_KEPT:.0%}"
-        for at in set(range(len(own))) - {best}:
-            lead, rival = own[best] - own[at], f"{pair.agents[at]}'s {own[at].mean():.0%}"
+        for at in set(range(len(by_agent))) - {best}:
+            lead, rival = (
+                by_agent[best] - by_agent[at],
+                f"{pair.agents[at]}'s {by_agent[at].mean():.0%}",
+            )
             if t_interval(lead, len(shares)).high < 0:
                 yield f"{keeps}, measurably less than {rival}"
             elif (
@@ -73,8 +76,8 @@ def _frail(
 
 
 def _unlike(shares: Mapping[str, list[Games]]) -> Iterator[str]:
-    for change, own in shares.items():
-        worst, *_, best = sorted(own, key=lambda games: games.mean())
+    for change, by_agent in shares.items():
+        worst, *_, best = sorted(by_agent, key=lambda games: games.mean())
         if t_interval(best - worst, len(shares)).low > NULL_MARGIN:
             yield (
                 f"it is declared null, but under '{change}' one agent keeps {best.mean():.0%} of "

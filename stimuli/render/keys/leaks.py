@@ -142,7 +142,7 @@ def _lone_stimuli(manifest: Manifest, size_of: SizeOf) -> Iterator[Found]:
     ]
     for view, by_key in files.items():
         for kind, measure, mend in measures:
-            if _differ([[measure(file) for file in own] for own in by_key.values()]):
+            if _differ([[measure(file) for file in keyed] for keyed in by_key.values()]):
                 yield Found(kind, f"In the view '{view}', a file's {kind} predicts the key. {mend}")
 
 

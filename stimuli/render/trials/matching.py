@@ -68,7 +68,7 @@ def _closest(sides: list[list[Candidates]], rule: Matching) -> tuple[float, tupl
     looks = [np.concatenate([game.looks for game in side]) for side in others]
     best: tuple[float, tuple[Footage, ...]] = np.inf, ()
     for game in first:
-        costs = [_mismatch(game.looks, own, rule) for own in looks]
+        costs = [_mismatch(game.looks, side, rule) for side in looks]
         nearest = [cost.argmin(1) for cost in costs]
         if others:
             total = np.sum([cost.min(1) for cost in costs], axis=0)
@@ -78,7 +78,7 @@ def _closest(sides: list[list[Candidates]], rule: Matching) -> tuple[float, tupl
             total = _idle(game.looks) + abs(np.linspace(-0.5, 0.5, len(game.starts)))
             row = int(total.argmin())
         if total[row] < best[0]:
-            places = (own[at[row]] for own, at in zip(rows, nearest, strict=True))
+            places = (of_side[at[row]] for of_side, at in zip(rows, nearest, strict=True))
             partners = (side[at].footage(n) for side, (at, n) in zip(others, places, strict=True))
             best = total[row], (game.footage(row), *partners)
     return best

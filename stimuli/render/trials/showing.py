@@ -35,10 +35,10 @@ class Showings(NamedTuple):
             slot: Request(
                 slot.view,
                 study.view(slot.view),
-                own.stretches,
-                self.donated.get(slot, own).stretches,
+                footage.stretches,
+                self.donated.get(slot, footage).stretches,
             )
-            for slot, own in self.shown.items()
+            for slot, footage in self.shown.items()
         }
 
 
@@ -61,16 +61,16 @@ def plan_showings(
     borrowing = [slot for slot in slots if study.view(slot.view).needs_donor]
     donors = choose_donors(study, {s.trial: trials[s.trial] for s in borrowing}, casts, players)
     summarised = [slot for slot in slots if study.view(slot.view).summary]
-    own = _summaries(study, cache, {slot: casts[slot.trial] for slot in summarised})
-    shown = {slot: own.get(slot) or footage[slot.trial][slot.side] for slot in slots}
+    summaries = _summaries(study, cache, {slot: casts[slot.trial] for slot in summarised})
+    shown = {slot: summaries.get(slot) or footage[slot.trial][slot.side] for slot in slots}
 
-    whole = {slot.trial: donors[slot.trial] for slot in borrowing if slot not in own}
+    whole = {slot.trial: donors[slot.trial] for slot in borrowing if slot not in summaries}
     lent = donations(study, cache, trials, whole, footage)
-    donated = {slot: lent[slot.trial][slot.side] for slot in borrowing if slot not in own}
+    donated = {slot: lent[slot.trial][slot.side] for slot in borrowing if slot not in summaries}
     wanted = {
         slot: _wanted(study, slot, "random", (donors[slot.trial],), "donor", slot.side)
         for slot in borrowing
-        if slot in own
+        if slot in summaries
     }
     donated |= {slot: _footage(each[0]) for slot, each in summarise(cache, wanted).items()}
     return Showings(shown, donated)

@@ -107,10 +107,10 @@ class Stops:
             hopeless = np.isin(actions[steps], moves[tries >= MOST_UNSEEN])
             steps = steps[~hopeless & ~np.isin(steps, list(unseen))]
         for step in sorted(steps.tolist(), key=flaws.__getitem__):
-            own = {name: str(keys[name][step]) for name in keys}
-            if UNCLEAR not in own.values():
-                stop = Stop(self, step, own, bool(repeats[step]), float(flaws[step]))
-                best.setdefault((*own.values(), stop.repeats), stop)
+            right = {name: str(keys[name][step]) for name in keys}
+            if UNCLEAR not in right.values():
+                stop = Stop(self, step, right, bool(repeats[step]), float(flaws[step]))
+                best.setdefault((*right.values(), stop.repeats), stop)
         return list(best.values())
 
     def _chances(self) -> NDArray[np.float64]:
