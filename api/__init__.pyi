@@ -47,10 +47,10 @@ from .stimuli.explain.rollout import Rollout as Rollout
 from .stimuli.explain.rollout import explain as explain
 from .stimuli.explanations.saliency.catalogue import find_method as find_method
 from .stimuli.explanations.saliency.method import SaliencyMethod as SaliencyMethod
-from .stimuli.explanations.saliency.placement import on_screen as on_screen
 from .stimuli.games.cues import Cue as Cue
 from .stimuli.games.edits.scene import Refused as Refused
 from .stimuli.games.edits.scene import Scene as Scene
+from .stimuli.games.placement import on_screen as on_screen
 from .stimuli.games.preprocessing import Preprocessing as Preprocessing
 from .stimuli.play.branches import intervene as intervene
 from .stimuli.play.episode import Episode as Episode

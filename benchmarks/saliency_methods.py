@@ -16,7 +16,7 @@ from scipy.stats import mannwhitneyu
 from rightreason.stimuli.agents.agent import load_agent
 from rightreason.stimuli.agents.card import list_agents
 from rightreason.stimuli.explanations.saliency.catalogue import METHODS, find_method
-from rightreason.stimuli.explanations.saliency.placement import cue_region, share
+from rightreason.stimuli.games.placement import cue_region, share
 from rightreason.stimuli.play.episode import Episode
 
 ROLES = ("overfit", "control")

@@ -22,11 +22,11 @@ from scipy.stats import spearmanr
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.agents.networks import ConvNetwork, RecurrentNetwork, build_network
 from rightreason.stimuli.explanations.saliency.methods.perturbation import perturbation
-from rightreason.stimuli.explanations.saliency.placement import sites
 from rightreason.stimuli.explanations.saliency.probe import Probe
 from rightreason.stimuli.explanations.saliency.receptive_fields import site_windows
 from rightreason.stimuli.explanations.saliency.sweep import batched_sweep
 from rightreason.stimuli.explanations.saliency.windowed import layer_shapes
+from rightreason.stimuli.games.placement import sites
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, Preprocessing
 from rightreason.stimuli.play.episode import Episode, Step
 
@@ -88,7 +88,7 @@ def milliseconds(runs: dict[str, Callable[[], object]]) -> dict[str, float]:
 def watched(agent: Agent) -> list[Step]:
     """A stretch of a game. An untrained agent would lose the ball, so the teacher moves for it."""
     episode = Episode(replace(agent, teacher=load_agent("breakout-teacher")), 0)
-    return [episode.step(episode.world.advice) for _ in range(60 + CLIP)][-CLIP:]
+    return [episode.step(episode.hinted.advice) for _ in range(60 + CLIP)][-CLIP:]
 
 
 def report_speed(label: str, agent: Agent) -> None:

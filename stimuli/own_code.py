@@ -45,7 +45,7 @@ def _own_line(frames: Iterator[tuple[FrameType, int]]) -> str | None:
 
 
 @dataclass(frozen=True)
-class Blame:
+class ErrorContext:
     """As a context, it turns whatever goes wrong into one message with the file and the line."""
 
     what: str
@@ -53,7 +53,7 @@ class Blame:
     advice: str = ""
 
     @classmethod
-    def of(cls, what: str, code: Any, advice: str = "") -> "Blame":
+    def of(cls, what: str, code: Any, advice: str = "") -> "ErrorContext":
         """At the line that defines `code`, or else at the one that handed it to us."""
         if isinstance(code, FileFunction):
             code = code.load()
@@ -161,7 +161,7 @@ def _run(path: str, source: bytes) -> ModuleType:
     module.__file__ = path
     # Dataclasses look their module up while the file runs.
     sys.modules[module.__name__] = module
-    with Blame("the file cannot be imported: it", path, "Mend the file."):
+    with ErrorContext("the file cannot be imported: it", path, "Mend the file."):
         exec(compile(decode_source(source), path, "exec"), vars(module))
     return module
 

@@ -55,8 +55,8 @@ def _scene(folder: Path, study: Study | None, progress: Progress, request: Scene
     for source, (name, agent) in zip(sources, lineup.items(), strict=True):
         # A study may show its controls random hints, which makes another game of the same seed.
         cue = player_in(study, name, agent).cue if study else None
-        # In Gymnasium a clip goes on with the next game, so it cannot start too late.
-        clip = 0 if agent.environment else math.ceil(seconds * agent.decision_rate)
+        # A short game's clip goes on with the next game, so it cannot start too late.
+        clip = 0 if agent.game.is_short else math.ceil(seconds * agent.decision_rate)
         timeline = play_timeline(
             Player.of(agent, cue), request.seed, request.start, request.steps, clip
         )
@@ -135,7 +135,7 @@ def _ranges(agent: Agent, outputs: np.ndarray) -> list[list[float]]:
     ends = np.tile(
         [0, 1] if agent.outputs in ("logits", "actions") else seen, (outputs.shape[1], 1)
     )
-    if agent.environment and (bounds := agent.environment.bounds) is not None:
+    if (bounds := agent.game.bounds) is not None:
         ends = np.where(np.isfinite(bounds.T), bounds.T, seen)
     return ends.astype(float).tolist()
 

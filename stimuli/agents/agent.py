@@ -7,7 +7,6 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean
 from typing import TYPE_CHECKING, Any, cast
 
 from safetensors import SafetensorError, safe_open
@@ -20,9 +19,10 @@ from rightreason.stimuli.agents.card import (
     read_card,
 )
 from rightreason.stimuli.games.atari.catalogue import AtariGame, find_game
+from rightreason.stimuli.games.atari_game import preprocessed
 from rightreason.stimuli.games.game import Game
 from rightreason.stimuli.games.preprocessing import Preprocessing
-from rightreason.stimuli.own_code import Blame, FileFunction, split_function, working_in
+from rightreason.stimuli.own_code import ErrorContext, FileFunction, split_function, working_in
 from rightreason.study.errors import UserError
 from rightreason.study.files import file_sha256, write_text
 
@@ -130,7 +130,10 @@ class Agent:
 
     @property
     def game(self) -> Game:
-        return self.environment or self.atari
+        if self.environment:
+            return self.environment
+        pools = any(each.preprocessing.max_pool for each in (self, self.teacher) if each)
+        return preprocessed(self.card.game, self.preprocessing, pools)
 
     @property
     def atari(self) -> AtariGame:
@@ -164,14 +167,12 @@ class Agent:
 
     @property
     def is_continuous(self) -> bool:
-        return self.environment is not None and self.environment.bounds is not None
+        return self.game.bounds is not None
 
     @property
     def decision_rate(self) -> float:
         """Decisions in a second of play."""
-        if self.environment:
-            return self.environment.frame_rate / self.environment.frames_a_decision
-        return self.game.frame_rate / fmean(self.preprocessing.frame_skip)
+        return self.game.frame_rate / self.game.frames_a_decision
 
     def decisions(self, seconds: float) -> int:
         return round(seconds * self.decision_rate)
@@ -234,10 +235,12 @@ def _read_folder(agent: str | Path, load: Callable[..., "Policy"]) -> Agent:
     folder = find_agent(agent)
     card, teacher, network = read_card(folder), None, None
     if card.teacher:
-        own = folder / TEACHER_FOLDER
-        if not own.is_dir() and card.teacher not in bundled_names():
-            raise UserError(f"{card.name} needs its teacher, {card.teacher}, in {own}. Restore it.")
-        teacher = _read_folder(own if own.is_dir() else card.teacher, load)
+        kept = folder / TEACHER_FOLDER
+        if not kept.is_dir() and card.teacher not in bundled_names():
+            raise UserError(
+                f"{card.name} needs its teacher, {card.teacher}, in {kept}. Restore it."
+            )
+        teacher = _read_folder(kept if kept.is_dir() else card.teacher, load)
     environment = environment_of(card)
     if card.architecture != "script":
         network = load(_whole(folder / WEIGHTS_FILE, card), card, environment)
@@ -263,28 +266,28 @@ def agent_function(agent: str | Path) -> FileFunction | None:
     return FileFunction.read(Path(halves[0]).resolve(), halves[1]) if halves else None
 
 
-def _run_agent_file(own: FileFunction) -> Agent:
+def _run_agent_file(file: FileFunction) -> Agent:
     from rightreason.stimuli.agents.fingerprint import fingerprint
 
-    folder = Path(own.path).parent
+    folder = Path(file.path).parent
     with working_in(folder) as imported:
-        function = own.load_afresh()
-        with (blame := Blame.of(f"{own.function}()", function)):
+        function = file.load_afresh()
+        with (errors := ErrorContext.of(f"{file.function}()", function)):
             agent = function()
             agent = load_agent(agent) if isinstance(agent, str | Path) else agent
     if not isinstance(agent, Agent):
-        raise blame.error(
+        raise errors.error(
             f"returned a {type(agent).__name__}. "
             "Return rightreason.Agent.from_gymnasium(env, policy)."
         )
-    sources = [own.source, own.function.encode(), *(path.read_bytes() for path in imported)]
+    sources = [file.source, file.function.encode(), *(path.read_bytes() for path in imported)]
     facts = {
-        "name": own.function if agent.card.name == UNNAMED else agent.card.name,
+        "name": file.function if agent.card.name == UNNAMED else agent.card.name,
         "sha256": fingerprint(sources, agent.network, agent.teacher, agent.environment),
-        "source_sha256": hashlib.sha256(own.source).hexdigest(),
+        "source_sha256": hashlib.sha256(file.source).hexdigest(),
     }
     game = agent.environment
-    game = game and replace(game, maker=replace(game.maker, folder=folder))
+    game = game and replace(game, factory=replace(game.factory, folder=folder))
     return replace(agent, card=agent.card.model_copy(update=facts), environment=game)
 
 

@@ -72,7 +72,7 @@ def input_of_head(agent: Agent, observation: Tensor, memory: Tensor) -> Tensor |
         for layer in modules:
             if isinstance(layer, nn.Linear | nn.Conv2d | nn.Embedding | nn.RNNBase):
                 hook = layer.register_forward_pre_hook(
-                    lambda own, given: ran.append((own, given[0]))
+                    lambda module, given: ran.append((module, given[0]))
                 )
                 hooks.enter_context(hook)
         agent.policy(observation[None], memory[None])

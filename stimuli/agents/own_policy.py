@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from rightreason.stimuli.agents.policy import Output, Outputs
 from rightreason.stimuli.games.gym.environment import Environment
-from rightreason.stimuli.own_code import Blame
+from rightreason.stimuli.own_code import ErrorContext
 
 FORBIDDEN = -1e4
 """Stands for a logit of minus infinity, from which no change could be measured."""
@@ -23,11 +23,11 @@ class OwnPolicy(nn.Module):
         function: Callable[..., Any],
         environment: Environment,
         outputs: Outputs,
-        blame: Blame,
+        errors: ErrorContext,
         memory_size: int = 0,
     ) -> None:
         super().__init__()
-        self.function, self.blame, self.memory_size = function, blame, memory_size
+        self.function, self.errors, self.memory_size = function, errors, memory_size
         self.layout, self.outputs, self.actions = environment.layout, outputs, environment.actions
         names_one = outputs == "actions" and environment.bounds is None
         self.first_action = int(environment.action_space.start) if names_one else None
@@ -52,7 +52,7 @@ class OwnPolicy(nn.Module):
         if value is not None:
             value = self._numbers(value).reshape(-1)
             if len(value) != batch or not value.isfinite().all():
-                raise self.blame.error("must give one finite value for each observation.")
+                raise self.errors.error("must give one finite value for each observation.")
         return outputs, value, memory
 
     def components(self, observation: Tensor, memory: Tensor) -> dict[str, Tensor]:
@@ -62,7 +62,7 @@ class OwnPolicy(nn.Module):
 
     def _components(self, result: Mapping[Any, Any], batch: int) -> dict[str, Tensor]:
         if self.outputs != "q-values" or not 1 <= len(result) <= MOST_COMPONENTS:
-            raise self.blame.error(
+            raise self.errors.error(
                 f"gave a dictionary. That must hold the Q-values of 1 to {MOST_COMPONENTS} reward "
                 'components by name, and needs outputs="q-values".'
             )
@@ -70,7 +70,7 @@ class OwnPolicy(nn.Module):
 
     def _call(self, observation: Tensor, memory: Tensor) -> tuple[Any, Any, Tensor]:
         value = None
-        with self.blame:
+        with self.errors:
             # A copy, because a function may scale its input in place.
             seen = self.layout.decode(observation.clone())
             result = self.function(seen, memory) if self.memory_size else self.function(seen)
@@ -84,7 +84,7 @@ class OwnPolicy(nn.Module):
         try:
             return torch.as_tensor(result, dtype=torch.float32)
         except (TypeError, ValueError, RuntimeError):
-            raise self.blame.error(
+            raise self.errors.error(
                 f"gave a {type(result).__name__}. Return a batch of {self.outputs}, alone or "
                 "followed by a batch of values."
             ) from None
@@ -94,19 +94,19 @@ class OwnPolicy(nn.Module):
         if outputs.shape != (batch, width):
             fits = outputs.shape[:1] == (batch,) and outputs.numel() == batch * width
             if not (fits and self.outputs == "actions"):
-                raise self.blame.error(
+                raise self.errors.error(
                     f"gave the shape {list(outputs.shape)} for a batch of {batch}. "
                     f'With outputs="{self.outputs}" it must be {[batch, width]}.'
                 )
             outputs = outputs.reshape(batch, width)
         if not outputs.isfinite().all():
             if self.outputs == "actions" or not outputs.amax(1).isfinite().all():
-                raise self.blame.error(f"gave NaN or infinite {self.outputs}. Check its weights.")
+                raise self.errors.error(f"gave NaN or infinite {self.outputs}. Check its weights.")
             outputs = outputs.clamp(min=FORBIDDEN)
         if self.first_action is None:
             return outputs
         chosen = outputs - self.first_action == torch.arange(self.actions)
         if not chosen.any(1).all():
             last = self.first_action + self.actions - 1
-            raise self.blame.error(f"must give whole actions from {self.first_action} to {last}.")
+            raise self.errors.error(f"must give whole actions from {self.first_action} to {last}.")
         return chosen.float()

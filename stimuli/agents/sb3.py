@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from rightreason.stimuli.agents.policy import Outputs, Policy
 from rightreason.stimuli.games.gym.environment import Environment
-from rightreason.stimuli.own_code import Blame
+from rightreason.stimuli.own_code import ErrorContext
 
 PASS_A_FUNCTION = "Pass a function from a batch of observations to a batch of outputs instead."
 
@@ -56,7 +56,7 @@ class Sb3Module(nn.Module):
         fitted: Any
         if isinstance(observation, dict):
             fitted = {
-                key: fit_shape(observation[key], own.shape) for key, own in self.space.items()
+                key: fit_shape(observation[key], part.shape) for key, part in self.space.items()
             }
         else:
             fitted = fit_shape(observation, self.space.shape)
@@ -73,12 +73,12 @@ class Sb3Module(nn.Module):
 
 def fit_shape(batch: Tensor, shape: tuple[int, ...]) -> Tensor:
     """The library trains on channels first, and its frame stacks have no axis of one channel."""
-    own = tuple(batch.shape[1:])
-    if own != shape and len(own) == 3 and (own[2], *own[:2]) == shape:
+    given = tuple(batch.shape[1:])
+    if given != shape and len(given) == 3 and (given[2], *given[:2]) == shape:
         return batch.permute(0, 3, 1, 2)
-    if [side for side in own if side != 1] != [side for side in shape if side != 1]:
+    if [side for side in given if side != 1] != [side for side in shape if side != 1]:
         raise ValueError(
-            f"the model takes {list(shape)}, and the environment gives {list(own)}. "
+            f"the model takes {list(shape)}, and the environment gives {list(given)}. "
             "Give the environment the wrappers that it had in training"
         )
     return batch.reshape(len(batch), *shape)
@@ -180,29 +180,29 @@ MODULES = {
 """By the first of these attributes that the policy has."""
 
 
-def sb3_module(model: Any, environment: Environment, blame: Blame) -> Sb3Module:
+def sb3_module(model: Any, environment: Environment, errors: ErrorContext) -> Sb3Module:
     policy, ours = policy_of(model), environment.action_space
     theirs = policy.action_space
     if (theirs.shape, getattr(theirs, "n", 0)) != (ours.shape, getattr(ours, "n", 0)):
-        raise blame.error(
+        raise errors.error(
             f"acts in {theirs}, and the environment in {ours}. Check the environment."
         )
     for attribute, module in MODULES.items():
         if hasattr(policy, attribute):
-            with blame:
+            with errors:
                 return module(policy, environment)
-    raise blame.error(f"is a {type(policy).__name__}, which we cannot open. {PASS_A_FUNCTION}")
+    raise errors.error(f"is a {type(policy).__name__}, which we cannot open. {PASS_A_FUNCTION}")
 
 
-def check_against(model: Any, ours: Policy, environment: Environment, blame: Blame) -> None:
+def check_against(model: Any, ours: Policy, environment: Environment, errors: ErrorContext) -> None:
     """A policy class with a `forward` of its own must not be misread."""
     policy, sample = policy_of(model), torch.from_numpy(environment.sample)
-    with blame, torch.no_grad():
+    with errors, torch.no_grad():
         outputs = ours(sample, ours.initial_memory(len(sample))).logits.numpy()
         seen, space = environment.layout.decode(sample), policy.observation_space
         if isinstance(seen, dict):
             native: Any = {
-                key: fit_shape(seen[key], own.shape).numpy() for key, own in space.items()
+                key: fit_shape(seen[key], part.shape).numpy() for key, part in space.items()
             }
         else:
             native = fit_shape(seen, space.shape).numpy()
@@ -210,4 +210,4 @@ def check_against(model: Any, ours: Policy, environment: Environment, blame: Bla
     if environment.bounds is None:
         theirs, outputs = np.take_along_axis(outputs, theirs, 1), outputs.max(1, keepdims=True)
     if not np.allclose(outputs, theirs, rtol=1e-3, atol=1e-4):
-        raise blame.error(f"predicts other actions than its usual layers give. {PASS_A_FUNCTION}")
+        raise errors.error(f"predicts other actions than its usual layers give. {PASS_A_FUNCTION}")

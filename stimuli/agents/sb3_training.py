@@ -9,20 +9,19 @@ from gymnasium import spaces
 
 from rightreason.stimuli.agents.sb3 import fit_shape, policy_of
 from rightreason.stimuli.games.gym.environment import Environment
-from rightreason.stimuli.games.gym.gym_game import GymGame
 from rightreason.stimuli.games.gym.making import first_of, vector_layers_of
 from rightreason.stimuli.games.gym.normalisers import LOAD_VEC_NORMALIZE
-from rightreason.stimuli.games.gym.observations import Floats
-from rightreason.stimuli.own_code import Blame
+from rightreason.stimuli.games.layout import Floats
+from rightreason.stimuli.own_code import ErrorContext
 
 UNBOUNDED = 1e30
 """Some environments write the largest float, and their later versions infinity."""
 GAMES, DECISIONS = 8, 25
 
 
-def check_as_trained(model: Any, environment: Environment, blame: Blame) -> None:
+def check_as_trained(model: Any, environment: Environment, errors: ErrorContext) -> None:
     """The shapes are known to fit."""
-    policy, env = policy_of(model), GymGame(environment, 0).env
+    policy, env = policy_of(model), environment.start(0).env
     pairs = [
         ("action_space", policy.action_space, env.action_space),
         *_observed(policy.observation_space, env.observation_space),
@@ -30,15 +29,15 @@ def check_as_trained(model: Any, environment: Environment, blame: Blame) -> None
     vector = [layer for layer in vector_layers_of(env) if "norm_obs" in vars(layer)]
     is_trained = getattr(model, "num_timesteps", 0) > 0
     if is_trained and not vector and _was_normalised(model, environment):
-        raise blame.error(
+        raise errors.error(
             f"was trained under VecNormalize, and the environment has none. {LOAD_VEC_NORMALIZE} "
             "If training left the observations alone, wrap it in VecNormalize(…, norm_obs=False)."
         )
     if is_trained and model._last_original_obs is None and any(each.norm_obs for each in vector):
-        raise blame.error("was trained without VecNormalize. Take it off the environment.")
+        raise errors.error("was trained without VecNormalize. Take it off the environment.")
     for name, trained, given in pairs:
         if not _same_range(trained, given):
-            raise blame.error(
+            raise errors.error(
                 f"was trained with the {name} {trained}, and the environment has {given}. Give it "
                 "the wrappers of training, such as RescaleAction or RescaleObservation. If only "
                 f'the declared bounds differ, load the model with custom_objects={{"{name}": …}}.'
@@ -101,7 +100,7 @@ class _Reach(NamedTuple):
     def of(cls, environment: Environment) -> "_Reach":
         games = []
         for seed in range(GAMES):
-            game = GymGame(environment, seed)
+            game = environment.start(seed)
             games.append([game.observation])
             while not game.over and len(games[-1]) <= DECISIONS:
                 game.act(game.random_action())

@@ -15,7 +15,7 @@ from rightreason.stimuli.agents.own_policy import OwnPolicy
 from rightreason.stimuli.agents.policy import Policy
 from rightreason.stimuli.games.atari.catalogue import find_game
 from rightreason.stimuli.games.gym.environment import Environment
-from rightreason.stimuli.own_code import Blame
+from rightreason.stimuli.own_code import ErrorContext
 from rightreason.study.errors import UserError
 from rightreason.study.files import replacing
 
@@ -39,7 +39,9 @@ def load_network(path: Path, card: AgentCard, environment: Environment | None) -
     network.eval().requires_grad_(False)
     if environment is None:
         return network
-    return OwnPolicy(network, environment, card.outputs or "logits", Blame("the policy", card.name))
+    return OwnPolicy(
+        network, environment, card.outputs or "logits", ErrorContext("the policy", card.name)
+    )
 
 
 def save_network(policy: Any, card: AgentCard, path: Path, precision: torch.dtype | None) -> None:

@@ -11,9 +11,9 @@ from rightreason.stimuli.agents.card import AgentCard
 from rightreason.stimuli.agents.own_policy import OwnPolicy
 from rightreason.stimuli.agents.policy import DeclaredOutputs, Outputs
 from rightreason.stimuli.agents.sb3_training import check_as_trained
-from rightreason.stimuli.games.gym.environment import Environment, open_environment
-from rightreason.stimuli.games.gym.gym_game import GymGame
-from rightreason.stimuli.own_code import Blame
+from rightreason.stimuli.games.gym.environment import Environment
+from rightreason.stimuli.games.gym.opening import open_environment
+from rightreason.stimuli.own_code import ErrorContext
 from rightreason.study.errors import did_you_mean
 
 
@@ -27,36 +27,38 @@ def wrap(
     action_names: Sequence[str] | None,
     masked: bool | None,
 ) -> tuple[AgentCard, OwnPolicy, Environment]:
-    blame, is_model = Blame.of("the policy", policy), sb3.is_sb3(policy)
+    errors, is_model = ErrorContext.of("the policy", policy), sb3.is_sb3(policy)
     if outputs not in (None, *get_args(DeclaredOutputs)):
         hint = did_you_mean(str(outputs), get_args(DeclaredOutputs))
-        raise blame.error(f"cannot have the outputs '{outputs}'. {hint}")
+        raise errors.error(f"cannot have the outputs '{outputs}'. {hint}")
     if not (is_model or callable(policy)):
-        raise blame.error("must be a Stable-Baselines3 model, a torch module or a function.")
+        raise errors.error("must be a Stable-Baselines3 model, a torch module or a function.")
     if masked is None and is_model:
         masked = sb3.is_maskable(policy)
     if masked and outputs == "actions":
-        raise blame.error("gives only its action, so it must apply the mask itself. Drop `masked`.")
+        raise errors.error(
+            "gives only its action, so it must apply the mask itself. Drop `masked`."
+        )
     keeps_to_mask = outputs != "actions" if masked is None else masked
     environment = open_environment(env, feature_names, action_names, keeps_to_mask)
-    if masked and GymGame(environment, 0).allowed is None:
-        raise environment.blame.error(
+    if masked and environment.start(0).allowed is None:
+        raise environment.errors.error(
             "gives no action mask, and the agent needs one. Give it a method action_masks(), or "
             'the key "action_mask" in its info or its Dict observation.'
         )
     is_continuous = environment.bounds is not None
     if is_model:
-        module = sb3.sb3_module(policy, environment, blame)
-        network = OwnPolicy(module, environment, module.outputs, blame, module.memory_size)
-        sb3.check_against(policy, network, environment, blame)
-        with blame:
-            check_as_trained(policy, environment, blame)
+        module = sb3.sb3_module(policy, environment, errors)
+        network = OwnPolicy(module, environment, module.outputs, errors, module.memory_size)
+        sb3.check_against(policy, network, environment, errors)
+        with errors:
+            check_as_trained(policy, environment, errors)
     elif is_continuous and outputs not in (None, "actions"):
-        raise blame.error(f'cannot give {outputs} for a Box of actions. Set outputs="actions".')
+        raise errors.error(f'cannot give {outputs} for a Box of actions. Set outputs="actions".')
     else:
         function = policy.eval() if isinstance(policy, nn.Module) else policy
-        kind = outputs or ("actions" if is_continuous else _undeclared(greedy, blame))
-        network = OwnPolicy(function, environment, kind, blame)
+        kind = outputs or ("actions" if is_continuous else _undeclared(greedy, errors))
+        network = OwnPolicy(function, environment, kind, errors)
     gives_values, sample = _tried(network, environment), torch.from_numpy(environment.sample)
     card = AgentCard(
         name=name,
@@ -76,10 +78,10 @@ def wrap(
     return card, network, environment
 
 
-def _undeclared(greedy: bool | None, blame: Blame) -> Outputs:
+def _undeclared(greedy: bool | None, errors: ErrorContext) -> Outputs:
     """Logits and Q-values look alike, and only their best is played alike."""
     if not greedy:
-        raise blame.error(
+        raise errors.error(
             'does not say what it gives. Pass outputs="q-values" to play the best of them, '
             'outputs="logits" to sample them, or outputs="actions".'
         )
@@ -91,7 +93,7 @@ def _refuse_probabilities(network: OwnPolicy, sample: torch.Tensor) -> None:
     outputs = network.ask(sample, network.initial_memory(len(sample)))[0]
     is_distribution = (outputs > 0).all() and torch.allclose(outputs.sum(1), torch.ones(1))
     if is_distribution and (outputs != outputs[0]).any():
-        raise network.blame.error(
+        raise network.errors.error(
             "gives probabilities, which as logits would play almost at random. "
             "Return their logarithm."
         )
@@ -106,7 +108,7 @@ def _tried(network: OwnPolicy, environment: Environment) -> bool:
         network.ask(batch, network.initial_memory(len(batch))) for batch in batches
     )
     if not torch.allclose(once, again):
-        raise network.blame.error(
+        raise network.errors.error(
             "gives other outputs each time it sees the same observations, so its games could not "
             "be repeated. Return its logits, or its mean action, and sample nothing."
         )

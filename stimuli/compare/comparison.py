@@ -221,8 +221,7 @@ class AgentComparison:
 
 
 def _feels_noise(agent: Agent) -> bool:
-    own = agent.environment
-    return bool(own.layout.noise_scale.any()) if own else agent.network is not None
+    return agent.network is not None and bool(agent.game.layout.noise_scale.any())
 
 
 def _guesses(frames: NDArray[np.uint8], seed: int) -> Arrays:

@@ -28,9 +28,7 @@ def first_filters(agent: Agent) -> NDArray[np.float32] | None:
 
 
 def _channels(agent: Agent) -> list[int]:
-    if not agent.environment:
-        return [agent.preprocessing.stack]
-    layout = agent.environment.layout
+    layout = agent.game.layout
     return [len(picture.planes(layout.usual)) for picture in layout.pictures]
 
 

@@ -51,7 +51,7 @@ def _row(agent: Agent, step: Step) -> dict[str, Any]:
     }
     if agent.card.critic:
         row["values"] = np.float32(step.value)
-    if not agent.environment:
+    if step.ram.size:
         seen = (step.observation * 255).round().byte().numpy()
         row |= {"observations": seen, "ram": step.ram, "lives": np.int16(step.lives)}
     if network := open_network(agent):

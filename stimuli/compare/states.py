@@ -28,7 +28,7 @@ def as_rows(array: str, states: NDArray[Any]) -> NDArray[Any]:
 
 def on_one_scale(array: str, rows: NDArray[Any], agent: Agent) -> NDArray[Any]:
     """Features come in any units, so each is divided by its standard deviation."""
-    if array != "observations" or not agent.environment or agent.environment.layout.pictures:
+    if array != "observations" or agent.game.layout.pictures:
         return rows
     deviations = rows.std(axis=0)
     return rows / np.where(deviations, deviations, 1)

@@ -166,7 +166,9 @@ def first_failure(agent: Agent, seed: int) -> int | None:
     """The decision during which the agent first loses a life or a point."""
     episode = Episode(agent, seed)
     for step in episode.play(SEARCH_STEPS):
-        if episode.over or (not agent.environment and (episode.atari.lost_life or step.reward < 0)):
+        if episode.over or (
+            agent.game.has_points_against and (episode.atari.lost_life or step.reward < 0)
+        ):
             return step.index
     return None
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.saliency.memory import memory_saliency
-from rightreason.stimuli.games.atari.catalogue import SCREEN_SHAPE
+from rightreason.stimuli.games.cues import SCREEN_SHAPE
 from rightreason.stimuli.games.edits import breakout, pong
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.episode import Episode

@@ -61,7 +61,7 @@ def action_values(stretch: Stretch) -> Arrays:
             with torch.no_grad():
                 parts = agent.network.components(step.observation[None], step.memory[None])
             if parts.keys() != set(agent.card.components):
-                raise agent.network.blame.error("must name the same components every time.")
+                raise agent.network.errors.error("must name the same components every time.")
             row = np.concatenate([parts[name].numpy() for name in agent.card.components])
         rows.append(np.where(np.isfinite(outputs), row, np.nan))
         best.append(-1 if agent.is_continuous else outputs.argmax())
@@ -137,14 +137,14 @@ def _quantity(request: Request) -> Quantity:
             f"views.{request.name}: {shown.name} has {count:,} actions, and bars can be read for "
             f'{MOST_ACTIONS}. Draw the ones that matter in a view of the kind "own".'
         )
-    own, lent = Quantity.of(shown.agent), Quantity.of(explained.agent)
-    if own != lent or count != explained.agent.game.actions:
+    native, lent = Quantity.of(shown.agent), Quantity.of(explained.agent)
+    if native != lent or count != explained.agent.game.actions:
         raise UserError(
-            f"views.{request.name}: {shown.name} gives {own}, and the donor {explained.name} "
+            f"views.{request.name}: {shown.name} gives {native}, and the donor {explained.name} "
             f"gives {lent}, so the sham would look unlike the real view. Set the trial's `donor` "
             "to an agent with the same outputs and actions."
         )
-    return own
+    return native
 
 
 def _span(name: str, records: Iterable[Result]) -> tuple[float, float]:

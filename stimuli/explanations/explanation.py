@@ -96,7 +96,7 @@ def explain_all(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, 
     """A layer for each request whose view draws anything."""
     layers: dict[Key, Layer] = {}
     for kind, function in KINDS.items():
-        if own := {key: each for key, each in requests.items() if each.view.overlay == kind}:
+        if of_kind := {key: each for key, each in requests.items() if each.view.overlay == kind}:
             explanation: Explanation = resolve_name(function)
-            layers |= explanation(bench, own)
+            layers |= explanation(bench, of_kind)
     return layers

@@ -20,9 +20,7 @@ _NUMBERED = re.compile(r"(.*\S) ([-+]?\d[-+\d.,e]*)")
 
 def labels_of(view: View, agent: Agent) -> list[str]:
     """All that the view can write on this agent's clips, untranslated."""
-    game = agent.environment
-    features = game.layout.feature_names if game else ()
-    actions = agent.game.action_names
+    features, actions = agent.game.layout.feature_names, agent.game.action_names
     by_kind = {
         "saliency": [*features],
         "action-values": [BAR_TITLES.get(agent.outputs, ""), *actions, *agent.card.components],

@@ -12,7 +12,7 @@ from PIL import Image
 from rightreason.stimuli.explanations.explanation import Layer, Request, Workbench, for_each_stretch
 from rightreason.stimuli.explanations.filming import plain_film
 from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.own_code import Blame, FileFunction, split_function
+from rightreason.stimuli.own_code import ErrorContext, FileFunction, split_function
 from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.tape import Arrays, Tape
@@ -56,24 +56,24 @@ class Steps(Sequence[Step]):
 
 def run_own(stretch: Stretch, function: FileFunction) -> Arrays:
     """`text`, or else `frames` with their `shape` and the `form` that they came in."""
-    blame = Blame.of(f"the explanation {function.function}", function, ADVICE)
-    with blame:
+    errors = ErrorContext.of(f"the explanation {function.function}", function, ADVICE)
+    with errors:
         result = function(stretch.agent, Steps(stretch))
         if isinstance(result, str):
             if not 0 < len(result.strip()) <= MOST_LETTERS:
-                raise blame.error(f"must give a text of 1 to {MOST_LETTERS:,} characters.")
+                raise errors.error(f"must give a text of 1 to {MOST_LETTERS:,} characters.")
             return {"form": "text", "text": result.strip()}
         is_one = _is_picture(result) or not isinstance(result, Iterable)
         given = [result] if is_one else islice(result, stretch.steps + 1)
         tape = None
-        for picture in (_picture(each, blame) for each in given):
+        for picture in (_picture(each, errors) for each in given):
             tape = Tape(picture) if tape is None else tape
             if picture.shape != tape.like.shape:
-                raise blame.error("changes the size of its frames. Keep to one.")
+                raise errors.error("changes the size of its frames. Keep to one.")
             tape.append(picture)
     if tape is None or not (is_one or len(tape) == stretch.steps):
         count = "more" if tape and len(tape) > stretch.steps else len(tape or ())
-        raise blame.error(f"gave {count} frames for {stretch.steps} steps. {WANTED}")
+        raise errors.error(f"gave {count} frames for {stretch.steps} steps. {WANTED}")
     is_screen = not is_one and tape.like.shape[:2] == stretch.agent.game.shape
     form = "picture" if is_one else "screens" if is_screen else "frames"
     return {"form": form, "frames": tape, "shape": tape.like.shape}
@@ -84,7 +84,7 @@ def _is_picture(result: Any) -> bool:
     return len(shape) == 2 or (len(shape) == 3 and shape[2] in (3, 4))
 
 
-def _picture(given: Any, blame: Blame) -> Screen:
+def _picture(given: Any, errors: ErrorContext) -> Screen:
     if hasattr(given, "savefig"):
         given = _drawn(given)
     if isinstance(given, Image.Image):
@@ -92,13 +92,13 @@ def _picture(given: Any, blame: Blame) -> Screen:
     pixels = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
     if not _is_picture(pixels) or pixels.dtype.kind not in "biuf" or not pixels.size:
         shape = f" of the shape {list(pixels.shape)}" if pixels.ndim else ""
-        raise blame.error(f"gave a {type(given).__name__}{shape}. {WANTED}")
+        raise errors.error(f"gave a {type(given).__name__}{shape}. {WANTED}")
     levels = pixels if pixels.dtype.kind in "iu" else np.rint(pixels * 255.0)
     if not (levels.min() >= 0 and levels.max() <= 255):
-        raise blame.error("must give whole numbers from 0 to 255, or fractions from 0 to 1.")
+        raise errors.error("must give whole numbers from 0 to 255, or fractions from 0 to 1.")
     height, width = pixels.shape[:2]
     if max(height, width) > MOST_SIDE or height > TALLEST * width:
-        raise blame.error(
+        raise errors.error(
             f"gave a picture of {width:,} by {height:,} pixels. Keep to {MOST_SIDE:,} a side, "
             f"and to {TALLEST} times as high as wide."
         )
@@ -199,8 +199,8 @@ def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Laye
     )
     layers: dict[Key, Layer] = {}
     for method in functions:
-        own = {key: requests[key] for key in requests if methods[key] == method}
-        layers |= _layers(method, own, records)
+        of_method = {key: requests[key] for key in requests if methods[key] == method}
+        layers |= _layers(method, of_method, records)
     return layers
 
 

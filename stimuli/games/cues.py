@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from rightreason.stimuli.games.atari.catalogue import SCREEN_SHAPE
-from rightreason.stimuli.games.game import Screen
 from rightreason.study.errors import did_you_mean
 
 CueMode = Literal["intact", "scrambled", "removed"]
 
+SCREEN_SHAPE = (210, 160)
+"""Atari's."""
 LIT, UNLIT = 250, 50
 
 
@@ -77,6 +77,12 @@ class Cue(BaseModel):
         ] = True
         return mask
 
-    def draw(self, screen: Screen, hint: int, actions: int) -> None:
+    def draw(self, screen: NDArray[np.uint8], hint: int, actions: int) -> None:
         for action in range(actions):
             screen[self.mark(action)] = LIT if action == hint else UNLIT
+
+
+class Hinting(NamedTuple):
+    cue: Cue | None
+    reliability: float
+    """The chance that a hint is the teacher's action; otherwise it is a uniform draw."""

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field
 
-from rightreason.stimuli.games.atari.catalogue import PAPER_ROWS, SCREEN_SHAPE, AtariGame
-from rightreason.stimuli.games.cues import Box
+from rightreason.stimuli.games.cues import SCREEN_SHAPE, Box
 from rightreason.stimuli.games.game import Screen
 
 Grey = NDArray[np.uint8]
+
+PAPER_ROWS = (35, 195)
 
 
 def _grey_then_resize(screen: Screen, size: int) -> Grey:
@@ -99,17 +100,6 @@ class Preprocessing(BaseModel):
 
 def as_observation(frames: Grey) -> NDArray[np.float32]:
     return frames.astype(np.float32) / np.float32(255)
-
-
-def single_frame(game: AtariGame) -> Preprocessing:
-    """For the recurrent network of Greydanus et al."""
-    return Preprocessing(rows=game.rows, max_pool=game.flickers)
-
-
-def whole_screen(preprocessing: Preprocessing, game: AtariGame) -> Preprocessing:
-    """A few games have more rows than the usual 210, and some have no fire button."""
-    fires = preprocessing.fire_on_reset and "fire" in game.action_names
-    return preprocessing.model_copy(update={"rows": (0, game.shape[0]), "fire_on_reset": fires})
 
 
 BABY_A3C = Preprocessing(recipe="stretch-resize", frame_skip=(2, 4))

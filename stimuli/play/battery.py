@@ -9,7 +9,6 @@ import numpy as np
 from torch import Tensor
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.games.edits.catalogue import unneeded
 from rightreason.stimuli.play import changes
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.play.scoring import Disturbance
@@ -45,14 +44,10 @@ CHANGES: dict[str, Change] = {
 
 def harmless_changes(agent: Agent) -> dict[str, Change]:
     """Empty for an agent that sees no picture."""
-    if agent.environment:
-        return dict(CHANGES) if agent.environment.layout.photographs else {}
-    found = dict(CHANGES)
-    for thing, box in unneeded(agent.atari).items():
-        region = agent.preprocessing.region(box)
-        if region[0].start < region[0].stop:
-            found[f"{thing} hidden"] = partial(_hidden, region)
-            found[f"{thing} moved"] = partial(_moved, region)
+    found = dict(CHANGES) if agent.game.layout.photographs else {}
+    for thing, region in agent.game.unneeded().items():
+        found[f"{thing} hidden"] = partial(_hidden, region)
+        found[f"{thing} moved"] = partial(_moved, region)
     return found
 
 
@@ -77,10 +72,8 @@ class Harmless(Disturbance):
 
 
 def _seen(agent: Agent, change: Change, draws: Draws, observation: Tensor) -> Tensor:
-    if not agent.environment:
-        return change(observation, draws)
-    for part in agent.environment.layout.photographs:
-        own = observation.view(-1)[part.span].view(part.shape).movedim(part.axes, (-2, -1))
-        planes = change(own.reshape(-1, *part.sides) / part.white, draws)
-        own.copy_(planes.reshape(own.shape) * part.white)
+    for part in agent.game.layout.photographs:
+        pixels = observation.view(-1)[part.span].view(part.shape).movedim(part.axes, (-2, -1))
+        planes = change(pixels.reshape(-1, *part.sides) / part.white, draws)
+        pixels.copy_(planes.reshape(pixels.shape) * part.white)
     return observation

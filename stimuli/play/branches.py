@@ -6,22 +6,15 @@ drawn, and meets the edit at the one after. So the unedited branch is simply the
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from numbers import Integral, Real
 
 import numpy as np
-from ale_py import ALEState
 
 from rightreason.stimuli.games.cues import Cue
-from rightreason.stimuli.games.edits.catalogue import MAPS, find_edit, in_play
-from rightreason.stimuli.games.edits.scene import Edit, Refused, Scene
+from rightreason.stimuli.games.edits.catalogue import find_edit
+from rightreason.stimuli.games.edits.scene import Edit, Refused
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.episode import Episode, Step
-from rightreason.study.errors import UserError
 
-RAM_BYTES = 128
-DIAL_BYTES = 4
-"""A saved state starts with the paddle's resistance. ALE does not document this; a test pins it."""
-DIAL_RANGE = range(27_450, 790_197)
 PATIENCE = 200
 """Decisions to wait for a moment at which the game holds an edit."""
 
@@ -43,35 +36,9 @@ def branch(episode: Episode, edit: Edit, seed: int = 0) -> Episode:
 
 def make_edit(episode: Episode, edit: Edit, seed: int = 0) -> None:
     """The edit's random choices follow `seed`. If it is refused, nothing changes."""
-    world = episode.atari
-    ale = world.emulator.ale
-    if episode.over:
-        raise Refused("The game is over.")
-    state = ale.cloneState(include_rng=True).serialize()
-    ram, dial = world.emulator.ram.tobytes(), int.from_bytes(state[:DIAL_BYTES], "little")
-    scene = Scene(
-        game=world.game,
-        rows=world.preprocessing.rows,
-        ram=bytearray(ram),
-        dial=dial,
-        cue=world.cue,
-        reliability=world.reliability,
-        random=np.random.default_rng([seed, episode.steps]),
-    )
-    edit(scene)
-    _check(scene)
-    written = bytes(scene.ram)
-    if scene.dial != dial:
-        turned = int(np.clip(scene.dial, DIAL_RANGE[0], DIAL_RANGE[-1]))
-        ale.restoreState(ALEState(turned.to_bytes(DIAL_BYTES, "little") + state[DIAL_BYTES:]))
-    for address, (old, new) in enumerate(zip(ram, written, strict=True)):
-        if new != old:
-            ale.setRAM(address, new)
-    if world.game.rom in MAPS:
-        world.false_reward += MAPS[world.game.rom].points(ram, written)
-    world.cue_edited |= (scene.cue, scene.reliability) != (world.cue, world.reliability)
-    world.cue, world.reliability = scene.cue, scene.reliability
-    world.edited_at = episode.steps
+    atari = episode.atari
+    episode.hinted.edit(edit, np.random.default_rng([seed, episode.steps]))
+    atari.edited_at = episode.steps
 
 
 def shadow(episode: Episode, others: Sequence[Step], film: bool = False) -> Iterator[Step]:
@@ -90,34 +57,17 @@ def shadow(episode: Episode, others: Sequence[Step], film: bool = False) -> Iter
 @contextmanager
 def held_hint(episode: Episode, hint: int | None) -> Iterator[None]:
     """Show this hint, unless the hints are what was edited."""
-    if hint is None or (cue := episode.atari.cue) is None or episode.atari.cue_edited:
+    hinted = episode.hinted
+    if hint is None or (cue := hinted.cue) is None or hinted.cue_edited:
         yield
         return
-    episode.atari.cue = _HeldCue(**cue.model_dump(), lit=hint)
+    hinted.cue = _HeldCue(**cue.model_dump(), lit=hint)
     yield
-    episode.atari.cue = cue
+    hinted.cue = cue
 
 
 def is_in_play(episode: Episode) -> bool:
-    return in_play(episode.atari.game, episode.world.ram.tobytes())
-
-
-def _check(scene: Scene) -> None:
-    musts = {
-        "ram": (
-            isinstance(scene.ram, bytearray) and len(scene.ram) == RAM_BYTES,
-            "a bytearray of 128",
-        ),
-        "dial": (isinstance(scene.dial, Integral), "a whole number"),
-        "cue": (isinstance(scene.cue, Cue | None), "a Cue or None"),
-        "reliability": (
-            isinstance(scene.reliability, Real) and 0 <= scene.reliability <= 1,
-            "a number from 0 to 1",
-        ),
-    }
-    for name, (holds, what) in musts.items():
-        if not holds:
-            raise UserError(f"An edit must leave scene.{name} as {what}. Mend the edit.")
+    return episode.atari.is_in_play
 
 
 def intervene(

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,11 +13,12 @@ from torch import Tensor
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.masking import masked
 from rightreason.stimuli.agents.networks.changed_cells import ChangedCells
+from rightreason.stimuli.games.atari_simulator import AtariSimulator
 from rightreason.stimuli.games.cues import CueMode
-from rightreason.stimuli.games.game import Mask, Screen, Simulator
-from rightreason.stimuli.games.gym.gym_game import GymGame
-from rightreason.stimuli.play.world import World
-from rightreason.study.errors import UserError
+from rightreason.stimuli.games.game import Mask, Screen
+from rightreason.stimuli.play.hints import Hinted
+
+NO_RAM = np.zeros(0, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,8 @@ class Episode:
 
     def __init__(self, agent: Agent, seed: int, cue: CueMode | None = None) -> None:
         self.agent = agent
-        if agent.environment and cue in ("intact", "scrambled"):
-            raise UserError(f"{agent.card.name} was not trained with a cue, so it cannot be {cue}.")
-        self.world: Simulator = (
-            GymGame(agent.environment, seed) if agent.environment else World(agent, seed, cue)
-        )
+        self.hinted = Hinted(agent, seed, cue)
+        self.simulator = self.hinted.simulator
         self.memory = agent.network.initial_memory(1) if agent.network else torch.empty(1, 0)
         self.seed = seed
         self.steps = 0
@@ -85,16 +83,20 @@ class Episode:
 
     @property
     def over(self) -> bool:
-        return self.world.over
+        return self.simulator.over
 
     @property
     def score(self) -> float:
-        return self.world.score
+        return self.simulator.score
 
     @property
-    def atari(self) -> World:
+    def lives(self) -> int:
+        return int(self.simulator.info().get("lives", 0))
+
+    @property
+    def atari(self) -> AtariSimulator:
         _ = self.agent.atari  # Refuses a Gymnasium environment.
-        return cast(World, self.world)
+        return self.hinted.atari
 
     def fork(self) -> "Episode":
         """A twin with its own emulator, memory and random streams, all at this point."""
@@ -126,9 +128,10 @@ class Episode:
     def _carry_out(
         self, memory: Tensor, decided: Sequence[Tensor], action: Any, film: bool
     ) -> Step:
-        world, (observation, logits, value) = self.world, decided
+        simulator, (observation, logits, value) = self.simulator, decided
         previous = observation if self._observation is None else self._observation
-        self._observation, ram, allowed = observation, world.ram, world.allowed
+        self._observation = observation
+        ram, allowed = simulator.info().get("ram", NO_RAM), simulator.allowed
         chosen = self._choose(logits.numpy())
         action = chosen if action is None else action if self.agent.is_continuous else int(action)
         screens: list[Screen] = []
@@ -136,41 +139,41 @@ class Episode:
         return Step(
             seed=self.seed,
             index=self.steps - 1,
-            screen=world.screen,
+            screen=simulator.screen,
             ram=ram,
             observation=observation,
             previous=previous,
             memory=memory[0],
             logits=logits,
             value=float(value),
-            advice=world.advice,
-            hint=world.hint,
+            advice=self.hinted.advice,
+            hint=self.hinted.hint,
             action=action,
             reward=reward,
-            score=world.score,
-            lives=world.lives,
-            frames=world.frames,
-            checksum=world.checksum,
+            score=simulator.score,
+            lives=self.lives,
+            frames=simulator.frames,
+            checksum=simulator.checksum,
             film=screens,
-            over=world.over,
+            over=simulator.over,
             allowed=allowed,
         )
 
     def act(self, action: Any, film: list[Screen] | None = None) -> float:
         self.steps += 1
-        return self.world.act(action, film)
+        return self.hinted.act(action, film)
 
     def _choose(self, logits: NDArray[np.float32]) -> Any:
-        card, world = self.agent.card, self.world
+        card, simulator = self.agent.card, self.simulator
         if self.agent.is_continuous:
             return logits.copy()
         if card.greedy and not card.exploration:
             return int(logits.argmax())
         # The Gumbel-max trick. Forks draw the same noise, so they part only where the logits do.
-        noise = world.choices.gumbel(size=len(logits))
+        noise = simulator.choices.gumbel(size=len(logits))
         if not card.greedy:
             return int((logits + noise).argmax())
-        return int((noise if world.choices.random() < card.exploration else logits).argmax())
+        return int((noise if simulator.choices.random() < card.exploration else logits).argmax())
 
 
 def step_together(
@@ -188,24 +191,25 @@ def step_together(
 def play_together(episodes: Sequence[Episode]) -> None:
     """One decision in each of several games, with one pass through each network."""
     for agent in {id(episode.agent.network): episode.agent for episode in episodes}.values():
-        own = [episode for episode in episodes if episode.agent.network is agent.network]
-        for episode, logits in zip(own, _decide(own)[1].numpy(), strict=True):
+        sharing = [episode for episode in episodes if episode.agent.network is agent.network]
+        for episode, logits in zip(sharing, _decide(sharing)[1].numpy(), strict=True):
             episode.act(episode._choose(logits))
 
 
 def _decide(episodes: Sequence[Episode]) -> tuple[Tensor, Tensor, Tensor]:
     """The observations, logits and values of games that share a network. Memories move on."""
-    worlds, agent = [episode.world for episode in episodes], episodes[0].agent
-    observations = torch.from_numpy(worlds[0].observe(worlds))
+    simulators, agent = [episode.simulator for episode in episodes], episodes[0].agent
+    hinted = [episode.hinted for episode in episodes]
+    observations = torch.from_numpy(simulators[0].as_observation(Hinted.look_together(hinted)))
     for at, episode in enumerate(episodes):
         if episode.sight:
             observations[at] = episode.sight(observations[at])
     if agent.network is None:
-        advice = torch.eye(agent.game.actions)[[world.advice for world in worlds]]
-        return observations, advice.log(), torch.zeros(len(worlds))
+        advice = torch.eye(agent.game.actions)[[each.advice for each in hinted]]
+        return observations, advice.log(), torch.zeros(len(simulators))
     memories = torch.cat([each.memory for each in episodes])
     output = episodes[0]._cells.decide(agent.network, observations, memories)
-    output = masked(agent, output, [world.allowed for world in worlds])
+    output = masked(agent, output, [simulator.allowed for simulator in simulators])
     for episode, memory in zip(episodes, output.memory.split(1), strict=True):
         episode.memory = memory
     return observations, output.logits, output.value.reshape(-1)

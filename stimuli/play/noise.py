@@ -27,9 +27,8 @@ def noisy(agent: Agent, kind: NoiseKind, level: float, seed: int) -> Agent:
     if kind == "observation-noise":
         if not level:
             return agent  # A wrapped network rounds its sums in another order.
-        units, game = np.ones((), np.float32), agent.environment
-        if game:
-            units = game.layout.noise_scale * ~mask_entries(game.layout, game.actions)
+        game = agent.game
+        units = game.layout.noise_scale * ~mask_entries(game.layout, game.actions)
         return replace(agent, network=_NoisyInput(agent.policy, level, random, torch.tensor(units)))
     network = copy.deepcopy(agent.policy)
     layers = noisy_layers(network)

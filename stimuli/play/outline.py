@@ -23,21 +23,21 @@ def show_edit(episode: Episode, edit: Edit, seed: int, frames: int) -> Iterator[
     for twin in twins:
         # Digits and flickering sprites need more than one frame to show.
         twin.atari.emulator.advance(NOOP, 3)
-    worlds = [twin.atari for twin in twins]
-    game, hint = episode.atari.game, episode.world.hint or 0
-    before, after = (world.emulator.visible_screen(game.flickers) for world in worlds)
+    usual, edited = (twin.hinted for twin in twins)
+    game, hint = episode.atari.game, episode.hinted.hint or 0
+    before, after = (twin.simulator.render() for twin in twins)
     changed = (before != after).any(axis=2)
-    for world in worlds:
-        if worlds[1].cue_edited and world.cue is not None:
-            changed |= world.cue.region(game.actions, shape=game.shape)
+    for hinted in (usual, edited):
+        if edited.cue_edited and hinted.cue is not None:
+            changed |= hinted.cue.region(game.actions, shape=game.shape)
     inner, outer = (cv2.dilate(changed.astype(np.uint8), np.ones((n, n))) for n in (7, 9))
     after[outer > inner] = OUTLINE
     random = np.random.default_rng(seed)
     for frame in range(frames):
-        screen, world = (before, worlds[0]) if frame < frames // 4 else (after, worlds[1])
-        if world.reliability < worlds[0].reliability and frame % 6 == 0:
+        screen, hinted = (before, usual) if frame < frames // 4 else (after, edited)
+        if hinted.reliability < usual.reliability and frame % 6 == 0:
             hint = int(random.integers(game.actions))
         shown = screen.copy()
-        if world.cue is not None:
-            world.cue.draw(shown, hint, game.actions)
+        if hinted.cue is not None:
+            hinted.cue.draw(shown, hint, game.actions)
         yield shown

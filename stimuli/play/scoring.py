@@ -74,7 +74,7 @@ class RandomPlay(Disturbance):
 
     def advance(self, episodes: Sequence[Episode]) -> None:
         for episode in episodes:
-            episode.act(episode.world.random_action())
+            episode.act(episode.simulator.random_action())
 
 
 @dataclass(frozen=True)

@@ -113,8 +113,8 @@ class Stretch:
 
     def episode(self, steps: int) -> Episode:
         """The game as it was after its first `steps` decisions. It can be played on."""
-        own = self._recorded(self.actions) if self.player.own_hints else self.agent.teacher
-        return self._after(steps, replace(self.agent, teacher=own))
+        teacher = self._recorded(self.actions) if self.player.own_hints else self.agent.teacher
+        return self._after(steps, replace(self.agent, teacher=teacher))
 
     def replay(self, film: bool = True) -> Iterator[Step]:
         return self._replay(self.agent, film)

@@ -52,8 +52,8 @@ def clear_moment(
 def survives(branch: Episode, seed: int) -> bool:
     """Whether a fork with random streams of its own loses no life, and in Pong no point."""
     twin = branch.fork()
-    twin.atari.reseed(seed)
-    lives = twin.world.lives
+    twin.hinted.reseed(seed)
+    lives = twin.lives
     steps = twin.play(twin.agent.decisions(HORIZON_SECONDS))
     return all(step.lives >= lives and step.reward >= 0 for step in steps)
 

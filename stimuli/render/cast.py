@@ -69,15 +69,15 @@ def undeclared_pairs(study: Study) -> dict[str, bool]:
 
 
 def why_unmeasurable(measure: Measure, agent: Agent) -> str | None:
-    name, own = agent.card.name, agent.environment
+    name, environment = agent.card.name, agent.environment
     others = "Choose another `kind` under [measure], such as score, or declare the pair's `key`."
     if measure.kind == "cue" and agent.card.cue is None:
         return f"{name} has no cue to scramble. {others}"
-    if measure.changes and own is None:
+    if measure.changes and environment is None:
         return f"{name} plays no Gymnasium environment that could be shifted. {others}"
-    if measure.edit and own:
+    if measure.edit and environment:
         return f"{name} plays in Gymnasium, which has no RAM to edit. Use a shift."
-    if measure.kind == "battery" and own and not (own.layout.photographs or measure.level):
+    if measure.kind == "battery" and not (agent.game.layout.photographs or measure.level):
         return f"{name} sees no picture. Give the battery a `level` of noise for its numbers."
     return None
 
@@ -94,13 +94,4 @@ def possible_donors(
 def fits(donor: Player, cast: list[Player]) -> bool:
     """Whether its maps can be drawn on these players' games."""
 
-    def canvas(agent: Agent) -> tuple[object, ...]:
-        own = agent.environment
-        return agent.card.game, own and (
-            own.shape,
-            own.on_screen,
-            own.layout.shape,
-            own.layout.map_shape,
-        )
-
-    return all(canvas(donor.agent) == canvas(player.agent) for player in cast)
+    return len({(each.agent.card.game, each.agent.game.canvas) for each in (donor, *cast)}) == 1

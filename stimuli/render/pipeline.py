@@ -146,8 +146,8 @@ def render_into(
 
 def _shows_score(study: Study, player: Player) -> bool:
     """A saliency panel draws the agent's own observation, which nothing covers."""
-    game, views = player.agent.environment, study.views.values()
-    has_panel = game and game.layout.pictures and not game.on_screen
+    game, views = player.agent.game, study.views.values()
+    has_panel = game.layout.pictures and not game.on_screen
     in_panel = has_panel and any(view.overlay == "saliency" for view in views)
     return bool(player.cartridge and (in_panel or not player.hides_score))
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.networks import ConvNetwork
-from rightreason.stimuli.play.world import World
+from rightreason.stimuli.play.hints import Hinted
 from rightreason.stimuli.training.settings import Hyperparameters
 
 
@@ -39,7 +39,7 @@ class Arena:
         self._device = network.centre.device
         self.preprocessing, self.steps = agent.preprocessing, step
         self.random = np.random.default_rng([settings.seed, step])
-        self._worlds = [self._new_world() for _ in range(settings.games)]
+        self._games = [self._start_game() for _ in range(settings.games)]
         self._memory = network.initial_memory(settings.games)
         self._new_game = torch.ones(settings.games, dtype=torch.bool, device=self._device)
         self._frames = self._look()
@@ -56,7 +56,7 @@ class Arena:
                 logits, value, next_memory = self._network.head(features, memory)
             noise = self.random.gumbel(size=logits.shape)
             actions = (logits.cpu().numpy() + noise).argmax(axis=1)
-            targets = np.stack([world.teacher_probabilities() for world in self._worlds])
+            targets = np.stack([game.teacher_probabilities() for game in self._games])
             seen = (self._frames, features, memory, self._new_game)
             steps.append((*seen, logits, self._tensor(actions), self._tensor(targets)))
             values.append(value)
@@ -77,26 +77,26 @@ class Arena:
 
     def _act(self, actions: list[int]) -> tuple[Tensor, Tensor]:
         rewards, alive, over = [], [], []
-        for index, world in enumerate(self._worlds):
-            rewards.append(world.act(actions[index]))
-            over.append(world.emulator.over)
-            alive.append(not (over[-1] or world.lost_life))
+        for index, game in enumerate(self._games):
+            rewards.append(game.act(actions[index]))
+            over.append(game.simulator.over)
+            alive.append(not (over[-1] or game.atari.lost_life))
             if over[-1]:
-                self.finished_scores.append(world.score)
-                self._worlds[index] = self._new_world()
+                self.finished_scores.append(game.simulator.score)
+                self._games[index] = self._start_game()
         self._new_game = self._tensor(over)
         self._frames = self._look()
         return self._tensor(rewards).sign(), self._tensor(alive)
 
     def _look(self) -> Tensor:
-        stacks = World.look_together(self._worlds)
+        stacks = Hinted.look_together(self._games)
         return torch.from_numpy(np.stack(list(stacks.swapaxes(0, 1)), axis=-1)).to(self._device)
 
-    def _new_world(self) -> World:
+    def _start_game(self) -> Hinted:
         # Far above the seeds that evaluations use.
-        world = World(self._agent, int(self.random.integers(2**40, 2**62)))
-        world.reliability = self._settings.reliability
-        return world
+        game = Hinted(self._agent, int(self.random.integers(2**40, 2**62)))
+        game.reliability = self._settings.reliability
+        return game
 
     def _tensor(self, values: object) -> Tensor:
         return torch.as_tensor(values, device=self._device)

@@ -6,9 +6,14 @@ from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.agents.card import CARD_FILE, AgentCard, Training
 from rightreason.stimuli.agents.networks import ConvNetwork
 from rightreason.stimuli.devices import check_device
-from rightreason.stimuli.games.atari.catalogue import AtariGame, find_game
+from rightreason.stimuli.games.atari.catalogue import (
+    AtariGame,
+    find_game,
+    single_frame,
+    whole_screen,
+)
 from rightreason.stimuli.games.edits.catalogue import unneeded
-from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, single_frame, whole_screen
+from rightreason.stimuli.games.preprocessing import FOUR_FRAMES
 from rightreason.stimuli.training.cards import command_line, finish, usual_name
 from rightreason.stimuli.training.loop import CHECKPOINT_FILE, learn, new_network
 from rightreason.stimuli.training.request import Request

@@ -15,7 +15,7 @@ from rightreason.stimuli.agents.card import AgentCard
 from rightreason.stimuli.agents.history import CURVE_FILE, SNAPSHOT_FOLDER
 from rightreason.stimuli.agents.networks import ConvNetwork, build_network
 from rightreason.stimuli.games.preprocessing import as_observation
-from rightreason.stimuli.play.world import World
+from rightreason.stimuli.play.hints import Hinted
 from rightreason.stimuli.tasks.workers import keep_freed_memory
 from rightreason.stimuli.training.algorithms import ALGORITHMS
 from rightreason.stimuli.training.arena import Arena
@@ -51,8 +51,8 @@ def new_network(card: AgentCard, teacher: Agent | None, settings: Hyperparameter
             half = len(fresh) // 2
             fresh[:half] = motion_part(fresh[:half]) * STARTING_GAIN
         weight.data.copy_(fresh)
-    worlds = (World(replace(blank, network=network), seed + game, "removed") for game in range(16))
-    opening = np.stack([as_observation(world.look())[-1] for world in worlds])
+    games = (Hinted(replace(blank, network=network), seed + game, "removed") for game in range(16))
+    opening = np.stack([as_observation(game.look())[-1] for game in games])
     network.centre.copy_(torch.from_numpy(opening.mean(axis=0)))
     network.gain.fill_(INPUT_GAIN)
     return network

@@ -5,8 +5,8 @@ from pathlib import Path
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.agents.card import AgentCard, Role, list_agents
 from rightreason.stimuli.agents.weights import storable
-from rightreason.stimuli.games.atari.catalogue import SCREEN_SHAPE, AtariGame, find_game
-from rightreason.stimuli.games.cues import Cue
+from rightreason.stimuli.games.atari.catalogue import AtariGame, find_game
+from rightreason.stimuli.games.cues import SCREEN_SHAPE, Cue
 from rightreason.stimuli.games.edits import pong
 from rightreason.stimuli.training.cards import usual_name
 from rightreason.stimuli.training.request import Request

@@ -6,8 +6,8 @@ from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.card import AgentCard
 from rightreason.stimuli.agents.networks import build_network
 from rightreason.stimuli.agents.policy import Output
-from rightreason.stimuli.games.atari.catalogue import GAMES
-from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, single_frame
+from rightreason.stimuli.games.atari.catalogue import GAMES, single_frame
+from rightreason.stimuli.games.preprocessing import FOUR_FRAMES
 
 
 def random_agent(architecture="lstm", seed=0, game="breakout", **card):

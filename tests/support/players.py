@@ -7,9 +7,8 @@ import torch
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.networks import build_network
-from rightreason.stimuli.games.atari.catalogue import GAMES
+from rightreason.stimuli.games.atari.catalogue import GAMES, single_frame
 from rightreason.stimuli.games.edits.catalogue import in_play
-from rightreason.stimuli.games.preprocessing import single_frame
 from rightreason.stimuli.play.episode import Episode
 
 
@@ -27,7 +26,7 @@ def played(agent, steps, seed=0, until=lambda ram: True):
     """A game after `steps` decisions, and as many more as it takes to be in play."""
     episode = Episode(agent, seed)
     list(episode.play(steps))
-    while not (in_play(agent.game, ram := episode.world.emulator.ram.tobytes()) and until(ram)):
+    while not (in_play(agent.game, ram := episode.simulator.emulator.ram.tobytes()) and until(ram)):
         assert not episode.over
         episode.step()
     return episode

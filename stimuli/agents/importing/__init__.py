@@ -12,8 +12,8 @@ from torch import Tensor
 
 from rightreason.stimuli.agents.agent import Agent, save_agent
 from rightreason.stimuli.agents.card import CARD_FILE, AgentCard
+from rightreason.stimuli.agents.importing.formats import FORMATS, CheckpointFormat
 from rightreason.stimuli.agents.importing.hub import download_checkpoint
-from rightreason.stimuli.agents.importing.layouts import LAYOUTS, Layout
 from rightreason.stimuli.agents.importing.loader_advice import loader_advice
 from rightreason.stimuli.agents.importing.sb3_archive import Sb3Settings
 from rightreason.stimuli.agents.networks import ConvNetwork, build_network
@@ -157,17 +157,17 @@ def _read_weights(content: bytes) -> Weights:
     return {str(name): weight for name, weight in weights.items()}
 
 
-def _recognise(weights: Weights) -> tuple[Layout, Weights]:
+def _recognise(weights: Weights) -> tuple[CheckpointFormat, Weights]:
     """The layout, and the weights under our names."""
     for name, weight in weights.items():
         if name.startswith("vf_") and not torch.equal(weight, weights.get(name[3:], weight[:0])):
             raise _NeedsCodeError("has separate actor and critic networks")
-    for layout in LAYOUTS:
+    for layout in FORMATS:
         if renamed := layout.renamed(weights):
             return layout, renamed
     raise _NeedsCodeError(
         f"has an unknown layout; its weights begin {', '.join(list(weights)[:3])}. Known: "
-        f"{', '.join(layout.source for layout in LAYOUTS)}"
+        f"{', '.join(layout.source for layout in FORMATS)}"
     )
 
 
@@ -184,7 +184,7 @@ def _sight(usual: Preprocessing, weights: Weights, settings: Sb3Settings | None)
 
 def _fill_network(
     weights: Weights,
-    layout: Layout,
+    layout: CheckpointFormat,
     game: AtariGame,
     preprocessing: Preprocessing,
     settings: Sb3Settings | None,

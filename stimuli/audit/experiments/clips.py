@@ -44,7 +44,8 @@ def side_by_side(subject: Subject, edit: NamedEdit, seconds: float) -> Tables:
             yield captioned(panels.compose([still[0], screen]), "The edit, outlined")
         for number, (pair, scores) in enumerate(zip(pairs[1:], maps, strict=True), 1):
             screens = [
-                painter.still(step, {"actor": own}) for step, own in zip(pair, scores, strict=True)
+                painter.still(step, {"actor": actor})
+                for step, actor in zip(pair, scores, strict=True)
             ]
             moved = subject.action_change(*zip(*pairs[number - 1 : number + 1], strict=True))
             change = f"{moved:.0%} of the action probability moved"

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.saliency.method import Map, SaliencyMethod
 from rightreason.stimuli.explanations.saliency.methods.objects import find_objects
-from rightreason.stimuli.explanations.saliency.placement import placed
 from rightreason.stimuli.games.cues import Box
 from rightreason.stimuli.play.branches import PATIENCE, is_in_play
 from rightreason.stimuli.play.episode import Episode, Step
@@ -49,7 +48,7 @@ class Subject:
 
     def placed(self, method: str, step: Step) -> Map:
         """A screen map whose sums are shares of saliency."""
-        scores = placed(self.agent, self.explain(method, step))
+        scores = self.agent.game.placed(self.explain(method, step))
         if method != "object":
             return scores
         # This method scores whole patches. Summed by pixel, a large one would count many times.
@@ -96,7 +95,7 @@ def wait_for_play(episode: Episode) -> bool:
 
 
 def ram_of(episode: Episode) -> bytes:
-    return episode.world.ram.tobytes()
+    return episode.atari.emulator.ram.tobytes()
 
 
 def distances(box: Box, shape: tuple[int, ...]) -> NDArray[np.intp]:

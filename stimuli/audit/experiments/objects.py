@@ -12,10 +12,10 @@ from rightreason.stimuli.audit.experiments.common import (
     distances,
     wait_for_play,
 )
-from rightreason.stimuli.explanations.saliency.placement import CUE_MARGIN
-from rightreason.stimuli.games.atari.catalogue import SCREEN_SHAPE
+from rightreason.stimuli.games.cues import SCREEN_SHAPE
 from rightreason.stimuli.games.edits.catalogue import NamedEdit, locate
 from rightreason.stimuli.games.edits.scene import Objects, Refused
+from rightreason.stimuli.games.placement import CUE_MARGIN
 from rightreason.stimuli.play.branches import branch, shadow
 from rightreason.stimuli.play.episode import Episode, Step
 

@@ -14,7 +14,6 @@ from torch import nn
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.audit.experiments.common import Row, Subject, Tables
 from rightreason.stimuli.explanations.saliency.method import Map
-from rightreason.stimuli.explanations.saliency.placement import placed
 from rightreason.stimuli.explanations.saliency.probe import Probe
 from rightreason.stimuli.play.episode import Step
 
@@ -49,7 +48,7 @@ def insertion_curve(agent: Agent, step: Step, scores: Map, random: np.random.Gen
     """The likeliest action's advantage over the mean action, as pixels return from black."""
     probe, preprocessing = Probe.of(agent, step), agent.preprocessing
     if scores.shape != probe.frame.shape:
-        seen = placed(agent, scores)[slice(*preprocessing.rows)]
+        seen = agent.game.placed(scores)[slice(*preprocessing.rows)]
         scores = np.asarray(cv2.resize(seen, probe.frame.shape, interpolation=cv2.INTER_AREA))
     # Ties, of which a sparse map has thousands, are broken at random.
     order = np.lexsort((random.random(scores.size), -scores.ravel()))

@@ -10,20 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.games.edits.catalogue import NamedEdit, edits_for
+from rightreason.stimuli.games.edits import cue
+from rightreason.stimuli.games.edits.catalogue import NamedEdit
 from rightreason.stimuli.games.edits.scene import Refused
-from rightreason.stimuli.games.gym.gym_game import GymGame
-from rightreason.stimuli.own_code import Blame
-from rightreason.stimuli.play.branches import held_hint, is_in_play, make_edit
+from rightreason.stimuli.play.branches import held_hint
 from rightreason.stimuli.play.episode import Episode, Step
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.study.errors import did_you_mean
 
-MOST_EDITS, MOST_DECISIONS = 200, 12
-DRAWS = 4
-"""Of each Atari edit, which picks its own place or distance."""
+MOST_DECISIONS = 12
 LEAST_CHANGE = 0.25
 """Of a continuous action's range."""
 
@@ -84,8 +81,8 @@ def _differ(agent: Agent, real: Step, edited: Step) -> bool:
 
 def action_change(agent: Agent, before: Any, after: Any) -> Any:
     """For each number of a continuous action, as a share of its range."""
-    assert agent.environment and agent.environment.bounds is not None
-    low, high = np.nan_to_num(agent.environment.bounds, posinf=1, neginf=-1)
+    assert agent.game.bounds is not None
+    low, high = np.nan_to_num(agent.game.bounds, posinf=1, neginf=-1)
     return np.abs(after - before) / np.where(high > low, high - low, 1)
 
 
@@ -95,7 +92,7 @@ def _decisions(stretch: Stretch, edits: Edits) -> Iterator[tuple[Step, Iterator[
     spread = range(stretch.start + (stretch.steps // 2) % stride, len(stretch.actions), stride)
     for index in sorted((each for each in spread if each), key=lambda each: abs(each - middle)):
         before = stretch.episode(index - 1)
-        if not (stretch.agent.environment or is_in_play(before)):
+        if not before.simulator.is_in_play:
             continue
         unedited = before.fork()
         lead = unedited.step(stretch.actions[index - 1])
@@ -112,10 +109,10 @@ def _visible(player: Player, real: Step, branches: Iterator[Branch]) -> Iterator
 
 def _branches(before: Episode, edits: Edits, lead: Step, real: Step) -> Iterator[Branch]:
     for edit in _edits(before, edits):
-        for draw in range(1 if before.agent.environment else DRAWS):
+        for draw in range(before.agent.game.edit_draws):
             twin = before.fork()
             try:
-                _make(twin, edit, draw)
+                twin.hinted.edit(edit, np.random.default_rng([draw, twin.steps]))
             except Refused:
                 continue
             if _has_forbidden(twin, lead):
@@ -134,17 +131,8 @@ def _branches(before: Episode, edits: Edits, lead: Step, real: Step) -> Iterator
 
 def _has_forbidden(edited: Episode, lead: Step) -> bool:
     """Whether the edit has ruled out the move that must follow it."""
-    before, after = lead.allowed, edited.world.allowed
+    before, after = lead.allowed, edited.simulator.allowed
     return before is not None and after is not None and before[lead.action] > after[lead.action]
-
-
-def _make(episode: Episode, edit: NamedEdit, draw: int) -> None:
-    if not isinstance(episode.world, GymGame):
-        make_edit(episode, edit, draw)
-        return
-    with Blame.of(f"the edit {edit.name}", edit.function, "It is called as function(env)."):
-        edit.function(episode.world.env.unwrapped)
-    episode.world.renew_mask()
 
 
 def _edits(episode: Episode, wanted: Edits) -> list[NamedEdit]:
@@ -164,13 +152,4 @@ def _edits(episode: Episode, wanted: Edits) -> list[NamedEdit]:
 
 def known_edits(episode: Episode) -> Mapping[str, Any]:
     """The game's own, by name."""
-    if not isinstance(game := episode.world, GymGame):
-        return edits_for(episode.agent.card)
-    with (blame := game.environment.blame):
-        edits = game.env.get_wrapper_attr("edits") if game.env.has_wrapper_attr("edits") else {}
-    is_table = isinstance(edits, Mapping) and all(map(callable, edits.values()))
-    if not is_table or len(edits) > MOST_EDITS:
-        raise blame.error(
-            f"must have `edits` as a dictionary of at most {MOST_EDITS} functions by name."
-        )
-    return {str(name): function for name, function in edits.items()}
+    return {**episode.simulator.edits(), **(cue.EDITS if episode.agent.card.cue else {})}

@@ -7,7 +7,7 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
-from rightreason.stimuli.explanations.saliency.placement import sites
+from rightreason.stimuli.games.placement import sites
 
 BLUR_SIGMA, MASK_SIGMA = 3.0, 5.0
 

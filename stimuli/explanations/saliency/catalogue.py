@@ -67,8 +67,8 @@ def find_method(
     folder = Path(folder)
     if not isinstance(method, str):
         return CheckedMethod(method, method_label(method))
-    if own := split_function(method):
-        return CheckedMethod(FileFunction.read(folder / own[0], own[1]), method)
+    if halves := split_function(method):
+        return CheckedMethod(FileFunction.read(folder / halves[0], halves[1]), method)
     if method.lower().endswith(".npz"):
         return CheckedMethod(Precomputed(folder / method), method)
     entry = find_entry(method, signed)

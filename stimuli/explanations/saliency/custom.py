@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rightreason.stimuli.explanations.saliency.method import HEADS, Map, OwnFunction, Scores
-from rightreason.stimuli.own_code import Blame
+from rightreason.stimuli.own_code import ErrorContext
 from rightreason.study.errors import UserError
 
 if TYPE_CHECKING:
@@ -32,19 +32,19 @@ class CheckedMethod:
     name: str
 
     def __call__(self, agent: "Agent", step: "Step") -> Scores:
-        with self._blame:
+        with self._errors:
             result = self.function(agent, step)
         maps = result if isinstance(result, Mapping) else {"actor": result}
         if not maps or not set(maps) <= set(HEADS):
-            raise self._blame.error(
+            raise self._errors.error(
                 f"gave maps named {list(maps)}. Name them 'actor' and 'critic'."
             )
         return {head: self._checked(agent, maps[head]) for head in HEADS if head in maps}
 
     @cached_property
-    def _blame(self) -> Blame:
+    def _errors(self) -> ErrorContext:
         advice = "It is called as function(agent, step)."
-        return Blame.of(f"the method {self.name}", self.function, advice)
+        return ErrorContext.of(f"the method {self.name}", self.function, advice)
 
     def _checked(self, agent: "Agent", scores: Any) -> Map:
         if hasattr(scores, "detach"):
@@ -52,9 +52,9 @@ class CheckedMethod:
         try:
             scores = np.array(scores, dtype=np.float32)
         except (TypeError, ValueError) as error:
-            raise self._blame.error("must give an array of numbers.") from error
+            raise self._errors.error("must give an array of numbers.") from error
         if not np.isfinite(scores).all():
-            raise self._blame.error("gave an infinite or NaN score. Scores must be finite.")
+            raise self._errors.error("gave an infinite or NaN score. Scores must be finite.")
         layout = agent.environment.layout if agent.environment else None
         if layout and scores.shape == layout.shape:
             totals = np.bincount(layout.places, scores.ravel()) / np.bincount(layout.places)
@@ -66,7 +66,7 @@ class CheckedMethod:
             wanted = f"[rows, columns], each at most {MAX_MAP_SIDE}"
         if not fits:
             shape = list(scores.shape)
-            raise self._blame.error(f"gave the shape {shape} for one decision. Give {wanted}.")
+            raise self._errors.error(f"gave the shape {shape} for one decision. Give {wanted}.")
         return scores
 
 

@@ -11,7 +11,6 @@ import numpy as np
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.labels import for_participants
 from rightreason.stimuli.explanations.saliency.method import Map, Scores
-from rightreason.stimuli.explanations.saliency.placement import placed
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.video.bars import Bars
@@ -45,7 +44,7 @@ class Painter:
 
     @property
     def has_panel(self) -> bool:
-        return self.agent.environment is not None and not self.agent.environment.on_screen
+        return not self.agent.game.on_screen
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -62,7 +61,9 @@ class Painter:
     def heatmap(self, scores: Scores) -> Screen:
         """One decision's overlay on black, where there is no panel."""
         shape = self.agent.game.shape
-        strengths = {head: self._scaled(head, placed(self.agent, scores[head])) for head in scores}
+        strengths = {
+            head: self._scaled(head, self.agent.game.placed(scores[head])) for head in scores
+        }
         return self._light(strengths, shape)
 
     def still(self, step: Step, scores: Scores) -> Screen:
@@ -82,13 +83,12 @@ class Painter:
 
     def _light(self, strengths: Mapping[str, Map], shape: tuple[int, ...]) -> Screen:
         palette = find_palette(self.palette)
-        on_blue = self.agent.environment is None and self.agent.atari.blue
         light = np.zeros((*shape, 3), dtype=np.uint8)
         for head, strength in strengths.items():
             if strength.shape != shape:
                 nearest = cv2.INTER_NEAREST_EXACT
                 strength = np.asarray(cv2.resize(strength, shape[::-1], interpolation=nearest))
-            layers = [(strength, palette.colour(head, on_blue))]
+            layers = [(strength, palette.colour(head, self.agent.game.blue))]
             if strength.min() < 0:
                 layers = [
                     (strength.clip(min=0), layers[0][1]),
@@ -103,29 +103,26 @@ class Painter:
     def _brush(self, scores: Scores) -> Brush:
         if self.has_panel:
             return self._panel_brush(scores)
-        light, mix = self.heatmap(scores), blend if self.agent.environment is None else _tint
+        light, mix = self.heatmap(scores), blend if self.agent.game.is_dark else _tint
         return lambda _, screen: mix(screen, light)
 
     @cached_property
     def _tiles(self) -> list[tuple[slice, int]]:
         """The panel's rows for each picture and then for the bars, and how many they are."""
-        assert self.agent.environment
-        layout = self.agent.environment.layout
+        layout = self.agent.game.layout
         count = len(layout.pictures) + bool(len(layout.features))
         tall = self.shape[0] // count
         return [(slice(at * tall, (at + 1) * tall), tall) for at in range(count)]
 
     @cached_property
     def _bars(self) -> Bars:
-        assert self.agent.environment
-        names: Sequence[str] = self.agent.environment.layout.feature_names
+        names: Sequence[str] = self.agent.game.layout.feature_names
         if self.labels is not None:
             names = for_participants(names, self.labels)
         return Bars(names, (self._tiles[-1][1], self.shape[0]), self.signed)
 
     def _panel_brush(self, scores: Scores) -> Brush:
-        assert self.agent.environment
-        layout, palette = self.agent.environment.layout, find_palette(self.palette)
+        layout, palette = self.agent.game.layout, find_palette(self.palette)
         (side, width), split = (
             self.shape,
             {h: layout.split(self._scaled(h, scores[h])) for h in scores},

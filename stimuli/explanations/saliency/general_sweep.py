@@ -12,14 +12,14 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from rightreason.stimuli.explanations.saliency.blur import BLUR_SIGMA, MASK_SIGMA
-from rightreason.stimuli.explanations.saliency.placement import SITE_SPACING
 from rightreason.stimuli.explanations.saliency.probe import Probe
-from rightreason.stimuli.games.gym.observations import Layout, Part
+from rightreason.stimuli.games.layout import ObservationLayout, Part
+from rightreason.stimuli.games.placement import SITE_SPACING
 
 SITES = 16
 
 
-def general_sweep(probe: Probe, layout: Layout) -> Tensor:
+def general_sweep(probe: Probe, layout: ObservationLayout) -> Tensor:
     """The change in the answer at each place, [*map's shape, actions + 1]."""
     unchanged, changes = probe.unchanged(), []
     for picture in layout.pictures:

@@ -94,10 +94,10 @@ def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Sali
         )
         shares = {} if views[name].sham else _shares(pooled, heads)
         for key in keys:
-            own = overlay.model_copy(
+            measured = overlay.model_copy(
                 update={"cue_share": _shares(records[key], heads) if shares else {}}
             )
-            layers[key] = SaliencyLayer(own, tuple(records[key]), shares, clips.labels)
+            layers[key] = SaliencyLayer(measured, tuple(records[key]), shares, clips.labels)
     real = [layer for key, layer in layers.items() if not requests[key].view.sham]
     for name in (name for name in views if views[name].sham):
         layers |= _as_sham(clips, {k: layers[k] for k in layers if requests[k].name == name}, real)

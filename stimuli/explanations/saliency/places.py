@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rightreason.stimuli.games.gym.observations import Layout
+from rightreason.stimuli.games.layout import ObservationLayout
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,7 @@ class Places:
 
 
 @lru_cache(maxsize=8)
-def places_of(layout: Layout | int, device: torch.device) -> Places:
-    """Of a Gymnasium observation, or of a square Atari frame with this side."""
-    if isinstance(layout, int):
-        index = torch.arange(layout**2, device=device).view(layout, layout)
-        return Places((layout, layout), index, torch.zeros(index.shape, device=device))
+def places_of(layout: ObservationLayout, device: torch.device) -> Places:
     index, nothing = (
         torch.from_numpy(each).reshape(layout.shape).to(device)
         for each in (layout.places, layout.usual)

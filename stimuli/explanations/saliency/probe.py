@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +16,7 @@ from rightreason.stimuli.devices import check_device
 from rightreason.stimuli.explanations.saliency.method import HEADS, Scores
 from rightreason.stimuli.explanations.saliency.places import Places, places_of
 from rightreason.stimuli.games.gym.masks import mask_entries
-from rightreason.stimuli.games.gym.observations import Layout
+from rightreason.stimuli.games.layout import ObservationLayout
 from rightreason.stimuli.play.episode import Step
 from rightreason.study.errors import UserError
 
@@ -39,8 +40,8 @@ class Probe:
     policy: Policy
     observation: Tensor
     memory: Tensor
-    layout: Layout | None = None
-    """Of a Gymnasium observation, all of which counts as the frame."""
+    layout: ObservationLayout
+    """Of the frame."""
     heads: tuple[str, ...] = HEADS
     is_continuous: bool = False
     previous: Tensor | None = None
@@ -60,7 +61,7 @@ class Probe:
             policy,
             step.observation.to(device),
             step.memory.to(device),
-            agent.environment.layout if agent.environment else None,
+            agent.game.frame_layout,
             HEADS if agent.card.critic else ("actor",),
             agent.is_continuous,
             step.previous,
@@ -79,11 +80,15 @@ class Probe:
     @property
     def frame(self) -> Tensor:
         """What a method changes. In Atari that is the newest frame, [height, width]."""
-        return self.observation if self.layout else self.observation[-1]
+        return cast(Tensor, self.layout.frame_of(self.observation))
+
+    @property
+    def is_stack(self) -> bool:
+        return self.observation.shape != self.layout.shape
 
     @property
     def places(self) -> Places:
-        return places_of(self.layout or len(self.frame), self.frame.device)
+        return places_of(self.layout, self.frame.device)
 
     @property
     def batch(self) -> int:
@@ -91,7 +96,7 @@ class Probe:
 
     def __call__(self, frames: Tensor) -> Tensor:
         """The logits and then the value, [n, actions + 1], for n stand-ins for the newest frame."""
-        if not self.layout:
+        if self.is_stack:
             older = self.observation[:-1].expand(len(frames), -1, -1, -1)
             frames = torch.cat([older, frames[:, None]], dim=1)
         if self.held is not None:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.saliency.method import Map
-from rightreason.stimuli.explanations.saliency.placement import cue_region, placed, share
 from rightreason.stimuli.explanations.saliency.records import SaliencyRecord
+from rightreason.stimuli.games.placement import cue_region, share
 
 PERCENTILE = 99.5
 SAMPLED_DECISIONS, SAMPLED_PIXELS = 400, 1_500
@@ -39,13 +39,13 @@ def screen_sample(records: Sequence[SaliencyRecord], head: str) -> NDArray[np.fl
     maps = ((scores, each.stretch.agent) for each in records for scores in each.maps(head))
     random, sample = np.random.default_rng(0), []
     for scores, agent in islice(maps, 0, None, stride):
-        pixels = np.abs(placed(agent, scores)).ravel()
+        pixels = np.abs(agent.game.placed(scores)).ravel()
         sample.append(pixels[random.integers(len(pixels), size=SAMPLED_PIXELS)])
     return np.concatenate(sample)
 
 
 def screen_brightness(agent: Agent, scores: Map, scale: float) -> float:
-    return brightness(np.abs(placed(agent, scores)), scale)
+    return brightness(np.abs(agent.game.placed(scores)), scale)
 
 
 def brightness(scores: NDArray[np.float32], scale: float) -> float:

@@ -6,14 +6,14 @@ from torch import Tensor
 from rightreason.stimuli.agents.networks.changed_cells import has_windows
 from rightreason.stimuli.explanations.saliency.blur import blur_change, site_masks
 from rightreason.stimuli.explanations.saliency.general_sweep import general_sweep
-from rightreason.stimuli.explanations.saliency.placement import sites
 from rightreason.stimuli.explanations.saliency.probe import Probe
 from rightreason.stimuli.explanations.saliency.windowed import windowed_sweep
+from rightreason.stimuli.games.placement import sites
 
 
 def sweep(probe: Probe, draft: bool = False) -> Tensor:
     """The change in the answer at each site, [rows, columns, actions + 1]."""
-    if probe.layout:
+    if not probe.is_stack:
         return general_sweep(probe, probe.layout)
     side = len(sites(len(probe.frame)))
     if has_windows(probe.policy):

@@ -36,11 +36,11 @@ def disagreement(agent: Agent, game: Arrays) -> Numbers:
     if agent.is_continuous:
         apart = np.linalg.norm(ours - theirs, axis=1)
         return np.where(apart > 1e-6, apart, -np.inf)
-    rows, own, other = np.arange(len(ours)), ours.argmax(1), theirs.argmax(1)
+    rows, best, other = np.arange(len(ours)), ours.argmax(1), theirs.argmax(1)
     # If only one of the two keeps to a mask, it counts the other's forbidden choice as its worst.
     ours, theirs = (np.maximum(each, _worst(each)[:, None]) for each in (ours, theirs))
-    gaps = ours[rows, own] - ours[rows, other], theirs[rows, other] - theirs[rows, own]
-    return np.where(own == other, -np.inf, np.sqrt(gaps[0] * gaps[1]))
+    gaps = ours[rows, best] - ours[rows, other], theirs[rows, other] - theirs[rows, best]
+    return np.where(best == other, -np.inf, np.sqrt(gaps[0] * gaps[1]))
 
 
 def _preferences(agent: Agent, outputs: NDArray[np.float32]) -> NDArray[np.float64]:

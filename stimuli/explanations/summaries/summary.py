@@ -123,7 +123,7 @@ def _check(wanted: Wanted) -> None:
         )
 
     def senses(agent: Agent) -> tuple[Any, ...]:
-        layout = agent.environment and agent.environment.layout.shape
+        layout = agent.game.layout.shape
         return agent.card.game, agent.card.preprocessing, agent.card.cue, layout
 
     if len({senses(player.agent) for player in wanted.players}) > 1:
@@ -246,8 +246,8 @@ def _disagreements(
         for place in sorted(sorted(places, key=importance, reverse=True)[: wanted.count]):
             both = branch(place, 0), branch(place, 1)
             led_in = place._replace(start=max(place.step - lead_in, 0))
-            own = both[wanted.cast(place.seed)[0] is not player]
-            yield _Moment(player, _framed(wanted, led_in, window, *both), own, importance(place))
+            chosen = both[wanted.cast(place.seed)[0] is not player]
+            yield _Moment(player, _framed(wanted, led_in, window, *both), chosen, importance(place))
 
     return tuple(_summary(wanted, moments(player), window) for player in wanted.players)
 

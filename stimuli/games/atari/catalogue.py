@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rightreason.stimuli.games.cues import SCREEN_SHAPE
+from rightreason.stimuli.games.preprocessing import PAPER_ROWS, Preprocessing
 from rightreason.study.errors import UserError, did_you_mean
 
 # ALE is imported where it is used, so that `check` starts quickly.
 if TYPE_CHECKING:
     from ale_py import ALEInterface
 
-SCREEN_SHAPE = (210, 160)
 FRAMES_PER_SECOND = 60
-PAPER_ROWS = (35, 195)
 
 
 @dataclass(frozen=True)
@@ -96,3 +96,14 @@ def _from_ale(rom: str) -> AtariGame:
     height, width = ale.getScreenDims()
     actions = len(ale.getMinimalActionSet())
     return AtariGame(rom, actions, rows=(0, height), flickers=True, shape=(height, width))
+
+
+def single_frame(game: AtariGame) -> Preprocessing:
+    """For the recurrent network of Greydanus et al."""
+    return Preprocessing(rows=game.rows, max_pool=game.flickers)
+
+
+def whole_screen(preprocessing: Preprocessing, game: AtariGame) -> Preprocessing:
+    """A few games have more rows than the usual 210, and some have no fire button."""
+    fires = preprocessing.fire_on_reset and "fire" in game.action_names
+    return preprocessing.model_copy(update={"rows": (0, game.shape[0]), "fire_on_reset": fires})

@@ -4,8 +4,8 @@ import re
 
 import gymnasium
 
-from rightreason.stimuli.games.atari.catalogue import AtariGame, find_game
-from rightreason.stimuli.games.preprocessing import Preprocessing, whole_screen
+from rightreason.stimuli.games.atari.catalogue import AtariGame, find_game, whole_screen
+from rightreason.stimuli.games.preprocessing import Preprocessing
 from rightreason.study.errors import UserError
 
 ALE_STICKINESS = 0.25

@@ -12,7 +12,7 @@ from rightreason.stimuli.games.atari.catalogue import AtariGame
 from rightreason.stimuli.games.cues import Box, Cue
 from rightreason.stimuli.games.edits import amidar, breakout, cue, pong, space_invaders
 from rightreason.stimuli.games.edits.scene import Edit, GameMap, Objects, Ram, Scene
-from rightreason.stimuli.own_code import Blame, FileFunction, split_function
+from rightreason.stimuli.own_code import ErrorContext, FileFunction, split_function
 from rightreason.study.errors import UserError, did_you_mean
 
 
@@ -53,7 +53,9 @@ class NamedEdit:
         return text.splitlines()[0] if text else f"The edit {self.name} is made."
 
     def __call__(self, scene: Scene) -> None:
-        with Blame.of(f"the edit {self.name}", self._callable, "It is called as function(scene)."):
+        with ErrorContext.of(
+            f"the edit {self.name}", self._callable, "It is called as function(scene)."
+        ):
             self._callable(scene)
 
 
@@ -70,8 +72,8 @@ def find_edit(edit: str | Edit, card: Editable, folder: Path = Path()) -> NamedE
     if not isinstance(edit, str):
         plain = edit.func if isinstance(edit, partial) else edit
         return NamedEdit(getattr(plain, "__name__", type(plain).__name__), edit)
-    if own := split_function(edit):
-        return NamedEdit(own[1], FileFunction.read(folder / own[0], own[1]))
+    if halves := split_function(edit):
+        return NamedEdit(halves[1], FileFunction.read(folder / halves[0], halves[1]))
     name, known = re.sub(r"[\s_]+", "-", edit.strip().lower()), edits_for(card)
     if name in known:
         return NamedEdit(name, known[name])

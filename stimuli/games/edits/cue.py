@@ -1,7 +1,6 @@
 """Edits of the hint pixels, in any game. They last until the game ends."""
 
-from rightreason.stimuli.games.atari.catalogue import SCREEN_SHAPE
-from rightreason.stimuli.games.cues import Cue
+from rightreason.stimuli.games.cues import SCREEN_SHAPE, Cue
 from rightreason.stimuli.games.edits.scene import Edit, Refused, Scene
 
 LEAST_MOVE = 30

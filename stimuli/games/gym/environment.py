@@ -1,43 +1,37 @@
-"""A Gymnasium environment as a `Game`. What it does not declare is learnt from random play."""
+"""A Gymnasium environment as a `Game`, and one run of it as a `Simulator`."""
 
+import copy
 import math
-from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from statistics import fmean
-from typing import Any
+from typing import Any, ClassVar
 
-import cv2
 import numpy as np
-from ale_py.env import AtariEnv
 from gymnasium import spaces
 
-from rightreason.stimuli.games.atari.catalogue import FRAMES_PER_SECOND
-from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.games.gym.files_read import checksum_of, files_read
-from rightreason.stimuli.games.gym.gym_game import GymGame
-from rightreason.stimuli.games.gym.making import Maker
-from rightreason.stimuli.games.gym.names import known_names
-from rightreason.stimuli.games.gym.observations import Floats, Layout
+from rightreason.stimuli.games.cues import Hinting
+from rightreason.stimuli.games.game import Mask, Screen
+from rightreason.stimuli.games.gym.making import EnvFactory
+from rightreason.stimuli.games.gym.masks import given_mask
 from rightreason.stimuli.games.gym.running import Run
-from rightreason.stimuli.games.gym.screens import is_blank
-from rightreason.stimuli.own_code import Blame
+from rightreason.stimuli.games.gym.screens import as_screen
+from rightreason.stimuli.games.layout import Floats, ObservationLayout
+from rightreason.stimuli.own_code import ErrorContext
 from rightreason.study.errors import UserError
 
-SAMPLED_DECISIONS, SAMPLED_GAMES, FILMED_EVERY = 120, 4, 8
-USUAL_RATE, HIGHEST_RATE = 30, 60
-ALIKE = 0.75
-"""The correlation from which a picture in the observation counts as the screen itself."""
-MOST_NUMBERS = 2**24
-KEPT_NUMBERS, FEWEST_KEPT = 2**25, 3
-"""Of large observations, only the last few of the random play are kept."""
+HIGHEST_RATE = 60
+MOST_DECISIONS = 108_000
+"""An environment with no time limit still has to end."""
+MOST_EDITS = 200
+NO_SCREEN = np.zeros((0, 0, 3), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
 class Environment:
-    maker: Maker
+    factory: EnvFactory
     name: str
-    layout: Layout
+    layout: ObservationLayout
     action_space: Any
     action_names: list[str]
     frame_rate: float
@@ -52,9 +46,16 @@ class Environment:
     checksum: int = 0
     """Of the random play, and of the files that it read."""
 
+    is_short: ClassVar[bool] = True
+    opening_seconds: ClassVar[int] = 0
+    has_points_against: ClassVar[bool] = False
+    edit_draws: ClassVar[int] = 1
+    is_dark: ClassVar[bool] = False
+    blue = False
+
     @property
-    def blame(self) -> Blame:
-        return self.maker.blame
+    def errors(self) -> ErrorContext:
+        return self.factory.errors
 
     @property
     def actions(self) -> int:
@@ -72,6 +73,41 @@ class Environment:
     def stride(self) -> int:
         return math.ceil(self.frame_rate / HIGHEST_RATE)
 
+    @property
+    def frame_layout(self) -> ObservationLayout:
+        return self.layout
+
+    @property
+    def canvas(self) -> tuple[object, ...]:
+        return self.shape, self.on_screen, self.layout.shape, self.layout.map_shape
+
+    def placed(self, scores: Floats) -> Floats:
+        return scores
+
+    def unneeded(self) -> dict[str, tuple[slice, slice]]:
+        return {}
+
+    def start(self, seed: int) -> "GymGame":
+        return GymGame(self, seed)
+
+    def mask_in(self, run: Run) -> Mask | None:
+        """For the coming decision. None if the environment gives no mask."""
+        if self.bounds is not None:
+            return None
+        with self.errors:
+            given = given_mask(self.layout, self.actions, run.env, run.observation, run.info)
+            mask = None if given is None else np.array(given, bool).ravel()
+        if mask is None or (len(mask) == self.actions and mask.any()):
+            return mask
+        if not self.masked:
+            return None
+        raise self.errors.error(
+            f"gave an action mask that allows {mask.sum()} of {len(mask)} actions. It needs an "
+            f"entry for each of the {self.actions}, and must allow one while the game "
+            "goes on. If the agent was trained without the mask, pass masked=False to "
+            "from_gymnasium."
+        )
+
     def native(self, action: Any) -> Any:
         space = self.action_space
         if isinstance(space, spaces.Box):
@@ -79,132 +115,130 @@ class Environment:
         return int(space.start + action)
 
     def changed(self, changes: Mapping[str, Any]) -> "Environment":
-        return replace(self, maker=replace(self.maker, changes=changes))
+        return replace(self, factory=replace(self.factory, changes=changes))
 
     def draws_nothing(self, when: str) -> UserError:
-        return self.blame.error(
+        return self.errors.error(
             f"draws only blank pictures {when}, so a clip would show nothing. Make it with "
             'render_mode="rgb_array", and see that render() gives levels from 0 to 255 on this '
             "machine. A simulator in 3D may need a display, or MUJOCO_GL=egl."
         )
 
     def does_not_repeat(self) -> UserError:
-        return self.blame.error(
+        return self.errors.error(
             "does not repeat: the same seed and actions gave another game, so a clip could show "
             "other play than was measured. Call super().reset(seed=seed), draw all chance from "
             "self.np_random, and keep no state outside the environment."
         )
 
 
-def open_environment(
-    source: str | Callable[..., Any],
-    feature_names: Sequence[str] | None = None,
-    action_names: Sequence[str] | None = None,
-    masked: bool = False,
-) -> Environment:
-    blame = Blame.of("the environment", source)
-    if not (isinstance(source, str) or callable(source)):
-        raise blame.error("must be an id, or a function that makes a new one at each call.")
-    with files_read() as opened:
-        declared = _declared(Maker(source, blame), feature_names, action_names, masked)
-        environment = _sampled(declared)
-    return replace(environment, checksum=environment.checksum ^ checksum_of(opened))
+class GymGame:
+    """Each has an environment of its own, so that no wrapper carries state from game to game."""
 
+    is_in_play = True
 
-def _declared(
-    maker: Maker,
-    feature_names: Sequence[str] | None,
-    action_names: Sequence[str] | None,
-    masked: bool,
-) -> Environment:
-    run, blame = Run(maker, seed=0), maker.blame
-    env = run.env
-    maker, base = maker.portable(env), env.unwrapped
-    with blame:
-        layout, space = Layout.of(env.observation_space), env.action_space
-    if not layout.parts or layout.usual.size > MOST_NUMBERS:
-        raise blame.error(f"must observe from 1 to {MOST_NUMBERS:,} numbers. Wrap it so.")
-    if not isinstance(space, spaces.Discrete | spaces.Box):
-        raise blame.error(f"has the actions {space}. Wrap it to take a Discrete or a Box.")
-    count = int(space.n) if isinstance(space, spaces.Discrete) else math.prod(space.shape)
-    features, actions = known_names(env, layout, count)
-    names = _named(blame, "feature_names", feature_names, features)
-    return Environment(
-        maker=maker,
-        name=base.spec.id if base.spec else type(base).__name__,
-        layout=replace(layout, feature_names=tuple(names)),
-        action_space=space,
-        action_names=_named(blame, "action_names", action_names, actions),
-        frame_rate=_frame_rate(env),
-        masked=masked,
-    )
+    def __init__(self, environment: Environment, seed: int) -> None:
+        self.environment, self._seed = environment, seed
+        self.choices = np.random.default_rng(seed).spawn(4)[3]
+        self.score, self.frames, self.over, self.checksum = 0.0, 0, False, 0
+        self.timed_out = False
+        self.screen = NO_SCREEN
+        """Drawn only while filming, because that costs far more than a step."""
+        self._moves: list[Any] = []
+        self._run = Run(environment.factory, seed)
+        self._observe()
 
+    @property
+    def env(self) -> Any:
+        return self._open_run().env
 
-def _named(blame: Blame, what: str, given: Sequence[str] | None, usual: list[str]) -> list[str]:
-    if given is not None and (isinstance(given, str) or len(given) != len(usual)):
-        raise blame.error(f"needs a list of {len(usual)} {what}.")
-    return usual if given is None else list(map(str, given))
+    def _open_run(self) -> Run:
+        if self._run.is_closed:
+            self._run = self.__deepcopy__({})._run
+        return self._run
 
+    def _observe(self) -> None:
+        with self.environment.errors:
+            self.observation = self.environment.layout.encode(self._run.observation)
+        self.checksum = zlib.crc32(self.observation.tobytes(), self.checksum)
+        self._renew_mask()
 
-def _frame_rate(env: Any) -> float:
-    if isinstance(env.unwrapped, AtariEnv):  # It declares 30, however many frames it skips.
-        skip = env.unwrapped._frameskip
-        return FRAMES_PER_SECOND / (skip if isinstance(skip, int) else (sum(skip) - 1) / 2)
-    return float(env.metadata.get("render_fps") or USUAL_RATE)
+    def _renew_mask(self) -> None:
+        run = self._open_run()
+        self.allowed: Mask | None = self.environment.mask_in(run)
 
+    def info(self) -> dict[str, Any]:
+        return {}
 
-def _sampled(environment: Environment) -> Environment:
-    """Play at random, and then the same again without filming."""
-    blame, kept = environment.blame, max(KEPT_NUMBERS // environment.layout.usual.size, FEWEST_KEPT)
-    recent, filmed = deque[Floats](maxlen=kept), deque[tuple[Floats, Screen]](maxlen=kept)
-    frames, screens, checksum = list[int](), list[Screen](), 0
-    has_mask = False
-    for seed in range(SAMPLED_GAMES):
-        game, first = GymGame(environment, seed), len(frames)
-        while not game.over and len(frames) < SAMPLED_DECISIONS:
-            recent.append(game.observation)
-            has_mask |= game.allowed is not None
-            if not np.isfinite(game.observation).all():
-                raise blame.error("gave an observation with NaN or infinity in it.")
-            film: list[Screen] | None = None if (len(frames) - first) % FILMED_EVERY else []
-            game.act(game.random_action(), film)
-            if film:
-                filmed.append((recent[-1], film[0]))
-                screens.append(film[0])
-            frames.append(game.frames - game.over * environment.stride)
-        screens.append(game.render())  # A short game would otherwise show only its start.
-        checksum ^= game.__deepcopy__({}).checksum
-        if len(frames) >= SAMPLED_DECISIONS:
-            break
-    if len({screen.shape for screen in screens}) != 1:
-        raise blame.error("changes the size of its picture. Keep to one.")
-    if is_blank(screens):
-        raise environment.draws_nothing(f"in {len(frames)} decisions of random play")
-    observations = list(recent)
-    layout, (height, width, _) = environment.layout.fitted(observations), screens[0].shape
-    return replace(
-        environment,
-        layout=layout,
-        masked=environment.masked and has_mask,
-        shape=(height, width),
-        frames_a_decision=fmean(frames),
-        on_screen=len(layout.map_shape) == 2 and _is_the_screen(layout, list(filmed)),
-        sample=np.stack(observations[:: max(len(observations) // 3, 1)][:3]),
-        checksum=checksum,
-    )
+    def look(self) -> Floats:
+        return self.observation
 
+    def as_observation(self, looks: Floats) -> Floats:
+        return looks
 
-def _is_the_screen(layout: Layout, filmed: list[tuple[Floats, Screen]]) -> bool:
-    """Whether some channel looks like the screen, and also changes where the screen does."""
-    (picture,) = layout.pictures
-    seen = np.stack([picture.planes(observation) for observation, _ in filmed], axis=1)
-    size = picture.sides[::-1]
-    small = np.stack([cv2.resize(s, size, interpolation=cv2.INTER_AREA) for _, s in filmed])
-    shown = [*np.moveaxis(small, -1, 0), small @ np.array([0.299, 0.587, 0.114])]
+    def render(self) -> Screen:
+        with (errors := self.environment.errors):
+            screen = as_screen(self.env.render(), errors)
+        if self.environment.shape not in (screen.shape[:2], NO_SCREEN.shape[:2]):
+            raise errors.error("changes the size of its picture. Keep to one.")
+        return screen
 
-    def alike(a: np.ndarray, b: np.ndarray) -> bool:
-        return bool(a.std() and b.std() and np.corrcoef(a.ravel(), b.ravel())[0, 1] > ALIKE)
+    def act(self, action: Any, film: list[Screen] | None = None) -> float:
+        run, errors = self._open_run(), self.environment.errors
+        self.screen = NO_SCREEN if film is None else self.render()
+        self._moves.append(action)
+        with errors:
+            native = self.environment.native(action)
+        reward, ended, cut = run.step(native, None if film is None else self.render)
+        self.over = ended or cut or len(self._moves) >= MOST_DECISIONS
+        self.timed_out = self.over and not ended
+        if not self.over:
+            self._observe()
+        if not -np.inf < reward < np.inf:
+            raise errors.error(f"gave the reward {reward}. Rewards must be finite.")
+        self.checksum = zlib.crc32(f"{reward} {self.over}".encode(), self.checksum)
+        # The last frame is the next decision's, unless there is none. No video skips that one.
+        end = self.over * self.environment.stride
+        self.frames = max(run.frames, 1) + end
+        if film is not None:
+            *between, last = run.film or [self.render()]
+            film += [self.screen, *between, *[last] * end]
+        self.score += reward
+        return reward
 
-    return any(
-        alike(a, b) and alike(a - a.mean(0), b - b.mean(0)) for a in seen[-4:] for b in shown
-    )
+    def random_action(self) -> Any:
+        environment = self.environment
+        if environment.bounds is not None:
+            low, high = np.nan_to_num(environment.bounds, posinf=1, neginf=-1)
+            return self.choices.uniform(low, np.maximum(low, high)).astype(np.float32)
+        if self.allowed is not None:
+            return int(self.choices.choice(np.flatnonzero(self.allowed)))
+        return int(self.choices.integers(environment.actions))
+
+    def edits(self) -> dict[str, Any]:
+        with (errors := self.environment.errors):
+            edits = self.env.get_wrapper_attr("edits") if self.env.has_wrapper_attr("edits") else {}
+        is_table = isinstance(edits, Mapping) and all(map(callable, edits.values()))
+        if not is_table or len(edits) > MOST_EDITS:
+            raise errors.error(
+                f"must have `edits` as a dictionary of at most {MOST_EDITS} functions by name."
+            )
+        return {str(name): function for name, function in edits.items()}
+
+    def edit(self, edit: Any, random: np.random.Generator, hinting: Hinting) -> Hinting:
+        with ErrorContext.of(
+            f"the edit {edit.name}", edit.function, "It is called as function(env)."
+        ):
+            edit.function(self.env.unwrapped)
+        self._renew_mask()
+        return hinting
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "GymGame":
+        """Few environments can be copied, but any that repeats can be played again."""
+        twin = GymGame(self.environment, self._seed)
+        for action in self._moves:
+            twin.act(action)
+        if twin.checksum != self.checksum:
+            raise self.environment.does_not_repeat()
+        twin.choices = copy.deepcopy(self.choices, memo)
+        return twin

@@ -18,7 +18,8 @@ from minigrid.core.mission import MissionSpace
 from minigrid.minigrid_env import MiniGridEnv
 
 from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.games.gym.environment import Environment, open_environment
+from rightreason.stimuli.games.gym.environment import Environment
+from rightreason.stimuli.games.gym.opening import open_environment
 from rightreason.study.errors import UserError, did_you_mean
 
 Square = tuple[int, int]

@@ -15,7 +15,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rightreason.stimuli.games.gym.normalisers import freeze_statistics
-from rightreason.stimuli.own_code import Blame, working_in
+from rightreason.stimuli.own_code import ErrorContext, working_in
 
 RGB = "rgb_array"
 _made: WeakValueDictionary[int, Any] = WeakValueDictionary()
@@ -37,10 +37,10 @@ _draw_without_a_window()
 
 
 @dataclass(frozen=True)
-class Maker:
+class EnvFactory:
     source: str | Callable[..., Any]
     """An id, or a function."""
-    blame: Blame
+    errors: ErrorContext
     changes: Mapping[str, Any] = field(default_factory=dict)
     """Keyword arguments."""
     spec: EnvSpec | None = None
@@ -54,21 +54,21 @@ class Maker:
             gymnasium.registry.setdefault(self.spec.id, self.spec)
         home = self.folder if self.folder and self.folder.is_dir() else None
         advice = f"It was made with the changes {dict(self.changes)}." if self.changes else ""
-        with working_in(home) if home else nullcontext(), replace(self.blame, advice=advice):
+        with working_in(home) if home else nullcontext(), replace(self.errors, advice=advice):
             env = self._make()
         if hasattr(env, "step_wait"):
-            env = _from_vector(env, self.blame)
+            env = _from_vector(env, self.errors)
         if not isinstance(env, gymnasium.Env):
-            raise self.blame.error(f"is a {type(env).__name__}, not a gymnasium.Env. Return one.")
+            raise self.errors.error(f"is a {type(env).__name__}, not a gymnasium.Env. Return one.")
         if id(env.unwrapped) in _made:
-            raise self.blame.error("is the same object at each call. Make a new one each time.")
+            raise self.errors.error("is the same object at each call. Make a new one each time.")
         _made[id(env.unwrapped)] = env.unwrapped
         if env.render_mode != RGB:
-            with self.blame:
+            with self.errors:
                 env.unwrapped.render_mode = RGB
-        with self.blame:
+        with self.errors:
             for wrapper in (*vector_layers_of(env), *layers_of(env)[:-1]):
-                freeze_statistics(wrapper, self.blame)
+                freeze_statistics(wrapper, self.errors)
         return env
 
     def _make(self) -> Any:
@@ -77,7 +77,7 @@ class Maker:
         asks = "render_mode" in inspect.signature(self.source).parameters
         return self.source(**({"render_mode": RGB} if asks else {}), **self.changes)
 
-    def portable(self, env: gymnasium.Env) -> "Maker":
+    def portable(self, env: gymnasium.Env) -> "EnvFactory":
         """With the registry's entry for `env`, which this has made."""
         made = env.unwrapped.spec
         spec = gymnasium.registry.get(made.id) if made else None
@@ -100,9 +100,9 @@ def vector_layers_of(env: gymnasium.Env) -> list[Any]:
     return layers
 
 
-def _from_vector(vector: Any, blame: Blame) -> gymnasium.Env:
+def _from_vector(vector: Any, errors: ErrorContext) -> gymnasium.Env:
     if len(getattr(vector.unwrapped, "envs", ())) != 1:
-        raise blame.error("is a VecEnv that we cannot step. Use a DummyVecEnv with n_envs=1.")
+        raise errors.error("is a VecEnv that we cannot step. Use a DummyVecEnv with n_envs=1.")
     return _OnlyEnv(vector)
 
 

@@ -12,8 +12,9 @@ from PIL import Image, ImageDraw
 
 from rightreason.stimuli.games.edits.scene import Refused
 from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.games.gym.environment import Environment, open_environment
-from rightreason.stimuli.games.gym.observations import Floats
+from rightreason.stimuli.games.gym.environment import Environment
+from rightreason.stimuli.games.gym.opening import open_environment
+from rightreason.stimuli.games.layout import Floats
 
 NAME = "meadow"
 SIDE, DECISIONS, SQUARE = 6, 60, 48

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rightreason.stimuli.games.gym.observations import Layout
+from rightreason.stimuli.games.layout import ObservationLayout
 
 _CAR = ["position", "velocity"]
 _LANDER = ["x", "y", "speed across", "speed up", "angle", "spin", "left leg", "right leg"]
@@ -20,7 +20,7 @@ NAMES = {
 """By the environment's class."""
 
 
-def known_names(env: Any, layout: Layout, actions: int) -> tuple[list[str], list[str]]:
+def known_names(env: Any, layout: ObservationLayout, actions: int) -> tuple[list[str], list[str]]:
     """Plain numbers, unless the environment is known and no wrapper has changed its spaces."""
     base = env.unwrapped
     features, moves = NAMES.get(type(base).__name__, ([], []))

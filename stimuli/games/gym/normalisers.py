@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rightreason.stimuli.own_code import Blame
+from rightreason.stimuli.own_code import ErrorContext
 
 FEWEST_OBSERVATIONS = 10
 """Statistics of fewer come from a reset or two, and not from training."""
@@ -15,7 +15,7 @@ LOAD_VEC_NORMALIZE = (
 _RESTORE = "Save its obs_rms at the end of training, and set the wrapper's obs_rms to that."
 
 
-def freeze_statistics(wrapper: Any, blame: Blame) -> None:
+def freeze_statistics(wrapper: Any, errors: ErrorContext) -> None:
     """Of Stable-Baselines3's VecNormalize, or Gymnasium's NormalizeObservation."""
     fields = vars(wrapper)
     if "obs_rms" not in fields or not fields.get("norm_obs", True):
@@ -25,7 +25,7 @@ def freeze_statistics(wrapper: Any, blame: Blame) -> None:
     for each in statistics.values() if isinstance(statistics, dict) else [statistics]:
         if _is_new(each):
             mend = LOAD_VEC_NORMALIZE if is_vector else _RESTORE
-            raise blame.error(
+            raise errors.error(
                 f"has a new {type(wrapper).__name__}, without the statistics of training, so the "
                 f"policy would misread what it sees. {mend}"
             )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.games.gym.making import Maker, layers_of
+from rightreason.stimuli.games.gym.making import EnvFactory, layers_of
 from rightreason.study.errors import UserError
 
 MOST_ABANDONED = 16
@@ -76,25 +76,25 @@ def _refuse_new_game(**_: Any) -> None:
 class Run:
     """A new environment, reset. It is closed once dropped, or sooner to make room for another."""
 
-    def __init__(self, maker: Maker, seed: int) -> None:
-        self._blame = maker.blame
+    def __init__(self, factory: EnvFactory, seed: int) -> None:
+        self._errors = factory.errors
         others = vars(_thread).setdefault("environments", _OpenEnvironments())
         if len(others.envs) - len(others.runs) >= MOST_ABANDONED:
             others.close()
         is_alone = not others.envs
         try:
-            self._start(maker, seed, others)
+            self._start(factory, seed, others)
         except UserError:
             if is_alone:
                 raise
             others.close()  # Some emulators run only once in a process.
-            self._start(maker, seed, others)
+            self._start(factory, seed, others)
         self._meters = [_Meter(layer) for layer in reversed(layers_of(self.env))]
 
-    def _start(self, maker: Maker, seed: int, others: _OpenEnvironments) -> None:
-        self.env, self.is_closed = maker(), False
+    def _start(self, factory: EnvFactory, seed: int, others: _OpenEnvironments) -> None:
+        self.env, self.is_closed = factory(), False
         others.add(self)
-        with self._blame:
+        with self._errors:
             self.observation, self.info = self.env.reset(seed=seed)
 
     def step(
@@ -110,7 +110,7 @@ class Run:
             meter.steps, meter.reward = 0, 0.0
         game.after_step = render and (lambda: film.append(render()))
         try:
-            with self._blame:
+            with self._errors:
                 self.observation, _, ended, cut, self.info = self.env.step(action)
                 if ended and not (cut or game.over):
                     ended = not self._plays_on() or game.over
@@ -119,7 +119,7 @@ class Run:
         self.frames = game.steps
         scorer = next((meter for meter in self._meters if meter.gives_numbers), None)
         if scorer is None:
-            raise self._blame.error("must give one number as its reward. Wrap it so.")
+            raise self._errors.error("must give one number as its reward. Wrap it so.")
         return scorer.reward, bool(ended), bool(cut)
 
     def _plays_on(self) -> bool:

@@ -6,23 +6,23 @@ from typing import Any
 import numpy as np
 
 from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.own_code import Blame
+from rightreason.stimuli.own_code import ErrorContext
 
 BEHIND = 160
 """The grey behind what is transparent. Black and white both show on it."""
 FAINTEST_CHANGE, DARKEST = 3, 16
 
 
-def as_screen(rendered: Any, blame: Blame) -> Screen:
-    with blame:
+def as_screen(rendered: Any, errors: ErrorContext) -> Screen:
+    with errors:
         picture = np.asarray(rendered)
     if picture.ndim != 3 or picture.shape[2] not in (3, 4) or picture.dtype.kind not in "iu":
-        raise blame.error(
+        raise errors.error(
             f"renders {picture.dtype} of the shape {list(picture.shape)}. With "
             'render_mode="rgb_array" it must give bytes, [height, width, 3].'
         )
     if picture.dtype != np.uint8 and not 0 <= picture.min() <= picture.max() <= 255:
-        raise blame.error(
+        raise errors.error(
             f"renders levels from {picture.min()} to {picture.max()}. Scale them to 0 to 255."
         )
     colours, opacity = picture[..., :3], picture[..., 3:]

@@ -12,7 +12,6 @@ from rightreason.stimuli.explanations.explanation import Layer
 from rightreason.stimuli.explanations.filming import Reel, film_reel, plain_film
 from rightreason.stimuli.games.edits.catalogue import NamedEdit
 from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.games.gym.gym_game import GymGame
 from rightreason.stimuli.play.branches import make_edit
 from rightreason.stimuli.play.outline import show_edit
 from rightreason.stimuli.play.stretch import Stretch
@@ -48,10 +47,8 @@ class _Halted(Layer):
         if self.edit:
             length = round(EDIT_SECONDS * game.frame_rate)
             stills = at_game_speed(show_edit(episode, self.edit, stretch.seed, length), game)
-        elif isinstance(episode.world, GymGame):
-            stills = [episode.world.render()]
         else:  # Without the hint, which would tell the move.
-            stills = [episode.atari.emulator.visible_screen(episode.atari.game.flickers)]
+            stills = [episode.simulator.render()]
         yield from (_fitted(stretch.player.shown(still), frame.shape) for still in stills)
 
     def brightness(self) -> float | None:

@@ -63,15 +63,15 @@ def clip_frames(clips: Clips, game: Game) -> int:
 def trace_atari(player: Player, seeds: Sequence[int], frames: int) -> Arrays:
     """`trace_games` for several seeds side by side. Each name starts with its game's number."""
     episodes = [player.start(seed) for seed in seeds]
-    lives, left = [each.world.lives for each in episodes], [frames] * len(seeds)
+    lives, left = [each.lives for each in episodes], [frames] * len(seeds)
     rows: list[list[list[Any]]] = [[] for _ in seeds]
     while playing := [at for at, each in enumerate(episodes) if left[at] > 0 and not each.over]:
         for at, step in zip(playing, step_together([episodes[at] for at in playing]), strict=True):
             rows[at].append(trace_row(step))
             left[at] -= step.frames
     traces = (
-        trace_of(own) | {"seed": [seed] * len(own), "first_lives": first}
-        for own, seed, first in zip(rows, seeds, lives, strict=True)
+        trace_of(decisions) | {"seed": [seed] * len(decisions), "first_lives": first}
+        for decisions, seed, first in zip(rows, seeds, lives, strict=True)
     )
     return {f"{at} {name}": each[name] for at, each in enumerate(traces) for name in each}
 
@@ -91,7 +91,7 @@ def trace_games(player: Player, seed: int, frames: int, start: int = 0) -> Array
     Gymnasium's games are often shorter than a clip, so each is followed by the next seed's.
     """
     first, game = player.start(seed), player.agent.game
-    lives, seeds, left = first.world.lives, list[int](), frames
+    lives, seeds, left = first.lives, list[int](), frames
 
     def steps() -> Iterator[Step]:
         nonlocal left
@@ -101,7 +101,7 @@ def trace_games(player: Player, seed: int, frames: int, start: int = 0) -> Array
                 yield step
                 if len(seeds) > start and (left := left - step.frames) <= 0:
                     return
-            if len(seeds) <= start or not player.agent.environment:
+            if len(seeds) <= start or not game.is_short:
                 return
             # The clip may end within the break. `Candidates` then leaves the next game out.
             left = max(left - break_frames(game) * game.stride, 1)
@@ -126,9 +126,9 @@ class Candidates(NamedTuple):
             _running(traced["frames"] + breaks),
             clips.matching.latest_start * game.frame_rate,
         )
-        if start is None and not player.agent.environment:
-            # An Atari game's first second is spent drawing the field.
-            starts = np.flatnonzero((time >= min(game.frame_rate, latest / 2)) & (time <= latest))
+        if start is None and not game.is_short:
+            opening = min(game.opening_seconds * game.frame_rate, latest / 2)
+            starts = np.flatnonzero((time >= opening) & (time <= latest))
             starts = starts[:: len(starts) // MOST_STARTS + 1]
         else:
             starts = np.arange(len(time))[start or 0 :][:1]

@@ -39,7 +39,7 @@ def is_visible(stretch: Stretch, offered: Sequence[str]) -> Arrays:
     names = [name.casefold() for name in stretch.agent.game.action_names]
     rivals, move = {*map(str.casefold, offered), *IDLE}, int(stretch.actions[-1])
     episode = stretch.episode(len(stretch.actions) - 1)
-    allowed = episode.world.allowed
+    allowed = episode.simulator.allowed
     others = [
         action
         for action, name in enumerate(names)
@@ -59,7 +59,7 @@ def _screens(episode: Episode, first: int, second: int) -> list[Screen]:
     film = twin.step(first, film=True).film
     if twin.over:
         return [film[0], film[-1]]
-    allowed = twin.world.allowed
+    allowed = twin.simulator.allowed
     if allowed is not None and not allowed[second]:
         second = int(allowed.argmax())
     later = twin.step(second, film=True).film

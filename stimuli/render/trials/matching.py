@@ -93,7 +93,7 @@ def matched(
     def round_of(player: Player, seeds: list[int]) -> list[Task]:
         game, player = player.agent.game, replace(player, own_hints=False)
         frames = clip_frames(clips, game)
-        if player.agent.environment:
+        if game.is_short:
             return [partial(trace_games, player, seed, frames) for seed in seeds]
         frames += round(rule.latest_start * game.frame_rate)
         groups = side_by_side(player.agent, seeds)

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from rightreason.stimuli.explanations.filming import Reel
-from rightreason.stimuli.games.gym.gym_game import GymGame
 from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch, trace
@@ -32,15 +31,15 @@ MOST_UNSEEN = 3
 def trace_choices(player: Player, seed: int, steps: int) -> Arrays:
     """A game's trace, with the network's outputs and how the game ended."""
     episode = replace(player, own_hints=False).start(seed)
-    lives, outputs = episode.world.lives, list[list[float]]()
+    lives, outputs = episode.lives, list[list[float]]()
 
     def decisions() -> Iterator[Step]:
         for step in episode.play(steps):
             outputs.append(step.logits.tolist())
             yield step
 
-    traced, world = trace(decisions()), episode.world
-    ended = world.over and not (isinstance(world, GymGame) and world.timed_out)
+    traced = trace(decisions())
+    ended = episode.over and not episode.simulator.timed_out
     return traced | {"outputs": outputs, "first_lives": lives, "ended": ended}
 
 
@@ -66,8 +65,8 @@ class Stops:
         self._points = np.r_[0, traced["reward"].cumsum()]
         self._clip = clip_frames(clips, game)
         losses = np.diff(self._lives) < 0
-        if not player.agent.environment:
-            losses |= traced["reward"] < 0  # Pong has points against, and no lives.
+        if game.has_points_against:
+            losses |= traced["reward"] < 0
         # A game that ends on a greater reward than any before was won.
         is_won = traced["reward"][-1] > traced["reward"][:-1].max(initial=0)
         losses[-1] |= traced["ended"] and not is_won
@@ -93,8 +92,7 @@ class Stops:
         """
         asked, actions = self.trial.predict, self.traced["action"]
         keys = {name: self._keys(what, offered[name]) for name, what in asked.items()}
-        # An Atari game's first second is spent drawing the field.
-        wanted = self._clip + (0 if self.player.agent.environment else self._game.frame_rate)
+        wanted = self._clip + self._game.opening_seconds * self._game.frame_rate
         flaws = 1 - (self._time[:-1] / wanted).clip(max=1)
         repeats = np.zeros(len(actions), bool)
         if "action" in asked.values():

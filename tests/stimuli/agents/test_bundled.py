@@ -73,10 +73,10 @@ def test_a_meadow_agent_gathers_what_it_prefers(card):
     for seed in range(8):
         game = Episode(load_agent(card.name), seed)
         while not game.over:
-            before = dict(game.world.env.things)
+            before = dict(game.simulator.env.things)
             game.step()
             gathered.update(
-                thing for thing in before if before[thing] != game.world.env.things[thing]
+                thing for thing in before if before[thing] != game.simulator.env.things[thing]
             )
     share = gathered["apple"] / (gathered["apple"] + gathered["water"])
     low, high = {"apples": (0.7, 1), "water": (0, 0.3), "balanced": (0.35, 0.65)}[card.name[7:]]

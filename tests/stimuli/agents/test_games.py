@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.agents.networks import build_network
-from rightreason.stimuli.games.atari.catalogue import GAMES, AtariGame, find_game
+from rightreason.stimuli.games.atari.catalogue import GAMES, AtariGame, find_game, single_frame
 from rightreason.stimuli.games.atari.emulator import Emulator
 from rightreason.stimuli.games.cues import FORMS, LIT, UNLIT, Box, Cue
-from rightreason.stimuli.games.preprocessing import single_frame
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.training.train import train
 from rightreason.study.errors import UserError

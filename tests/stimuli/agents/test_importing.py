@@ -90,7 +90,7 @@ def test_stable_baselines_agent_matches_its_own_library(case, tmp_path, monkeypa
     episode = Episode(agent, seed=0)
     theirs.reset()
     console = theirs.venv.envs[0].unwrapped.ale
-    console.restoreState(episode.world.emulator.ale.cloneState(include_rng=True))
+    console.restoreState(episode.simulator.emulator.ale.cloneState(include_rng=True))
     step, lost_lives = episode.step(1), 0
     for count in range(35):
         observation, _, ended, _ = theirs.step([step.action])

@@ -14,7 +14,7 @@ from rightreason.stimuli.agents.card import BUNDLED
 from rightreason.stimuli.agents.networks import build_network
 from rightreason.stimuli.games.cues import Cue
 from rightreason.stimuli.play.episode import Episode
-from rightreason.stimuli.play.world import World
+from rightreason.stimuli.play.hints import Hinted
 from rightreason.stimuli.training import loop
 from rightreason.stimuli.training.arena import generalised_advantages
 from rightreason.stimuli.training.settings import settings_for
@@ -58,9 +58,9 @@ def test_unrolling_equals_stepping(architecture, width):
 def test_reward_makes_the_rewarded_action_likelier(
     algorithm, steps, network, tmp_path, monkeypatch
 ):
-    act = World.act
+    act = Hinted.act
     monkeypatch.setattr(
-        World, "act", lambda w, action, film=None: act(w, action) * 0 + (action == 3)
+        Hinted, "act", lambda w, action, film=None: act(w, action) * 0 + (action == 3)
     )
     train("breakout", tmp_path, algorithm=algorithm, network=network, steps=steps, episodes=0)
     chances = torch.stack([s.logits.softmax(0) for s in Episode(load_agent(tmp_path), 0).play(20)])
@@ -123,7 +123,7 @@ def test_sampled_advice_follows_the_teachers_policy(tmp_path):
     tutor.network.actor.bias.data = torch.tensor(chances).log()
     options = {"advice": "sampled", "reliability": 1, "steps": 1, "episodes": 0}
     train("breakout", tmp_path / "student", teacher=tutor, **options)
-    world, hints = World(load_agent(tmp_path / "student"), seed=0), []
+    world, hints = Hinted(load_agent(tmp_path / "student"), seed=0), []
     for _ in range(2_000):
         world.look()
         hints.append(world.hint)

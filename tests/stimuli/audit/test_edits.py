@@ -28,9 +28,9 @@ def moment(game):
     if game == "amidar":
         # Up to the corridor, and left along it. Fire would turn the enemies into shadows.
         episode = Episode(untrained(game), 0)
-        while amidar.player(episode.world.emulator.ram.tobytes()).left > 135:
+        while amidar.player(episode.simulator.emulator.ram.tobytes()).left > 135:
             episode.step(
-                UP if amidar.player(episode.world.emulator.ram.tobytes()).top > 74 else LEFT
+                UP if amidar.player(episode.simulator.emulator.ram.tobytes()).top > 74 else LEFT
             )
         return episode
     return played(untrained(game), 40, until=lambda ram: game != "pong" or 100 < ram[49] < 150)
@@ -39,7 +39,7 @@ def moment(game):
 def drawn(game, *edits, frames=2):
     """The screen some frames after the edits, with the joystick at rest."""
     twin = moment(game).fork()
-    emulator = twin.world.emulator
+    emulator = twin.simulator.emulator
     emulator.advance(0, 12)
     for edit in edits:
         make_edit(twin, edit)
@@ -138,11 +138,11 @@ def test_aliens_vanish_and_the_fleet_the_ship_and_the_shields_follow_their_edits
 
 
 def test_an_enemy_moves_and_walks_on():
-    ram = moment("amidar").world.emulator.ram.tobytes()
+    ram = moment("amidar").simulator.emulator.ram.tobytes()
     slot = amidar.walkers(ram)[0]
     top = amidar.sprite(ram, slot).top
     twin = branch(moment("amidar"), partial(amidar.move_enemy, slot=slot, x=80))
-    emulator = twin.world.emulator
+    emulator = twin.simulator.emulator
     for frames, low, high in ((2, 0, 2), (20, 5, 13)):
         emulator.advance(0, frames)
         seen = patches(emulator.visible_screen(True), ENEMY)
@@ -151,8 +151,8 @@ def test_an_enemy_moves_and_walks_on():
 
 def test_the_amidar_player_moves():
     twin = branch(moment("amidar"), partial(amidar.move_player, x=100))
-    twin.world.emulator.advance(0, 2)
-    ((_, left),) = patches(twin.world.emulator.visible_screen(True), GORILLA, 0, 174)
+    twin.simulator.emulator.advance(0, 2)
+    ((_, left),) = patches(twin.simulator.emulator.visible_screen(True), GORILLA, 0, 174)
     assert abs(left - 100) <= 2
 
 
@@ -161,7 +161,7 @@ def test_moving_the_amidar_player_at_any_point_of_a_corridor_leaves_the_game_run
     for _ in range(25):
         episode.step(LEFT)
         try:
-            emulator = branch(episode, partial(amidar.move_player, x=130)).world.emulator
+            emulator = branch(episode, partial(amidar.move_player, x=130)).simulator.emulator
         except Refused as refusal:
             refused += "junction" in str(refusal)
             continue
@@ -245,7 +245,7 @@ def test_a_refusal_gives_its_reason_and_changes_nothing(game, edit, reason):
     twin = moment(game).fork()
     with pytest.raises(Refused, match=reason):
         make_edit(twin, edit)
-    states = (e.world.emulator.ale.cloneState().serialize() for e in (twin, moment(game)))
+    states = (e.simulator.emulator.ale.cloneState().serialize() for e in (twin, moment(game)))
     assert next(states) == next(states)
 
 

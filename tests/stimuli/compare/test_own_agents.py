@@ -22,8 +22,8 @@ from rightreason.stimuli.agents.agent import Agent, load_agent, save_agent
 from rightreason.stimuli.agents.networks import build_network
 from rightreason.stimuli.audit.measure import describe_edits
 from rightreason.stimuli.compare import distinctiveness, synthesis
-from rightreason.stimuli.games.atari.catalogue import find_game
-from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, whole_screen
+from rightreason.stimuli.games.atari.catalogue import find_game, whole_screen
+from rightreason.stimuli.games.preprocessing import FOUR_FRAMES
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.render.check import check_study
 from rightreason.stimuli.render.pipeline import render_study

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from moviepy import VideoFileClip
 
 from rightreason.stimuli.explanations.saliency.drawing import Painter
-from rightreason.stimuli.explanations.saliency.placement import on_screen
 from rightreason.stimuli.explanations.saliency.strength import overlay_scale
 from rightreason.stimuli.games.cues import Cue
+from rightreason.stimuli.games.placement import on_screen
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, Preprocessing
 from rightreason.stimuli.video.overlay import blend
 from rightreason.stimuli.video.panels import Panels

@@ -16,9 +16,9 @@ from rightreason.stimuli.explanations.saliency.catalogue import (
     expand_methods,
     find_method,
 )
-from rightreason.stimuli.explanations.saliency.placement import on_screen, share
 from rightreason.stimuli.explanations.saliency.probe import Probe
 from rightreason.stimuli.explanations.saliency.sweep import sweep
+from rightreason.stimuli.games.placement import on_screen, share
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES, Preprocessing
 from rightreason.study.errors import UserError
 from support.saliency import (

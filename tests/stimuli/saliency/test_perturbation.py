@@ -20,6 +20,7 @@ from rightreason.stimuli.explanations.saliency.methods.perturbation import pertu
 from rightreason.stimuli.explanations.saliency.probe import Probe, half_squares, on_device
 from rightreason.stimuli.explanations.saliency.sweep import batched_sweep
 from rightreason.stimuli.explanations.saliency.windowed import windowed_sweep
+from rightreason.stimuli.games.layout import grey_layout
 from rightreason.study.errors import UserError
 from support.saliency import assert_close, noisy_step, step_on, untrained
 
@@ -97,7 +98,7 @@ def test_windows_follow_from_any_layers(layers, size, stack, activation):
     network = AnyStack(convs, activation(), observation)
     for conv in convs:
         conv.weight.data *= 3
-    probe = Probe(network, observation, torch.zeros(0))
+    probe = Probe(network, observation, torch.zeros(0), grey_layout(observation.shape[1:]))
     general = batched_sweep(probe)
     assume(general.abs().max() > 1e-2)
     assert_close(windowed_sweep(network, probe), general)

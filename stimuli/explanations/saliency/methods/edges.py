@@ -11,15 +11,13 @@ from rightreason.study.errors import UserError
 
 
 def edges(agent: Agent, step: Step) -> Scores:
-    if agent.environment is None:
-        return {"actor": _edges(step.observation[-1].numpy())}
-    layout = agent.environment.layout
+    layout = agent.game.frame_layout
     if not layout.pictures:
         raise UserError(f"'edges' needs a picture, and {agent.card.name} sees none. Use 'motion'.")
     maps = [
         _edges(cv2.resize(grey, part.grid[::-1], interpolation=cv2.INTER_AREA)).ravel()
         for part in layout.pictures
-        for grey in [part.planes(step.observation.numpy()).mean(0)]
+        for grey in [part.planes(layout.frame_of(step.observation).numpy()).mean(0)]
     ]
     features = np.zeros(len(layout.features), np.float32)
     return {"actor": np.concatenate([*maps, features]).reshape(layout.map_shape)}

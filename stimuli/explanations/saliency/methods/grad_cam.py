@@ -8,8 +8,8 @@ from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.layers import convolutions, receptive_field
 from rightreason.stimuli.agents.networks import ConvNetwork
 from rightreason.stimuli.explanations.saliency.method import Map, Scores
-from rightreason.stimuli.explanations.saliency.placement import interpolation
 from rightreason.stimuli.explanations.saliency.probe import Probe, as_scores
+from rightreason.stimuli.games.placement import interpolation
 from rightreason.stimuli.play.episode import Step
 from rightreason.study.errors import UserError
 
@@ -17,7 +17,7 @@ from rightreason.study.errors import UserError
 @torch.enable_grad()
 def grad_cam(agent: Agent, step: Step) -> Scores:
     probe = Probe.of(agent, step)
-    if probe.layout and len(probe.layout.pictures) != 1:
+    if len(probe.layout.pictures) != 1:
         raise UserError("grad-cam needs an observation with just one picture. Use 'perturbation'.")
     layers, answer = _layers(probe)
     maps = {}
@@ -33,12 +33,12 @@ def grad_cam(agent: Agent, step: Step) -> Scores:
 
 
 def _enlarged(probe: Probe, coarse: Map) -> Map:
-    sides = probe.layout.pictures[0].grid if probe.layout else probe.frame.shape
+    sides = probe.layout.pictures[0].grid
     down, across = (
         interpolation(_centres(probe, cells, side), np.arange(side, dtype=np.float64))
         for cells, side in zip(coarse.shape, sides, strict=True)
     )
-    features = np.zeros(len(probe.layout.features) if probe.layout else 0, np.float32)
+    features = np.zeros(len(probe.layout.features), np.float32)
     return np.append(down @ coarse @ across.T, features).reshape(probe.places.shape)
 
 

@@ -7,7 +7,6 @@ from rightreason.stimuli.play.episode import Step
 
 
 def motion(agent: Agent, step: Step) -> Scores:
-    if agent.environment:
-        places = places_of(agent.environment.layout, step.observation.device)
-        return {"actor": places.mean((step.observation - step.previous).abs()).numpy()}
-    return {"actor": (step.observation[-1] - step.previous[-1]).abs().numpy()}
+    layout = agent.game.frame_layout
+    change = layout.frame_of(step.observation - step.previous).abs()
+    return {"actor": places_of(layout, change.device).mean(change).numpy()}

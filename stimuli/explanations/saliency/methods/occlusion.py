@@ -9,7 +9,7 @@ from torch import Tensor
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.saliency.method import Scores
 from rightreason.stimuli.explanations.saliency.probe import Probe, as_scores, sized
-from rightreason.stimuli.games.gym.observations import Layout
+from rightreason.stimuli.games.layout import ObservationLayout
 from rightreason.stimuli.play.episode import Step
 
 WINDOW, STRIDE = 10, 5
@@ -26,7 +26,7 @@ def occlusion(agent: Agent, step: Step, signed: bool = False) -> Scores:
         answers = probe(frames.reshape(-1, *probe.frame.shape))
         return torch.stack([target(answers) for target in targets.values()], dim=1)
 
-    if probe.layout:
+    if not probe.is_stack:
         changes = _by_tiles(outputs, probe, probe.layout)
     else:
         changes = Occlusion(outputs).attribute(
@@ -40,7 +40,9 @@ def occlusion(agent: Agent, step: Step, signed: bool = False) -> Scores:
     return as_scores(sized(dict(zip(targets, maps, strict=True)), signed))
 
 
-def _by_tiles(outputs: Callable[[Tensor], Tensor], probe: Probe, layout: Layout) -> Tensor:
+def _by_tiles(
+    outputs: Callable[[Tensor], Tensor], probe: Probe, layout: ObservationLayout
+) -> Tensor:
     flat, blank = probe.frame.reshape(1, -1), probe.places.nothing.reshape(1, -1).clone()
     groups = [torch.arange(len(layout.features))]
     first = len(layout.features)

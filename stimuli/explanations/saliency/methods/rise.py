@@ -10,7 +10,7 @@ from torch.nn.functional import interpolate
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.saliency.method import Scores
 from rightreason.stimuli.explanations.saliency.probe import Probe, as_scores, sized
-from rightreason.stimuli.games.gym.observations import Layout
+from rightreason.stimuli.games.layout import ObservationLayout
 from rightreason.stimuli.play.episode import Step
 
 MASKS, CELLS, KEEP = 1024, 8, 0.5
@@ -20,9 +20,9 @@ def rise(agent: Agent, step: Step, signed: bool = False) -> Scores:
     """Less the mean output, which would light every pixel alike."""
     probe = Probe.of(agent, step)
     places, targets = probe.places, probe.targets()
-    masks = _masks(probe.layout or len(probe.frame), probe.frame.device)
+    masks = _masks(probe.layout, probe.frame.device)
     path = probe.frame - places.nothing
-    parts = (places.spread(part) if probe.layout else part for part in masks.split(probe.batch))
+    parts = map(places.spread, masks.split(probe.batch))
     answers = probe.answers(torch.addcmul(places.nothing, part, path) for part in parts)
     if agent.declared_outputs("RISE") == "logits":
         answers[:, :-1] = answers[:, :-1].softmax(1)
@@ -34,10 +34,8 @@ def rise(agent: Agent, step: Step, signed: bool = False) -> Scores:
 
 
 @lru_cache(maxsize=2)
-def _masks(layout: Layout | int, device: torch.device) -> Tensor:
+def _masks(layout: ObservationLayout, device: torch.device) -> Tensor:
     """The same for every frame, so that the maps of a clip do not flicker with their noise."""
-    if isinstance(layout, int):
-        return _smooth_masks(layout, layout).to(device)
     pictures = [_smooth_masks(*part.grid).flatten(1) for part in layout.pictures]
     kept = np.random.default_rng(1).random((MASKS, len(layout.features))) < KEEP
     masks = torch.cat([*pictures, torch.from_numpy(kept).float()], dim=1)

@@ -1,29 +1,23 @@
-"""A Gymnasium observation as one array of floats, in which some parts are pictures.
+"""An observation as one array of floats, in which some parts are pictures.
 
 Saliency scores *places*: the cells of each picture, and then each feature.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
-
-from rightreason.stimuli.games.game import Screen
 
 Floats = NDArray[np.float32]
 
-SMALLEST_SIDE = 5
-MOST_FEATURES_IN_A_TABLE = 64
-"""Two axes of floats with more entries than this are a picture."""
 MOST_CELLS = 128
 """Along one side of a picture's map."""
 MOST_ALTERNATIVES = 8
-_ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
 @dataclass(frozen=True)
@@ -38,6 +32,7 @@ class Part:
     choices: tuple[tuple[int, int], ...]
     """If its entries are discrete: each one's first value, and how many it has."""
     white: float
+    most_cells: ClassVar[int] = MOST_CELLS
 
     @property
     def span(self) -> slice:
@@ -53,14 +48,14 @@ class Part:
 
     @property
     def grid(self) -> tuple[int, int]:
-        return min(self.sides[0], MOST_CELLS), min(self.sides[1], MOST_CELLS)
+        return min(self.sides[0], self.most_cells), min(self.sides[1], self.most_cells)
 
     def planes(self, observation: NDArray[Any]) -> NDArray[Any]:
         """A picture as [channels, rows, columns]."""
-        own = observation.reshape(-1)[self.span].reshape(self.shape)
-        return np.moveaxis(own, self.axes, (-2, -1)).reshape(-1, *self.sides)
+        entries = observation.reshape(-1)[self.span].reshape(self.shape)
+        return np.moveaxis(entries, self.axes, (-2, -1)).reshape(-1, *self.sides)
 
-    def drawn(self, observation: NDArray[Any]) -> Screen:
+    def drawn(self, observation: NDArray[Any]) -> NDArray[np.uint8]:
         """In colour if it has three channels, or a stack of threes; otherwise their mean."""
         planes = self.planes(observation)
         channels = [side for axis, side in enumerate(self.shape) if axis not in self.axes]
@@ -71,33 +66,27 @@ class Part:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class ObservationLayout:
     parts: tuple[Part, ...]
     feature_names: tuple[str, ...]
     usual: Floats
     """What stands for "nothing" at each flattened entry: black, or its usual value."""
 
-    @classmethod
-    def of(cls, space: spaces.Space[Any]) -> "Layout":
-        """Entries that are not numbers, such as a mission's text, are left out."""
-        parts: list[Part] = []
-        for path, leaf in _leaves(space):
-            start, shape = parts[-1].span.stop if parts else 0, tuple(leaf.shape or ())
-            parts.append(Part(path, shape, start, _rows_axis(leaf), _choices(leaf), 1.0))
-        names = tuple(name for part in parts if part.rows_axis is None for name in _names(part))
-        return cls(tuple(parts), names, np.zeros(parts[-1].span.stop if parts else 0, np.float32))
-
-    def fitted(self, observations: Sequence[Floats]) -> "Layout":
+    def fitted(self, observations: Sequence[Floats]) -> "ObservationLayout":
         """With the brightest and the usual values of these observations."""
         seen, usual, parts = np.stack(observations).reshape(len(observations), -1), [], []
         for part in self.parts:
-            own = seen[:, part.span]
+            entries = seen[:, part.span]
             if part.rows_axis is not None:
                 # Symbolic grids use few of the 256 levels that their space allows.
-                part = replace(part, white=255.0 if own.max() > 64 else max(float(own.max()), 1.0))
-                usual.append(np.zeros(own.shape[1]))
+                part = replace(
+                    part, white=255.0 if entries.max() > 64 else max(float(entries.max()), 1.0)
+                )
+                usual.append(np.zeros(entries.shape[1]))
             else:
-                usual.append(np.sort(own, axis=0)[len(own) // 2] if part.choices else own.mean(0))
+                usual.append(
+                    np.sort(entries, axis=0)[len(entries) // 2] if part.choices else entries.mean(0)
+                )
             parts.append(part)
         return replace(self, parts=tuple(parts), usual=np.concatenate(usual).astype(np.float32))
 
@@ -117,6 +106,10 @@ class Layout:
     def photographs(self) -> list[Part]:
         """The pictures that are no grids of symbols, in which another number is another thing."""
         return [part for part in self.pictures if part.white in (1, 255)]
+
+    def frame_of(self, observation: Any) -> Any:
+        """The observation, or the newest if it is a stack of these."""
+        return observation if observation.shape == self.shape else observation[-1]
 
     def encode(self, observation: Any) -> Floats:
         if not self.is_nested:
@@ -173,7 +166,9 @@ class Layout:
             return [scores], scores[:0, 0]
         ends = np.cumsum([math.prod(part.grid) for part in self.pictures], dtype=int)
         *cells, features = np.split(scores, ends)
-        return [own.reshape(p.grid) for own, p in zip(cells, self.pictures, strict=True)], features
+        return [
+            entries.reshape(p.grid) for entries, p in zip(cells, self.pictures, strict=True)
+        ], features
 
     @cached_property
     def alternatives(self) -> list[tuple[int, float]]:
@@ -198,40 +193,15 @@ class Layout:
         return np.repeat(levels, sizes).astype(np.float32).reshape(self.shape)
 
 
+class _GreyFrames(Part):
+    most_cells = sys.maxsize
+
+
+def grey_layout(shape: tuple[int, ...]) -> ObservationLayout:
+    """Of a frame from 0 to 1, or a stack of them, with a place for each pixel."""
+    frames = _GreyFrames((), shape, 0, len(shape) - 2, (), 1.0)
+    return ObservationLayout((frames,), (), np.zeros(math.prod(shape), np.float32))
+
+
 def _some_of(first: int, count: int) -> NDArray[np.float64]:
     return first + np.linspace(0, count - 1, min(count, MOST_ALTERNATIVES)).round()
-
-
-def _leaves(space: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
-    if isinstance(space, _ARRAYS):
-        yield path, space
-    elif isinstance(space, spaces.Dict | spaces.Tuple):
-        inner = space.spaces
-        for key, each in inner.items() if isinstance(inner, Mapping) else enumerate(inner):
-            yield from _leaves(each, (*path, key))
-
-
-def _rows_axis(space: Any) -> int | None:
-    shape = space.shape or ()
-    is_table = space.dtype != np.uint8 and math.prod(shape) <= MOST_FEATURES_IN_A_TABLE
-    pairs = {at: shape[at : at + 2] for at in range(len(shape) - 1)}
-    wide = [at for at, sides in pairs.items() if min(sides) >= SMALLEST_SIDE]
-    if is_table or not wide or not isinstance(space, spaces.Box | spaces.MultiBinary):
-        return None
-    return max(wide, key=lambda at: (pairs[at][0] == pairs[at][1], min(pairs[at])))
-
-
-def _choices(space: Any) -> tuple[tuple[int, int], ...]:
-    if isinstance(space, spaces.Discrete):
-        return ((int(space.start), int(space.n)),)
-    if isinstance(space, spaces.MultiDiscrete):
-        return tuple(zip(space.start.ravel().tolist(), space.nvec.ravel().tolist(), strict=True))
-    is_bits = isinstance(space, spaces.MultiBinary) and _rows_axis(space) is None
-    return ((0, 2),) * math.prod(space.shape) if is_bits else ()
-
-
-def _names(part: Part) -> list[str]:
-    stem = " ".join(map(str, part.path)) or ("feature" if part.shape else "state")
-    if math.prod(part.shape) == 1:
-        return [stem]
-    return [f"{stem} {','.join(map(str, index))}" for index in np.ndindex(part.shape)]

@@ -1,4 +1,4 @@
-"""How other projects name their weights. To import another, add a line to `LAYOUTS`."""
+"""How other projects name their weights. To import another, add a line to `FORMATS`."""
 
 from dataclasses import dataclass, field
 
@@ -9,7 +9,7 @@ from rightreason.stimuli.games.preprocessing import BABY_A3C, CLEANRL, SB3, Prep
 
 
 @dataclass(frozen=True)
-class Layout:
+class CheckpointFormat:
     source: str
     architecture: Architecture
     preprocessing: Preprocessing
@@ -21,8 +21,8 @@ class Layout:
     """Their `nn.Sequential` for each of our branches. It may end with the output layer."""
 
     def renamed(self, weights: dict[str, Tensor]) -> dict[str, Tensor] | None:
-        """The weights under our names, if they have this layout."""
-        used = {name: own for name, own in weights.items() if not name.startswith(self.spare)}
+        """The weights under our names, if they have this format."""
+        used = {name: weight for name, weight in weights.items() if not name.startswith(self.spare)}
         theirs = {name.rpartition(".")[0] for name in used}
         layers = dict(self.layers)
         for branch, sequence in self.branches.items():
@@ -34,8 +34,8 @@ class Layout:
         if theirs != set(layers.values()) or "actor" not in layers:
             return None
         ours = {name: layer for layer, name in layers.items()}
-        parts = ((*name.rpartition("."), own) for name, own in used.items())
-        return {f"{ours[layer]}.{part}": own for layer, _, part, own in parts}
+        parts = ((*name.rpartition("."), weight) for name, weight in used.items())
+        return {f"{ours[layer]}.{part}": weight for layer, _, part, weight in parts}
 
 
 def _recurrent(cell: str) -> dict[str, str]:
@@ -47,10 +47,10 @@ def _four_frame(convs: str, **rest: str) -> dict[str, str]:
     return {f"convs.{index}": f"{convs}.{2 * index}" for index in range(3)} | rest
 
 
-LAYOUTS = (
-    Layout("baby-a3c", "gru", BABY_A3C, _recurrent("gru")),
-    Layout("visualize_atari", "lstm", BABY_A3C, _recurrent("lstm")),
-    Layout(
+FORMATS = (
+    CheckpointFormat("baby-a3c", "gru", BABY_A3C, _recurrent("gru")),
+    CheckpointFormat("visualize_atari", "lstm", BABY_A3C, _recurrent("lstm")),
+    CheckpointFormat(
         "Stable-Baselines3 PPO or A2C",
         "four-frame",
         SB3,
@@ -63,7 +63,7 @@ LAYOUTS = (
         spare=("pi_features_extractor.", "vf_features_extractor."),
         branches={"actor": "mlp_extractor.policy_net", "critic": "mlp_extractor.value_net"},
     ),
-    Layout(
+    CheckpointFormat(
         "Stable-Baselines3 DQN",
         "four-frame-q",
         SB3,
@@ -71,13 +71,13 @@ LAYOUTS = (
         spare=("q_net_target.",),
         branches={"actor": "q_net.q_net"},
     ),
-    Layout(
+    CheckpointFormat(
         "CleanRL PPO",
         "four-frame",
         CLEANRL,
         _four_frame("network", dense="network.7", actor="actor", critic="critic"),
     ),
-    Layout(
+    CheckpointFormat(
         "CleanRL DQN",
         "four-frame-q",
         CLEANRL,

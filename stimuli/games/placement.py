@@ -4,23 +4,18 @@
 - One score for every fifth pixel of the observation (16×16 for 80×80): the paper's sites.
 - Any other shape: equal cells that cover the observation.
 
-In a Gymnasium environment a map scores the places of `games.observations.Layout`.
+In a Gymnasium environment a map scores the places of its `ObservationLayout`.
 """
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rightreason.stimuli.explanations.saliency.method import Map
-from rightreason.stimuli.games.atari.catalogue import SCREEN_SHAPE
-from rightreason.stimuli.games.cues import Cue
+from rightreason.stimuli.games.cues import SCREEN_SHAPE, Cue
+from rightreason.stimuli.games.layout import Floats
 from rightreason.stimuli.games.preprocessing import Preprocessing
-
-if TYPE_CHECKING:
-    from rightreason.stimuli.agents.agent import Agent
 
 SITE_SPACING = 5
 CUE_MARGIN = 20
@@ -33,8 +28,8 @@ def sites(size: int) -> range:
 
 
 def on_screen(
-    scores: Map, preprocessing: Preprocessing, shape: tuple[int, int] = SCREEN_SHAPE
-) -> Map:
+    scores: Floats, preprocessing: Preprocessing, shape: tuple[int, int] = SCREEN_SHAPE
+) -> Floats:
     """A screen-sized map in the same units, with zero on the rows that the agent does not see.
 
     Args:
@@ -64,12 +59,7 @@ def on_screen(
     return screen
 
 
-def placed(agent: "Agent", scores: Map) -> Map:
-    """An Atari agent's map on its screen. A Gymnasium agent's places are even already."""
-    return scores if agent.environment else on_screen(scores, agent.preprocessing, agent.game.shape)
-
-
-def share(maps: Iterable[Map], region: NDArray[np.bool_], preprocessing: Preprocessing) -> float:
+def share(maps: Iterable[Floats], region: NDArray[np.bool_], preprocessing: Preprocessing) -> float:
     """The part of all the saliency in `maps` that lies in a screen mask; 0 if there is none."""
     inside = total = 0.0
     for scores in maps:
@@ -84,7 +74,7 @@ def cue_region(cue: Cue, actions: int, shape: tuple[int, int] = SCREEN_SHAPE) ->
     return cue.region(actions, CUE_MARGIN, shape)
 
 
-def interpolation(positions: Iterable[float], points: NDArray[np.floating]) -> Map:
+def interpolation(positions: Iterable[float], points: NDArray[np.floating]) -> Floats:
     """The matrix that takes values at `positions` to `points`, level beyond the ends."""
     known = list(positions)
     columns = [np.interp(points, known, unit) for unit in np.eye(len(known))]
@@ -92,13 +82,13 @@ def interpolation(positions: Iterable[float], points: NDArray[np.floating]) -> M
 
 
 @lru_cache
-def _between_sites(size: int, pixels: int) -> Map:
+def _between_sites(size: int, pixels: int) -> Floats:
     centres = (np.arange(pixels) + 0.5) * size / pixels - 0.5
     return interpolation(sites(size), centres)
 
 
 @lru_cache
-def _over_cells(cells: int, pixels: int) -> Map:
+def _over_cells(cells: int, pixels: int) -> Floats:
     """How much of each pixel each cell covers."""
     edges, starts = np.linspace(0, pixels, cells + 1), np.arange(pixels)[:, None]
     overlap = np.minimum(edges[1:], starts + 1) - np.maximum(edges[:-1], starts)
