@@ -3,9 +3,9 @@
 from math import ceil
 from typing import Any, NamedTuple
 
+from rightreason.study.conditions import Limits, meets
 from rightreason.study.plan.branching import leaders
 from rightreason.study.plan.pages import Asked, Page
-from rightreason.study.spec.conditions import Limits, meets
 
 _LANDSCAPE = 1.2
 _COARSE_PIXELS = 128

@@ -9,11 +9,11 @@ from sqlalchemy import Connection, bindparam, select
 
 from rightreason.db.connection.tables import submissions
 from rightreason.db.fieldwork.timing import Timing
+from rightreason.study.conditions import Earlier
 from rightreason.study.plan.answers import Meaning, check_answers, decode
 from rightreason.study.plan.branching import is_put
 from rightreason.study.plan.pages import Page
 from rightreason.study.questions.base import BadAnswer
-from rightreason.study.spec.conditions import Earlier
 from rightreason.study.spec.fielding import Ending
 from rightreason.study.spec.study import Study
 

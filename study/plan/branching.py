@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from pydantic import JsonValue
 
+from rightreason.study.conditions import Conditions, Earlier, all_met
 from rightreason.study.plan.pages import Asked, Page
-from rightreason.study.spec.conditions import Conditions, Earlier, all_met
 
 
 def _looking_back(asked: Asked) -> Conditions:

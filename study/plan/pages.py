@@ -10,11 +10,11 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue
 
 from rightreason.study.base import Frozen, shuffled
+from rightreason.study.conditions import Condition
 from rightreason.study.manifest import Manifest
 from rightreason.study.positions import Position
 from rightreason.study.questions import AnyQuestion
 from rightreason.study.questions.base import Question, Widget
-from rightreason.study.spec.conditions import Condition
 from rightreason.study.spec.flow import PlayerControl, StandalonePage
 from rightreason.study.spec.study import Study
 from rightreason.study.text.words import fill

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, JsonValue, field_validator
 
 from rightreason.study.base import Frozen, Line, Name, Prose
+from rightreason.study.conditions import Condition, Conditional
 from rightreason.study.questions.form import NOT_OFFERED, Form
-from rightreason.study.spec.conditions import Condition, Conditional
 
 Role = Literal["judgement", "confidence", "cues", "comprehension", "attention", "demographic"]
 Word = Callable[..., str]

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import Field, JsonValue
 
+from rightreason.study.conditions import Condition, named_values
 from rightreason.study.questions.base import BadAnswer, Choice, Option, Widget, Word
 from rightreason.study.questions.form import Form
-from rightreason.study.spec.conditions import Condition, named_values
 
 _MOST_PAIRED = 40
 

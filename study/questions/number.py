@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import JsonValue
 
+from rightreason.study.conditions import Condition, Limits, named_values
 from rightreason.study.questions.base import BadAnswer, Option, Question, Widget
 from rightreason.study.questions.form import Form
-from rightreason.study.spec.conditions import Condition, Limits, named_values
 from rightreason.study.text.language import read_number
 
 # Beyond this a float no longer holds every whole number.

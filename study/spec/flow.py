@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from rightreason.study.base import Frozen, Line, Name, Prose
-from rightreason.study.spec.conditions import Conditional
+from rightreason.study.conditions import Conditional
 from rightreason.study.spec.stimuli import PLAIN
 
 PlayerControl = Literal["seek", "solo", "enlarge", "slider"]

@@ -126,7 +126,7 @@ class Study(Frozen):
 
     @property
     def judges_pairs(self) -> bool:
-        return any(question.kind == "pick" for question in self.with_role("judgement"))
+        return any(question.picks_stimulus for question in self.with_role("judgement"))
 
     def view(self, name: str) -> View:
         return self.views.get(name, View())
@@ -168,7 +168,7 @@ class Study(Frozen):
             by_id = {trial.id: trial for trial in self.trials}
             return tuple(by_id[name] for name in block.trials if name in by_id)
         practice = {name for other in self.blocks if other.practice for name in other.trials}
-        picks = any(q.kind == "pick" and q.id in block.questions for q in self.questions)
+        picks = any(q.picks_stimulus and q.id in block.questions for q in self.questions)
         return tuple(t for t in self.trials if t.id not in practice and t.size >= 1 + picks)
 
     def views_by_trial(self) -> dict[str, list[str]]:
