@@ -37,7 +37,7 @@ def our_folder() -> str:
 
 @cache
 def control_scripts() -> list[str]:
-    return sorted(path.name for path in OURS.glob("control-*.js"))
+    return sorted(path.name for path in OURS.glob("widget-*.js"))
 
 
 @cache

@@ -58,7 +58,7 @@ class Control(Frozen):
     """How an answer is given. Unless a kind says otherwise, it is by choosing one option."""
 
     template: ClassVar[str]
-    """Its file in the survey's `templates/controls`. Its script is `static/control-NAME.js`."""
+    """Its file in the survey's `templates/controls`. Its script is `static/widget-NAME.js`."""
     seconds: ClassVar[int] = 5
 
     def read(self, asked: Widget, form: Form) -> Any:

@@ -32,7 +32,7 @@ class Dial(Question):
 NEW_FILES = {
     "study/questions/dial.py": KIND,
     "app/survey/templates/controls/dial.html": '<input type="range" name="{{ name }}-degrees">',
-    "app/survey/static/control-dial.js": "export function start() {}\nexport function refresh() {}",
+    "app/survey/static/widget-dial.js": "export function start() {}\nexport function refresh() {}",
 }
 USE = """
 import sys
@@ -58,7 +58,7 @@ with preview(study, manifest) as fieldwork:
 page = visit.page
 field = f"{page.asked[-1].widget}-degrees"
 assert f'<input type="range" name="{field}">' in drawing.page(visit, 0, None, None)
-script = f"{assets.our_folder()}/control-dial.js"
+script = f"{assets.our_folder()}/widget-dial.js"
 assert script in drawing.shell(study) and f"/{script}" in assets.files()
 
 assert check_answers(page, read_form(page, Form({field: ["45"]}, "en")))[0]["reasons"] == 45

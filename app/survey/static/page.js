@@ -6,7 +6,7 @@ import { fitScales, showFollowers } from "./questions.js";
 import { savedDraft } from "./storage.js";
 
 // A control's script exports start(form, signal) and refresh(form), which runs after each input.
-const controls = await Promise.all([...document.querySelectorAll("link.control")].map(({ href }) => import(href)));
+const controls = await Promise.all([...document.querySelectorAll("link.widget")].map(({ href }) => import(href)));
 // The second click of a double click must not land on the next page.
 const SETTLE_MS = 500;
 const RETRY_MS = 5000;
