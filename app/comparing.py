@@ -146,15 +146,15 @@ def _embeddings(comparison: AgentComparison) -> tuple[str, pd.DataFrame, dict[st
     agents = list(comparison.agents.values())
     array, hidden = shared_array(agents), comparison.hidden_states()
     groups = [comparison.game_states(array), *({name: states} for name, states in hidden.items())]
-    states = [np.concatenate([own["states"] for own in group.values()]) for group in groups]
+    states = [np.concatenate([arrays["states"] for arrays in group.values()]) for group in groups]
     states[0] = on_one_scale(array, states[0], agents[0])
     tasks = dict(enumerate(partial(_plane, each, comparison.settings.seed) for each in states))
     planes = comparison.cache.results("Embedding", tasks).values()
     tables = []
     for group, plane in zip(groups, planes, strict=True):
         facts = [
-            pd.DataFrame({"agent": name} | {key: own[key] for key in own if key != "states"})
-            for name, own in group.items()
+            pd.DataFrame({"agent": name} | {key: arrays[key] for key in arrays if key != "states"})
+            for name, arrays in group.items()
         ]
         tables.append(pd.concat(facts, ignore_index=True).assign(**plane.load()))
     return array, tables[0], dict(zip(hidden, tables[1:], strict=True))

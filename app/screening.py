@@ -81,16 +81,16 @@ def screen(
     for pair, key, sides in keyed:
         for view in sides[0].clips:
             examples[view].append(Example(pair, [_seen(side, view, looks) for side in sides], key))
-    families = {view: largest_family(own) for view, own in examples.items()}
-    usable = {view: own for view, own in families.items() if _can_be_tested(own)}
+    families = {view: largest_family(found) for view, found in examples.items()}
+    usable = {view: family for view, family in families.items() if _can_be_tested(family)}
     if not usable:
         raise UserError(
             "No view has two trials with keys that could differ, so there is nothing to learn "
             "from. Add scored trials."
         )
     views = {}
-    for view, own in usable.items():
-        result = screen_view(own)
+    for view, family in usable.items():
+        result = screen_view(family)
         word, sentence = verdict(result, is_explanation=_explains(study, view))
         views[view] = result | {"verdict": word, "message": sentence}
     return {

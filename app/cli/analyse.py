@@ -102,7 +102,7 @@ def export(
             progress=progress,
         )
     sizes = ", ".join(counted(len(table), name[:-1]) for name, table in tables.items())
-    out.print(f"Wrote {sizes}{' (simulated)' * simulated} to {into / 'data'}.")
+    out.print(f"Wrote {sizes}{' (simulated)' if simulated else ''} to {into / 'data'}.")
     out.print("Beside it are codebook.csv, and reproduce.R, which repeats the planned tests.")
     if recruiter_ids:
         out.print(f"{into / RECRUITER_IDS} identifies people. Do not share it.")
@@ -148,7 +148,8 @@ def export_sheet(
     from rightreason.analysis.prose.grammar import counted
 
     sheet = write_coding_sheet(folder, into, simulated=simulated, database=database)
-    out.print(f"Wrote {counted(len(sheet), 'simulated ' * simulated + 'answer')} to {into}.")
+    noun = "simulated answer" if simulated else "answer"
+    out.print(f"Wrote {counted(len(sheet), noun)} to {into}.")
     err.print(
         "Next: each coder fills `codes` in a copy, with ; between codes and 'none' for none. "
         f'Then: rightreason coding import "{folder}" COPY...'

@@ -100,8 +100,8 @@ def edits_command(agent: AgentName, as_json: AsJson = False) -> None:
     for name, description in described.items():
         out.print(f"{name:<15} {description}")
     if refusal:
-        own = "These are the environment's own, for the `edits` of a counterfactual view. "
-        out.print(own + refusal if described else refusal)
+        origin = "These are the environment's own, for the `edits` of a counterfactual view. "
+        out.print(origin + refusal if described else refusal)
     elif described:
         out.print("Give one to audit with --edit, or name it in a study's `edits`.")
     else:

@@ -68,7 +68,7 @@ def check(folder: StudyFolder, as_json: AsJson = False, database: Database = Non
 
     Example: rightreason check my-study
     """
-    from rightreason.db.reading.current import describe_current
+    from rightreason.db.reading.naming import describe_current
     from rightreason.stimuli.render.check import check_study
     from rightreason.study.checks.problem import refuse
     from rightreason.study.load import STUDY_FILE

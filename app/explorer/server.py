@@ -42,8 +42,8 @@ def explore(
     if len(agents) > MOST_AGENTS:
         raise UserError(f"The explorer shows at most {MOST_AGENTS} agents at once. Name fewer.")
     for agent in agents:
-        if own := split_function(str(agent)):
-            FileFunction.read(Path(own[0]), own[1])
+        if function := split_function(str(agent)):
+            FileFunction.read(Path(function[0]), function[1])
         else:
             find_agent(agent)
     names = [

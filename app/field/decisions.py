@@ -124,7 +124,8 @@ def _for_finisher(
     if status == APPROVED:
         return "already approved", "finished"
     if (failed := person.failed_attention) > study.payment.max_failed_attention:
-        return "review", f"finished, but failed {failed} attention check{'s' * (failed != 1)}"
+        checks = "check" if failed == 1 else "checks"
+        return "review", f"finished, but failed {failed} attention {checks}"
     if claim and claim.code is not None and not _says_finished(study, claim):
         return "approve", "finished, though the code for finishing was not entered"
     return "approve", "finished"

@@ -12,7 +12,13 @@ from typing import Self
 from sqlalchemy import URL, Connection, exc, update
 
 from rightreason.db.connection import copies, engines, events, leases, placement, schema
-from rightreason.db.connection.errors import MovedError, NoDatabaseError, StorageError
+from rightreason.db.connection.errors import (
+    BUSY,
+    UNREACHABLE,
+    MovedError,
+    NoDatabaseError,
+    StorageError,
+)
 from rightreason.db.connection.faults import FaultLog
 from rightreason.db.connection.group_commit import Writers
 from rightreason.db.connection.tables import cohorts
@@ -153,7 +159,7 @@ class Database:
                 # A connection opened on a read-only file would stay so after the mend.
                 self._engine.dispose()
             cause = getattr(error, "orig", None) or error
-            raise StorageError.caused_by(cause, self.where) from error
+            raise StorageError.caused_by(_code(error), cause, self.where) from error
 
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
@@ -215,7 +221,7 @@ class Database:
                     connection.exec_driver_sql("PRAGMA journal_mode=WAL")
                     return
                 except exc.OperationalError as error:
-                    if "locked" not in str(error) or time.monotonic() > deadline:
+                    if not _code(error).startswith(BUSY) or time.monotonic() > deadline:
                         raise
                     time.sleep(0.05)
 
@@ -238,3 +244,12 @@ class Database:
             schema.upgrade(connection, schema.REVISIONS[-1])
             events.record_copy(connection, "backup", path)
             _logger.warning("Upgraded %s. The old version is in %s.", self.where, path)
+
+
+def _code(error: Exception) -> str:
+    """The driver's code for a fault. A server that did not answer has sent none."""
+    cause = getattr(error, "orig", None) or error
+    if isinstance(cause, sqlite3.Error):
+        return getattr(cause, "sqlite_errorname", "")
+    is_silent = isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
+    return getattr(cause, "sqlstate", None) or (UNREACHABLE if is_silent else "")

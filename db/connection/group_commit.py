@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from rightreason.db.connection.errors import StorageError
+from rightreason.db.connection.errors import BUSY, StorageError
 
 Transaction = Callable[[], AbstractContextManager[Connection]]
 
@@ -99,7 +99,7 @@ class Writers:
         self._waiting.add(me := threading.get_ident())
         try:
             if not self._turn.acquire(timeout=self._patience):
-                raise StorageError.caused_by(TimeoutError("database is locked"), self._where)
+                raise StorageError.caused_by(BUSY, "database is locked", self._where)
         finally:
             self._waiting.discard(me)
         try:

@@ -5,32 +5,13 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from rightreason.db.connection.errors import NoDatabaseError
 from rightreason.study.base import digest
 from rightreason.study.errors import UserError
-from rightreason.study.load import PLAN_FILE, load_study
+from rightreason.study.load import PLAN_FILE
 from rightreason.study.manifest import load_manifest
 from rightreason.study.spec.study import Study
 
 SHORT_ID = 8
-
-
-def describe_current(folder: Path, database: str | None = None) -> str:
-    """Named as `status`, the monitor and `analyze` name it."""
-    study = load_study(folder)
-    current = current_id(folder, study)
-    if current is None:
-        return "not rendered yet"
-    # Or else `check` would wait for SQLAlchemy in vain.
-    if database or any(folder.glob("*.db")):
-        from rightreason.db.reading.history import editions
-        from rightreason.db.reading.records import Records
-
-        with suppress(NoDatabaseError), Records.open(folder, database) as records:
-            for each in editions(records, study):
-                if each.current:
-                    return f"version {each.label}"
-    return f"version {current[:SHORT_ID]}, which nobody has begun"
 
 
 def current_id(folder: Path, study: Study) -> str | None:

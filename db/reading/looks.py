@@ -32,11 +32,11 @@ def logbook(database: Database, reader: Connection) -> Iterator[Connection]:
     for url in dict.fromkeys((usual, None)):
         if database.file == engines.sqlite_file(engines.locate(database.folder, url)):
             continue
-        with suppress(NoDatabaseError), Database.open(database.folder, url, create=False) as own:
-            with own.snapshot() as rows:
+        with suppress(NoDatabaseError), Database.open(database.folder, url, create=False) as live:
+            with live.snapshot() as rows:
                 related = lineage.share_people(rows, reader)
             if related:
-                with own.writing() as connection:
+                with live.writing() as connection:
                     yield connection
                 return
     # Without a write-ahead log, any other connection would wait for this reader.

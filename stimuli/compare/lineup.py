@@ -28,6 +28,6 @@ def line_up(agents: Sequence[str | Path | Agent]) -> dict[str, Agent]:
         for name, agent in lineup.items()
     }
     if len(set(facts.values())) > 1:
-        each = "; ".join(f"{name} has {own}" for name, own in facts.items())
+        each = "; ".join(f"{name} has {fact}" for name, fact in facts.items())
         raise UserError(f"These agents' environments differ: {each}. Wrap them alike.")
     return lineup

@@ -56,12 +56,12 @@ def synthesise_outputs(network: ConvNetwork, usual: Tensor, seed: int = 0) -> Ar
     An action's objective is its logit less the mean logit. The memory is that of a new game.
     """
     actions = network.actor.out_features
-    own = one_hot(torch.arange(actions + 1))
+    chosen = one_hot(torch.arange(actions + 1))
 
     def preference(observations: Tensor) -> Tensor:
         logits, value, _ = network(observations, network.initial_memory(len(observations)))
         outputs = torch.cat([logits - logits.mean(1, keepdim=True), value[:, None]], dim=1)
-        return (outputs * own).sum(1)
+        return (outputs * chosen).sum(1)
 
     return _ascend(preference, usual.expand(actions + 1, -1, -1, -1), seed, JITTER)
 

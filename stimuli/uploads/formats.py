@@ -24,7 +24,7 @@ Say = Callable[[str], None]
 
 def why_refused(path: Path, may_be_pdf: bool = False) -> str | None:
     """What stands against a file before it is read, as a sentence that follows its name."""
-    if path.suffix.lower() not in VIDEOS + PICTURES + (".pdf",) * may_be_pdf:
+    if path.suffix.lower() not in VIDEOS + PICTURES + ((".pdf",) if may_be_pdf else ()):
         return (
             f"is not one of: {' '.join(VIDEOS + PICTURES)}. "
             "Export it as MP4, PNG or JPEG or, if it is one already, give it that ending."

@@ -28,10 +28,10 @@ def gif_frames(source: Path) -> Iterator[Image.Image]:
                 label, blocks = file.read(1), _blocks(file)
                 control = kind + label + blocks if label == CONTROL else control
             elif kind == FRAME:
-                left, top, across, down, own = struct.unpack("<4HB", file.read(9))
+                left, top, across, down, local = struct.unpack("<4HB", file.read(9))
                 check_pixels(source, across * down)
                 alone = b"GIF89a" + struct.pack("<HHB2x", across, down, flags) + palette + control
-                alone += FRAME + struct.pack("<4xHHB", across, down, own) + _palette(file, own)
+                alone += FRAME + struct.pack("<4xHHB", across, down, local) + _palette(file, local)
                 alone += file.read(1) + _blocks(file) + END
                 shown = canvas.copy()
                 shown.alpha_composite(Image.open(io.BytesIO(alone)).convert("RGBA"), (left, top))

@@ -92,9 +92,9 @@ def _packets(listing: Path) -> tuple[list[tuple[float, float]], list[tuple[float
                 packets[stream].append(times)
 
     def spans(stream: int) -> list[tuple[float, float]]:
-        own, unit = packets[stream], units.get(stream, 0)
-        if any(shown == NO_TIME for _, shown, _ in own):  # MPEG and AVI give only the order.
-            own = [[decoded, decoded - own[0][0], lasts] for decoded, _, lasts in own]
-        return [(shown * unit, (shown + lasts) * unit) for _, shown, lasts in own if shown >= 0]
+        timings, unit = packets[stream], units.get(stream, 0)
+        if any(shown == NO_TIME for _, shown, _ in timings):  # MPEG and AVI give only the order.
+            timings = [[decoded, decoded - timings[0][0], lasts] for decoded, _, lasts in timings]
+        return [(shown * unit, (shown + lasts) * unit) for _, shown, lasts in timings if shown >= 0]
 
     return spans(0), spans(1)

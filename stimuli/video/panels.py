@@ -72,10 +72,10 @@ def readable_width(shape: tuple[int, ...], least: int = READABLE_WIDTH) -> int:
 
 def resized(screen: Screen, width: int) -> Screen:
     """A copy. Whole multiples keep their hard pixels, and one too tall gets margins."""
-    height, own = screen.shape[:2]
-    across = min(width, max(TALLEST * own // height, 1))
-    how = cv2.INTER_AREA if across % own else cv2.INTER_NEAREST_EXACT
-    down = min(max(round(height * across / own), 1), TALLEST)
+    height, screen_width = screen.shape[:2]
+    across = min(width, max(TALLEST * screen_width // height, 1))
+    how = cv2.INTER_AREA if across % screen_width else cv2.INTER_NEAREST_EXACT
+    down = min(max(round(height * across / screen_width), 1), TALLEST)
     return centred(cv2.resize(screen, (across, down), interpolation=how), (down, width))
 
 

@@ -66,12 +66,12 @@ def read_number(typed: str, language: str) -> list[float]:
         text, marks = text.replace(" ", "").replace(",", "."), ["."]
     if not _DIGITS_AND_MARKS.fullmatch(text):
         return []
-    own = "," if get_decimal_symbol(_locale(language)) == "," else "."
-    marks.sort(key=lambda mark: mark != own)
+    usual_mark = "," if get_decimal_symbol(_locale(language)) == "," else "."
+    marks.sort(key=lambda mark: mark != usual_mark)
     readings = (_read(text, mark) for mark in marks)
     numbers = list(dict.fromkeys(sign * float(each) for each in readings if each is not None))
     # The language decides "3.142", but nobody needs the last zero of "12.000" in a decimal.
-    needless_zero = own in text and text.endswith("0")
+    needless_zero = usual_mark in text and text.endswith("0")
     return numbers if needless_zero else numbers[:1]
 
 

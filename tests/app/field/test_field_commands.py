@@ -11,8 +11,8 @@ from rightreason.app.field.simulation import simulate
 from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork import traffic
 from rightreason.db.overview import status
-from rightreason.db.reading.current import describe_current
 from rightreason.db.reading.history import choose
+from rightreason.db.reading.naming import describe_current
 from rightreason.db.reading.records import Records
 from rightreason.study.errors import UserError
 from support.fieldwork import field_of, finished

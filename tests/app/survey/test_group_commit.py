@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from rightreason.db.connection import events
 from rightreason.db.connection.database import Database
 from rightreason.db.connection.errors import StorageError
+from rightreason.db.connection.group_commit import Writers
 
 
 @pytest.fixture
@@ -62,7 +63,24 @@ def test_exactly_the_writes_that_returned_are_stored(database, monkeypatch, fail
 
 
 def test_a_group_is_committed_although_the_next_writer_never_comes(database):
-    database._writers._waiting.add(threading.get_ident() + 1)
-    with database.writing() as connection:
+    writers, queueing = Writers(database.writing, patience=1, where="test"), threading.Event()
+
+    def queue():
+        queueing.set()
+        with writers.writing():
+            pass
+
+    class Limit(int):
+        """Read once a writer is seen to wait. It answers only when that writer has given up."""
+
+        def __gt__(self, size):
+            return isinstance(follower.exception(), StorageError)
+
+    writers.most_in_a_commit = Limit(2)
+    with ThreadPoolExecutor(1) as pool, writers.writing() as connection:
         events.record(connection, "alone")
+        follower = pool.submit(queue)
+        queueing.wait()
+        time.sleep(0.2)
+    assert "locked" in str(follower.exception())
     assert stored(database) == {"alone"}

@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.card import AgentCard
 from rightreason.stimuli.games.preprocessing import FOUR_FRAMES
-from rightreason.stimuli.training.arena import Arena
+from rightreason.stimuli.training import arena
 from rightreason.stimuli.training.loop import learn, new_network
 from rightreason.stimuli.training.settings import settings_for
 
@@ -72,24 +72,29 @@ def test_each_update_equals_stable_baselines3s(tmp_path, monkeypatch):
     )
     network = new_network(card, None, settings)
     model, start = their_model(network, settings), copy.deepcopy(network)
-    act, gather, outcomes = Arena._act, Arena.gather, []
+    gather, advantages = arena.Arena.gather, arena.generalised_advantages
+    arenas, batches, outcomes = [], [], []
 
-    def noting(arena, actions):
-        outcomes.append(act(arena, actions))
-        return outcomes[-1]
+    def gathering(games):
+        arenas.append(games)
+        batches.append(gather(games))
+        return batches[-1]
 
-    def sharing(arena):
-        model._current_progress_remaining = 1 - arena.steps / settings.steps
-        batch = gather(arena)
-        rewards, alive = (torch.stack(each).numpy() for each in zip(*outcomes[-5:], strict=True))
-        frames, following = (each.movedim(-1, -3) for each in (batch.frames, arena._frames))
-        their_update(model, frames, batch.actions, rewards, 1.0 - alive, following)
-        return batch
+    def noting(rewards, values, last_value, alive, settings):
+        outcomes.append((rewards.numpy(), alive.numpy()))
+        return advantages(rewards, values, last_value, alive, settings)
 
-    monkeypatch.setattr(Arena, "_act", noting)
-    monkeypatch.setattr(Arena, "gather", sharing)
+    monkeypatch.setattr(arena.Arena, "gather", gathering)
+    monkeypatch.setattr(arena, "generalised_advantages", noting)
     learn(Agent(card, network), settings, tmp_path)
-    assert any(reward.any() for reward, _ in outcomes)
+    arenas[0].gather()  # It begins with the frames that follow the last update.
+    frames = [batch.frames.movedim(-1, -3) for batch in batches]
+    del outcomes[UPDATES:]
+    for at, (rewards, alive) in enumerate(outcomes):
+        model._current_progress_remaining = 1 - at / UPDATES
+        actions, following = batches[at].actions, frames[at + 1][0]
+        their_update(model, frames[at], actions, rewards, 1.0 - alive, following)
+    assert any(rewards.any() for rewards, _ in outcomes)
     assert not all(alive.all() for _, alive in outcomes)
     for ours, theirs in THEIR_NAMES.items():
         before, after = (each.get_submodule(ours).weight for each in (start, network))

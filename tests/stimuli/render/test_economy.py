@@ -4,6 +4,7 @@ import copy
 import subprocess
 import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from ale_py import AtariEnv
 
 from rightreason import Episode, find_method, init_study, load_agent
 from rightreason.app.cli import console
+from rightreason.stimuli.agents.networks import changed_cells
 from rightreason.stimuli.games.atari import catalogue
 from rightreason.stimuli.play.episode import step_together
 from rightreason.stimuli.play.player import Player
@@ -64,14 +66,15 @@ def test_a_log_gives_the_time_left(monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("name", ["pong-expert", "breakout-augmented-1-control"])
-def test_play_that_recomputes_only_changed_cells_gives_the_networks_outputs(name):
-    agent = load_agent(name)
+def test_play_that_recomputes_only_changed_cells_gives_the_networks_outputs(name, monkeypatch):
+    agent, put_rows = load_agent(name), Mock(wraps=changed_cells.put_rows)
+    monkeypatch.setattr(changed_cells, "put_rows", put_rows)
     episodes = [Episode(agent, seed) for seed in range(3)]
     for decision in range(45):
         for step in step_together(episodes[: 3 if decision < 35 else 2]):
             logits, value, _ = agent.policy(step.observation[None], step.memory[None])
             np.testing.assert_allclose([*step.logits, step.value], [*logits[0], *value], atol=1e-3)
-    assert episodes[0]._cells._tables
+    assert put_rows.called
 
 
 def test_play_follows_the_networks_weights_and_survives_a_fork():
