@@ -3,7 +3,7 @@ DEMO ?= demo
 BIN := .venv/bin
 FOLDERS := analysis app db stimuli study
 
-.PHONY: demo test lint docs reference install
+.PHONY: demo test quick lint docs reference install
 
 demo: install
 	@if [ -e "$(DEMO)/study.toml" ]; then $(BIN)/rightreason render "$(DEMO)" && $(BIN)/rightreason serve "$(DEMO)"; \
@@ -11,6 +11,9 @@ demo: install
 
 test: install
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+
+quick: install
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -m quick
 
 lint: install .typing
 	$(BIN)/ruff check .

@@ -18,7 +18,7 @@ from rightreason.analysis.results.descriptives import conditions
 from rightreason.analysis.results.prose import warnings
 from rightreason.analysis.tables import fold, read_table, write_csv
 from rightreason.db.connection import leases
-from rightreason.db.withdrawal import copy_register as whereabouts
+from rightreason.db.withdrawal import copy_register
 from rightreason.study.errors import UserError
 
 MOST_CODES, MOST_SHEETS = 200, 20
@@ -142,7 +142,7 @@ def read_coding_sheets(
             out=Path(out) if out else None,
         )
         result = _compare(data, paths)
-        whereabouts.note(Path(folder), *paths)
+        copy_register.note(Path(folder), *paths)
         if out:
             _write(result, data, Path(out))
     return result

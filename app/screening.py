@@ -16,13 +16,7 @@ from rightreason.stimuli.tasks.workers import workers
 from rightreason.stimuli.video.appearance import appearance
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
-from rightreason.study.manifest import (
-    CLIPS,
-    Manifest,
-    Rendered,
-    load_manifest,
-    verify_clips,
-)
+from rightreason.study.manifest import CLIPS, Manifest, Rendered, load_manifest, verify_clips
 from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.stimuli import PLAIN
 from rightreason.study.spec.study import Study

@@ -13,6 +13,31 @@ os.environ.setdefault("RIGHTREASON_JOBS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
+# Folders and files that need no browser, server or long play, from each of the five folders.
+QUICK = (
+    "analysis/contrast/test_tables.py",
+    "app/field/test_codes.py",
+    "app/survey/test_entry_link.py",
+    "app/survey/test_prose.py",
+    "db/test_formats.py",
+    "db/test_stored_study.py",
+    "stimuli/audit/test_task_cache.py",
+    "stimuli/compare/test_noise.py",
+    "study",
+    "test_layout.py",
+)
+
+
+def pytest_configure(config):
+    if gone := [part for part in QUICK if not (Path(__file__).parent / part).exists()]:
+        raise pytest.UsageError(f"QUICK names what is not there: {gone}")
+    config.addinivalue_line("markers", "quick: a subset that runs in about a minute")
+
+
+def pytest_itemcollected(item):
+    if any(item.path.is_relative_to(Path(__file__).parent / part) for part in QUICK):
+        item.add_marker("quick")
+
 
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that neither worker is left idle at the end."""

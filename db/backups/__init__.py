@@ -8,7 +8,7 @@ from rightreason.db.backups.soundness import read_everything
 from rightreason.db.connection import copies, engines, events, leases, schema
 from rightreason.db.connection.database import Database
 from rightreason.db.connection.errors import DamagedError, NoDatabaseError
-from rightreason.db.withdrawal import copy_register as whereabouts
+from rightreason.db.withdrawal import copy_register
 from rightreason.study.errors import UserError
 
 __all__ = ["Backup", "backup", "discard", "restore"]
@@ -51,7 +51,7 @@ def _back_up(folder: Path, out: Path | None, database: str | None) -> Backup:
         source = Database.open(folder, database, create=False, migrate=False)
     except NoDatabaseError as error:
         raise NoDatabaseError(f"There is nothing to back up. {error}") from None
-    with source, whereabouts.backing_up(source, path):
+    with source, copy_register.backing_up(source, path):
         revision, rows = source.copy_to(path)
     if revision == schema.REVISIONS[-1]:
         with Database(folder, engines.sqlite_url(path)) as copy:

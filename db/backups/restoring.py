@@ -10,15 +10,14 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from rightreason.db.backups import kept_on_restore as carrying
+from rightreason.db.backups import kept_on_restore
 from rightreason.db.backups.kept_on_restore import Dropped, Legacy
 from rightreason.db.backups.soundness import read_everything
 from rightreason.db.connection import copies, engines, events, leases, placement, schema
 from rightreason.db.connection.database import Database
 from rightreason.db.connection.errors import DamagedError, MovedError
 from rightreason.db.reading import lineage
-from rightreason.db.withdrawal import copy_register as whereabouts
-from rightreason.db.withdrawal import remembered
+from rightreason.db.withdrawal import copy_register, remembered
 from rightreason.db.withdrawal.erasing import scrub
 from rightreason.study.errors import UserError
 
@@ -168,7 +167,7 @@ def _move_aside(old: Database, kept: Path) -> None:
 def _copy_aside(
     target: Database, connection: Connection, rows: Connection, kept: Path, overwrite: bool
 ) -> Dropped:
-    lost = carrying.dropped(connection, rows)
+    lost = kept_on_restore.dropped(connection, rows)
     if not overwrite:
         cost = f" The backup lacks its later answers ({lost})." if lost else ""
         raise UserError(
@@ -188,10 +187,10 @@ def _legacies(target: Database, backup_file: Path, rows: Connection) -> list[Leg
 
     others = [
         path
-        for path in whereabouts.database_copies(target, whereabouts.full_log(rows))
+        for path in copy_register.database_copies(target, copy_register.full_log(rows))
         if path != backup_file.resolve() and not path.parent.name.startswith(".restoring-")
     ]
-    return [each for path in others if (each := whereabouts.ask(path, legacy))]
+    return [each for path in others if (each := copy_register.ask(path, legacy))]
 
 
 def _swap(
@@ -205,6 +204,6 @@ def _swap(
     copies.replace_rows(rows, connection)
     # Logged while the count of arrivals is still the backup's own.
     events.record_copy(connection, "backup", backup_file)
-    carried = carrying.carry_over(connection, legacies, remembered(target.folder))
+    carried = kept_on_restore.carry_over(connection, legacies, remembered(target.folder))
     events.record(connection, "restore")
     return carried

@@ -13,8 +13,7 @@ from rightreason.db.connection import events, leases
 from rightreason.db.connection.database import Database
 from rightreason.db.ledger import BonusLedger
 from rightreason.db.reading import lineage
-from rightreason.db.withdrawal import copy_register as whereabouts
-from rightreason.db.withdrawal import erasing, identities
+from rightreason.db.withdrawal import copy_register, erasing, identities
 from rightreason.db.withdrawal.copy_register import Copy
 from rightreason.db.withdrawal.erasing import scrub, unfinished
 from rightreason.db.withdrawal.identities import Identity
@@ -102,7 +101,7 @@ def withdraw(
 
 def _sweep(database: Database, who: Identity, missing_are_deleted: bool) -> Withdrawal:
     with database.snapshot() as connection:
-        log = whereabouts.full_log(connection)
+        log = copy_register.full_log(connection)
         own_log = events.history(connection, simulated=who.simulated)
     sweep = Sweep(database, who, log)
     stays = sweep.stays()
@@ -130,7 +129,7 @@ def _sweep(database: Database, who: Identity, missing_are_deleted: bool) -> With
 
 def _unswept(database: Database, who: Identity) -> Withdrawal:
     with database.snapshot() as connection:
-        kinds = whereabouts.recorded(database.folder, whereabouts.full_log(connection))
+        kinds = copy_register.recorded(database.folder, copy_register.full_log(connection))
     left = (Copy(kind, path, "It was not looked at.") for path, kind in kinds.items())
     return Withdrawal(who.pseudonym, tuple(left), _UNDER_WAY)
 
@@ -179,8 +178,8 @@ def _identify(database: Database, typed: str) -> Identity:
 
         if not matches:
             # A restore may have left them in a copy alone.
-            for path in whereabouts.database_copies(database, whereabouts.full_log(connection)):
-                matches += whereabouts.ask(path, named_in) or []
+            for path in copy_register.database_copies(database, copy_register.full_log(connection)):
+                matches += copy_register.ask(path, named_in) or []
     if not matches:
         raise UserError(
             f"No participant has the reference, recruiter id or pseudonym '{name[:80]}'. Check it "

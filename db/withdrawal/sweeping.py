@@ -14,8 +14,7 @@ from rightreason.db.connection.database import Database
 from rightreason.db.connection.errors import DamagedError
 from rightreason.db.connection.events import Event
 from rightreason.db.reading import lineage
-from rightreason.db.withdrawal import copy_register as whereabouts
-from rightreason.db.withdrawal import erasing, identities
+from rightreason.db.withdrawal import copy_register, erasing, identities
 from rightreason.db.withdrawal.copy_register import Copy
 from rightreason.db.withdrawal.identities import Identity
 from rightreason.db.withdrawal.redacting import Redactor, shows_a_stay
@@ -38,11 +37,11 @@ class Sweep:
     missing: list[Copy] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._kinds = whereabouts.recorded(self.database.folder, self.log)
-        self._databases = whereabouts.database_copies(self.database, self.log)
+        self._kinds = copy_register.recorded(self.database.folder, self.log)
+        self._databases = copy_register.database_copies(self.database, self.log)
         with self.database.snapshot() as ours:
             self._stays = {
-                path: whereabouts.ask(path, lambda copy: self._stays_in(copy, ours))
+                path: copy_register.ask(path, lambda copy: self._stays_in(copy, ours))
                 for path in self._databases
             }
 
@@ -118,7 +117,7 @@ class Sweep:
         return bool(theirs)
 
     def _files(self) -> list[Path]:
-        files = set(whereabouts.files_under(self.database.folder))
+        files = set(copy_register.files_under(self.database.folder))
         for path, kind in self._kinds.items():
             if kind == "backup":
                 continue
