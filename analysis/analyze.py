@@ -1,14 +1,11 @@
 """From a study's folder to its report."""
 
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter
 from pathlib import Path
-
-import pandas as pd
 
 from rightreason.analysis.dataset import Dataset, load_dataset
 from rightreason.analysis.free_text import FREE_TEXT, identified_texts
-from rightreason.analysis.planned_tests import Row
 from rightreason.analysis.planning.preregistration import load_preregistration
 from rightreason.analysis.report import save_figure, write_page, write_results
 from rightreason.analysis.report.page import to_plain
@@ -80,11 +77,10 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
             as_csv.unlink(missing_ok=True)
             as_latex.unlink(missing_ok=True)
             continue
-        caption, cells = shown[name] = displayed(name, results.tests.get(name, table))
+        caption, cells = shown[name] = displayed(name, results.sources.get(name, table))
         write_csv(as_csv, table.assign(simulated=data.simulated))
-        write_latex(
-            as_latex, cells, caption + (" (simulated participants)" if data.simulated else "")
-        )
+        caption += " (simulated participants)" if data.simulated else ""
+        write_latex(as_latex, cells, caption)
     for earlier in out.glob("figures/clicks-*"):
         earlier.unlink()
     for name, figure in (charts.draw(results) | clicks.heat_maps(data)).items():
@@ -94,7 +90,8 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
             for kind in ("svg", "pdf"):
                 (out / "figures" / f"{name}.{kind}").unlink(missing_ok=True)
 
-    families = groupby(to_plain(results.tests["contrasts"]), itemgetter("status"))
+    tested = results.sources["contrasts"]
+    families = {status: list(family) for status, family in groupby(tested, attrgetter("status"))}
     write_results(out / "results.json", {**summary, **results.tables})
     write_text(
         out / "paper.txt", f"Methods\n\n{summary['methods']}\n\nResults\n\n{summary['results']}\n"
@@ -104,17 +101,14 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
         Path(__file__).parent / "results" / "templates" / "report.html",
         **to_plain(summary),
         tables=shown,
-        contrasts=results.tests["contrasts"],
+        contrasts=tested,
+        statistic=statistic,
         reasons=BEFORE_TRIALS,
-        families={status: _family(list(rows)) for status, rows in families},
+        families={status: displayed("contrasts", rows)[1] for status, rows in families.items()},
         figures=figures,
         published=data.study.analysis.published,
         texts=_write_free_text(data, out / FREE_TEXT),
     )
-
-
-def _family(rows: list[Row]) -> tuple[pd.DataFrame, list[Row]]:
-    return displayed("contrasts", rows)[1], [row | {"shown": statistic(row)} for row in rows]
 
 
 def _write_free_text(data: Dataset, path: Path) -> int:

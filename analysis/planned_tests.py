@@ -1,14 +1,15 @@
-"""The planned tests. Every number in a sentence about one comes from the row made here."""
+"""The planned tests. Every number in a sentence about one comes from the `Result` made here."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset, Who
 from rightreason.analysis.inference import holm
-from rightreason.analysis.inference.comparison import Comparison
+from rightreason.analysis.inference.result import Cell, Result, result_of
 from rightreason.analysis.outcomes import observations
 from rightreason.analysis.prose import claims
 from rightreason.analysis.prose.grammar import counted, listed, quoted
@@ -28,14 +29,17 @@ from rightreason.study.outcomes import built_in, margin_of
 from rightreason.study.spec.analysis import DETECTION, SECONDS, YES_OR_NO, Contrast
 from rightreason.study.spec.study import Study
 
-Row = dict[str, Any]
-RATIO = "ratio"
-_EFFECTS = ("estimate", "low", "high", "equivalence_low", "equivalence_high", "null")
+# A result's keys in results.json, before and after those of its effect.
+_LEADING = ("name", "outcome", "kind", "subject", "alternative", "sides")
+_TRAILING = (
+    *("chance", "items", "item", "where", "scope", "unit", "derived", "weighted", "pooled"),
+    *("adjusted", "alpha", "margin", "equivalence", "equivalence_low", "equivalence_high"),
+)
 
 
 def run_contrast(
     data: Dataset, contrast: Contrast, who: Who = "included", over: str | None = None
-) -> Row:
+) -> Result:
     return tested(data.study, contrast, observations(data, contrast, who), over)
 
 
@@ -45,56 +49,45 @@ def tested(
     rows: pd.DataFrame,
     over: str | None = None,
     outcome: str | None = None,
-) -> Row:
+) -> Result:
     """The contrast's test of these observations, with the means that it compares."""
-    alpha, margin = study.analysis.alpha, margin_of(study, contrast)
     outcome = outcome or built_in(study, contrast)
-    binary = outcome in (*YES_OR_NO, *DETECTION) and not contrast.gap
     chance = chance_of(rows, contrast, over) if outcome not in DETECTION else None
     test = comparison(rows, contrast, over, against=chance or 0)
-    result = test.estimate(
-        rows["y"], binary=binary, alternative=contrast.alternative, level=1 - alpha
+    result = result_of(
+        test,
+        rows["y"],
+        binary=outcome in (*YES_OR_NO, *DETECTION) and not contrast.gap,
+        alpha=study.analysis.alpha,
+        alternative=contrast.alternative,
+        margin=margin_of(study, contrast),
     )
     for reason, count in test.left_out.items():
         result = result.noting(f"Left out: {counted(count, 'answer')} ({reason}).")
-    if result.p is not None and result.low is not None and result.high is not None:
-        apart = not result.low <= result.null <= result.high
-        if contrast.alternative == "two-sided" and apart != (result.p < alpha):
-            result = result.noting("The interval and p disagree at the margin; p decides.")
-    kept, cells = rows[test.kept], _cells(test, rows, contrast, outcome)
-    row = {
-        "name": contrast.name,
-        "outcome": contrast.outcome,
-        "kind": contrast.kind,
-        "subject": claims.subject(study, contrast),
-        "alternative": contrast.alternative,
-        **_sides(contrast, cells, kept),
-        **result.as_dict(),
-        "chance": chance,
-        "items": test.crossed.items if test.crossed else None,
-        "item": test.noun if test.crossed else None,
-        "where": _where(study, contrast, kept),
-        "scope": _scope(kept, test.noun, test.crossed is not None),
-        "unit": claims.unit_of(outcome),
-        "derived": bool(
-            second_factor(contrast) or contrast.trend or contrast.moderator or contrast.gap
-        ),
-        "weighted": test.crossed is not None and _weighting_shows(cells, outcome),
-        "pooled": test.pooled,
-        "adjusted": bool(contrast.covariate),
-        "alpha": alpha,
-        "margin": margin,
-        "equivalence": contrast.equivalence,
-        **dict.fromkeys(("equivalence_low", "equivalence_high", "equivalent")),
-        "cells": cells,
-    }
-    if margin and result.low is not None:
-        row |= test.equivalence(rows["y"], margin, alpha, binary=binary)
+    comparable = contrast.alternative == "two-sided" and None not in (result.p, result.low)
+    if comparable and result.excludes_null != result.significant:
+        result = result.noting("The interval and p disagree at the margin; p decides.")
+    kept, unit = rows[test.kept], claims.unit_of(outcome)
+    derived = second_factor(contrast) or contrast.trend or contrast.moderator or contrast.gap
+    result = replace(
+        _with_sides(result, contrast, kept),
+        name=contrast.name,
+        outcome=contrast.outcome,
+        kind=contrast.kind,
+        subject=claims.subject(study, contrast),
+        chance=chance,
+        where=_where(study, contrast, kept),
+        scope=_scope(kept, test.noun, test.crossed is not None),
+        unit=unit,
+        derived=bool(derived),
+        weighted=test.crossed is not None and _weighting_shows(result.cells, unit),
+        adjusted=bool(contrast.covariate),
+        equivalence=contrast.equivalence,
+    )
     if against_chance(contrast) and outcome not in DETECTION and len(rows) and not chance:
-        row |= {"p": None, "note": "This kind of question has no level of chance."}
-    if withheld := why_withheld(study, contrast):
-        row["note"] = withheld
-    return _in_seconds(row) if outcome == SECONDS else row
+        result = replace(result, p=None, note="This kind of question has no level of chance.")
+    result = replace(result, note=why_withheld(study, contrast) or result.note)
+    return _in_seconds(result) if outcome == SECONDS else result
 
 
 def chance_of(rows: pd.DataFrame, contrast: Contrast, over: str | None = None) -> float | None:
@@ -106,66 +99,32 @@ def chance_of(rows: pd.DataFrame, contrast: Contrast, over: str | None = None) -
     return float(comparison(rows, contrast, over).means(rows["chance"])[EVERYONE] or 0)
 
 
-def _cells(
-    test: Comparison, rows: pd.DataFrame, contrast: Contrast, outcome: str | None
-) -> list[Row]:
-    """Each condition's mean as the test weights it, and as a plain share or mean of its answers."""
-    kept, cells = rows[test.kept], []
-    plain = not (contrast.trend or contrast.moderator or outcome in DETECTION)
-    for group, mean in test.means(rows["y"]).items():
-        level, by = group if isinstance(group, tuple) else (group, None)
-        subset = kept[(kept["level"] == level) & (kept["by"] == by if by else True)]
-        cells.append(
-            {
-                "level": level,
-                "by": by,
-                "people": subset["participant"].nunique(),
-                "answers": len(subset),
-                "mean": math.nan if mean is None else mean,
-                "unweighted": subset["y"].mean() if plain else math.nan,
-            }
-        )
-    return cells
+def _weighting_shows(cells: Sequence[Cell], unit: str) -> bool:
+    digits = 3 if unit == "share" else 2
+    return any(abs(round(c.mean, digits) - round(c.unweighted, digits)) > 0 for c in cells)
 
 
-def _weighting_shows(cells: list[Row], outcome: str | None) -> bool:
-    digits = 3 if claims.unit_of(outcome) == "share" else 2
-    return any(abs(round(c["mean"], digits) - round(c["unweighted"], digits)) > 0 for c in cells)
+def _with_sides(result: Result, contrast: Contrast, kept: pd.DataFrame) -> Result:
+    column, sides, people = "by" if contrast.interaction else "level", {}, []
+    for name in claims.sides(contrast) or (EVERYONE,):
+        first, *others = (cell.mean for cell in result.cells if getattr(cell, column) == name)
+        sides[name] = first - sum(others)
+        people.append(kept.loc[kept[column] == name, "participant"].nunique())
+    return replace(result, sides=sides, side_people=tuple(people))
 
 
-def _sides(contrast: Contrast, cells: list[Row], kept: pd.DataFrame) -> Row:
-    """The subject's value on each side. With two factors, that is a difference of two cells."""
-    column = "by" if contrast.interaction else "level"
-    names, values = claims.sides(contrast) or (EVERYONE,), []
-    for name in names:
-        means = [cell["mean"] for cell in cells if cell[column] == name]
-        values.append(means[0] - sum(means[1:]))
-    row: Row = {"sides": dict(zip(names, values, strict=True))}
-    for at, side in enumerate("ab"):
-        known = at < len(names) <= 2
-        row |= {
-            side: names[at] if known else None,
-            f"mean_{side}": values[at] if known else None,
-            f"people_{side}": kept.loc[kept[column] == names[at], "participant"].nunique()
-            if known
-            else None,
-        }
-    return row
-
-
-def _in_seconds(row: Row) -> Row:
+def _in_seconds(result: Result) -> Result:
     """Times are tested as logarithms: means come back as geometric ones, and effects as ratios."""
-
-    def undone(values: Row, keys: Sequence[str]) -> Row:
-        return values | {key: math.exp(values[key]) for key in keys if values[key] is not None}
-
-    ranked = "superiority" in row["measure"]
-    row = undone(row, ("mean_a", "mean_b", *(_EFFECTS[3:5] if ranked else _EFFECTS)))
-    return row | {
-        "measure": row["measure"] if ranked else RATIO,
-        "sides": undone(row["sides"], list(row["sides"])),
-        "cells": [undone(cell, ("mean", "unweighted")) for cell in row["cells"]],
-    }
+    logs = ["equivalence_low", "equivalence_high"]
+    if result.form != "ranks":
+        result = replace(result, measure="ratio", form="ratio")
+        logs += ["estimate", "low", "high", "null"]
+    undone: dict[str, Any] = {k: math.exp(v) for k in logs if (v := getattr(result, k)) is not None}
+    sides = {name: math.exp(value) for name, value in result.sides.items()}
+    cells = (
+        c._replace(mean=math.exp(c.mean), unweighted=math.exp(c.unweighted)) for c in result.cells
+    )
+    return replace(result, **undone, sides=sides, cells=tuple(cells))
 
 
 def _where(study: Study, contrast: Contrast, rows: pd.DataFrame) -> str:
@@ -198,33 +157,51 @@ def _scope(rows: pd.DataFrame, noun: str, crossed: bool) -> str:
     return f"for this {agents_noun(rows)} alone" if pairs == 1 else THESE_AGENTS
 
 
-def contrasts(data: Dataset, families: Sequence[tuple[str, Sequence[Contrast]]]) -> list[Row]:
+def contrasts(data: Dataset, families: Sequence[tuple[str, Sequence[Contrast]]]) -> list[Result]:
     """Each family's contrasts under its status. Holm corrects all of a family but its primary."""
-    rows: list[Row] = []
+    results: list[Result] = []
     for status, family in families:
-        family = sorted(family, key=lambda each: not each.primary)
-        made = [run_contrast(data, each) for each in family]
         # Only the first family has a primary: a later one cannot escape correction.
-        primary = [each.primary and not rows for each in family]
-        raw = [None if first else row["p"] for first, row in zip(primary, made, strict=True)]
-        for first, row, adjusted in zip(primary, made, holm(raw), strict=True):
-            rows.append({**row, "primary": first, "status": status, "p_holm": adjusted})
-    return rows
+        made = [
+            replace(run_contrast(data, each), primary=each.primary and not results, status=status)
+            for each in sorted(family, key=lambda each: not each.primary)
+        ]
+        corrected = holm([None if each.primary else each.p for each in made])
+        results += [replace(each, p_holm=p) for each, p in zip(made, corrected, strict=True)]
+    return results
 
 
-def is_significant(row: Row) -> bool:
-    p = row["p"] if row.get("p_holm") is None else row["p_holm"]
-    return p is not None and p < row["alpha"]
+def as_row(result: Result) -> dict[str, Any]:
+    """As results.json has it."""
+    row: dict[str, Any] = {"analysis": result.analysis} if result.analysis else {}
+    row |= {key: getattr(result, key) for key in _LEADING}
+    sides = list(zip(result.sides, result.sides.values(), result.side_people, strict=True))
+    for at, side in enumerate("ab"):
+        values = sides[at] if at < len(sides) <= 2 else (None, None, None)
+        row |= zip((side, f"mean_{side}", f"people_{side}"), values, strict=True)
+    row |= result.effect_fields() | {key: getattr(result, key) for key in _TRAILING}
+    row |= {"equivalent": result.equivalent, "cells": [cell._asdict() for cell in result.cells]}
+    if result.status:
+        row |= {"primary": result.primary, "status": result.status, "p_holm": result.p_holm}
+    return row
 
 
-def as_table(rows: Sequence[Row]) -> pd.DataFrame:
-    return pd.DataFrame(rows).drop(columns=["cells", "sides"], errors="ignore")
+def as_table(results: Sequence[Result]) -> pd.DataFrame:
+    return pd.DataFrame(map(as_row, results)).drop(columns=["cells", "sides"], errors="ignore")
 
 
-def means_table(rows: Sequence[Row]) -> pd.DataFrame:
+def by_cell(results: Sequence[Result]) -> list[Result]:
+    """Each result once for each cell. A cell of two factors holds a mean, and no difference."""
+    return [
+        replace(result, cells=(cell,), derived=result.derived and cell.by is None)
+        for result in results
+        for cell in result.cells
+    ]
+
+
+def means_table(results: Sequence[Result]) -> pd.DataFrame:
     return pd.DataFrame(
-        {"contrast": row["name"], **cell, "kind": row["kind"], "unit": row["unit"]}
-        | {"derived": row["derived"] and cell["by"] is None}
-        for row in rows
-        for cell in row["cells"]
+        {"contrast": each.name, **each.cells[0]._asdict()}
+        | {"kind": each.kind, "unit": each.unit, "derived": each.derived}
+        for each in by_cell(results)
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from rightreason.analysis.prose.decision_rules import confidence
 from rightreason.analysis.prose.grammar import counted, listed
 from rightreason.analysis.report.numbers import interval, number, p_value
 
@@ -30,7 +31,7 @@ def describe(result: Mapping[str, Any]) -> Iterator[str]:
         low, high = (number(result[f"equivalence_{end}"], 3) for end in ("low", "high"))
         yield (
             f"  Equivalence within {result['margin']:g}: {_VERDICTS[result['equivalent']]}. "
-            f"The {_percent(2 * result['level'] - 1)} interval is [{low}, {high}]."
+            f"The {confidence(2 * result['level'] - 1)} interval is [{low}, {high}]."
         )
     if "decision" in result:
         yield f"  At this look p must be below {result['alpha']:.2g}: {result['decision']}."
@@ -51,10 +52,8 @@ def _compared(levels: list[str]) -> str:
     return " against ".join(levels) if len(levels) == 2 else listed(levels)
 
 
-def _percent(level: float) -> str:
-    return f"{100 * level:.4g}%"
-
-
 def _effect(result: Mapping[str, Any]) -> str:
-    limits = f", with its {_percent(result['level'])} interval" if result["low"] is not None else ""
+    limits = (
+        f", with its {confidence(result['level'])} interval" if result["low"] is not None else ""
+    )
     return f"{result['measure']}{limits}: {interval(result, 3)}"

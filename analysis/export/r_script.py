@@ -6,7 +6,8 @@ from pathlib import Path
 
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.dataset.scales import rows_of, sum_of_ends
-from rightreason.analysis.planned_tests import RATIO, Row, contrasts
+from rightreason.analysis.inference.result import Result
+from rightreason.analysis.planned_tests import contrasts
 from rightreason.analysis.planning.preregistration import (
     Preregistration,
     standing,
@@ -66,8 +67,8 @@ def write_r_script(out: Path, data: Dataset, frozen: Preregistration | None) -> 
             if rows_of(study, scale)
         },
         "CONTRASTS": [
-            {"family": number, **_plan(study, contrast, row)}
-            for (number, contrast), row in zip(ordered, contrasts(data, families), strict=True)
+            {"family": number, **_plan(study, contrast, result)}
+            for (number, contrast), result in zip(ordered, contrasts(data, families), strict=True)
             if not why_withheld(study, contrast)
         ],
     }
@@ -82,8 +83,8 @@ def write_r_script(out: Path, data: Dataset, frozen: Preregistration | None) -> 
     (out / RESULTS).unlink(missing_ok=True)
 
 
-def _plan(study: Study, contrast: Contrast, row: Row) -> dict[str, object]:
-    """`row` gives what the design settles, and no result."""
+def _plan(study: Study, contrast: Contrast, result: Result) -> dict[str, object]:
+    """`result` gives what the design settles, and no result."""
     outcome = built_in(study, contrast)
     term, source = (
         term_of(contrast, detection=bool(outcome)),
@@ -91,8 +92,9 @@ def _plan(study: Study, contrast: Contrast, row: Row) -> dict[str, object]:
     )
     factors = {"level": first_factor(contrast), "by": second_factor(contrast) or ("", ())}
     settings = {
-        **{key: row[key] for key in ("status", "primary")},
-        "name": as_text(row["name"], split=True),
+        "status": result.status,
+        "primary": result.primary,
+        "name": as_text(result.name, split=True),
         "row": contrast.row and _exported(contrast.row),
         **contrast.model_dump(include={"outcome", "about", "gap", "arm"}),
         "question": scored_question(study, contrast),
@@ -115,8 +117,8 @@ def _plan(study: Study, contrast: Contrast, row: Row) -> dict[str, object]:
         "x_is_block": source and source not in (*numeric_questions(study), *scale_names(study)),
         "detection": term.detection,
         "binary": bool(term.detection) or (is_binary(study, contrast) and not contrast.gap),
-        "against": row["chance"] or 0,
-        "ratio": row["measure"] == RATIO,
+        "against": result.chance or 0,
+        "ratio": result.form == "ratio",
         "over": contrast.over,
         "alternative": contrast.alternative,
     }

@@ -13,9 +13,8 @@ from scipy import stats
 from rightreason.analysis.inference import ceiling, proportions
 from rightreason.analysis.inference.crossed import Crossed
 from rightreason.analysis.inference.detection import probits
-from rightreason.analysis.inference.estimate import Alternative, Effect, Estimate
+from rightreason.analysis.inference.estimate import Alternative, Effect, Estimate, Form
 from rightreason.analysis.inference.layout import UsableRows, averaging, joint, varies
-from rightreason.analysis.inference.ranks import SUPERIORITY
 from rightreason.analysis.inference.single_answers import SingleAnswers
 from rightreason.analysis.inference.term import Term
 from rightreason.analysis.inference.uncertainty import Fit, Student
@@ -220,9 +219,12 @@ class Comparison:
     ) -> Effect:
         """Test one value for each row: 0, 1 or chance if `binary`, else a rating or score."""
         if single := self._single_answers(values, binary):
-            result = single.estimate(alternative, level)
-            null = 0.5 if result.measure == SUPERIORITY else self.term.null
-            effect = Effect(**result.as_dict(), null=null)
+            ranked = not (single.binary or self.term.omnibus)
+            effect = Effect(
+                **single.estimate(alternative, level).as_dict(),
+                null=0.5 if ranked else self.term.null,
+                form="ranks" if ranked else self._form(binary),
+            )
             if single.binary and effect.low is not None and single.untrusted:
                 return replace(effect, trusted=False).noting(ceiling.ceiling_note(single.shares))
             return effect
@@ -231,9 +233,9 @@ class Comparison:
     def _regress(
         self, values: ArrayLike, binary: bool, alternative: Alternative, level: float
     ) -> Effect:
-        term = self.term
+        term, form = self.term, self._form(binary)
         name, measure = self._regression_name, term.measure(binary=binary)
-        result = Effect(name, measure, level=level, n=self.people, null=term.null)
+        result = Effect(name, measure, level=level, n=self.people, null=term.null, form=form)
         if not self._answers.all() or self._slopeless:
             return result.noting(self.obstacle)
         fit = self.fit(_column(values))
@@ -277,6 +279,9 @@ class Comparison:
 
     def _is_share(self, binary: bool) -> bool:
         return binary and not (self.term.slope or self.term.detection or self.term.omnibus)
+
+    def _form(self, binary: bool) -> Form:
+        return "points" if self._is_share(binary) and not self.term.single else "plain"
 
     def _null(self, fit: Fit, binary: bool) -> np.ndarray | float:
         """One share is tested in log odds, since its variance shrinks towards 0 and 1."""

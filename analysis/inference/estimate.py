@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from statsmodels.stats.multitest import multipletests
 
 Alternative = Literal["two-sided", "less", "greater"]
+Form = Literal["plain", "points", "ranks", "ratio"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Estimate:
     df: float | None = None
     n: int = 0
     note: str = ""
+    form: Form = field(default="plain", kw_only=True, repr=False)
+    """A difference of shares is in "points"; "ranks" give a probability of superiority."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "n", int(self.n))
@@ -40,7 +43,7 @@ class Estimate:
         return replace(self, note=f"{self.note} {note}".strip())
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in vars(self).items() if name != "form"}
 
 
 @dataclass(frozen=True)

@@ -56,10 +56,7 @@ def mixed_model(
     # Once an undecided answer scores chance, accuracy is a score like any other.
     binary = binary and bool(np.isin(y, (0, 1)).all())
     link = "probit" if term.detection else "logistic" if binary else "linear"
-    measure = term.measure(binary=False)
-    if link == "logistic":
-        measure = measure.replace("means", "log odds").replace("mean", "log odds")
-        measure += " of the log odds" if term.slope else ""
+    measure = term.measure(binary=False, log_odds=link == "logistic")
     null = term.null
     if link == "logistic" and 0 < null < 1:
         null = float(special.logit(null))

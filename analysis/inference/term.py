@@ -101,12 +101,16 @@ class Term:
         first = (group // count, len(self.levels))
         return [first, (group % count, count)] if self.by else [first]
 
-    def measure(self, *, binary: bool) -> str:
+    def measure(self, *, binary: bool, log_odds: bool = False) -> str:
         noun = "proportion" if binary else "mean"
         noun = "slope" if self.slope else noun
         noun = {"sensitivity": "d′", "criterion": "criterion", None: noun}[self.detection]
+        plural = noun if self.detection else f"{noun}s"
+        if log_odds:
+            noun, plural = (
+                f"{n} of the log odds" if self.slope else "log odds" for n in (noun, plural)
+            )
         if self.single:
             return noun
-        plural = noun if self.detection else f"{noun}s"
         twice = " of differences" if self.interaction and len(self.levels) > 1 else ""
         return f"{'largest ' if self.omnibus else ''}difference{twice} in {plural}"

@@ -86,6 +86,6 @@ def _obstacle(data: Dataset, contrast: Contrast) -> str:
     rows, rng = observations(data, contrast, "completed"), np.random.default_rng(0)
     for _ in range(_DRAWS):
         result = tested(data.study, contrast, rows.assign(y=rng.integers(2, size=len(rows)) * 1.0))
-        if result["p"] is not None:
+        if result.p is not None:
             return ""
-    return result["note"]
+    return result.note

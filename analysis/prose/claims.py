@@ -10,6 +10,7 @@ from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast
 from rightreason.study.spec.study import Study
 
+SIMULATED = "These participants are simulated; no person gave these answers."
 SPENDING = {"obrien-fleming": "O'Brien and Fleming's", "pocock": "Pocock's"}
 _OUTCOMES = {
     plan.ACCURACY: "accuracy",

@@ -14,6 +14,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 
+from rightreason.analysis.inference.estimate import Estimate
 from rightreason.analysis.report import numbers
 from rightreason.study.files import write_text
 
@@ -47,7 +48,9 @@ def write_page(path: Path, template: Path, **context: Any) -> None:
 
 def to_plain(value: Any) -> Any:
     """Dataclasses, frames and arrays as JSON's own types, with None for NaN and infinity."""
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+    if isinstance(value, Estimate):
+        value = value.as_dict()
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     elif isinstance(value, pd.DataFrame):
         value = value.to_dict("records")

@@ -88,8 +88,8 @@ def _effects(results: Results) -> Figure | None:
     table = results.tables["contrasts"]
     if table.empty:
         return None
-    in_points = (table["unit"] == "share") & table["measure"].str.match("difference.* proportions")
-    table = table[in_points & table["low"].notna()]
+    in_points = [each.form == "points" for each in results.sources["contrasts"]]
+    table = table[in_points].dropna(subset="low")
     if not 0 < len(table) <= MOST_ROWS:
         return None
     figure, axes = _rows(table["name"])

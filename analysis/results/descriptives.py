@@ -1,6 +1,7 @@
 """What people did, by condition. Intervals here are over people, for the study's own trials."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -280,7 +281,7 @@ def other_questions(data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
     return pd.DataFrame(ratings), pd.DataFrame(counts)
 
 
-def checks(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> pd.DataFrame:
+def checks(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> list[dict]:
     """Effects that a sound design should not show, or has balanced: side, order, dropout."""
     keyed = scored(trials)
     paired = keyed[keyed["right"].notna()]
@@ -328,7 +329,5 @@ def checks(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> pd.
             lost = int(subset[["left", "withdrew"]].sum(axis=None))
             counts += [lost, lost + int(subset["completed"].sum())]
         a, b = labels(primary.levels)
-        estimates[f"Dropout in {a}, against {b}"] = fisher(
-            counts[0], counts[1], counts[2], counts[3]
-        )
-    return pd.DataFrame({"check": name, **result.as_dict()} for name, result in estimates.items())
+        estimates[f"Dropout in {a}, against {b}"] = replace(fisher(*counts), form="points")
+    return [{"check": name, **vars(result)} for name, result in estimates.items()]

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, get_args
 
 import pandas as pd
 
-from rightreason.analysis.inference.proportions import DIFFERENCE
+from rightreason.analysis.inference.result import Result
 from rightreason.analysis.prose.grammar import capital, counted
 from rightreason.analysis.report.numbers import UNKNOWN, interval, number, p_value, percent
 from rightreason.analysis.report.page import to_plain
@@ -16,8 +16,8 @@ from rightreason.db.fieldwork.submissions import USES
 from rightreason.study.plan.answers import Status
 from rightreason.study.spec.analysis import ACCURACY, CHOSEN_ACCURACY, CRITERION, D_PRIME
 
-Row = dict[str, Any]
-Cell = Callable[[Row], object]
+Cell = Callable[[Any], object]
+"""From a row of a data frame or, in a table of tests, from a `Result`."""
 _ANSWERS = {"unsure": "can't tell", "same": "about the same", "timed_out": "timed out"}
 BEFORE_TRIALS = {
     "no_consent": "declined consent",
@@ -42,31 +42,25 @@ def _shown(key: str, show: Callable[..., str], *options: Any) -> Cell:
 
 
 def _share(key: str) -> Cell:
-    def cell(row: Row) -> str:
+    def cell(row: dict) -> str:
         fields = {end: row.get(f"{key}_{end}") for end in ("low", "high")}
         return interval({"estimate": row.get(key), **fields}, 1, 100, "%")
 
     return cell
 
 
-def _check(row: Row) -> str:
-    return (
-        interval(row, 1, 100, " points" if row["measure"] == DIFFERENCE else "%")
-        if row["measure"] in (DIFFERENCE, "proportion")
-        else interval(row) + " (superiority)"
-    )
+def _check(row: dict) -> str:
+    if row["form"] == "ranks":
+        return interval(row) + " (superiority)"
+    return interval(row, 1, 100, " points" if row["form"] == "points" else "%")
 
 
-def _equivalence(row: Row) -> str | None:
-    if row["equivalence_low"] is None:
+def _equivalence(result: Result) -> str | None:
+    if result.equivalence_low is None:
         return None
-    if row["equivalent"]:
-        return f"yes ({verdicts.equivalence_interval(row)})"
-    return "cannot be trusted" if row["equivalent"] is None else "not shown"
-
-
-def _mean(key: str) -> Cell:
-    return lambda row: verdicts.amount(row, row[key])
+    if result.equivalent:
+        return f"yes ({verdicts.equivalence_interval(result)})"
+    return "cannot be trusted" if result.equivalent is None else "not shown"
 
 
 def _by_condition(caption: str, estimate: Cell) -> tuple[str, dict[str, Cell]]:
@@ -88,10 +82,10 @@ _MEASURES = {
     CRITERION: "criterion",
 }
 _TEST: dict[str, Cell] = {
-    "People": _text("n"),
-    "Means": lambda row: " v ".join(verdicts.amount(row, each) for each in row["sides"].values()),
+    "People": attrgetter("n"),
+    "Means": lambda test: " v ".join(verdicts.amount(test, each) for each in test.sides.values()),
     "Effect [CI]": verdicts.brief_effect,
-    "p": _shown("p", p_value),
+    "p": lambda test: p_value(test.p),
 }
 _CONDITION: dict[str, Cell] = {"Condition": _text("condition")}
 _QUESTION: dict[str, Cell] = {"Question": _text("question"), "About": _text("about"), **_CONDITION}
@@ -101,40 +95,40 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
     "contrasts": (
         "Contrasts",
         {
-            "Contrast": lambda row: row["name"] + (" (primary)" if row["primary"] else ""),
+            "Contrast": lambda test: f"{test.name} (primary)" if test.primary else test.name,
             **_TEST,
-            "Holm's p": _shown("p_holm", p_value),
+            "Holm's p": lambda test: p_value(test.p_holm),
             "Within margin": _equivalence,
         },
     ),
     "sensitivity": (
         "The primary contrast, analysed in other ways",
-        {"Analysis": _text("analysis"), **_TEST},
+        {"Analysis": attrgetter("analysis"), **_TEST},
     ),
     "willingness": (
         "The primary contrast taken apart: exploratory, and not corrected",
-        {"Outcome": lambda row: capital(row["subject"]), **_TEST},
+        {"Outcome": lambda test: capital(test.subject), **_TEST},
     ),
     "levels_against_chance": (
         "The primary contrast's levels against chance",
         {
-            "Level": _text("name"),
-            "Outcome": _text("subject"),
+            "Level": attrgetter("name"),
+            "Outcome": attrgetter("subject"),
             "Estimate [CI]": verdicts.brief_effect,
-            "Chance": _shown("chance", percent),
-            "p": _shown("p", p_value),
+            "Chance": lambda test: percent(test.chance),
+            "p": _TEST["p"],
         },
     ),
     "means": (
         "The means behind each contrast",
         {
-            "Contrast": _text("contrast"),
-            "Level": _text("level"),
-            "And": _text("by"),
-            "People": _text("people"),
-            "Answers": _text("answers"),
-            "As tested": _mean("mean"),
-            "Every answer weighted equally": _mean("unweighted"),
+            "Contrast": attrgetter("name"),
+            "Level": lambda test: test.cells[0].level,
+            "And": lambda test: test.cells[0].by,
+            "People": lambda test: test.cells[0].people,
+            "Answers": lambda test: test.cells[0].answers,
+            "As tested": lambda test: verdicts.amount(test, test.cells[0].mean),
+            "Every answer weighted equally": lambda t: verdicts.amount(t, t.cells[0].unweighted),
         },
     ),
     "interim": (
@@ -332,9 +326,9 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
 }
 
 
-def _spread(rows: list[Row], labels: dict[str, str], across: str) -> pd.DataFrame:
+def _spread(rows: list[dict], labels: dict[str, str], across: str) -> pd.DataFrame:
     """Counts with one column for each answer, and a row for the paper's under the study's."""
-    lines: dict[tuple, Row] = {}
+    lines: dict[tuple, dict] = {}
     for row in rows:
         where = {title: row[key] for title, key in labels.items()}
         column = answer(row[across])
@@ -352,7 +346,7 @@ def _spread(rows: list[Row], labels: dict[str, str], across: str) -> pd.DataFram
     return frame.drop(columns=constant)
 
 
-def _battery(rows: list[Row]) -> list[Row]:
+def _battery(rows: list[dict]) -> list[dict]:
     """A line for each pair and change, with the robust agent first."""
     lines = []
     for (pair, change), agents in groupby(rows, itemgetter("pair", "change")):
@@ -365,9 +359,9 @@ def _battery(rows: list[Row]) -> list[Row]:
     return lines
 
 
-def displayed(name: str, table: pd.DataFrame | list[Row]) -> tuple[str, pd.DataFrame]:
+def displayed(name: str, table: pd.DataFrame | list[Any]) -> tuple[str, pd.DataFrame]:
     """A caption, and the table as text. A column with nothing in it is dropped."""
-    rows = to_plain(table)
+    rows = table if isinstance(table, list) else to_plain(table)
     if name == "choices":
         caption = "Judgements, without null trials"
         frame = _spread(rows, {"Condition": "condition", "Right answer": "key"}, "choice")

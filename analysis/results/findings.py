@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.planned_tests import Row, as_table, contrasts, means_table
+from rightreason.analysis.planned_tests import as_row, as_table, by_cell, contrasts, means_table
 from rightreason.analysis.planning.preregistration import (
     Preregistration,
     standing,
@@ -34,8 +34,10 @@ class Results:
     summary: dict[str, Any]
     tables: dict[str, pd.DataFrame]
     """A table that does not apply to the study is empty."""
-    tests: dict[str, list[Row]] = field(default_factory=dict, repr=False)
+    tests: dict[str, list[dict[str, Any]]] = field(default_factory=dict, repr=False)
     """The rows of the tables of tests, with the means that each compares."""
+    sources: dict[str, list[Any]] = field(default_factory=dict, repr=False)
+    """What the report prints a table from, where the table does not hold all that it needs."""
 
     @property
     def headline(self) -> str:
@@ -57,20 +59,21 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
         as_frozen = data.under(**frozen.rules)
         as_frozen = interim.at_alpha(as_frozen, interim.planned_looks(as_frozen, frozen)[1])
 
-    beside = _beside(testing, primary, tested[0], as_frozen) if primary else {}
-    moved = robustness.changes(data, primary) if primary else None
-    tests = {
-        "contrasts": tested,
-        "sensitivity": [],
-        "willingness": [],
-        "levels_against_chance": [],
-    } | beside
+    willing = guessing.willingness(testing, primary) if primary else []
+    changes, moved = (primary and robustness.changes(data, primary)) or (pd.DataFrame(), None)
+    mixed = robustness.mixed_check(testing, primary, tested[0]) if primary else None
+    tests = {"contrasts": tested, "sensitivity": [], "willingness": willing}
+    tests["levels_against_chance"] = []
+    if primary:
+        tests["sensitivity"] = robustness.sensitivity(testing, primary, tested[0], as_frozen)
+        tests["levels_against_chance"] = guessing.levels_against_chance(testing, primary, willing)
+    checks = descriptives.checks(testing, testing.of(testing.trials), primary)
     tables = {
         **{name: as_table(rows) for name, rows in tests.items()},
         "means": means_table(tested),
         "interim": pd.DataFrame(looks),
-        "changes": moved[0] if moved else pd.DataFrame(),
-        **_descriptions(_with_contrasts(testing, planned), primary),
+        "changes": changes,
+        **_descriptions(_with_contrasts(testing, planned), primary, checks),
     }
     declared = data.answers.loc[~data.answers["practice"], "key_declared"]
     summary: dict[str, Any] = {
@@ -88,44 +91,36 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
         "undecided": "chance" if data.study.analysis.undecided_scores_chance else "wrong",
         "declared_key": bool(declared.any()),
         "measured_key": not declared.all(),
-        "primary": tested[0] if primary else None,
+        "primary": as_row(tested[0]) if primary else None,
         "interim": list(map(asdict, looks)),
-        "mixed_model": robustness.mixed_check(testing, primary, tested[0]) if primary else None,
-        "stuart_maxwell": moved[1].as_dict() if moved else None,
+        "mixed_model": mixed and mixed.as_dict(),
+        "stuart_maxwell": moved and moved.as_dict(),
         "dropout_bounds": robustness.dropout_bounds(data, primary) if primary else None,
         "preregistration": frozen
         and {"fingerprint": frozen.fingerprint, "frozen_at": frozen.frozen_at},
         "deviations": plan.deviations,
     }
-    said = list(remarks.on_primary(data, primary, summary, beside)) if primary else []
+    said = list(remarks.on_primary(data, primary, tests, mixed, moved)) if primary else []
     said += remarks.on_scales(tables["reliability"])
     said += remarks.on_losses(tables["flow"], summary["dropout_bounds"])
-    summary["headline"] = prose.headline(summary)
+    summary["headline"] = prose.headline(summary, tested[0] if primary else None)
     summary["warnings"] = prose.warnings(
         data, [*plan.warnings, *(each.text for each in said if each.warning)]
     )
     summary["remarks"] = [each.text for each in said]
     summary["methods"] = prose.methods(data, summary, plan, tables["flow"], tested)
     summary["results"] = prose.results(summary, tested, said)
-    return Results(summary, tables, tests)
-
-
-def _beside(
-    data: Dataset, primary: Contrast, result: Row, as_frozen: Dataset | None
-) -> dict[str, list[Row]]:
-    willingness = guessing.willingness(data, primary)
-    return {
-        "sensitivity": robustness.sensitivity(data, primary, result, as_frozen),
-        "willingness": willingness,
-        "levels_against_chance": guessing.levels_against_chance(data, primary, willingness),
-    }
+    rows = {name: list(map(as_row, results)) for name, results in tests.items()}
+    return Results(summary, tables, rows, {**tests, "means": by_cell(tested), "checks": checks})
 
 
 def _with_contrasts(data: Dataset, plan: Analysis) -> Dataset:
     return data.under(analysis=data.study.analysis.model_copy(update={"contrasts": plan.contrasts}))
 
 
-def _descriptions(data: Dataset, primary: Contrast | None) -> dict[str, pd.DataFrame]:
+def _descriptions(
+    data: Dataset, primary: Contrast | None, checks: list[dict]
+) -> dict[str, pd.DataFrame]:
     trials = data.of(data.trials)
     chance, detection = guessing.chance_and_detection(data)
     confidence, calibration = descriptives.confidence(data, trials)
@@ -144,7 +139,7 @@ def _descriptions(data: Dataset, primary: Contrast | None) -> dict[str, pd.DataF
         "confidence": confidence,
         "calibration": calibration,
         "times": descriptives.times(data, trials),
-        "checks": descriptives.checks(data, trials, primary),
+        "checks": pd.DataFrame(checks).drop(columns="form", errors="ignore"),
         "ratings": ratings,
         "options": options,
         "scores": scoring.question_scores(data),

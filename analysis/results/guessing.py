@@ -1,10 +1,14 @@
 """Accuracy against chance, and being able to tell apart from being willing to choose."""
 
+from dataclasses import replace
+from typing import Any
+
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.inference.result import Result
 from rightreason.analysis.outcomes import observations
-from rightreason.analysis.planned_tests import Row, chance_of, run_contrast, tested
+from rightreason.analysis.planned_tests import chance_of, run_contrast, tested
 from rightreason.analysis.results.descriptives import conditions
 from rightreason.analysis.selection import EVERYONE, against_chance, cell_name, comparison
 from rightreason.study.outcomes import built_in, of_the_judgement
@@ -26,7 +30,7 @@ def _outcomes(data: Dataset) -> tuple[bool, bool]:
     return not judged.loc[~judged["null_trial"], "chose"].all(), bool(judged["null_trial"].any())
 
 
-def condition_test(data: Dataset, rows: pd.DataFrame, outcome: str) -> Row:
+def condition_test(data: Dataset, rows: pd.DataFrame, outcome: str) -> dict[str, Any]:
     """One condition's accuracy against chance, or its d′ or criterion against zero.
 
     It takes the primary contrast's items and α, so that one number has one interval in a report.
@@ -92,7 +96,7 @@ def with_tested_accuracy(data: Dataset, shares: pd.DataFrame, chance: pd.DataFra
     )
 
 
-def willingness(data: Dataset, primary: Contrast) -> list[Row]:
+def willingness(data: Dataset, primary: Contrast) -> list[Result]:
     """A primary contrast of accuracy, taken apart into choosing and choosing rightly.
 
     These go without its covariate, which would be another number for each of them.
@@ -108,12 +112,12 @@ def willingness(data: Dataset, primary: Contrast) -> list[Row]:
     return [run_contrast(data, part) for part in parts if built_in(data.study, part)]
 
 
-def levels_against_chance(data: Dataset, primary: Contrast, willing: list[Row]) -> list[Row]:
+def levels_against_chance(data: Dataset, primary: Contrast, willing: list[Result]) -> list[Result]:
     """The primary contrast's levels, among those who chose if anyone did not."""
     outcome = built_in(data.study, primary)
     if outcome not in (ACCURACY, CHOSEN_ACCURACY) or against_chance(primary):
         return []
-    if any(row["outcome"] == CHOSEN_ACCURACY for row in willing):
+    if any(row.outcome == CHOSEN_ACCURACY for row in willing):
         outcome = CHOSEN_ACCURACY
     rows = observations(data, primary, outcome=outcome)
     if primary.baseline and primary.levels:
@@ -121,8 +125,7 @@ def levels_against_chance(data: Dataset, primary: Contrast, willing: list[Row]) 
     groups = rows.groupby(["level", "by"] if primary.interaction else ["level"])
     alone = Contrast(name=outcome, outcome=outcome, over=primary.over)
     made = [
-        tested(data.study, alone, subset.assign(level=EVERYONE), outcome=outcome)
-        | {"name": cell_name(*names)}
-        for names, subset in groups
+        (cell_name(*names), tested(data.study, alone, cell.assign(level=EVERYONE), outcome=outcome))
+        for names, cell in groups
     ]
-    return [row for row in made if row["chance"] is not None]
+    return [replace(result, name=name) for name, result in made if result.chance is not None]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rightreason.analysis.dataset import Dataset, load_dataset
 from rightreason.analysis.looks import alpha_after_stop, boundaries
-from rightreason.analysis.planned_tests import is_significant, run_contrast
+from rightreason.analysis.planned_tests import run_contrast
 from rightreason.analysis.planning.preregistration import Preregistration, load_preregistration
 from rightreason.db.reading.decisions import Decided, Verdict, record_decision
 from rightreason.db.reading.records import Records
@@ -61,12 +61,11 @@ def _look(data: Dataset, primary: Contrast, number: int, size: int, bound: float
     said = _said(data, primary, size, bound)
     if size > data.participants["finish_order"].count():
         return said and Look(number, size, bound, None, said)
-    row = run_contrast(at_alpha(data.first(size), bound), primary)
-    stop = bool(row["equivalent"]) if primary.equivalence else is_significant(row)
+    result = run_contrast(at_alpha(data.first(size), bound), primary)
+    stop = bool(result.equivalent) if primary.equivalence else result.significant
     decision: Verdict = "stop" if stop else "go on"
-    return Look(
-        number, size, bound, row["p"] if said in (None, decision) else None, said or decision
-    )
+    p = result.p if said in (None, decision) else None
+    return Look(number, size, bound, p, said or decision)
 
 
 def _test_id(primary: Contrast, bound: float) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.planned_tests import Row
+from rightreason.analysis.inference.result import Result
 from rightreason.analysis.planning.preregistration import Standing
-from rightreason.analysis.prose.claims import SPENDING, describe_margin
+from rightreason.analysis.prose.claims import SIMULATED, SPENDING, describe_margin
 from rightreason.analysis.prose.decision_rules import describe_answers, equivalence_level
 from rightreason.analysis.prose.design import describe_design, describe_exclusions
 from rightreason.analysis.prose.editions import describe_edition
@@ -18,17 +18,15 @@ from rightreason.analysis.results.remarks import Remark
 from rightreason.analysis.results.verdicts import verdict
 from rightreason.study.spec.fielding import Exclusions
 
-SIMULATED = "These participants are simulated; no person gave these answers."
 
-
-def headline(summary: dict[str, Any]) -> str:
+def headline(summary: dict[str, Any], primary: Result | None) -> str:
     if not summary["analysed"]:
         sentence = "nobody has completed the study without exclusion, so nothing can be concluded."
-    elif summary["primary"] is None:
+    elif primary is None:
         people = counted(summary["analysed"], "participant")
         sentence = f"the study names no primary test, so this report only describes its {people}."
     else:
-        sentence = verdict(summary["primary"])
+        sentence = verdict(primary)
     return f"With simulated participants, {sentence}" if summary["simulated"] else capital(sentence)
 
 
@@ -41,7 +39,7 @@ def warnings(data: Dataset, about_results: list[str] | None = None) -> list[str]
         )
     if versions := _versions(data.versions):
         choose = " Choose with --version NAME, or pool with --version all."
-        sentences.append(versions + choose * (not data.versions["used"].all()))
+        sentences.append(versions + ("" if data.versions["used"].all() else choose))
     return sentences
 
 
@@ -64,7 +62,7 @@ def _versions(versions: pd.DataFrame) -> str:
 
 
 def methods(
-    data: Dataset, summary: dict[str, Any], plan: Standing, flow: pd.DataFrame, tested: list[Row]
+    data: Dataset, summary: dict[str, Any], plan: Standing, flow: pd.DataFrame, tested: list[Result]
 ) -> str:
     sentences = [SIMULATED] * data.simulated + [
         describe_design(data.study, data.manifest, past=True)
@@ -118,40 +116,40 @@ def _people(data: Dataset, screening: dict[str, int], flow: pd.DataFrame) -> lis
     return sentences
 
 
-def _tests(data: Dataset, summary: dict[str, Any], tested: list[Row]) -> list[str]:
-    if not (tested := [row for row in tested if row["p"] is not None]):
+def _tests(data: Dataset, summary: dict[str, Any], tested: list[Result]) -> list[str]:
+    if not (tested := [row for row in tested if row.p is not None]):
         return []
     tests = [
-        f"the {row['test']}"
-        + (f", with participants and {row['item']}s as random factors" if row["item"] else "")
+        f"the {row.test}"
+        + (f", with participants and {row.item}s as random factors" if row.item else "")
         for row in tested
     ]
     used = "; and with ".join(dict.fromkeys(tests))
     sentences = [f"Contrasts were tested at α = {summary['alpha']:g} with {used}."]
-    if nouns := list(dict.fromkeys(row["item"] for row in tested if row["item"])):
+    if nouns := list(dict.fromkeys(row.item for row in tested if row.item)):
         sentences.append(
             f"A test across {listed([f'{noun}s' for noun in nouns], 'or')} weighted each equally "
             "in its means and estimate, however many answers it had."
         )
-    if sided := [quoted(row["name"]) for row in tested if row["alternative"] != "two-sided"]:
+    if sided := [quoted(row.name) for row in tested if row.alternative != "two-sided"]:
         sentences.append(f"For {listed(sided)}, p was one-sided and the interval two-sided.")
     sentences += [
-        f"The hypothesis of {quoted(row['name'])} was equivalence: that the effect's "
-        f"{equivalence_level(row['alpha'])} interval lies within "
-        f"{describe_margin(row['margin'], row['unit'])} of none."
+        f"The hypothesis of {quoted(row.name)} was equivalence: that the effect's "
+        f"{equivalence_level(row.alpha)} interval lies within "
+        f"{describe_margin(row.margin, row.unit)} of none."
         for row in tested
-        if row["equivalence"]
+        if row.equivalence and row.margin
     ]
-    if any(row["pooled"] for row in tested):
+    if any(row.pooled for row in tested):
         sentences.append("Where a level pooled several conditions, they were weighted equally.")
-    if any(row["unit"] == "seconds" for row in tested):
+    if any(row.unit == "seconds" for row in tested):
         sentences.append("Times include watching, and were tested as logarithms.")
-    if sum(row["p_holm"] is not None for row in tested) > 1:
+    if sum(row.p_holm is not None for row in tested) > 1:
         sentences.append(
             "Secondary contrasts' p-values were corrected by Holm's method, and their intervals "
             "were not."
         )
-    return sentences + _looks(data, summary, tested[0]["alpha"])
+    return sentences + _looks(data, summary, tested[0].alpha)
 
 
 def _looks(data: Dataset, summary: dict[str, Any], alpha: float) -> list[str]:
@@ -174,12 +172,12 @@ def _looks(data: Dataset, summary: dict[str, Any], alpha: float) -> list[str]:
     return [*sentences, f"The α in force here is {alpha:.3g}, and intervals are widened to match."]
 
 
-def results(summary: dict[str, Any], tested: list[Row], remarks: list[Remark]) -> str:
+def results(summary: dict[str, Any], tested: list[Result], remarks: list[Remark]) -> str:
     """`remarks` follow the primary contrast."""
     sentences = []
     for row in tested:
         sentence = verdict(row)
-        explores = row["status"] == "exploratory"
+        explores = row.status == "exploratory"
         sentences.append(f"In an exploratory test, {sentence}" if explores else capital(sentence))
     about_primary = [" ".join([*sentences[:1], *(remark.text for remark in remarks)])]
     paragraphs = [SIMULATED] * summary["simulated"] + about_primary + [" ".join(sentences[1:])]

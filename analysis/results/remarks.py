@@ -1,14 +1,16 @@
 """What a reader must know beside the primary result. A paper and a warning share each sentence."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import pandas as pd
 from scipy import stats
 
 from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.inference.estimate import Effect, Estimate
+from rightreason.analysis.inference.result import Result
 from rightreason.analysis.outcomes import PAGE, observations
-from rightreason.analysis.planned_tests import Row, is_significant
 from rightreason.analysis.prose.design import UNDECIDED
 from rightreason.analysis.prose.grammar import capital, counted, listed, quoted
 from rightreason.analysis.report.numbers import interval, number, percent
@@ -37,32 +39,36 @@ class Remark(NamedTuple):
 
 
 def on_primary(
-    data: Dataset, contrast: Contrast, summary: dict[str, Any], beside: dict[str, list[Row]]
+    data: Dataset,
+    contrast: Contrast,
+    tests: dict[str, list[Result]],
+    mixed: Effect | None,
+    moved: Estimate | None,
 ) -> Iterator[Remark]:
-    """`beside` holds the rows of `sensitivity`, `willingness` and `levels_against_chance`."""
-    primary = summary["primary"]
+    """`tests` holds each table of tests, and `moved` is the Stuart–Maxwell test."""
+    primary = tests["contrasts"][0]
     yield from _pooling(data, contrast)
     yield from _ceiling(primary)
-    if primary["p"] is None:
+    if primary.p is None:
         return
     yield from _weights(primary)
-    parts = {row["outcome"]: row for row in beside["willingness"]}
+    parts = {row.outcome: row for row in tests["willingness"]}
     if CHOSE in parts and CHOSEN_ACCURACY in parts:
         yield from _undecided(data, contrast, primary, parts[CHOSE], parts[CHOSEN_ACCURACY])
-    yield from _chance(primary, beside["levels_against_chance"], parts)
-    if (detection := parts.get(D_PRIME)) and detection["p"] is not None:
-        unadjusted = "and without adjustment, " if primary["adjusted"] else ""
+    yield from _chance(primary, tests["levels_against_chance"], parts)
+    if (detection := parts.get(D_PRIME)) and detection.p is not None:
+        unadjusted = "and without adjustment, " if primary.adjusted else ""
         yield Remark(
-            f"For telling keyed trials from null ones, {unadjusted}{detection['subject']} was "
+            f"For telling keyed trials from null ones, {unadjusted}{detection.subject} was "
             f"{evidence(detection)}."
         )
-    yield from _other_ways(primary, {row["analysis"]: row for row in beside["sensitivity"]})
-    if mixed := summary["mixed_model"]:
+    yield from _other_ways(primary, {row.analysis: row for row in tests["sensitivity"]})
+    if mixed:
         yield _mixed(primary, mixed)
-    if (moved := summary["stuart_maxwell"]) and moved["p"] is not None:
+    if moved and moved.p is not None:
         yield Remark(
-            f"Across all answers, the Stuart–Maxwell test gave χ²({moved['df']:.0f}) = "
-            f"{number(moved['statistic'])}, {p_is(moved['p'])}."
+            f"Across all answers, the Stuart–Maxwell test gave χ²({moved.df:.0f}) = "
+            f"{number(moved.statistic)}, {p_is(moved.p)}."
         )
 
 
@@ -81,9 +87,9 @@ def _pooling(data: Dataset, contrast: Contrast) -> Iterator[Remark]:
         yield Remark(f"The frozen contrast is confounded. In study.toml, {each}", warning=True)
 
 
-def _ceiling(primary: Row) -> Iterator[Remark]:
-    shares = [cell["unweighted"] for cell in primary["cells"]]
-    compared = primary["outcome"] == ACCURACY and len(shares) > 1
+def _ceiling(primary: Result) -> Iterator[Remark]:
+    shares = [cell.unweighted for cell in primary.cells]
+    compared = primary.outcome == ACCURACY and len(shares) > 1
     if compared and all(share >= NEAR_CEILING for share in shares):
         yield Remark(
             f"Accuracy was at or near the ceiling in every condition that was compared "
@@ -92,24 +98,24 @@ def _ceiling(primary: Row) -> Iterator[Remark]:
         )
 
 
-def _weights(primary: Row) -> Iterator[Remark]:
-    if (primary["weighted"] or primary["adjusted"]) and not primary["derived"]:
-        plain = listed([amount(primary, cell["unweighted"]) for cell in primary["cells"]])
-        ways = ["every answer weighted equally,"] if primary["item"] else []
-        if primary["adjusted"]:
+def _weights(primary: Result) -> Iterator[Remark]:
+    if (primary.weighted or primary.adjusted) and not primary.derived:
+        plain = listed([amount(primary, cell.unweighted) for cell in primary.cells])
+        ways = ["every answer weighted equally,"] if primary.item else []
+        if primary.adjusted:
             ways.append("no adjustment,")
         yield Remark(f"With {' and '.join(ways)} the means were {plain}.")
-    elif primary["kind"] in ("difference", "interaction") and primary["cells"][0]["by"]:
+    elif primary.kind in ("difference", "interaction") and primary.cells[0].by:
         cells = [
-            f"{amount(primary | {'derived': False}, cell['mean'])} with "
-            f"{quoted(cell_name(cell['level'], cell['by']))}"
-            for cell in primary["cells"]
+            f"{amount(replace(primary, derived=False), cell.mean)} with "
+            f"{quoted(cell_name(cell.level, cell.by))}"
+            for cell in primary.cells
         ]
         yield Remark(f"The means behind it were {listed(cells)}.")
 
 
 def _undecided(
-    data: Dataset, contrast: Contrast, primary: Row, chose: Row, right: Row
+    data: Dataset, contrast: Contrast, primary: Result, chose: Result, right: Result
 ) -> Iterator[Remark]:
     rows = observations(data, contrast, outcome=CHOSE)
     open_ = rows.loc[rows["y"] == 0, PAGE].merge(data.trials, on=PAGE)
@@ -122,14 +128,14 @@ def _undecided(
     }
     kinds["otherwise undecided"] = len(open_) - sum(kinds.values())
     counts = listed([f"{count:,} {kind}" for kind, count in kinds.items() if count])
-    unadjusted = "Without adjustment, " if primary["adjusted"] else ""
+    unadjusted = "Without adjustment, " if primary.adjusted else ""
     yield Remark(
         f"Of {counted(len(rows), 'judgement')}, {len(open_):,} made no choice: {counts}. "
-        + capital(f"{unadjusted}{chose['subject']} was {evidence(chose)}. ")
-        + capital(f"{unadjusted}{right['subject']} was {evidence(right)}.")
+        + capital(f"{unadjusted}{chose.subject} was {evidence(chose)}. ")
+        + capital(f"{unadjusted}{right.subject} was {evidence(right)}.")
     )
-    alike = primary["kind"] == "omnibus" or (chose["estimate"] or 0) * primary["estimate"] > 0
-    if alike and is_significant(primary) and is_significant(chose) and not is_significant(right):
+    alike = primary.kind == "omnibus" or (chose.estimate or 0) * (primary.estimate or 0) > 0
+    if alike and primary.significant and chose.significant and not right.significant:
         cause = "speed" if timed_out.all() else "willingness to answer"
         yield Remark(
             "The conditions differed in how often people chose at all, and were not shown to "
@@ -139,46 +145,44 @@ def _undecided(
         )
 
 
-def _chance(primary: Row, levels: list[Row], willing: dict[str, Row]) -> Iterator[Remark]:
+def _chance(primary: Result, levels: list[Result], willing: dict[str, Result]) -> Iterator[Remark]:
     if not levels:
         return
     parts = []
     for row in levels:
-        where = "" if row["name"] == EVERYONE else f" with {quoted(row['name'])}"
-        if row["p"] is None:
-            parts.append(f"{amount(row, row['estimate'])}{where} (no test)")
+        where = "" if row.name == EVERYONE else f" with {quoted(row.name)}"
+        if row.p is None:
+            parts.append(f"{amount(row, row.estimate)}{where} (no test)")
             continue
-        way = "above" if row["estimate"] > row["null"] else "below"
-        doubt = "" if row["trusted"] else "; the interval is unreliable so near the limit"
+        way = "above" if row.shift > 0 else "below"
+        doubt = "" if row.trusted else "; the interval is unreliable so near the limit"
         parts.append(
-            f"{way if is_significant(row) else 'not shown to differ from'} chance{where} "
-            f"({effect(row)}; chance {percent(row['chance'])}; {p_is(row['p'])}{doubt})"
+            f"{way if row.significant else 'not shown to differ from'} chance{where} "
+            f"({effect(row)}; chance {percent(row.chance)}; {p_is(row.p)}{doubt})"
         )
-    basis = _basis(willing.get(levels[0]["outcome"], primary), levels)
-    if primary["adjusted"]:
+    basis = _basis(willing.get(levels[0].outcome, primary), levels)
+    if primary.adjusted:
         basis = f"without adjustment, {basis}"
-    yield Remark(capital(f"{basis}{levels[0]['subject']} was {listed(parts)}."))
-    if is_significant(primary) and all(row["estimate"] <= row["null"] for row in levels):
+    yield Remark(capital(f"{basis}{levels[0].subject} was {listed(parts)}."))
+    if primary.significant and all(row.shift <= 0 for row in levels):
         yield Remark(
             "In none of these conditions were people right more often than by guessing.",
             warning=True,
         )
 
 
-def _basis(compared: Row, levels: list[Row]) -> str:
+def _basis(compared: Result, levels: list[Result]) -> str:
     """Why a level's accuracy here is not the one that the sentence about `compared` gave."""
-    if compared["derived"]:
-        places = {row["where"] for row in levels}
-        return f"{levels[0]['where']}, " if len(places) == 1 and all(places) else ""
-    same = all(
-        percent(row["estimate"]) == percent(compared["sides"].get(row["name"])) for row in levels
-    )
-    if same or compared["adjusted"]:
+    if compared.derived:
+        places = {row.where for row in levels}
+        return f"{levels[0].where}, " if len(places) == 1 and all(places) else ""
+    same = all(percent(row.estimate) == percent(compared.sides.get(row.name)) for row in levels)
+    if same or compared.adjusted:
         return ""
     return "taking each level alone, with all its answers and not only those that were compared, "
 
 
-def _other_ways(primary: Row, ways: dict[str, Row]) -> Iterator[Remark]:
+def _other_ways(primary: Result, ways: dict[str | None, Result]) -> Iterator[Remark]:
     if AS_CHANGED in ways:
         yield Remark(
             f"Under the rules as they were frozen, {verdict(ways[AS_PLANNED])}", warning=True
@@ -187,24 +191,24 @@ def _other_ways(primary: Row, ways: dict[str, Row]) -> Iterator[Remark]:
         if scope in ways:
             yield Remark(f"In an exploratory test, {verdict(ways[scope])}")
     everyone = ways[NO_EXCLUSIONS]
-    if everyone["n"] != primary["n"] and everyone["p"] is not None:
+    if everyone.n != primary.n and everyone.p is not None:
         yield Remark(f"Without exclusions, the primary contrast was {evidence(everyone)}.")
 
 
-def _mixed(primary: Row, mixed: Row) -> Remark:
-    if mixed["p"] is None:
-        return Remark(mixed["note"])
+def _mixed(primary: Result, mixed: Effect) -> Remark:
+    if mixed.p is None:
+        return Remark(mixed.note)
     size = ""
-    if mixed["low"] is not None:
-        logs = " of log seconds" if primary["unit"] == "seconds" else ""
-        size = f"a {mixed['measure']}{logs} of {interval(mixed)}, "
+    if mixed.low is not None:
+        logs = " of log seconds" if primary.unit == "seconds" else ""
+        size = f"a {mixed.measure}{logs} of {interval(mixed)}, "
     # Equivalence is decided by an interval, and no p can disagree with that.
-    decided_by_p = mixed["trusted"] and not primary["equivalence"]
-    differs = decided_by_p and (mixed["p"] < primary["alpha"]) != is_significant(primary)
-    doubt = "It disagrees with the primary test, which decides." if differs else mixed["note"]
+    decided_by_p = mixed.trusted and not primary.equivalence
+    differs = decided_by_p and (mixed.p < primary.alpha) != primary.significant
+    doubt = "It disagrees with the primary test, which decides." if differs else mixed.note
     return Remark(
-        f"As a check, a {mixed['test']} with people and {primary['item']}s crossed gave "
-        f"{size}{p_is(mixed['p'])}. {doubt}".strip()
+        f"As a check, a {mixed.test} with people and {primary.item}s crossed gave "
+        f"{size}{p_is(mixed.p)}. {doubt}".strip()
     )
 
 
@@ -240,7 +244,7 @@ def on_losses(flow: pd.DataFrame, bounds: dict[str, float] | None) -> Iterator[R
             "whatever they were shown."
         )
         unequal = p < UNEQUAL_LOSS_P
-        yield Remark(f"By arm, {listed(arms)} {what}.{doubt * unequal}", warning=unequal)
+        yield Remark(f"By arm, {listed(arms)} {what}.{doubt if unequal else ''}", warning=unequal)
     if bounds and bounds["high"] - bounds["low"] >= 0.001:
         low, high = (number(100 * bounds[end], 1) for end in ("low", "high"))
         yield Remark(

@@ -1,14 +1,17 @@
 """How far the primary result depends on who is left out, on the items, and on the test."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.inference import Estimate, stuart_maxwell
-from rightreason.analysis.inference.comparison import CROSSED_FEW
+from rightreason.analysis.inference.estimate import Effect
 from rightreason.analysis.inference.mixed import mixed_model
+from rightreason.analysis.inference.result import Result
 from rightreason.analysis.outcomes import observations
-from rightreason.analysis.planned_tests import Row, run_contrast, tested
+from rightreason.analysis.planned_tests import run_contrast, tested
 from rightreason.analysis.selection import (
     EVERYONE,
     THESE_AGENTS,
@@ -24,7 +27,9 @@ AS_PLANNED, AS_CHANGED = "as planned", "with the changed rules"
 NO_EXCLUSIONS = "without exclusions"
 
 
-def sensitivity(data: Dataset, primary: Contrast, result: Row, frozen: Dataset | None) -> list[Row]:
+def sensitivity(
+    data: Dataset, primary: Contrast, result: Result, frozen: Dataset | None
+) -> list[Result]:
     """The primary contrast with other people or items, and under `frozen` rules that changed."""
     ways = (
         {AS_PLANNED: run_contrast(frozen, primary), AS_CHANGED: result}
@@ -34,13 +39,13 @@ def sensitivity(data: Dataset, primary: Contrast, result: Row, frozen: Dataset |
     ways[NO_EXCLUSIONS] = run_contrast(data, primary, "completed")
     ways["with the answers of those who did not finish"] = run_contrast(data, primary, "everyone")
     narrowest = result
-    if result["item"] not in (None, TRIAL):
+    if result.item not in (None, TRIAL):
         narrower = run_contrast(data, primary, over="trials")
-        if narrower["items"] != result["items"]:
+        if narrower.items != result.items:
             narrowest = ways[THESE_AGENTS] = narrower
-    if narrowest["test"] == CROSSED_FEW:
+    if narrowest.few_items:
         ways[THESE_TRIALS] = run_contrast(data, primary, over="people")
-    return [{"analysis": name, **row} for name, row in ways.items()]
+    return [replace(each, analysis=name) for name, each in ways.items()]
 
 
 def dropout_bounds(data: Dataset, primary: Contrast) -> dict[str, float] | None:
@@ -48,12 +53,12 @@ def dropout_bounds(data: Dataset, primary: Contrast) -> dict[str, float] | None:
     primary = primary.model_copy(update={"covariate": None, "margin": None})
     rows, ranges = observations(data, primary, "completed"), []
     completed = tested(data.study, primary, rows)
-    plain = completed["unit"] == "share" and not completed["derived"]
-    if not (plain and completed["people_a"] and completed["people_b"]):
+    plain = completed.unit == "share" and not completed.derived
+    if not (plain and len(completed.sides) == 2 and all(completed.side_people)):
         return None
-    for side in "ab":
-        at_level = rows[rows["level"] == completed[side]]
-        means = {tuple(at_level["arm"].unique()): completed[f"mean_{side}"]}
+    for level, mean in completed.sides.items():
+        at_level = rows[rows["level"] == level]
+        means: dict[tuple, float | None] = {tuple(at_level["arm"].unique()): mean}
         if at_level["arm"].nunique() > 1 and not data.study.analysis.first_edition:
             means = {(arm,): _mean(each, primary) for arm, each in at_level.groupby("arm")}
         lost = np.array([_share_lost(data, arms) for arms in means])
@@ -90,17 +95,17 @@ def changes(data: Dataset, primary: Contrast) -> tuple[pd.DataFrame, Estimate] |
     return tidy, stuart_maxwell(table.to_numpy())
 
 
-def mixed_check(data: Dataset, primary: Contrast, result: Row) -> Row | None:
+def mixed_check(data: Dataset, primary: Contrast, result: Result) -> Effect | None:
     """The primary contrast in a model with people and items crossed, where it has both."""
-    if not (data.study.analysis.mixed_model and result["item"]):
+    if not (data.study.analysis.mixed_model and result.item):
         return None
     rows = observations(data, primary)
-    term = comparison(rows, primary, against=result["chance"] or 0).term
+    term = comparison(rows, primary, against=result.chance or 0).term
     return mixed_model(
         rows.assign(item=items(rows, primary.over)[0]),
         rows["y"],
         term,
         binary=is_binary(data.study, primary) or term.detection is not None,
         alternative=primary.alternative,
-        level=result["level"],
-    ).as_dict()
+        level=result.level,
+    )

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -82,9 +83,9 @@ def test_each_design_is_frozen_and_reported_in_its_own_words(study):
         assert re.search(rf"{row['name']}\.\*\* .* Test: {row['test']}[,.]", document)
     assert re.search(r"\d+% power to find .*22.6|\d+% power to find a gain", document)
     assert set(results.tables["contrasts"]["status"]) == {"confirmatory"}
-    for row in results.tests["contrasts"]:
-        assert re.match(PLAN[row["name"]][1], capital(verdict(row | {"p_holm": None})))
-        assert capital(verdict(row)) in results.summary["results"]
+    for result in results.sources["contrasts"]:
+        assert re.match(PLAN[result.name][1], capital(verdict(replace(result, p_holm=None))))
+        assert capital(verdict(result)) in results.summary["results"]
     page = re.sub(r'src="[^"]*"', "", (folder / "report" / "report.html").read_text("utf-8"))
     assert not re.search(r"\b(nan|None)\b", page)
     assert (

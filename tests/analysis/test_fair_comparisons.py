@@ -152,14 +152,14 @@ def test_the_confidence_table_and_its_contrast_take_the_same_answers(folder):
 def test_a_main_effect_weights_its_arms_equally_whether_or_not_it_names_them(data):
     fewer = without(data, "bx", 5)
     means = scores(fewer).groupby("arm")["y"].mean()[list(ARMS)]
-    assert run_contrast(fewer, MAIN)["estimate"] == pytest.approx(means @ [1, 1, -1, -1] / 2)
+    assert run_contrast(fewer, MAIN).estimate == pytest.approx(means @ [1, 1, -1, -1] / 2)
     views = Contrast(name="views", factor="view", levels=("marked", "plain"))
-    assert run_contrast(fewer, views)["estimate"] == pytest.approx(means @ [-1, 1, -1, 1] / 2)
+    assert run_contrast(fewer, views).estimate == pytest.approx(means @ [-1, 1, -1, 1] / 2)
 
 
 @pytest.mark.parametrize("lost", [7, 8])
 def test_a_main_effect_is_not_tested_once_an_arm_is_gone(data, lost):
-    assert run_contrast(without(data, "bx", lost), MAIN)["p"] is None
+    assert run_contrast(without(data, "bx", lost), MAIN).p is None
 
 
 @pytest.mark.parametrize("edition", [1, 2])
