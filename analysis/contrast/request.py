@@ -75,10 +75,8 @@ class Request:
     @property
     def filters(self) -> dict[str, str]:
         """Each COLUMN=VALUE, by column."""
-        parts = [
-            each.partition("=")
-            for each in ([self.where] if isinstance(self.where, str) else self.where)
-        ]
+        where = [self.where] if isinstance(self.where, str) else self.where
+        parts = [each.partition("=") for each in where]
         filters = {column.strip(): value for column, _, value in parts if column.strip() and value}
         if len(filters) < len(parts):
             raise UserError(
@@ -87,25 +85,20 @@ class Request:
         return filters
 
     def _check_columns(self) -> None:
-        if len(set(map(label, self.names))) < len(self.names) or (
-            self.condition and not self.names
-        ):
+        levels, outcomes, scale = self.names, self.outcomes, self.scale
+        if len(set(map(label, levels))) < len(levels) or (self.condition and not levels):
             raise UserError("Name two different levels, or more, as in --levels saliency plain.")
-        if len(self.names) > MOST_LEVELS:
+        if len(levels) > MOST_LEVELS:
             raise UserError(f"A test takes at most {MOST_LEVELS} levels. Pool some, as in a+b.")
-        if not (self.outcomes or self.names) or (
-            self.names and bool(self.outcomes) != bool(self.condition)
-        ):
+        if not (outcomes or levels) or (levels and bool(outcomes) != bool(self.condition)):
             raise UserError(
                 "Give both --outcome and --condition, or neither if the --levels are columns."
             )
-        if self.item and len(self.outcomes) > 1 and not self.scale:
+        if self.item and len(outcomes) > 1 and not scale:
             raise UserError("Several --outcome columns are already the items. Leave out --item.")
-        if self.scale and len(self.outcomes) < 2:
+        if scale and len(outcomes) < 2:
             raise UserError("A scale needs its items: repeat --outcome for each column.")
-        if self.reverse and not (
-            self.scale and self.ends and set(self.reverse) <= set(self.outcomes)
-        ):
+        if self.reverse and not (scale and self.ends and set(self.reverse) <= set(outcomes)):
             raise UserError(
                 "--reverse names --outcome columns of a --scale, and needs its --ends, such as 1 5."
             )
@@ -122,23 +115,17 @@ class Request:
                 )
         if self.by_levels and not self.by:
             raise UserError("--by-levels needs --by, which names their column.")
-        slope = self.numbers["trend"] or self.numbers["moderator"]
-        if (
-            len(self.names) < 2
-            and self.against is None
-            and not (self.by or self.baseline or slope or self.signal)
-        ):
+        against_zero = self.trend or self.moderator or self.signal
+        compares = len(self.names) > 1 or self.by or self.baseline
+        if self.against is None and not (compares or against_zero):
             raise UserError(
                 "Name two different levels, as in --levels saliency plain, or a value to test "
                 "against, as in --against 0.5."
             )
-        if self.against is not None and (slope or self.signal):
+        if self.against is not None and against_zero:
             raise UserError("A slope or d′ is tested against zero. Leave out --against.")
-        if (
-            self.undecided is not None
-            and self.success is not None
-            and label(self.undecided) == label(self.success)
-        ):
+        undecided, success = self.undecided, self.success
+        if None not in (undecided, success) and label(undecided) == label(success):
             raise UserError("--undecided and --success name the same answer. Change one.")
 
     def _check_settings(self) -> None:

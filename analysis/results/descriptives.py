@@ -211,13 +211,7 @@ def times(data: Dataset, trials: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "condition": name,
-            **dict(
-                zip(
-                    ("q1", "median", "q3"),
-                    subset["seconds"].quantile([0.25, 0.5, 0.75]),
-                    strict=True,
-                )
-            ),
+            **subset["seconds"].quantile([0.25, 0.5, 0.75]).set_axis(["q1", "median", "q3"]),
             "coverage": subset["coverage"].mean(),
             "replays": subset["replays"].astype(float).mean(),
         }

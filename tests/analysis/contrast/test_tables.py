@@ -143,7 +143,9 @@ def test_paired_words_get_stuart_maxwell_or_with_a_success_mcnemar():
     table = pd.DataFrame(moves, columns=["video", "saliency"])
     assert contrast(table, levels=("saliency", "video")).statistic[0] == pytest.approx(7)
     found = contrast(table, levels=("saliency", "video"), success="Control").iloc[0]
-    assert (found.estimate, found.p) == pytest.approx((7 / 31, 2 / 2**7))
+    assert (found.estimate, found.p) == pytest.approx((7 / 26, 2 / 2**7))
+    asked = {"levels": ("saliency", "video"), "success": "Control", "undecided_score": 0}
+    assert contrast(table, **asked).estimate[0] == pytest.approx(7 / 31)
 
 
 def test_the_command_prints_one_json_document(tmp_path, cli):
