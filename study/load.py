@@ -12,13 +12,13 @@ from rightreason.study.checks.analysis import analysis_problems
 from rightreason.study.checks.conditions import condition_problems
 from rightreason.study.checks.fielding import recruiter_problems
 from rightreason.study.checks.flow import flow_problems
-from rightreason.study.checks.problem import MOST_PROBLEMS, Problem, Problems, refuse
 from rightreason.study.checks.scales import scale_problems
 from rightreason.study.checks.shape import check_shape
 from rightreason.study.checks.stimuli import stimulus_problems
 from rightreason.study.checks.trials import trial_problems
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.items import REVERSE_COLUMNS, ItemSheet, read_items
+from rightreason.study.problem import MOST_PROBLEMS, Problem, Problems, refuse
 from rightreason.study.spec.study import Study
 
 STUDY_FILE = "study.toml"

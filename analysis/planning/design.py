@@ -19,11 +19,11 @@ from rightreason.analysis.selection import (
     select,
 )
 from rightreason.study.checks.confounds import confounds_of
-from rightreason.study.checks.problem import refuse
 from rightreason.study.errors import UserError
 from rightreason.study.load import STUDY_FILE
 from rightreason.study.outcomes import built_in, numeric_questions, scale_names, source_question
 from rightreason.study.plan.made_up import UNDECIDED, usual_accuracy
+from rightreason.study.problem import refuse
 from rightreason.study.questions.base import Question
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast

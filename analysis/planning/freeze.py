@@ -27,13 +27,13 @@ from rightreason.db.connection.errors import NoDatabaseError
 from rightreason.db.fieldwork.versions import Version
 from rightreason.db.reading.records import Records
 from rightreason.study.checks.confounds import confounds
-from rightreason.study.checks.problem import refuse
 from rightreason.study.checks.ratings import rating_problems
 from rightreason.study.errors import UserError
 from rightreason.study.files import write_text
 from rightreason.study.load import STUDY_FILE, item_sheets, load_study
 from rightreason.study.manifest import Manifest, load_manifest, verify_clips
 from rightreason.study.outcomes import built_in, is_binary, margin_of
+from rightreason.study.problem import refuse
 from rightreason.study.spec.analysis import ACCURACY, Contrast
 from rightreason.study.spec.study import Study
 

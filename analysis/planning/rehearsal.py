@@ -14,10 +14,10 @@ from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork import Fieldwork
 from rightreason.db.fieldwork.visits import Visit
 from rightreason.study.checks.analysis import contrast_key
-from rightreason.study.checks.problem import Problem
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import Manifest
 from rightreason.study.plan.made_up import made_up_answers
+from rightreason.study.problem import Problem
 from rightreason.study.spec.analysis import Contrast
 from rightreason.study.spec.study import Study
 

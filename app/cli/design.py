@@ -70,10 +70,10 @@ def check(folder: StudyFolder, as_json: AsJson = False, database: Database = Non
     """
     from rightreason.db.reading.naming import describe_current
     from rightreason.stimuli.render.check import check_study
-    from rightreason.study.checks.problem import refuse
     from rightreason.study.load import STUDY_FILE
     from rightreason.study.manifest import load_manifest, verify_clips
     from rightreason.study.plan.duration import estimated_minutes
+    from rightreason.study.problem import refuse
 
     study, problems, advice, _ = check_study(folder)
     if as_json:

@@ -65,8 +65,8 @@ def form(
 ) -> tuple[SceneRequest | PreviewRequest, bool]:
     """The settings, and whether Explore was pressed."""
     views = {f"views.{name}": view for name, view in study.views.items()} if study else {}
-    own = [view.method for view in views.values() if view.method and view.overlay == "saliency"]
-    method = partial(_choice, "Saliency method", [*own, *METHODS], "method")
+    used = [view.method for view in views.values() if view.method and view.overlay == "saliency"]
+    method = partial(_choice, "Saliency method", [*used, *METHODS], "method")
     # Not st.form, which would hide a changed setting from this script until the next press.
     with st.container(border=True):
         agents = _agents(folder, study, given)

@@ -66,7 +66,7 @@ def _view(view: View, study: Study | None) -> tuple[str, str]:
     if alike := same or [name for name in views if essence(views[name]) == essence(view)]:
         return alike[0], ""
     overlay = f"{view.method}-overlay" if view.method else view.overlay
-    name = _name("-".join(filter(None, (view.summary, overlay, "stills" * view.gallery))))
+    name = _name("-".join(filter(None, (view.summary, overlay, "stills" if view.gallery else ""))))
     if name in views:
         name = _name(name, f"-{digest(essence(view))[:4]}")
     settings = view.model_dump(exclude_defaults=True).items()

@@ -61,8 +61,8 @@ def build_preview(
         )
         layers = explain_all(Workbench(alone.clips, folder, cache), showings.requests(alone))
         tasks = {
-            slot: partial(film_reel, own.reel(alone.clips), alone.clips.zoom, layers.get(slot))
-            for slot, own in showings.shown.items()
+            slot: partial(film_reel, shown.reel(alone.clips), alone.clips.zoom, layers.get(slot))
+            for slot, shown in showings.shown.items()
         }
         titles = dict(zip(request.agents, lineup, strict=True))
         clips = [

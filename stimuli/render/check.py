@@ -23,12 +23,12 @@ from rightreason.stimuli.video.palettes import find_palette
 from rightreason.study.checks.advice import advice
 from rightreason.study.checks.confounds import confounds
 from rightreason.study.checks.leaks import design_leaks
-from rightreason.study.checks.problem import Problem, Problems, refuse
 from rightreason.study.checks.ratings import rating_problems, unread_columns
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.files import file_sha256
 from rightreason.study.load import STUDY_FILE, item_sheets, missing_file, named_path, read_study
 from rightreason.study.manifest import load_manifest
+from rightreason.study.problem import Problem, Problems, refuse
 from rightreason.study.spec.stimuli import View
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial

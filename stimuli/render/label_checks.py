@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from rightreason.stimuli.explanations.labels import for_participants, labels_of, missing_entry
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import possible_donors
-from rightreason.study.checks.problem import Problem, Problems
 from rightreason.study.errors import UserError
+from rightreason.study.problem import Problem, Problems
 from rightreason.study.spec.study import Study
 
 LABELS_KEY = "clips.labels"

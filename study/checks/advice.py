@@ -3,8 +3,8 @@
 import unicodedata
 
 from rightreason.study.checks.analysis import analysis_advice
-from rightreason.study.checks.problem import Problem, Problems
 from rightreason.study.plan.assignment import cell_count
+from rightreason.study.problem import Problem, Problems
 from rightreason.study.spec.fielding import ENDINGS
 from rightreason.study.spec.study import Study
 from rightreason.study.text.language import direction

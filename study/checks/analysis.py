@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 
-from rightreason.study.checks.problem import Problem, Problems, repeated, unknown
 from rightreason.study.outcomes import (
     blocks_asking,
     built_in,
@@ -12,6 +11,7 @@ from rightreason.study.outcomes import (
     scale_names,
     source_question,
 )
+from rightreason.study.problem import Problem, Problems, repeated, unknown
 from rightreason.study.questions.grid import Grid
 from rightreason.study.questions.pick import UNSURE
 from rightreason.study.spec.analysis import (

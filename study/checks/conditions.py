@@ -7,9 +7,9 @@ from itertools import combinations
 
 from pydantic import JsonValue
 
-from rightreason.study.checks.problem import Problem, Problems, unknown
 from rightreason.study.conditions import Condition, Conditional, meets, named_values
 from rightreason.study.positions import MOST_STIMULI, sides
+from rightreason.study.problem import Problem, Problems, unknown
 from rightreason.study.questions.base import Question
 from rightreason.study.spec.study import Study
 

@@ -8,8 +8,8 @@ from collections.abc import Hashable, Iterator
 from itertools import product
 
 from rightreason.study.checks.analysis import Faults, contrast_key
-from rightreason.study.checks.problem import Problem, Problems
 from rightreason.study.outcomes import blocks_asking, built_in, source_question
+from rightreason.study.problem import Problem, Problems
 from rightreason.study.spec.analysis import Contrast, pools
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.study import Study

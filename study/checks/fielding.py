@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from rightreason.study.checks.problem import Problem, Problems
+from rightreason.study.problem import Problem, Problems
 from rightreason.study.spec.study import Study
 from rightreason.study.text.words import PLACEHOLDER
 

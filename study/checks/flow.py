@@ -4,9 +4,9 @@ import re
 from math import lcm
 
 from rightreason.study.checks.keys import unreadable_key
-from rightreason.study.checks.problem import Problem, Problems, repeated, unknown
 from rightreason.study.plan.assignment import cell_count
 from rightreason.study.positions import positions
+from rightreason.study.problem import Problem, Problems, repeated, unknown
 from rightreason.study.questions.base import Question
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.stimuli import PLAIN

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from rightreason.study.checks.problem import Problem, Problems, unknown
 from rightreason.study.positions import sides
+from rightreason.study.problem import Problem, Problems, unknown
 from rightreason.study.questions.base import BadAnswer, Choice, OneChoice, Question
 from rightreason.study.questions.pick import SAME, Pick
 from rightreason.study.spec.flow import Block

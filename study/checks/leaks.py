@@ -5,7 +5,7 @@ A study with one still opens and is served. `check` refuses it, and so does a fr
 
 from collections.abc import Mapping
 
-from rightreason.study.checks.problem import Problem, Problems
+from rightreason.study.problem import Problem, Problems
 from rightreason.study.spec.stimuli import MERITS, PLAIN, Leak
 from rightreason.study.spec.study import Study
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from rightreason.study.checks.problem import Problem, Problems
 from rightreason.study.items import ItemSheet
+from rightreason.study.problem import Problem, Problems
 from rightreason.study.questions.labelled import Labelled
 from rightreason.study.spec.study import Study
 

@@ -1,6 +1,6 @@
 """Problems with scales."""
 
-from rightreason.study.checks.problem import Problem, Problems, repeated, unknown
+from rightreason.study.problem import Problem, Problems, repeated, unknown
 from rightreason.study.questions.grid import Grid
 from rightreason.study.spec.study import Study
 

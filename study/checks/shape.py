@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from rightreason.study.checks.problem import MOST_PROBLEMS, Problem
 from rightreason.study.errors import did_you_mean
+from rightreason.study.problem import MOST_PROBLEMS, Problem
 from rightreason.study.spec.study import Study
 
 KeyPath = tuple[str | int, ...]

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from rightreason.study.checks.problem import Problem, Problems, repeated, unknown
+from rightreason.study.problem import Problem, Problems, repeated, unknown
 from rightreason.study.spec.stimuli import PLAIN, Measure, SummaryMethod, View
 from rightreason.study.spec.study import Study
 

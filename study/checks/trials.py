@@ -4,7 +4,7 @@ from math import inf
 
 from rightreason.study.checks.flow import level_problems
 from rightreason.study.checks.keys import key_problems
-from rightreason.study.checks.problem import Problem, Problems, repeated, unknown
+from rightreason.study.problem import Problem, Problems, repeated, unknown
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.stimuli import PLAIN
 from rightreason.study.spec.study import Study

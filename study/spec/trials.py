@@ -6,9 +6,9 @@ from typing import ClassVar, Literal
 from pydantic import Field, JsonValue, field_validator
 
 from rightreason.study.base import Frozen, Line, Name, Prose
-from rightreason.study.checks.problem import Problems, unknown
 from rightreason.study.conditions import Conditional
 from rightreason.study.positions import MOST_STIMULI
+from rightreason.study.problem import Problems, unknown
 from rightreason.study.questions.base import Choice, Option, Question, as_options
 from rightreason.study.questions.pick import UNSURE, Pick
 from rightreason.study.spec.stimuli import Pair, View

@@ -1,6 +1,6 @@
 """One agent's clip ends on an edit. The key is whether the agent copes with it."""
 
-from rightreason.study.checks.problem import Problem, Problems
+from rightreason.study.problem import Problem, Problems
 from rightreason.study.questions.base import Choice
 from rightreason.study.spec.stimuli import View
 from rightreason.study.spec.trials import Trial

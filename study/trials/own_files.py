@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Sequence
 
-from rightreason.study.checks.problem import Problem, Problems, unknown
+from rightreason.study.problem import Problem, Problems, unknown
 from rightreason.study.spec.stimuli import PLAIN, Pair, View
 from rightreason.study.spec.trials import Trial
 

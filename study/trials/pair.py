@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from rightreason.study.checks.problem import Problem, Problems, unknown
+from rightreason.study.problem import Problem, Problems, unknown
 from rightreason.study.questions.base import Choice, Question
 from rightreason.study.questions.pick import SAME, Pick
 from rightreason.study.spec.stimuli import Pair

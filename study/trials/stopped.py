@@ -1,6 +1,6 @@
 """One agent's clip stops before what is asked. The keys are what the agent then did."""
 
-from rightreason.study.checks.problem import Problem, Problems
+from rightreason.study.problem import Problem, Problems
 from rightreason.study.questions.base import Question
 from rightreason.study.spec.stimuli import View
 from rightreason.study.spec.trials import Trial
