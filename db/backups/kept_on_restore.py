@@ -40,7 +40,7 @@ def dropped(present: Connection, backup: Connection) -> Dropped:
     )
 
 
-class Legacy:
+class KeptRows:
     """What another state of the database knows, and a backup must not undo."""
 
     def __init__(self, connection: Connection) -> None:
@@ -76,15 +76,17 @@ class Legacy:
         return len(missing)
 
 
-def carry_over(target: Connection, legacies: list[Legacy], withdrawn: set[str]) -> tuple[int, int]:
+def carry_over(
+    target: Connection, kept_rows: list[KeptRows], withdrawn: set[str]
+) -> tuple[int, int]:
     """Bring restored rows up to date. Returns how many were erased again, and links added."""
     # These told of processes that were running when the backup was made.
     target.execute(delete(tables.events).where(tables.events.c.kind.in_(("erasing", "traffic"))))
-    withdrawn = withdrawn.union(*(legacy.withdrawn for legacy in legacies))
+    withdrawn = withdrawn.union(*(each.withdrawn for each in kept_rows))
     again = [row for row in target.execute(select(_people)) if token_digest(row.token) in withdrawn]
     for person in again:
         erase(target, person)
-    links = sum(legacy.add_to(target) for legacy in legacies)
+    links = sum(each.add_to(target) for each in kept_rows)
     if changes := events.history(target, "state"):
         latest = changes[-1].details["state"]
         target.execute(update(_cohorts).filter_by(simulated=False).values(state=latest))

@@ -11,7 +11,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from rightreason.db.backups import kept_on_restore
-from rightreason.db.backups.kept_on_restore import Dropped, Legacy
+from rightreason.db.backups.kept_on_restore import Dropped, KeptRows
 from rightreason.db.backups.soundness import read_everything
 from rightreason.db.connection import copies, engines, events, leases, placement, schema
 from rightreason.db.connection.database import Database
@@ -98,7 +98,7 @@ def restore(
                         lost = Dropped()
                     if replaced := kept if readable or broken else None:
                         events.record_copy(connection, "backup", replaced)
-                    others = [] if readable else _legacies(target, backup_file, rows)
+                    others = [] if readable else _kept_elsewhere(target, backup_file, rows)
                     erased, links = _swap(target, connection, rows, backup_file, others)
                     count = copies.count_rows(connection)["participants"]
                 if not readable:
@@ -178,19 +178,19 @@ def _copy_aside(
     return lost
 
 
-def _legacies(target: Database, backup_file: Path, rows: Connection) -> list[Legacy]:
+def _kept_elsewhere(target: Database, backup_file: Path, rows: Connection) -> list[KeptRows]:
     """With the database gone, its other copies say what happened since the backup."""
 
-    def legacy(copy: Connection) -> Legacy | None:
+    def kept_in(copy: Connection) -> KeptRows | None:
         events.history(copy)  # A copy whose log is damaged is passed over.
-        return Legacy(copy) if lineage.share_people(copy, rows) else None
+        return KeptRows(copy) if lineage.share_people(copy, rows) else None
 
     others = [
         path
         for path in copy_register.database_copies(target, copy_register.full_log(rows))
         if path != backup_file.resolve() and not path.parent.name.startswith(".restoring-")
     ]
-    return [each for path in others if (each := copy_register.ask(path, legacy))]
+    return [each for path in others if (each := copy_register.ask(path, kept_in))]
 
 
 def _swap(
@@ -198,12 +198,12 @@ def _swap(
     connection: Connection,
     rows: Connection,
     backup_file: Path,
-    others: list[Legacy],
+    others: list[KeptRows],
 ) -> tuple[int, int]:
-    legacies = [Legacy(connection), *others]
+    kept_rows = [KeptRows(connection), *others]
     copies.replace_rows(rows, connection)
     # Logged while the count of arrivals is still the backup's own.
     events.record_copy(connection, "backup", backup_file)
-    carried = kept_on_restore.carry_over(connection, legacies, remembered(target.folder))
+    carried = kept_on_restore.carry_over(connection, kept_rows, remembered(target.folder))
     events.record(connection, "restore")
     return carried

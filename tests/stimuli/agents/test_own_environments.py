@@ -206,7 +206,7 @@ def test_a_large_observation_is_not_kept_for_every_sampled_decision(monkeypatch)
             return np.full((256, 256, 3), 20 * self.turn, np.uint8)
 
     numbers = 256 * 256 * 3
-    monkeypatch.setattr("rightreason.stimuli.games.gym.environment.KEPT_NUMBERS", numbers)
+    monkeypatch.setattr("rightreason.stimuli.games.gym.opening.KEPT_NUMBERS", numbers)
     playing(Mine)
     tracemalloc.start()
     playing(Camera)
