@@ -183,7 +183,7 @@ def confidence(data: Dataset, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.Da
         rated = scored(rated[rated["choice"] != UNSURE])
     else:
         rated = rated[~without_a_claim(rated)]
-    in_percent = all(question.kind == "confidence" for question in asked)
+    in_percent = all(question.in_percent for question in asked)
     summary, bins = [], []
     for name, subset in conditions(rated, data):
         right = subset["correct"].astype(float)

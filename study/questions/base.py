@@ -76,6 +76,7 @@ class Question(Conditional, Control):
     marks_point: ClassVar[bool] = False
     free_text: ClassVar[bool] = False
     numeric: ClassVar[bool] = False
+    in_percent: ClassVar[bool] = False
     scorable: ClassVar[bool] = True
     partial_credit: ClassVar[bool] = False
     summary: ClassVar[Literal["counts", "numbers", "ranks"] | None] = None

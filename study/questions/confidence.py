@@ -9,6 +9,7 @@ from rightreason.study.questions.base import Option, Role, Scale, Word
 class Confidence(Scale):
     """Choose a percentage. The answer is that whole number."""
 
+    in_percent = True
     kind: Literal["confidence"]
     role: Role | None = "confidence"
     """What the analysis and the checks use this question for."""
