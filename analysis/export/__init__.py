@@ -166,7 +166,7 @@ def _questions(data: Dataset) -> pd.DataFrame:
         for trial, question in wordings:
             asked = {"version": version, "question": question.id, "kind": question.kind}
             asked["text"] = question.text
-            parts = [("row", each) for each in question.lines(_unshuffled)]
+            parts = [("row", each) for each in question.lines()]
             parts += [("option", each) for each in _options(study, question)]
             entries = [{"entry": entry, "value": o.value, "label": o.label} for entry, o in parts]
             rows += [asked | entry | {"trial": trial} for entry in entries or [{}]]
@@ -177,14 +177,10 @@ def _questions(data: Dataset) -> pd.DataFrame:
 
 def _options(study: Study, question: Question) -> list[Option]:
     """With the values that the answers table gives them."""
-    options = question.choices(study.word, _unshuffled)
+    options = question.choices(study.word)
     values = getattr(question, "numbers", None) or [each.value for each in options]
     pairs = zip(values, options, strict=True)
     return [Option(value=str(value), label=each.label) for value, each in pairs]
-
-
-def _unshuffled(size: int) -> list[int]:
-    return list(range(size))
 
 
 def _description(data: Dataset, people: int, codebook: pd.DataFrame) -> dict[str, object]:

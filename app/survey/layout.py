@@ -57,14 +57,12 @@ def follows(page: Page, asked: Asked) -> list[list[dict[str, Any]]]:
     conditions = []
     for name in asked.follows:
         condition, ways = asked.question.show_if[name], []
+        excludes = isinstance(condition, Limits)
         for leader in leaders(page, asked, name):
             kind = int if leader.question.numeric else str
             met = [meets(kind(option.value), condition) for option in leader.options]
             calling = [at for at, holds in enumerate(met) if holds]
-            barring = [at for at, holds in enumerate(met) if not holds]
-            excludes = isinstance(condition, Limits)
-            ways.append(
-                {"name": leader.widget, "any": calling, "none": barring if excludes else []}
-            )
+            barring = [at for at, holds in enumerate(met) if excludes and not holds]
+            ways.append({"name": leader.widget, "any": calling, "none": barring})
         conditions.append(ways)
     return conditions

@@ -12,6 +12,7 @@ from rightreason.study.questions.form import NOT_OFFERED, Form
 
 Role = Literal["judgement", "confidence", "cues", "comprehension", "attention", "demographic"]
 Word = Callable[..., str]
+Order = Callable[[int], Sequence[int]]
 UNSURE = "unsure"
 
 
@@ -59,6 +60,7 @@ class Control(Frozen):
 
     template: ClassVar[str]
     """Its file in the survey's `templates/controls`. Its script is `static/widget-NAME.js`."""
+    usual_help: ClassVar[str] = ""
     seconds: ClassVar[int] = 5
 
     def read(self, asked: Widget, form: Form) -> Any:
@@ -106,13 +108,13 @@ class Question(Conditional, Control):
 
     def hint(self, word: Word) -> str:
         """The line under the question."""
-        return self.help
+        return self.help or (word(self.usual_help) if self.usual_help else "")
 
-    def choices(self, word: Word, order: Callable[[int], list[int]]) -> tuple[Option, ...]:
+    def choices(self, word: Word, order: Order = range) -> tuple[Option, ...]:
         """The options as one participant sees them. `order(n)` is their permutation of n."""
         return ()
 
-    def lines(self, order: Callable[[int], list[int]]) -> tuple[Option, ...]:
+    def lines(self, order: Order = range) -> tuple[Option, ...]:
         """The rows of a grid as one participant sees them."""
         return ()
 
@@ -140,7 +142,7 @@ class Question(Conditional, Control):
 
     def key_hint(self) -> str:
         """What to tell a researcher whose key cannot be read."""
-        offered = [option.value for option in self.choices(str, lambda n: list(range(n)))]
+        offered = [option.value for option in self.choices(str)]
         return f"The values are: {', '.join(offered)}." if offered else ""
 
     def credit(self, answer: JsonValue, key: JsonValue) -> float:
@@ -165,7 +167,7 @@ class Question(Conditional, Control):
         return [option.value for option in options]
 
 
-def arrange(options: tuple[Option, ...], order: list[int]) -> tuple[Option, ...]:
+def arrange(options: tuple[Option, ...], order: Sequence[int]) -> tuple[Option, ...]:
     moved = [options[index] for index in order if not options[index].pinned]
     return (*moved, *(option for option in options if option.pinned))
 
@@ -195,7 +197,7 @@ class Choice(Question):
     def values(self) -> tuple[str, ...]:
         return tuple(option.value for option in self.options)
 
-    def choices(self, word: Word, order: Callable[[int], list[int]]) -> tuple[Option, ...]:
+    def choices(self, word: Word, order: Order = range) -> tuple[Option, ...]:
         return arrange(self.options, order(len(self.options))) if self.shuffle else self.options
 
     def problems(self) -> Iterator[tuple[str, str]]:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue, TypeAdapter, ValidationError
 
 from rightreason.study.base import Frozen
-from rightreason.study.questions.base import BadAnswer, Question, Widget, Word
+from rightreason.study.questions.base import BadAnswer, Question, Widget
 from rightreason.study.questions.form import NOT_OFFERED, Form
 
 DECIMALS = 4
@@ -44,11 +44,9 @@ class Click(Question):
     """Mark a point on the stimulus. The answer has its `x` and `y`, from 0 to 1."""
 
     template = "point"
+    usual_help = "click_help"
     marks_point = True
     kind: Literal["click"]
-
-    def hint(self, word: Word) -> str:
-        return self.help or word("click_help")
 
     def read(self, asked: Widget, form: Form) -> Any:
         if not (marked := form.only(asked.widget)):

@@ -1,9 +1,9 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Literal
 
 from pydantic import Field
 
-from rightreason.study.questions.base import Option, Role, Scale, Word
+from rightreason.study.questions.base import Option, Order, Role, Scale, Word
 
 
 class Confidence(Scale):
@@ -22,7 +22,7 @@ class Confidence(Scale):
     def points(self) -> range:
         return range(self.low, 101, self.step)
 
-    def choices(self, word: Word, order: Callable[[int], list[int]]) -> tuple[Option, ...]:
+    def choices(self, word: Word, order: Order = range) -> tuple[Option, ...]:
         ends = {self.low: f" ({word('confidence_low')})", 100: f" ({word('confidence_high')})"}
         return tuple(Option(value=str(at), label=f"{at}%{ends.get(at, '')}") for at in self.points)
 

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from random import Random
 from typing import Any, Literal
 
@@ -8,6 +8,7 @@ from rightreason.study.base import Line
 from rightreason.study.questions.base import (
     BadAnswer,
     Option,
+    Order,
     Widget,
     arrange,
     as_options,
@@ -38,7 +39,7 @@ class Grid(Labelled):
         as_options
     )
 
-    def lines(self, order: Callable[[int], list[int]]) -> tuple[Option, ...]:
+    def lines(self, order: Order = range) -> tuple[Option, ...]:
         return arrange(self.rows, order(len(self.rows))) if self.shuffle else self.rows
 
     def read(self, asked: Widget, form: Form) -> Any:

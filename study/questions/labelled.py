@@ -1,12 +1,12 @@
 """Points with labels, which may themselves be numbers."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from pydantic import Field
 
 from rightreason.study.base import Line
-from rightreason.study.questions.base import Option, Question, Word, repeats
+from rightreason.study.questions.base import Option, Order, Question, Word, repeats
 
 _ONE_NUMBER = re.compile(r"\D*?((?<!\w)[-−–+])?(\d{1,9})\D*")
 _BARE_NUMBER = re.compile(r"[-−–+]?\d+ ?%?")
@@ -37,12 +37,12 @@ class Labelled(Question):
         differs = any(_number_in(label) != self.numbers[at] for at, label in bare)
         return differs and 2 * len(bare) > len(self.labels)
 
-    def choices(self, word: Word, order: Callable[[int], list[int]]) -> tuple[Option, ...]:
+    def choices(self, word: Word, order: Order = range) -> tuple[Option, ...]:
         pairs = zip(self.points, self.labels, strict=True)
         return tuple(Option(value=str(point), label=label) for point, label in pairs)
 
     def problems(self) -> Iterator[tuple[str, str]]:
-        yield from repeats("labels", self.choices(str, lambda size: []))
+        yield from repeats("labels", self.choices(str))
         if self.label_numbers and not self._on_labels():
             yield "label_numbers", "needs whole, evenly spaced numbers on most of the labels."
 

@@ -1,11 +1,11 @@
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal, Self
 
 from pydantic import Field, PrivateAttr
 
 from rightreason.study.positions import sides
 from rightreason.study.questions.base import UNSURE as UNSURE
-from rightreason.study.questions.base import OneChoice, Option, Word
+from rightreason.study.questions.base import OneChoice, Option, Order, Word
 
 SIDES = sides(2)
 SAME = "same"
@@ -32,7 +32,7 @@ class Pick(OneChoice):
     def values(self) -> tuple[str, ...]:
         return (*([option.value for option in self._stimuli] or SIDES), *super().values)
 
-    def choices(self, word: Word, order: Callable[[int], list[int]]) -> tuple[Option, ...]:
+    def choices(self, word: Word, order: Order = range) -> tuple[Option, ...]:
         stimuli = self._stimuli or (Option(value=side, label=word(side)) for side in SIDES)
         return (*stimuli, *super().choices(word, order))
 

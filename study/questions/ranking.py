@@ -3,7 +3,7 @@ from typing import Any, Literal
 
 from pydantic import JsonValue
 
-from rightreason.study.questions.base import BadAnswer, Choice, Widget, Word
+from rightreason.study.questions.base import BadAnswer, Choice, Widget
 from rightreason.study.questions.form import NOT_OFFERED, Form
 
 
@@ -11,12 +11,10 @@ class Ranking(Choice):
     """Put all options in order. The answer lists their values, the first rank first."""
 
     template = "rank"
+    usual_help = "rank_help"
     seconds = 20
     summary = "ranks"
     kind: Literal["ranking"]
-
-    def hint(self, word: Word) -> str:
-        return self.help or word("rank_help")
 
     def read(self, asked: Widget, form: Form) -> Any:
         places = [form.only(f"{asked.widget}-{at}") for at in range(len(asked.options))]
