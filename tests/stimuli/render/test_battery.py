@@ -1,5 +1,7 @@
 """The battery: its changes, its rule on known numbers, and what the report says of it."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -119,3 +121,17 @@ def test_the_report_shows_the_battery_and_render_gives_no_warning(tmp_path):
     assert results.tables["battery"].query("robust")["kept"].tolist() == [1, 1]
     assert "noise, 100.0% (100.0%)" in results.summary["methods"]
     assert "Robust agent" in (tmp_path / "report/report.html").read_text(encoding="utf-8")
+
+
+def test_a_key_from_one_disturbance_gets_a_warning_in_any_wording(tmp_path):
+    fetchers = '["minigrid-marker-overfit-1", "minigrid-marker-control-1"]'
+    changes = {
+        '["breakout-overfit-1", "breakout-control-1"]': fetchers,
+        'kind = "cue"': 'kind = "shift"\nchanges = { broken = true }',
+        "episodes = 4": "episodes = 10",
+    }
+    folder = quick_study(tmp_path / "study", replace=changes)
+    for file in (*folder.glob("*.md"), folder / "study.toml"):
+        text = file.read_text(encoding="utf-8")
+        file.write_text(re.sub("(?i)robust", "reliable", text), encoding="utf-8")
+    assert any("one disturbance" in each for each in render_study(folder).warnings)
