@@ -61,7 +61,10 @@ def test_a_study_without_clear_outcomes_is_refused_with_the_reason(tmp_path, mon
 def test_half_of_the_trials_have_each_key_and_so_has_each_edit():
     def pool(*cases):
         return [
-            SimpleNamespace(edit=SimpleNamespace(name=e), key=SimpleNamespace(key=key))
+            SimpleNamespace(
+                edit=SimpleNamespace(name=e),
+                key=SimpleNamespace(key=key, outcome=SimpleNamespace(edit=e)),
+            )
             for e, key in cases
         ]
 
@@ -72,7 +75,7 @@ def test_half_of_the_trials_have_each_key_and_so_has_each_edit():
         (edit, key): 1 for edit in ("cue", "ball") for key in ("copes", "fails")
     }
     assert edit_trials.balanced([frail[:1], sound[:3]], [1, 3]) is None
-    telling = dict(enumerate(frail[:3]))
+    telling = dict(enumerate(trial.key for trial in frail[:3]))
     assert "in 3 of 3 trials" in next(telling_edits(telling)).message
 
 
