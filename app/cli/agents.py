@@ -1,12 +1,11 @@
 """`rightreason agents`: list, evaluate, import and train agents."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+import rightreason
 from rightreason.app.cli.console import (
     AgentName,
     AsJson,
@@ -39,9 +38,7 @@ def list_command(as_json: AsJson = False) -> None:
     """
     from rich.table import Table
 
-    from rightreason.stimuli.agents.card import list_agents
-
-    cards = list_agents()
+    cards = rightreason.list_agents()
     if as_json:
         print_json([card.model_dump(mode="json") for card in cards])
         return
@@ -76,11 +73,8 @@ def eval_command(
 
     Example: rightreason agents eval breakout-overfit-1 --episodes 5 --cue scrambled
     """
-    from rightreason.stimuli.evaluation import evaluate
-
-    # What a researcher's own code prints must stay out of the JSON.
-    with progress_bars() as progress, redirect_stdout(sys.stderr):
-        result = evaluate(
+    with progress_bars() as progress:
+        result = rightreason.evaluate(
             agent,
             episodes,
             seed,
@@ -116,9 +110,7 @@ def import_command(
 
     Example: rightreason agents import model.80.tar --game pong --out my-pong
     """
-    from rightreason.stimuli.agents.importing import import_agent
-
-    agent = import_agent(
+    agent = rightreason.import_agent(
         source, game, folder, name=name, frame_skip=frame_skip, sticky=sticky, greedy=greedy
     )
     _announce(folder, agent.card)
@@ -193,18 +185,15 @@ def train_command(
     """
     from pydantic import ValidationError
 
-    from rightreason.stimuli.games.cues import Cue
-    from rightreason.stimuli.training.train import train
-
     place = {"form": cue_form, "row": cue_row, "column": cue_column}
     chosen = {key: value for key, value in place.items() if value is not None}
     try:
-        cue = Cue.model_validate(chosen) if chosen else None
+        cue = rightreason.Cue.model_validate(chosen) if chosen else None
     except ValidationError as error:
         problem = error.errors()[0]
         raise UserError(f"--cue-{problem['loc'][0]}: {problem['msg']}") from error
     with progress_bars() as progress:
-        cards = train(
+        cards = rightreason.train(
             game,
             folder,
             algorithm=algorithm,

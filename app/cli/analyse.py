@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import rightreason
 from rightreason.app.cli.console import (
     AsJson,
     Database,
@@ -46,12 +47,11 @@ def analyze(
 
     Example: rightreason analyze my-study --out my-study/report
     """
-    from rightreason.analysis.analyze import analyze as run
     from rightreason.analysis.report.page import to_plain
 
     into = into or _default(folder, "report", simulated)
     with progress_bars() as progress:
-        found = run(
+        found = rightreason.analyze(
             folder, into, simulated=simulated, database=database, version=version, progress=progress
         )
     if as_json:
@@ -85,13 +85,12 @@ def export(
     Example: rightreason export my-study --out my-study/export
     """
     from rightreason.analysis.export import RECRUITER_IDS
-    from rightreason.analysis.export import export as run
     from rightreason.analysis.free_text import FREE_TEXT
     from rightreason.analysis.prose.grammar import counted
 
     into = into or _default(folder, "export", simulated)
     with progress_bars() as progress:
-        tables = run(
+        tables = rightreason.export(
             folder,
             into,
             simulated=simulated,
@@ -118,10 +117,9 @@ def freeze(folder: StudyFolder, database: Database = None) -> None:
     Example: rightreason freeze my-study
     """
     from rightreason.analysis.planning.freeze import DOCUMENT
-    from rightreason.analysis.planning.freeze import freeze as run
     from rightreason.analysis.prose.grammar import counted
 
-    frozen = run(folder, database=database)
+    frozen = rightreason.freeze(folder, database=database)
     out.print(
         f"Wrote {folder / DOCUMENT} and preregistration.json, with hash {frozen.fingerprint}."
     )
@@ -144,10 +142,9 @@ def export_sheet(
 
     Example: rightreason coding export my-study --out sheet.csv
     """
-    from rightreason.analysis.coding import write_coding_sheet
     from rightreason.analysis.prose.grammar import counted
 
-    sheet = write_coding_sheet(folder, into, simulated=simulated, database=database)
+    sheet = rightreason.write_coding_sheet(folder, into, simulated=simulated, database=database)
     noun = "simulated answer" if simulated else "answer"
     out.print(f"Wrote {counted(len(sheet), noun)} to {into}.")
     err.print(
@@ -169,12 +166,11 @@ def import_sheets(
 
     Example: rightreason coding import my-study first.csv second.xlsx
     """
-    from rightreason.analysis.coding import read_coding_sheets
     from rightreason.analysis.prose.grammar import counted
     from rightreason.analysis.report.numbers import interval
 
     into = into or _default(folder, "coding", simulated)
-    found = read_coding_sheets(
+    found = rightreason.read_coding_sheets(
         folder, sheets, into, simulated=simulated, database=database, version=version
     )
     if simulated:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import rightreason
 from rightreason.app.cli.console import (
     AgentName,
     AsJson,
@@ -49,11 +50,11 @@ def audit_command(
 
     Example: rightreason audit breakout-overfit-1 --jobs 2 --out audited
     """
-    from rightreason.app.audit import DEFAULT_METHODS, audit
+    from rightreason.app.audit import DEFAULT_METHODS
     from rightreason.stimuli.explanations.saliency.catalogue import expand_methods
 
     with progress_bars() as progress:
-        results = audit(
+        results = rightreason.audit(
             agent,
             folder,
             episodes=episodes,
@@ -89,10 +90,9 @@ def edits_command(agent: AgentName, as_json: AsJson = False) -> None:
 
     Example: rightreason edits breakout-overfit-1
     """
-    from rightreason.stimuli.agents.agent import load_agent
     from rightreason.stimuli.audit.measure import EDITABLE, describe_edits, why_uneditable
 
-    loaded = load_agent(agent)
+    loaded = rightreason.load_agent(agent)
     described, refusal = describe_edits(loaded), why_uneditable(loaded)
     if as_json:
         print_json(described)

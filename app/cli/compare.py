@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import rightreason
 from rightreason.app.cli import console
 from rightreason.app.cli.console import Jobs, OutFolder, Scheduler, Seed, progress_bars
 from rightreason.stimuli.compare.settings import PARTS, CompareSettings, parse_levels
@@ -55,10 +56,8 @@ def compare_command(
 
     Example: rightreason compare breakout-overfit-1 breakout-control-1 --out comparison --jobs 2
     """
-    from rightreason.app.comparing import compare
-
     with progress_bars() as progress:
-        results = compare(
+        results = rightreason.compare(
             agents,
             out,
             parts=parts,
@@ -99,6 +98,4 @@ def explore_command(
 
     Example: rightreason explore breakout-overfit-1 breakout-control-1
     """
-    from rightreason.app.explorer.server import explore
-
-    explore(agents or (), host, port, study=study, announce=console.out.print)
+    rightreason.explore(agents or (), host, port, study=study, announce=console.out.print)

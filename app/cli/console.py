@@ -2,9 +2,10 @@
 
 import json
 import os
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
@@ -98,7 +99,9 @@ def progress_bars() -> Iterator[Progress]:
             if not err.is_terminal:
                 log(task, done, total)
 
-        yield report
+        # What a researcher's own code prints must stay out of the results.
+        with redirect_stdout(sys.stderr):
+            yield report
 
 
 def out_folder(name: str) -> typer.models.OptionInfo:

@@ -8,6 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+import rightreason
 from rightreason.app.cli.console import EveryCore, cores, out, progress_bars
 
 commands = typer.Typer()
@@ -24,17 +25,15 @@ def demo(
 
     Example: rightreason demo my-demo
     """
-    from rightreason.app.demo import build_demo
     from rightreason.db.connection.engines import VARIABLE
-    from rightreason.study.errors import UserError
 
     if os.environ.get(VARIABLE):
-        raise UserError(
+        raise rightreason.UserError(
             f"{VARIABLE} names a study's database, and the demo's answers do not belong there. "
             "Run the demo without that variable."
         )
     with progress_bars() as progress:
-        report = build_demo(folder, jobs=jobs or cores(), progress=progress)
+        report = rightreason.build_demo(folder, jobs=jobs or cores(), progress=progress)
     out.print(f"Wrote the study and its clips to {folder}")
     out.print(f"Stills of every clip: {folder / 'contact-sheet.png'}")
     out.print(f"A report on SIMULATED participants: {report}")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import rightreason
 from rightreason.app.cli.console import (
     AsJson,
     Database,
@@ -69,13 +70,12 @@ def check(folder: StudyFolder, as_json: AsJson = False, database: Database = Non
     Example: rightreason check my-study
     """
     from rightreason.db.reading.naming import describe_current
-    from rightreason.stimuli.render.check import check_study
     from rightreason.study.load import STUDY_FILE
-    from rightreason.study.manifest import load_manifest, verify_clips
+    from rightreason.study.manifest import verify_clips
     from rightreason.study.plan.duration import estimated_minutes
     from rightreason.study.problem import refuse
 
-    study, problems, advice, _ = check_study(folder)
+    study, problems, advice, _ = rightreason.check_study(folder)
     if as_json:
         lists = {"problems": problems, "advice": advice}
         print_json({name: [each._asdict() for each in found] for name, found in lists.items()})
@@ -83,7 +83,7 @@ def check(folder: StudyFolder, as_json: AsJson = False, database: Database = Non
     refuse(folder / STUDY_FILE, problems)
     assert study is not None
     try:
-        verify_clips(folder, manifest := load_manifest(folder), study)
+        verify_clips(folder, manifest := rightreason.load_manifest(folder), study)
         step = f'The clips match the manifest. Next: rightreason preview "{folder}"'
     except UserError as stale:
         manifest, step = None, str(stale)
@@ -104,13 +104,12 @@ def schema(
 
     Example: rightreason schema > study.schema.json
     """
-    from rightreason.study.schema import study_schema
     from rightreason.study.text.words import words_table
 
     if words:
         print(words_table())
     else:
-        print_json(study_schema())
+        print_json(rightreason.study_schema())
 
 
 @commands.command()
@@ -121,12 +120,11 @@ def render(
 
     Example: rightreason render my-study
     """
-    from rightreason.stimuli.render.pipeline import render_study
     from rightreason.study.manifest import manifest_path
     from rightreason.study.spec.stimuli import MERITS
 
     with progress_bars() as progress:
-        result = render_study(
+        result = rightreason.render_study(
             folder, jobs=jobs or cores(), scheduler=scheduler, device=device, progress=progress
         )
     for pair, measured in result.manifest.measurements.items():

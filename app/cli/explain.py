@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import rightreason
 from rightreason.app.cli.console import AgentName, Device, OutFolder, Seed, out, progress_bars
 
 commands = typer.Typer()
@@ -50,11 +51,10 @@ def explain_command(
 
     Example: rightreason explain breakout-overfit-1 --steps 200 --out explained
     """
-    from rightreason.stimuli.explain.rollout import explain
     from rightreason.stimuli.explanations.saliency.catalogue import expand_methods
 
     with progress_bars() as progress:
-        rollout = explain(
+        rollout = rightreason.explain(
             agent,
             folder,
             steps=steps,
@@ -89,11 +89,9 @@ def strong(
 
     Example: rightreason paper strong --out strong
     """
-    from rightreason.stimuli.explain.attention import Showing, strong_agents
-
     with progress_bars() as progress:
-        showing = Showing(steps, seed, palette, device, progress)
-        written = strong_agents(agents or [], folder, showing, start)
+        showing = rightreason.Showing(steps, seed, palette, device, progress)
+        written = rightreason.strong_agents(agents or [], folder, showing, start)
     _finish(written)
 
 
@@ -110,10 +108,10 @@ def weak(
 
     Example: rightreason paper weak --out weak
     """
-    from rightreason.stimuli.explain.attention import Showing, weak_agents
-
     with progress_bars() as progress:
-        written = weak_agents(agents or [], folder, Showing(steps, seed, palette, device, progress))
+        written = rightreason.weak_agents(
+            agents or [], folder, rightreason.Showing(steps, seed, palette, device, progress)
+        )
     _finish(written)
 
 
@@ -153,10 +151,8 @@ def memory(
 
     Example: rightreason paper memory breakout-control-1 --out memory
     """
-    from rightreason.app.memory_experiment import memory_experiment
-
     with progress_bars() as progress:
-        found = memory_experiment(
+        found = rightreason.memory_experiment(
             agent, folder, episodes=episodes, steps=steps, seed=seed, progress=progress
         )
     out.print(found.verdict)

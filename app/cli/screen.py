@@ -1,11 +1,10 @@
 """`rightreason screen`: a model looks for the answer key."""
 
-import sys
-from contextlib import redirect_stdout
 from typing import Annotated, Any
 
 import typer
 
+import rightreason
 from rightreason.app.cli.console import (
     AsJson,
     EveryCore,
@@ -34,11 +33,8 @@ def screen_command(
 
     Example: rightreason screen my-study
     """
-    from rightreason.app.screening import screen
-
-    # What a researcher's own code prints must stay out of the JSON.
-    with progress_bars() as progress, redirect_stdout(sys.stderr):
-        found = screen(
+    with progress_bars() as progress:
+        found = rightreason.screen(
             folder, trials=trials, jobs=jobs or cores(), scheduler=scheduler, progress=progress
         )
     if as_json:

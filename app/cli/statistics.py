@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+import rightreason
 from rightreason.app.cli.console import (
     AsJson,
     Database,
@@ -174,11 +175,10 @@ def contrast(
     Example: rightreason contrast trials.csv --outcome correct --condition arm
              --levels saliency sham --participant participant --item trial
     """
-    from rightreason.analysis.contrast import contrast as run
     from rightreason.analysis.contrast.text import describe
     from rightreason.analysis.report.page import to_plain
 
-    frame = run(
+    frame = rightreason.contrast(
         file,
         levels=levels or (),
         outcome=outcome or (),
@@ -257,12 +257,11 @@ def power(
 
     Example: rightreason power my-study --effect 0.15 --fee 0.33
     """
-    from rightreason.analysis.planning.power import power as run
     from rightreason.analysis.report.page import to_plain
 
     into = into or folder / "power"
     with progress_bars() as progress:
-        result = run(
+        result = rightreason.power(
             folder,
             out=into,
             effect=effect,

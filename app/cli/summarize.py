@@ -1,11 +1,10 @@
 """`rightreason summarize`: an agent's most important moments."""
 
-import sys
-from contextlib import redirect_stdout
 from typing import Annotated
 
 import typer
 
+import rightreason
 from rightreason.app.cli.console import (
     AgentName,
     AsJson,
@@ -46,11 +45,8 @@ def summarize_command(
 
     Example: rightreason summarize pong-expert --method highlights --count 5 --episodes 3 --out top
     """
-    from rightreason.stimuli.summarizing import summarize
-
-    # What a researcher's own code prints must stay out of the JSON.
-    with progress_bars() as progress, redirect_stdout(sys.stderr):
-        summary = summarize(
+    with progress_bars() as progress:
+        summary = rightreason.summarize(
             agent,
             folder,
             method=method,
