@@ -6,8 +6,13 @@ umask 077
 
 [ "$(id -u)" = 0 ] || exec sudo "$0" "$@"
 cd /srv/rightreason
+# Read as systemd reads it for the service: nothing in a value is run or expanded.
+setting='^\s*([A-Za-z_][A-Za-z0-9_]*)\s*=\s*("(.*)"|'"'(.*)'"'|(.*\S)?)\s*$'
 if [ -e environment ]; then
-    set -a && . ./environment && set +a
+    while IFS= read -r line || [ -n "$line" ]; do
+        [[ $line =~ $setting ]] || continue
+        export "${BASH_REMATCH[1]}=${BASH_REMATCH[3]}${BASH_REMATCH[4]}${BASH_REMATCH[5]}"
+    done <environment
 fi
 command=(runuser -u rightreason -- program/bin/rightreason)
 [ "${1:-}" = answers ] || exec "${command[@]}" "$@"
