@@ -35,11 +35,13 @@ PASSWORD_FILE = "monitor-password"
 _PORTS = range(8600, 9600)
 _RESTART_SECONDS = 2
 _STOP_SECONDS = 15
+# The kernel ends a child when this process ends, even if it is killed. Each would hold a port.
+_DYING_WITH_US = ("setpriv", "--pdeathsig", "KILL")
 
 
 class _Child:
     def __init__(self, name: str, command: Sequence[object], variables: Mapping[str, str]) -> None:
-        self._name, self._command = name, [str(part) for part in command]
+        self._name, self._command = name, [*_DYING_WITH_US, *map(str, command)]
         self._environment = {**os.environ, **variables}
         self._start()
 
