@@ -33,7 +33,8 @@ def pinned_libraries(*, statistics: bool = False) -> list[str]:
     have, gets the range that its dependants allow, and the server's pip chooses.
     """
     named = (*LIBRARIES, *_POSTGRES, *(_STATISTICS if statistics else ()))
-    waiting, pins = [Requirement(each) for each in named], {}
+    waiting = [Requirement(each) for each in named]
+    pins: dict[str, str] = {}
     ranges: dict[str, SpecifierSet] = defaultdict(SpecifierSet)
     while waiting:
         need = waiting.pop()
@@ -44,7 +45,7 @@ def pinned_libraries(*, statistics: bool = False) -> list[str]:
         ranges[name] &= need.specifier
         if is_new and (installed := _installed(name)):
             waiting += _needs(installed)
-            if _PYTHON in SpecifierSet(installed.metadata.get("Requires-Python") or ""):
+            if _PYTHON in SpecifierSet(str(installed.metadata.json.get("requires_python", ""))):
                 pins[name] = f"=={installed.version}"
             else:
                 ranges[name] &= f"<={installed.version}"
