@@ -44,9 +44,10 @@ _templates.globals |= {"layout": layout, "question": _question}
 
 
 class Banner(NamedTuple):
-    """What a preview shows above each page."""
+    """What a preview or a test run shows above each page."""
 
     arm: str | None
+    test_run: bool = False
 
 
 def _render(name: str, study: Study, version: Version | None = None, /, **values: object) -> str:

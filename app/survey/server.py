@@ -5,14 +5,14 @@ import secrets
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from starlette.middleware import Middleware
 
 from rightreason.app.hosting import streamlit_server as hosting
-from rightreason.app.survey import script, tuning
+from rightreason.app.survey import script, test_runs, tuning
 from rightreason.app.survey.admission import CAPACITY, Admission
 from rightreason.app.survey.clips import Clips
 from rightreason.app.survey.exchange import Exchange
@@ -74,13 +74,18 @@ def serve(
     with (
         hosting.listen(host, port) as listener,
         Database.open(folder, database, serving=True) as opened,
+        ExitStack() as closing,
     ):
         opened.check_writable()
-        exchange = Exchange(Fieldwork(opened, study, manifest))
+        exchange = test_runs.LiveExchange(Fieldwork(opened, study, manifest))
+        closing.callback(exchange.close)
         link = hosting.address(listener)
         if study.recruiter.parameter:
             link += f"?{study.recruiter.parameter}=ID"
-        announce(f"The survey is at {link}\nAnswers go to {opened.where}. Stop with Ctrl+C.")
+        said = f"The survey is at {link}\nAnswers go to {opened.where}. Stop with Ctrl+C."
+        if own := test_runs.link_for_test_run(study, link):
+            said += f"\nFor a test run, which is not counted, open {own}"
+        announce(said)
         run(folder, exchange, listener, capacity)
 
 
@@ -101,7 +106,8 @@ def run(folder: Path, exchange: Exchange, listener: socket.socket, capacity: int
     site = Site(exchange, clips, admission)
 
     def heard(token: str, ended: bool) -> None:
-        admission.heard(socket_number(), token, ended)
+        if not test_runs.is_test_run(token):
+            admission.heard(socket_number(), token, ended)
 
     with _reporting(field.database, admission):
         hosting.run(
