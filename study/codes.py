@@ -1,7 +1,7 @@
 """Writing completion codes that cannot be guessed into a study file, keeping its comments."""
 
 import secrets
-from collections.abc import MutableMapping
+from collections.abc import Callable, MutableMapping
 from pathlib import Path
 from typing import Any
 
@@ -29,15 +29,34 @@ def prepare_for_prolific(folder: Path) -> bool:
 
     Returns whether the study file changed.
     """
+    return _edit_recruiter(folder, _add_codes, "its six `codes`")
+
+
+def add_secret(folder: Path, *, keep_codes: bool) -> None:
+    """`keep_codes` writes down the codes in use, which the secret would otherwise change."""
+    study = load_study(folder)
+    in_use = {ending: code for ending in ENDINGS if (code := study.exit(ending).code)}
+
+    def add(recruiter: MutableMapping[str, Any]) -> None:
+        recruiter["secret"] = secrets.token_hex(16)
+        if keep_codes:
+            recruiter.setdefault("codes", tomlkit.inline_table()).update(in_use)
+
+    _edit_recruiter(folder, add, "a `secret` of random text")
+
+
+def _edit_recruiter(
+    folder: Path, edit: Callable[[MutableMapping[str, Any]], None], by_hand: str
+) -> bool:
     path = Path(folder) / STUDY_FILE
     try:
         before = path.read_bytes().decode("utf-8-sig")
         document = tomlkit.parse(before)
-        _add_codes(document.setdefault("recruiter", tomlkit.table()))
+        edit(document.setdefault("recruiter", tomlkit.table()))
     except (OSError, ValueError, TypeError, AttributeError, TOMLKitError):
         # It names the fault, with its line.
         load_study(folder)
-        raise UserError(f"{path} could not be edited. Give [recruiter] its six `codes`.") from None
+        raise UserError(f"{path} could not be edited. Give [recruiter] {by_hand}.") from None
     if (after := tomlkit.dumps(document)) == before:
         return False
     with replacing(path) as partial:

@@ -12,6 +12,7 @@ from rightreason.analysis.prose.grammar import counted, listed
 from rightreason.study.base import Frozen, digest
 from rightreason.study.errors import UserError
 from rightreason.study.load import PLAN_FILE
+from rightreason.study.manifest import Manifest
 from rightreason.study.spec.analysis import Analysis, Contrast
 from rightreason.study.spec.fielding import Exclusions
 from rightreason.study.spec.scales import MeanScale
@@ -142,6 +143,20 @@ def standing(
     families = [(status, list(frozen.analysis.contrasts)), ("exploratory", added)]
     warning = f"The results are exploratory, and not as preregistered. {' '.join(serious)}"
     return Standing(families, serious + lesser, [warning] * bool(serious), peeking, bool(rules))
+
+
+def departures(frozen: Preregistration, study: Study, manifest: Manifest | None) -> list[str]:
+    """How the study's files differ from the plan, whoever has or has not taken part."""
+    sentences = []
+    if study.version != frozen.study_hash:
+        sentences.append("What participants meet differs from the frozen study file.")
+    if manifest and manifest.version != frozen.manifest_hash:
+        sentences.append("The clips or the answer key differ from the frozen ones.")
+    if (target := study.fielding.target) != frozen.target:
+        sentences.append(f"fielding.target was {frozen.target} and is now {target or 'unset'}.")
+    study = in_frozen_edition(study, frozen)
+    _, contrasts = _changed_contrasts(frozen.analysis, study.analysis)
+    return [*sentences, *_changed_rules(frozen, study), *contrasts]
 
 
 def _peeking(data: Dataset, target: int | None, stopped_at: int | None, plan: Analysis) -> str:

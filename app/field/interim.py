@@ -21,8 +21,8 @@ def verdict(folder: Path, simulated: bool, database: str | None) -> str | None:
     """Call it once a look is due. It is not itself a look at the outcomes."""
     if not find_spec("scipy"):
         return (
-            "A planned look is due, and this server has no statistics. Bring the answers home, and "
-            "run `rightreason status` there."
+            "A planned look is due, and this server was set up without statistics. Run "
+            "`rightreason deploy` again, which adds them for a study with planned looks."
         )
     from rightreason.analysis.results.interim import interim_decision
 

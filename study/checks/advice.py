@@ -15,15 +15,19 @@ from rightreason.study.texts import references
 GAP = "[FILL IN"
 
 
-def advice(study: Study) -> Problems:
-    for key, text in (("consent", study.consent.text), ("debrief", study.debrief.text)):
-        if GAP in text:
+def gaps(study: Study) -> Problems:
+    for key, content in study.model_dump(mode="json").items():
+        if GAP in str(content):
             yield Problem(key, f"still has a gap marked {GAP}]. Fill it before you recruit.")
+
+
+def advice(study: Study) -> Problems:
+    yield from gaps(study)
     uncoded = [ending for ending in ENDINGS if ending not in study.recruiter.codes]
     if study.recruiter.kind == "prolific" and uncoded:
         message = f"Prolific will not know the codes for: {', '.join(uncoded)}."
         yield Problem("recruiter.codes", message)
-    if study.recruiter.kind == "generic" and "completed" in uncoded:
+    if study.recruiter.kind == "generic" and "completed" in uncoded and not study.recruiter.secret:
         message = "is made from the seed and the title, so it can be guessed. Set your own."
         yield Problem("recruiter.codes.completed", message)
     crossing = len(study.arms) * cell_count(study)
