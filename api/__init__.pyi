@@ -24,6 +24,7 @@ from .app.prolific.recruiting import prolific_draft as prolific_draft
 from .app.prolific.recruiting import prolific_pause as prolific_pause
 from .app.prolific.recruiting import prolific_publish as prolific_publish
 from .app.prolific.recruiting import prolific_set_places as prolific_set_places
+from .app.prolific.recruiting import prolific_stop as prolific_stop
 from .app.prolific.settling import prolific_settle as prolific_settle
 from .app.screening import screen as screen
 from .app.survey.preview import preview as preview

@@ -29,7 +29,8 @@ def draft(
     folder: StudyFolder,
     url: Annotated[str, typer.Option(help="The survey's public address.")],
     places: Annotated[
-        int | None, typer.Option(min=1, max=1_000_000, help="By default [fielding] target.")
+        int | None,
+        typer.Option(min=1, max=1_000_000, help="At first, nine tenths of [fielding] target."),
     ] = None,
     reward: Annotated[
         float | None, typer.Option(help="In pounds or dollars. By default [payment] base.")
@@ -81,7 +82,7 @@ def publish(folder: StudyFolder, study: StudyId = None, yes: Yes = False) -> Non
     """
     from rightreason.app.prolific.recruiting import prolific_publish
 
-    _show(prolific_publish(folder, _asking(yes), study_id=study))
+    _show(prolific_publish(folder, asking(yes), study_id=study))
     out.print(f'Next, once people have finished: rightreason prolific settle "{folder}"')
 
 
@@ -98,6 +99,22 @@ def pause(folder: StudyFolder, study: StudyId = None) -> None:
 
 
 @commands.command()
+def stop(
+    folder: StudyFolder,
+    study: StudyId = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """End recruitment on Prolific, as `close` does. People under way can finish.
+
+    Example: rightreason prolific stop my-study
+    """
+    from rightreason.app.prolific.recruiting import prolific_stop
+
+    _show(prolific_stop(folder, asking(yes), study_id=study))
+    out.print(f'Next, once people have finished: rightreason prolific settle "{folder}"')
+
+
+@commands.command()
 def places(
     folder: StudyFolder,
     total: Annotated[int, typer.Argument(min=1, max=1_000_000, help="The new total of places.")],
@@ -110,7 +127,7 @@ def places(
     """
     from rightreason.app.prolific.recruiting import prolific_set_places
 
-    _show(prolific_set_places(folder, total, _asking(yes), study_id=study))
+    _show(prolific_set_places(folder, total, asking(yes), study_id=study))
 
 
 @commands.command()
@@ -128,11 +145,11 @@ def settle(
     from rightreason.app.prolific.settling import prolific_settle
 
     done = prolific_settle(
-        folder, _asking(yes), out=into, study_id=study, database=database, progress=progress_lines()
+        folder, asking(yes), out=into, study_id=study, database=database, progress=progress_lines()
     )
     out.print(f"Approved: {done.approved}\nAsked to return: {done.returns_requested}")
     out.print(f"Bonuses sent: {done.bonuses_sent}, of {done.bonus_total} {done.currency} in all")
-    reviews = sum(line.decision == "review" for line in done.lines)
+    reviews = sum(line.decision == "review" and not line.may_have_withdrawn for line in done.lines)
     for what, count in (
         ("Approvals that Prolific has yet to carry out", done.approvals_pending),
         ("Bonuses paid before", done.bonuses_paid_before),
@@ -148,6 +165,8 @@ def settle(
         )
         for line in done.bonuses_in_doubt:
             out.print(f"{line.recruiter_id},{line.bonus}")
+    for note in done.notes:
+        out.print(note)
     for failure in done.failures:
         err.print(f"No return was requested of {failure}")
     out.print(
@@ -157,7 +176,7 @@ def settle(
         sys.exit(1)
 
 
-def _asking(yes: bool) -> Callable[[str], bool]:
+def asking(yes: bool) -> Callable[[str], bool]:
     def confirm(sums: str) -> bool:
         out.print(sums)
         return yes or typer.confirm("Go on?", err=True)

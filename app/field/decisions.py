@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 
 from rightreason.db.fieldwork.participants import fold
 from rightreason.db.reading.records import Participant, Records
-from rightreason.study.spec.fielding import Payment
+from rightreason.db.withdrawal import remembered
+from rightreason.study.spec.fielding import Ending, Payment
 from rightreason.study.spec.study import Study
 
 Decision = Literal["approve", "already approved", "ask to return", "review", "wait", "nothing due"]
@@ -48,6 +49,8 @@ class Line(NamedTuple):
     found: Literal["both", "database only", "recruiter only"]
     status_here: str
     status_at_recruiter: str
+    may_have_withdrawn: bool = False
+    """Then their id is shown, and written to no file."""
 
     @property
     def bonus_is_due(self) -> bool:
@@ -64,8 +67,16 @@ def recruits(records: Records) -> dict[str, Participant]:
     return {ids[each.id]: each for each in records.participants() if each.id in ids}
 
 
+def has_withdrawals(records: Records) -> bool:
+    return bool(records.withdrawals().total() or remembered(records.database.folder))
+
+
 def reconcile(
-    study: Study, people: Mapping[str, Participant], claims: Iterable[Claim] | None
+    study: Study,
+    people: Mapping[str, Participant],
+    claims: Iterable[Claim] | None,
+    *,
+    withdrawals: bool = False,
 ) -> list[Line]:
     """One decision for each person on either side. `claims` is None without a recruiter's list."""
     listed = _one_each(claims or ())
@@ -90,11 +101,13 @@ def reconcile(
     for claim in listed.values():
         if claim.status not in UNDER_WAY:
             decision = _for_unfinished(study, claim, _ABSENT)
-            if claim.code is None and decision[0] == "ask to return":
+            # No trace of who withdrew is kept, so it may be anyone who was not turned away.
+            erased = withdrawals and not _entered(study, claim, "full", "closed")
+            if (claim.code is None or erased) and decision[0] == "ask to return":
                 # Only the code tells someone who was turned away from a finisher who withdrew.
                 decision = "review", _ABSENT
             name, status = claim.recruiter_id, claim.status
-            lines.append(Line(name, *decision, NOTHING, "recruiter only", "", status))
+            lines.append(Line(name, *decision, NOTHING, "recruiter only", "", status, erased))
     # By id, because the order of arrival would match each id to its pseudonym.
     return sorted(map(_listable, lines), key=lambda line: fold(line.recruiter_id))
 
@@ -126,7 +139,7 @@ def _for_finisher(
     if (failed := person.failed_attention) > study.payment.max_failed_attention:
         checks = "check" if failed == 1 else "checks"
         return "review", f"finished, but failed {failed} attention {checks}"
-    if claim and claim.code is not None and not _says_finished(study, claim):
+    if claim and claim.code is not None and not _entered(study, claim, "completed"):
         return "approve", "finished, though the code for finishing was not entered"
     return "approve", "finished"
 
@@ -134,7 +147,7 @@ def _for_finisher(
 def _for_unfinished(study: Study, claim: Claim, reason: str) -> tuple[Decision, str]:
     if claim.status in _GONE:
         return "nothing due", reason
-    if _says_finished(study, claim):
+    if _entered(study, claim, "completed"):
         # The code was passed around, or these answers are an older copy.
         return "review", f"{reason}; yet entered the code for finishing"
     if study.recruiter.kind == "prolific" and claim.status == AWAITING:
@@ -142,8 +155,9 @@ def _for_unfinished(study: Study, claim: Claim, reason: str) -> tuple[Decision, 
     return "review", reason
 
 
-def _says_finished(study: Study, claim: Claim) -> bool:
-    return fold(claim.code or "") == fold(study.exit("completed").code)
+def _entered(study: Study, claim: Claim, *endings: Ending) -> bool:
+    codes = {fold(study.exit(ending).code) for ending in endings}
+    return bool(claim.code) and fold(claim.code or "") in codes
 
 
 def _listable(line: Line) -> Line:

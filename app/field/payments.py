@@ -35,6 +35,8 @@ class Payments:
     files: tuple[Path, ...]
     bonuses_sent: int = 0
     """People left out of bonuses.txt, because `prolific settle` has sent theirs."""
+    notes: tuple[str, ...] = ()
+    """Of people who are in no list, and whom you may have to pay by hand."""
 
 
 def payments(
@@ -69,14 +71,14 @@ def payments(
         raise UserError(f"{export} would be overwritten. Choose another --out folder.")
     with leases.copying(folder):
         with Records.open(folder, database) as records:
-            people = decisions.recruits(records)
+            people, withdrawals = decisions.recruits(records), decisions.has_withdrawals(records)
             if not people and not claims:
                 raise UserError(
                     "No real participant has a recruiter id, so there is nobody to pay. Ids are "
                     "stored once [recruiter] in study.toml has a `kind`."
                 )
             log_lists(records, out)
-        lines = decisions.reconcile(study, people, claims)
+        lines = decisions.reconcile(study, people, claims, withdrawals=withdrawals)
 
         def listing(decision: str) -> str:
             return "".join(f"{line.recruiter_id}\n" for line in lines if line.decision == decision)
@@ -92,7 +94,14 @@ def payments(
         write_text(files[4], listing("ask to return"))
     total = sum((line.bonus for line in bonuses), decisions.NOTHING)
     currency = study.payment.currency
-    return Payments(tuple(lines), currency, total, len(one_sided), left_out, files, len(sent))
+    in_doubt = [
+        f"{line.recruiter_id}'s bonus of {line.bonus} may never have left: Prolific did not answer "
+        "`prolific settle`. It is not in bonuses.txt. If Prolific does not show it, pay it there."
+        for line in due
+        if sent.get(line.recruiter_id) is False
+    ]
+    notes, accepted = (*in_doubt, *unwritten(lines)), sum(sent.values())
+    return Payments(tuple(lines), currency, total, len(one_sided), left_out, files, accepted, notes)
 
 
 def log_lists(records: Records, out: Path) -> None:
@@ -102,7 +111,19 @@ def log_lists(records: Records, out: Path) -> None:
 
 
 def write_lines(path: Path, lines: list[Line]) -> None:
-    write_csv(path, pd.DataFrame(lines, columns=Line._fields))
+    written = [line for line in lines if not line.may_have_withdrawn]
+    write_csv(path, pd.DataFrame(written, columns=Line._fields).drop(columns="may_have_withdrawn"))
+
+
+def unwritten(lines: list[Line]) -> tuple[str, ...]:
+    """What the researcher must still decide about those whom `write_lines` leaves out."""
+    return tuple(
+        f"To review on the recruiter's site, and written to no file: {line.recruiter_id} "
+        f"{line.reason}."
+        for line in lines
+        if line.may_have_withdrawn and line.status_at_recruiter != decisions.APPROVED
+        if line.decision == "review"
+    )
 
 
 def _read_export(path: Path, column: str, has_status: bool) -> tuple[list[Claim], dict[str, int]]:

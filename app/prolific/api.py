@@ -13,6 +13,13 @@ PAGE_SIZE = 100
 APPROVALS_AT_ONCE = 1000
 BONUSES_AT_ONCE = 200
 
+DRAFT = "UNPUBLISHED"
+WAYS_TO_START = {DRAFT: "PUBLISH", "PAUSED": "START", "AWAITING REVIEW": "START"}
+WAYS_TO_STOP = {
+    "SCHEDULED": "CANCEL_PUBLISH",
+    **dict.fromkeys(("PUBLISHING", "ACTIVE", "PAUSED"), "STOP"),
+}
+
 # Ids go into paths and into a list of payments.
 Id = Annotated[str, StringConstraints(pattern=r"^[\w-]+$")]
 
@@ -30,7 +37,9 @@ class Listing(BaseModel):
     reward: Decimal
     total_available_places: int
     completion_codes: list[Code] = []
+    project: Id | None = None
     workspace: Id | None = None
+    """Undocumented here. The documented way to it is through the project."""
 
 
 class Submission(BaseModel):
@@ -52,6 +61,10 @@ class Balance(BaseModel):
     currency_code: str
 
 
+class _Project(BaseModel):
+    workspace: Id | None = None
+
+
 class _Page(BaseModel):
     results: list[Submission]
     links: dict[str, Any] | None = Field(None, alias="_links")
@@ -62,7 +75,7 @@ class _Cost(BaseModel):
 
 
 class _Paid(BaseModel):
-    bonus_payments: list[Decimal] | None
+    bonus_payments: list[Decimal] | None = None
 
 
 def hundredths(amount: float | Decimal) -> int:
@@ -88,9 +101,12 @@ class Prolific(Transport):
 
     def currency(self, listing: Listing) -> str | None:
         """The workspace's, if Prolific says which workspace it is."""
-        if listing.workspace is None:
+        workspace = listing.workspace
+        if listing.project and not workspace:
+            workspace = self.fetch(_Project, "GET", f"/projects/{listing.project}/").workspace
+        if workspace is None:
             return None
-        return self.fetch(Balance, "GET", f"/workspaces/{listing.workspace}/balance/").currency_code
+        return self.fetch(Balance, "GET", f"/workspaces/{workspace}/balance/").currency_code
 
     def cost(self, listing: Listing, places: int) -> Decimal:
         """Of this many places, with fees and VAT."""

@@ -7,8 +7,16 @@ from decimal import Decimal
 from pathlib import Path
 
 from rightreason.analysis.prose.grammar import counted
+from rightreason.app.field.readiness import require_finished
 from rightreason.app.prolific import link, settings
-from rightreason.app.prolific.api import Listing, Prolific, from_hundredths
+from rightreason.app.prolific.api import (
+    DRAFT,
+    WAYS_TO_START,
+    WAYS_TO_STOP,
+    Listing,
+    Prolific,
+    from_hundredths,
+)
 from rightreason.app.prolific.transport import ProlificError
 from rightreason.study.codes import prepare_for_prolific
 from rightreason.study.errors import UserError
@@ -20,8 +28,8 @@ from rightreason.study.spec.study import Study
 Confirm = Callable[[str], bool]
 """Is told what will be spent, and says whether to go on."""
 
-_DRAFT = "UNPUBLISHED"
-_WAYS_TO_START = {_DRAFT: "PUBLISH", "PAUSED": "START", "AWAITING REVIEW": "START"}
+# The survey holds a dropout's place for a while, and Prolific replaces them at once.
+_SPARE_SHARE = 0.1
 
 
 class DeclinedError(UserError):
@@ -65,12 +73,13 @@ def prolific_draft(
 ) -> Draft:
     """Make the study's draft on Prolific, or bring it up to date. It spends nothing.
 
-    Endings that have no code get a random one in study.toml, and `announce` is told.
+    Endings that have no code get a random one in study.toml, and `announce` is told. What an
+    earlier call was given holds until it is given again.
 
     Args:
         folder: The study's folder.
         url: The survey's public address.
-        places: How many people to recruit.
+        places: How many people to recruit. At first, by default, nine tenths of the target.
         minutes: The estimated time.
         reward: The pay, in pounds or dollars.
         devices: Of desktop, tablet and mobile.
@@ -96,31 +105,43 @@ def prolific_draft(
                 "the survey is running or deployed, restart it or deploy it again."
             )
         study = load_study(folder)
-        places = study.fielding.target if places is None else places
-        reward = study.payment.base if reward is None else reward
+        chosen = link.earlier_choices(folder) if earlier else link.Choices()
+        given = {"minutes": minutes, "reward": reward, "devices": tuple(devices) or None}
+        chosen = chosen.model_copy(update={k: v for k, v in given.items() if v is not None})
+        if places is None:
+            places = earlier.total_available_places if earlier else _default_places(study)
+        reward = study.payment.base if chosen.reward is None else chosen.reward
         if places is None or places < 1:
             raise UserError("Say how many people you want, with --places or [fielding] target.")
         if not 0.01 <= reward < math.inf:
             raise UserError("Say what finishing pays, with --reward or [payment] base.")
-        if minutes is None:
+        if (minutes := chosen.minutes) is None:
             manifest = load_manifest(folder) if manifest_path(folder).exists() else None
             minutes = math.ceil(estimated_minutes(study, manifest))
-        wanted = settings.settings(study, url, places, minutes, reward, devices, description)
+        wanted = settings.settings(study, url, places, minutes, reward, chosen.devices, description)
+        wanted |= {"project": project} if project else {}
         if earlier:
             # Screening, and a description that was written on Prolific's site, stay as they are.
             changes = {k: v for k, v in wanted.items() if k != "description" or description}
             listing = prolific.change(earlier.id, changes)
         else:
-            extras = {"filters": [], **({"project": project} if project else {})}
-            listing = prolific.create(wanted | extras)
-            link.remember(folder, listing)
-        link.check_currency(prolific, listing, study)
+            listing = prolific.create(wanted | {"filters": []})
+        link.remember(folder, listing, chosen)
+        if project and listing.project not in (None, project):
+            raise UserError(
+                f"Prolific left the draft in the project {listing.project}. Move it on Prolific's "
+                f"site, or delete {link.LINK_FILE} for a new draft."
+            )
+        link.check_currency(prolific, listing, study, spending=False)
         cost, shown = prolific.cost(listing, places), tuple(wanted["device_compatibility"])
         return Draft(_standing(listing, study), cost, wanted["external_study_url"], minutes, shown)
 
 
 def prolific_publish(folder: Path, confirm: Confirm, *, study_id: str | None = None) -> Standing:
     """Publish the draft, or start a paused study again, if `confirm` accepts the cost.
+
+    It refuses a study that has a gap or fails `check`. `confirm` is also shown any departure from
+    the frozen plan.
 
     Args:
         folder: The study's folder.
@@ -139,12 +160,12 @@ def prolific_publish(folder: Path, confirm: Confirm, *, study_id: str | None = N
     study = load_study(folder)
     with Prolific() as prolific:
         listing = link.find(prolific, folder, study_id)
-        if listing.status not in _WAYS_TO_START:
+        if listing.status not in WAYS_TO_START:
             return _standing(listing, study)
         link.check_codes(listing, study)
-        verb = "Publishing" if listing.status == _DRAFT else "Counting those taken, resuming"
-        _ask(prolific, listing, study, listing.total_available_places, verb, confirm)
-        return _standing(prolific.transition(listing.id, _WAYS_TO_START[listing.status]), study)
+        verb = "Publishing" if listing.status == DRAFT else "Counting those taken, resuming"
+        _ask(prolific, listing, folder, listing.total_available_places, verb, confirm)
+        return _standing(prolific.transition(listing.id, WAYS_TO_START[listing.status]), study)
 
 
 def prolific_pause(folder: Path, *, study_id: str | None = None) -> Standing:
@@ -172,6 +193,37 @@ def prolific_pause(folder: Path, *, study_id: str | None = None) -> Standing:
         return _standing(listing, study)
 
 
+def prolific_stop(folder: Path, confirm: Confirm, *, study_id: str | None = None) -> Standing:
+    """End recruitment on Prolific, if `confirm` agrees. People under way can finish.
+
+    Args:
+        folder: The study's folder.
+        confirm: Is told what will happen, and returns whether to go on.
+        study_id: Prolific's id. By default the one that `draft` stored.
+
+    Returns:
+        The study's `status`, `places` and `reward` on Prolific.
+
+    Example:
+        >>> _ = rightreason.prolific_draft("paid-study", "https://study.example.org/", places=8)
+        [recruiter] in study.toml now names Prolific ...
+        >>> _ = rightreason.prolific_publish("paid-study", confirm=lambda cost: True)
+        >>> rightreason.prolific_stop("paid-study", confirm=lambda what: True).status
+        'COMPLETED'
+    """
+    study = load_study(folder)
+    with Prolific() as prolific:
+        listing = link.find(prolific, folder, study_id)
+        if action := WAYS_TO_STOP.get(listing.status):
+            if not confirm(
+                f"'{listing.name}' is {listing.status.lower()} on Prolific. Stopping it there ends "
+                "recruitment; people under way can finish and be paid."
+            ):
+                raise DeclinedError
+            listing = prolific.transition(listing.id, action)
+        return _standing(listing, study)
+
+
 def prolific_set_places(
     folder: Path, total: int, confirm: Confirm, *, study_id: str | None = None
 ) -> Standing:
@@ -196,16 +248,21 @@ def prolific_set_places(
     with Prolific() as prolific:
         listing = link.find(prolific, folder, study_id)
         more = total - listing.total_available_places
-        if more and listing.status != _DRAFT:
+        if more and listing.status != DRAFT:
             if more < 0:
                 raise UserError(
                     f"The study has {listing.total_available_places} places, and a published "
                     "study's can only rise. Give the new total, or use `prolific pause`."
                 )
-            _ask(prolific, listing, study, more, "Adding to", confirm)
+            _ask(prolific, listing, folder, more, "Adding to", confirm)
         if more:
             listing = prolific.change(listing.id, {"total_available_places": total})
         return _standing(listing, study)
+
+
+def _default_places(study: Study) -> int | None:
+    target = study.fielding.target
+    return target and max(target - math.ceil(target * _SPARE_SHARE), 1)
 
 
 def _earlier_draft(prolific: Prolific, folder: Path) -> Listing | None:
@@ -215,7 +272,7 @@ def _earlier_draft(prolific: Prolific, folder: Path) -> Listing | None:
         if error.status == 404:
             return None
         raise
-    if listing and listing.status != _DRAFT:
+    if listing and listing.status != DRAFT:
         raise UserError(
             f"The study is {listing.status.lower()} on Prolific, so its link and reward are fixed. "
             f"Use `prolific places` for more people, or delete {link.LINK_FILE} for a new study."
@@ -224,22 +281,24 @@ def _earlier_draft(prolific: Prolific, folder: Path) -> Listing | None:
 
 
 def _ask(
-    prolific: Prolific, listing: Listing, study: Study, places: int, verb: str, confirm: Confirm
+    prolific: Prolific, listing: Listing, folder: Path, places: int, verb: str, confirm: Confirm
 ) -> None:
-    link.check_currency(prolific, listing, study)
+    """All that makes Prolific send more people passes here."""
+    notes = "".join(f"{note}\n" for note in require_finished(folder))
+    link.check_currency(prolific, listing, study := load_study(folder))
     currency = study.payment.currency
     bonuses = " Bonuses come on top." if study.payment.bonus_per_correct else ""
     if not confirm(
-        f"{verb} '{listing.name}' costs {prolific.cost(listing, places)} {currency} with fees and "
-        f"VAT, for {counted(places, 'place')} at {from_hundredths(listing.reward)} {currency}."
-        f"{bonuses}"
+        f"{notes}{verb} '{listing.name}' costs {prolific.cost(listing, places)} {currency} with "
+        f"fees and VAT, for {counted(places, 'place')} at {from_hundredths(listing.reward)} "
+        f"{currency}.{bonuses}"
     ):
         raise DeclinedError
 
 
 def _standing(listing: Listing, study: Study) -> Standing:
     places, target, warnings = listing.total_available_places, study.fielding.target, []
-    if target and target <= places:
+    if target and target <= places and listing.status in (DRAFT, *WAYS_TO_STOP):
         warnings.append(
             f"[fielding] target is {target}, and Prolific has {counted(places, 'place')}. It "
             "replaces dropouts before their places here expire, so some people would find the "

@@ -7,9 +7,10 @@ from functools import cache
 from html import escape
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 
 from rightreason.app.prolific.api import hundredths
+from rightreason.app.survey import test_runs
 from rightreason.study.errors import UserError, did_you_mean
 from rightreason.study.spec.study import Study
 
@@ -37,6 +38,8 @@ def check_address(url: str) -> None:
             "--url is the survey's public address, such as https://study.example.org/. "
             "The participant's id is added to it."
         )
+    if test_runs.PARAMETER in parse_qs(urlsplit(url).query):
+        raise UserError("--url is the link for a test run. Give the address without its query.")
 
 
 def devices(study: Study, chosen: Sequence[str]) -> list[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from rightreason.analysis.prose.grammar import counted
 from rightreason.app.field import decisions
 from rightreason.app.field.decisions import APPROVED, NOTHING, Claim, Line, tidy_status
-from rightreason.app.field.payments import log_lists, write_lines
+from rightreason.app.field.payments import log_lists, unwritten, write_lines
 from rightreason.app.prolific import bonuses, link
 from rightreason.app.prolific.api import Listing, Prolific, Submission, from_hundredths
 from rightreason.app.prolific.recruiting import Confirm, DeclinedError
@@ -45,6 +45,8 @@ class Settlement:
     failures: tuple[str, ...]
     """Requests for a return that failed. The next run tries them again."""
     file: Path
+    notes: tuple[str, ...] = ()
+    """Of people to review who are not in the file, since they may have withdrawn."""
 
 
 def prolific_settle(
@@ -88,7 +90,8 @@ def prolific_settle(
         listed = [each for each in prolific.submissions(listing.id) if each.participant_id]
         with leases.copying(folder):
             with Records.open(folder, database) as records:
-                lines = decisions.reconcile(study, decisions.recruits(records), map(_claim, listed))
+                people, erased = decisions.recruits(records), decisions.has_withdrawals(records)
+                lines = decisions.reconcile(study, people, map(_claim, listed), withdrawals=erased)
                 log_lists(records, file.parent)
             write_lines(file, lines)
 
@@ -126,6 +129,7 @@ def prolific_settle(
         bonuses_in_doubt=tuple(earned.in_doubt),
         failures=failures,
         file=file,
+        notes=unwritten(lines),
     )
 
 

@@ -14,7 +14,7 @@ from rightreason.study.errors import UserError
 
 TOKEN_VARIABLE, ADDRESS_VARIABLE = "PROLIFIC_TOKEN", "PROLIFIC_API_URL"
 ADDRESS = "https://api.prolific.com/api/v1"
-TIMEOUT_SECONDS = 60
+TIMEOUT_SECONDS, GLANCE_SECONDS = 60, 5
 BACKOFF_SECONDS = 1.0
 _REFUSALS = (400, 401, 402, 403, 404, 422, 429)
 
@@ -30,7 +30,8 @@ class ProlificError(UserError):
 
 
 class Transport:
-    def __init__(self) -> None:
+    def __init__(self, *, patient: bool = True) -> None:
+        self._timeout = TIMEOUT_SECONDS if patient else GLANCE_SECONDS
         self._token = os.environ.get(TOKEN_VARIABLE, "").strip()
         if not (self._token.isascii() and self._token.isprintable() and self._token):
             raise UserError(
@@ -44,7 +45,7 @@ class Transport:
         # As `auth`, so that no .netrc replaces it.
         self._session.auth = self._sign
         retry = Retry(
-            total=4,
+            total=4 if patient else 0,
             other=0,
             allowed_methods=("GET",),
             status_forcelist=(429, 500, 502, 503, 504),
@@ -67,7 +68,7 @@ class Transport:
                 self._address + path,
                 params=query,
                 json=body,
-                timeout=TIMEOUT_SECONDS,
+                timeout=self._timeout,
                 allow_redirects=False,
             )
         except requests.RequestException as error:

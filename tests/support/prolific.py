@@ -20,6 +20,9 @@ MOVES = {
     ("UNPUBLISHED", "PUBLISH"): "ACTIVE",
     ("ACTIVE", "PAUSE"): "PAUSED",
     ("PAUSED", "START"): "ACTIVE",
+    ("ACTIVE", "STOP"): "COMPLETED",
+    ("PAUSED", "STOP"): "COMPLETED",
+    ("SCHEDULED", "CANCEL_PUBLISH"): "UNPUBLISHED",
 }
 
 
@@ -97,6 +100,7 @@ class MockProlific:
             (r"PATCH /studies/(\w+)/", self._change),
             (r"POST /studies/(\w+)/transition/", self._transition),
             (r"POST /study-cost-calculator/", self._cost),
+            (r"GET /projects/(\w+)/", lambda _, name: (200, {"id": name, "workspace": "w1"})),
             (r"GET /workspaces/w1/balance/", lambda _: (200, {"currency_code": self.currency})),
             (r"GET /submissions/", self._list),
             (r"GET /submissions/(\w+)/", self._detail),
@@ -123,7 +127,7 @@ class MockProlific:
         if len(set(codes)) < len(codes) or not isinstance(body["reward"], int):
             raise Refused(400, ["Codes must be unique.", "The reward is in whole cents."])
         name = f"study{len(self.requests)}"
-        self.studies[name] = body | {"id": name, "status": "UNPUBLISHED", "workspace": "w1"}
+        self.studies[name] = {"project": "p1"} | body | {"id": name, "status": "UNPUBLISHED"}
         return 201, self.studies[name]
 
     def _change(self, body, name):
@@ -159,6 +163,8 @@ class MockProlific:
     def _detail(self, _, name):
         row = dict(self.submissions[name])
         row["participant"], row["entered_code"] = row.pop("participant_id"), row.pop("study_code")
+        if not row["bonus_payments"]:
+            del row["bonus_payments"]
         return 200, row
 
     def _approve(self, body):

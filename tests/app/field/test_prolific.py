@@ -8,6 +8,7 @@ from itertools import count
 import pytest
 from typer.testing import CliRunner
 
+from rightreason.analysis.planning.freeze import freeze
 from rightreason.app.cli.main import cli
 from rightreason.app.field.payments import payments
 from rightreason.app.prolific import api, settling, transport
@@ -19,8 +20,10 @@ from rightreason.app.prolific.recruiting import (
     prolific_set_places,
 )
 from rightreason.app.prolific.settling import prolific_settle
+from rightreason.app.prolific.watching import recruitment_notes, stop_recruiting
 from rightreason.db.backups import backup, restore
 from rightreason.db.connection.database import Database
+from rightreason.db.withdrawal import withdraw
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.spec.fielding import ENDINGS
@@ -223,6 +226,10 @@ def test_a_failed_payment_is_repeated_only_if_it_was_refused(
     with pytest.raises(UserError, match=r"Insufficient funds|may have been paid"):
         prolific_settle(folder, yes)
     setattr(mock, moment, lambda *_: None)
+    lists = payments(folder, folder / "lists")
+    unanswered = 0 if getattr(failure, "status", None) == 400 else 3
+    assert (lists.bonuses_sent, len(lists.notes)) == (0, unanswered)
+    assert len((folder / "lists/bonuses.txt").read_text().split()) == 3 - unanswered
     restore(folder, saved, overwrite=True)
     prolific_settle(folder, yes)
     mock.pass_minutes()
@@ -296,3 +303,120 @@ def test_mistakes_name_their_cause_and_never_the_token(folder, mock, monkeypatch
     monkeypatch.setenv(transport.ADDRESS_VARIABLE, mock.url.replace("http", "ftp"))
     with pytest.raises(UserError, match="must start with https"):
         prolific_pause(folder)
+
+
+def test_a_second_draft_changes_only_what_it_is_told(folder, mock):
+    edit_study(folder, append="[fielding]\ntarget = 110")
+    assert prolific_draft(folder, URL).standing.warnings == ()
+    (study,) = mock.studies.values()
+    assert study["total_available_places"] == 99
+    prolific_draft(folder, URL, places=10, reward=2, minutes=7, devices=["tablet"], project="one")
+    before = dict(study)
+    prolific_draft(folder, URL, project="two")
+    assert (before["project"], study) == ("one", before | {"project": "two"})
+
+    mock.after = lambda *_: study.update(project="two")
+    with pytest.raises(UserError, match="left the draft in the project two"):
+        prolific_draft(folder, URL, project="three")
+
+
+def test_a_draft_that_a_release_made_is_still_found(folder, mock):
+    name = prolific_draft(folder, URL, places=3).standing.study_id
+    (folder / "prolific.json").write_text(f'{{"format": 1, "study_id": "{name}"}}\n')
+    edit_study(folder, {"base = 1.15": "base = 2.5"})
+    again = prolific_draft(folder, URL).standing
+    assert (again.study_id, again.places, again.reward) == (name, 3, 2.5)
+
+
+def test_nothing_is_spent_in_an_unknown_currency(folder, mock):
+    prolific_draft(folder, URL, places=3)
+    (study,) = mock.studies.values()
+    del study["project"]
+    with pytest.raises(UserError, match="currency is unknown"):
+        prolific_publish(folder, yes)
+    assert study["status"] == "UNPUBLISHED"
+
+
+def test_an_unfinished_study_is_not_published_and_a_departure_is_named(folder, mock):
+    prolific_draft(folder, URL, places=3)
+    (study,) = mock.studies.values()
+    edit_study(folder, append="[fielding]\ntarget = 40")
+    freeze(folder)
+    edit_study(folder, {'title = "': 'title = "[FILL IN] '})
+    with pytest.raises(UserError, match="title: still has a gap"):
+        prolific_publish(folder, yes)
+    assert study["status"] == "UNPUBLISHED"
+    edit_study(folder, {"[FILL IN] ": "", "target = 40": "target = 16"})
+    assert "target was 40 and is now 16" in run("publish", folder, "--yes").stdout
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        *[(status, "COMPLETED") for status in ("ACTIVE", "PAUSED", "COMPLETED")],
+        *[(status, "UNPUBLISHED") for status in ("SCHEDULED", "UNPUBLISHED")],
+    ],
+)
+def test_recruitment_is_stopped_from_any_state(folder, mock, before, after):
+    prolific_draft(folder, URL, places=3)
+    (study,) = mock.studies.values()
+    study["status"] = before
+    assert stop_recruiting(folder, yes) == f"The study is {after.lower()} on Prolific."
+    assert study["status"] == after
+
+
+def test_a_stop_that_did_not_happen_is_said_so(folder, mock, monkeypatch):
+    assert (stop_recruiting(folder, yes), recruitment_notes(folder, "open", 0)) == (None, [])
+    prolific_draft(folder, URL, places=3)
+    prolific_publish(folder, yes)
+    assert "was not stopped" in stop_recruiting(folder, lambda what: False)
+    with monkeypatch.context() as patch:
+        patch.delenv(transport.TOKEN_VARIABLE)
+        assert "was not stopped" in stop_recruiting(folder, yes)
+        assert "is not known" in recruitment_notes(folder, "open", 0)[0]
+    assert [study["status"] for study in mock.studies.values()] == ["ACTIVE"]
+    assert "is completed" in run("stop", folder, "--yes").stdout
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours", "completed", "command"),
+    [
+        ("ACTIVE", "open", 0, None),
+        ("ACTIVE", "closed", 0, "stop"),
+        ("ACTIVE", "full", 0, "pause"),
+        ("PAUSED", "open", 2, "publish"),
+        ("PAUSED", "closed", 2, None),
+        ("AWAITING REVIEW", "open", 3, "places"),
+        ("AWAITING REVIEW", "full", 8, None),
+    ],
+)
+def test_status_says_what_prolific_needs(folder, mock, theirs, ours, completed, command):
+    prolific_draft(folder, URL, places=3)
+    (study,) = mock.studies.values()
+    study["status"] = theirs
+    edit_study(folder, append="[fielding]\ntarget = 8")
+    state, *advice = recruitment_notes(folder, ours, completed)
+    assert theirs.lower() in state
+    named = [line.partition("rightreason prolific ")[2].split()[0] for line in advice]
+    assert named == ([command] if command else [])
+
+
+@pytest.mark.parametrize("code", ["completed", None])
+def test_no_withdrawn_id_is_written_back_or_asked_to_return(folder, mock, bonus, tmp_path, code):
+    name, codes = "5f0c1a2b3d4e", load_study(folder).recruiter.codes
+    with Database.open(folder) as database:
+        finished(field_of(database), name)
+    mock.submit(name, code=codes.get(code, "NOCODE"))
+    withdraw(folder, name)
+    export = tmp_path / "export.csv"
+    rows = [
+        f"{row['participant_id']},{row['status']},{row['study_code']}"
+        for row in mock.submissions.values()
+    ]
+    export.write_text("\n".join(["Participant id,Status,Completion code", *rows]))
+    (note,) = payments(folder, folder / "lists", export).notes
+    assert name in note and note in run("settle", folder, "--yes").stdout.replace("\n", " ")
+    assert [asked for asked, _ in mock.return_requests] == ["declines", "late"]
+    assert "late" in (folder / "payments/payments.csv").read_text()
+    for path in filter(os.path.isfile, folder.rglob("*")):
+        assert name.encode() not in path.read_bytes()
