@@ -9,7 +9,7 @@ from pydantic import Field
 
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.explanations.filming import Reel, film_reel, reel_frames
-from rightreason.stimuli.explanations.summaries.summary import METHODS, Wanted, summarise
+from rightreason.stimuli.explanations.summaries.summary import HUBERS, METHODS, Wanted, summarise
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import MAX_STEPS
 from rightreason.stimuli.play.tape import Arrays
@@ -48,6 +48,7 @@ def summarize(
     seconds: float = 2,
     max_steps: int = MAX_STEPS,
     gallery: bool = False,
+    huber: bool = False,
     jobs: int = 1,
     scheduler: str | None = None,
     progress: Progress = silent,
@@ -59,12 +60,14 @@ def summarize(
         out: The folder to write to.
         method: highlights, highlights-div, critical, disagreements, random or first.
         count: How many moments to show.
-        episodes: How many games to choose from. Game `i` has the seed `seed + i`.
+        episodes: How many games to choose from, or more if they hold too few moments.
+            Game `i` has the seed `seed + i`.
         seed: The first game's seed.
         other: For disagreements, the second agent.
         seconds: The length of each moment.
         max_steps: The most decisions in one game.
         gallery: Write stills, as `summary.png`, in place of the video.
+        huber: Make highlights-div choose as the code of Huber et al. 2021 does.
         jobs: Worker processes.
         scheduler: A Dask scheduler's address.
         progress: Called with `(task, done, total)`.
@@ -84,12 +87,13 @@ def summarize(
         raise UserError(f"'{method}' is not a summary. {did_you_mean(method, METHODS)}")
     if (method == "disagreements") != (other is not None):
         raise UserError("Give --method disagreements and a second agent, as --other, together.")
+    if huber and method not in HUBERS:
+        raise UserError("--huber changes only --method highlights-div. Give both, or drop it.")
     players = tuple(Player.of(load_agent(each)) for each in (agent, other) if each is not None)
     game = players[0].agent.game
     frames = count * max(round(seconds * video_rate(game)), 1) + (count - 1) * break_frames(game)
-    wanted = Wanted(
-        method, players, range(seed, seed + episodes), count, 0 if gallery else frames, max_steps
-    )
+    seeds = range(seed, seed + episodes)
+    wanted = Wanted(method, players, seeds, count, 0 if gallery else frames, max_steps, huber=huber)
     with workers(jobs, scheduler) as run:
         cache = TaskCache(folder / ".cache", run, progress)
         summaries = summarise(cache, {0: wanted})[0]

@@ -47,6 +47,8 @@ def _summary(study: Study, view: View) -> str:
     form = "gallery of stills" if view.gallery else "video summary"
     moments = f"{settings.count} moment{'s' if settings.count > 1 else ''}"
     how = MOMENTS["random" if is_sham else view.summary or ""]
+    if settings.huber and view.summary == "highlights-div" and not is_sham:
+        how += ", by the rule in the code of Huber et al. 2021"
     return f"a {'sham ' if is_sham else ''}{form} of {moments} {how}"
 
 

@@ -37,6 +37,9 @@ def summarize_command(
     seconds: Annotated[float, typer.Option(help="The length of each moment.")] = 2,
     max_steps: Annotated[int, typer.Option(help="The most decisions in one game.")] = 100_000,
     gallery: Annotated[bool, typer.Option("--gallery", help="Stills in place of a video.")] = False,
+    huber: Annotated[
+        bool, typer.Option("--huber", help="Make highlights-div follow Huber et al.'s code.")
+    ] = False,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
@@ -57,6 +60,7 @@ def summarize_command(
             seconds=seconds,
             max_steps=max_steps,
             gallery=gallery,
+            huber=huber,
             jobs=jobs,
             scheduler=scheduler,
             progress=progress,

@@ -18,6 +18,7 @@ from rightreason.stimuli.render.cast import (
 )
 from rightreason.stimuli.render.continuing import has_first_defaults, last_manifest
 from rightreason.stimuli.render.label_checks import LABELS_KEY, label_problems
+from rightreason.stimuli.render.summary_checks import summary_problems
 from rightreason.stimuli.uploads.formats import why_refused
 from rightreason.stimuli.video.palettes import find_palette
 from rightreason.study.checks.advice import advice
@@ -68,6 +69,7 @@ def check_study(folder: Path) -> Checked:
     problems += _load_agents(folder, study, players, in_outline=True)
     problems += _casts(folder, study, players)
     problems += label_problems(study, players)
+    problems += _unless_rendered(folder, study, summary_problems(study, players))
     problems += _own_files(folder, study)
     for name, view in study.views.items():
         problems += _view(folder, f"views.{name}", view)
@@ -99,8 +101,14 @@ def load_study_players(folder: Path) -> tuple[Study, dict[str, Player]]:
     problems = list(by_message.values()) or list(dict.fromkeys(_casts(folder, study, players)))
     if not (problems or is_released):
         problems = list(label_problems(study, players))
+        problems += _unless_rendered(folder, study, summary_problems(study, players))
     refuse(folder / STUDY_FILE, problems)
     return study, players
+
+
+def _unless_rendered(folder: Path, study: Study, problems: Problems) -> list[Problem]:
+    last = last_manifest(folder)
+    return [] if last and last.is_for(study) else list(problems)
 
 
 def _leaks(study: Study, players: dict[str, Player]) -> list[Problem]:

@@ -50,6 +50,13 @@ def changes(
         return
     if last.is_for(study) and last.version != manifest.version:
         yield "The clips or their keys differ from the last render's. This is a new version."
+        if any(clip.origin and clip.origin.reason for clip in last.clips.values()):
+            yield "A summary's moments are shown whole, and more games are played to find them."
+        if any(
+            each.agent.game.frames_a_decision > 1 and each.agent.environment
+            for each in players.values()
+        ):
+            yield "Videos show the frames that an environment makes between its decisions."
     if last.settings:
         return
     unsaid, has_score = study.clips.unsaid, any(each.cartridge for each in players.values())

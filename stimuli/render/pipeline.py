@@ -96,7 +96,8 @@ def render_into(
     last = last_manifest(out)
     shown, is_continued = as_rendered(study, last), has_first_defaults(study, last)
     if is_continued:  # Its play is chosen already, and the closest match is found again.
-        shown = with_clips(shown, accept_leaks=("play",))
+        summary = shown.clips.summary.model_copy(update={"gap": 0})
+        shown = with_clips(shown, accept_leaks=("play",), summary=summary)
     players = {name: player_in(shown, name, player.agent) for name, player in players.items()}
     uploaded = own_files(study, folder, here, clips)
     stage, keys, cue_shares = Stage(shown, folder, cache, players, {}), uploaded.trials, {}

@@ -41,9 +41,13 @@ class Summaries(Frozen):
     count: int = Field(5, ge=1, le=50)
     """Moments in a summary."""
     episodes: int = Field(5, ge=1, le=1_000)
-    """The games that they are chosen from, for each trial and agent."""
+    """Games to choose from, for each trial and agent. More are played if they hold too few."""
     max_steps: int = Field(1_000, ge=1, le=100_000)
     """Decisions per game, at most."""
+    gap: float = Field(0.7, ge=0, le=60)
+    """Seconds of play that are left out between two moments of a video, at least."""
+    huber: bool = False
+    """Make "highlights-div" choose as the code of Huber et al. 2021 does."""
 
 
 class Clips(Frozen):

@@ -19,6 +19,15 @@ def best_minus_worst(agent: Agent, game: Arrays) -> Numbers:
     return outputs.max(1) - _worst(outputs)
 
 
+def best_minus_second(agent: Agent, game: Arrays) -> Numbers:
+    """Huber et al. 2021. Nothing is at stake where only one action is allowed."""
+    if agent.outputs == "actions":
+        return _change(agent, game)
+    outputs = _preferences(agent, game["outputs"])
+    best_two = np.sort(np.maximum(outputs, _worst(outputs)[:, None]))[:, -2:]
+    return np.ptp(best_two, axis=1)
+
+
 def criticality(agent: Agent, game: Arrays) -> Numbers:
     """Huang et al. 2018: the best Q-value minus the mean, or how far entropy is below its most."""
     if agent.outputs == "actions":

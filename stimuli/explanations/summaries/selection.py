@@ -1,4 +1,4 @@
-"""Choosing moments that do not overlap, the highest ranked first."""
+"""Choosing moments that lie apart, the highest ranked first."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -31,9 +31,14 @@ def select(
     rank: Callable[[int, Result], Numbers],
     count: int,
     length: int,
+    gap: int = 0,
     alike: float | None = None,
+    with_context: bool = False,
 ) -> list[Place]:
-    """Up to `count` places. With `alike`, none is that near to a state that is already chosen."""
+    """Up to `count` places, whose windows have at least `gap` decisions between them.
+
+    With `alike`, none is that near to a chosen state or, `with_context`, to any in its window.
+    """
     chosen: list[Place] = []
     sketches: list[NDArray[np.float32]] = []
 
@@ -41,7 +46,7 @@ def select(
         ranks = np.array(rank(seed, games[seed]), dtype=np.float64)
         starts = window_starts(len(ranks), length)
         for place in chosen:
-            ranks[(abs(starts - place.start) < length) & (place.seed == seed)] = -np.inf
+            ranks[(abs(starts - place.start) < length + gap) & (place.seed == seed)] = -np.inf
         if sketches:
             ranks[cdist(games[seed]["sketch"], sketches).min(1) <= alike] = -np.inf
         step = int(ranks.argmax())
@@ -56,7 +61,9 @@ def select(
             break
         if bests[seed] == before:
             chosen.append(place := before[1])
-            sketches += [] if alike is None else [games[seed]["sketch"][place.step]]
+            if alike is not None:
+                shown = slice(place.start, place.start + length) if with_context else [place.step]
+                sketches += list(games[seed]["sketch"][shown].copy())
     return chosen
 
 

@@ -15,6 +15,7 @@ from rightreason.stimuli.explanations.summaries.disagreements import play_branch
 from rightreason.stimuli.explanations.summaries.framing import end_shown, first_shown
 from rightreason.stimuli.explanations.summaries.importance import (
     Numbers,
+    best_minus_second,
     best_minus_worst,
     criticality,
     disagreement,
@@ -25,13 +26,15 @@ from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import TRACED, Stretch
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.tasks.cache import Key, Result, Task, TaskCache
-from rightreason.stimuli.video.breaks import break_frames
+from rightreason.stimuli.video.breaks import BREAK_SECONDS, break_frames
 from rightreason.stimuli.video.writer import video_rate
 from rightreason.study.errors import UserError
 from rightreason.study.manifest.provenance import Reason
 
 SHORTLIST = 3
 """Disagreements that are played out, for each that is shown."""
+MOST_GAMES = 2
+"""For each moment, where `episodes` are too few."""
 
 
 class Method(NamedTuple):
@@ -39,6 +42,10 @@ class Method(NamedTuple):
     rank: Callable[[int, int], Numbers] | None = None
     """From a game's seed and its length, for a baseline that ignores the importance."""
     diverse: bool = False
+    with_context: bool = False
+    """A diverse moment is unlike every state that is shown, and not only the chosen ones."""
+    least_gap: int = 0
+    """Decisions between two moments."""
 
 
 METHODS = {
@@ -49,6 +56,7 @@ METHODS = {
     "random": Method(rank=lambda seed, steps: np.random.default_rng([seed, 1]).random(steps)),
     "first": Method(rank=lambda seed, steps: -np.arange(steps, dtype=float) - seed * 2**20),
 }
+HUBERS = {"highlights-div": Method(best_minus_second, None, True, with_context=True, least_gap=10)}
 
 
 class Summary(NamedTuple):
@@ -60,6 +68,8 @@ class Summary(NamedTuple):
     lives_lost: int
     counters: tuple[tuple[float, int], ...]
     """The score and the lives as each moment begins and, unless it is a still, as it ends."""
+    filled: float
+    """The share of the moments' time that their games are long enough to fill."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +82,13 @@ class Wanted:
     frames: int
     """Of the whole video; 0 for a gallery."""
     max_steps: int
+    gap: float = BREAK_SECONDS
+    """Seconds of play that are left out between two moments of a video, at least."""
+    huber: bool = False
+
+    @property
+    def rule(self) -> Method:
+        return (METHODS | HUBERS if self.huber else METHODS)[self.method]
 
     @property
     def frames_each(self) -> int:
@@ -84,21 +101,22 @@ class Wanted:
 
     def trace_task(self, seed: int) -> Task:
         player, *others = self.cast(seed)
-        sketched, other = METHODS[self.method].diverse, others[0].agent if others else None
+        sketched, other = self.rule.diverse, others[0].agent if others else None
         return partial(
             trace_decisions, replace(player, own_hints=False), seed, self.max_steps, sketched, other
         )
 
     def window(self, games: Mapping[int, Result]) -> int:
-        """Decisions in a moment: a second's in a gallery, and fewer where play is scarce."""
+        """Decisions in a moment: for a still a second's, or fewer where play is scarce."""
         agent = self.players[0].agent
-        seconds = self.frames_each / video_rate(agent.game) if self.frames else 1
+        if self.frames:
+            return math.ceil(self.frames_each / video_rate(agent.game) * agent.decision_rate)
         played = sum(len(game["action"]) for game in games.values())
-        return max(min(math.ceil(seconds * agent.decision_rate), played // (2 * self.count)), 1)
+        return max(min(math.ceil(agent.decision_rate), played // (2 * self.count)), 1)
 
 
 def summarise(cache: TaskCache, wanted: Mapping[Key, Wanted]) -> dict[Key, tuple[Summary, ...]]:
-    """A summary for each of the players."""
+    """A summary for each of the players. Games that hold too few moments are joined by more."""
     for each in wanted.values():
         _check(each)
     tasks = {
@@ -107,12 +125,22 @@ def summarise(cache: TaskCache, wanted: Mapping[Key, Wanted]) -> dict[Key, tuple
     pools: dict[Key, dict[int, Result]] = defaultdict(dict)
     for (key, seed), game in cache.results("Playing games to summarise", tasks).items():
         pools[key][seed] = game
-    return {
-        key: _disagreements(cache, each, pools[key])
-        if len(each.players) > 1
-        else (_ranked(each, pools[key]),)
-        for key, each in wanted.items()
-    }
+    summaries: dict[Key, tuple[Summary, ...]] = {}
+    longer: dict[Key, Wanted] = {}
+    for key, each in wanted.items():
+        games, seeds, is_alone = pools[key], each.seeds, len(each.players) == 1
+        places = _places(each, games, each.count if is_alone else SHORTLIST * each.count)
+        if len(places) >= each.count:
+            summaries[key] = (
+                (_ranked(each, games, places),)
+                if is_alone
+                else _disagreements(cache, each, games, places)
+            )
+        elif places and len(seeds) < (most := MOST_GAMES * each.count):
+            longer[key] = replace(each, seeds=range(seeds[0], seeds[0] + min(2 * len(seeds), most)))
+        else:
+            raise _too_few(each, len(places))
+    return summaries | (summarise(cache, longer) if longer else {})
 
 
 def _check(wanted: Wanted) -> None:
@@ -134,25 +162,28 @@ def _check(wanted: Wanted) -> None:
         )
 
 
-def _places(wanted: Wanted, games: Mapping[int, Result], count: int, window: int) -> list[Place]:
-    method = METHODS[wanted.method]
+def _places(wanted: Wanted, games: Mapping[int, Result], count: int) -> list[Place]:
+    method, rate = wanted.rule, wanted.players[0].agent.decision_rate
 
     def rank(seed: int, game: Any) -> Numbers:
         if method.rank:
             return method.rank(seed, len(game["action"]))
         return method.importance(wanted.cast(seed)[0].agent, game)
 
-    places = select(games, rank, count, window, alike_distance(games) if method.diverse else None)
-    if len(places) >= wanted.count:
-        return places
-    names = " and ".join(player.name for player in wanted.players)
-    if len(wanted.players) > 1 and not places:
-        raise UserError(
-            f"{names} never disagree in {len(games)} games. Play more `episodes`, or choose agents "
+    gap = max(math.ceil(wanted.gap * rate) if wanted.frames else 0, method.least_gap)
+    alike = alike_distance(games) if method.diverse else None
+    return select(games, rank, count, wanted.window(games), gap, alike, method.with_context)
+
+
+def _too_few(wanted: Wanted, found: int) -> UserError:
+    names, games = " and ".join(player.name for player in wanted.players), len(wanted.seeds)
+    if len(wanted.players) > 1 and not found:
+        return UserError(
+            f"{names} never disagree in {games} games. Play more `episodes`, or choose agents "
             "that differ."
         )
-    raise UserError(
-        f"'{wanted.method}' finds only {len(places)} distinct moments of {names} in {len(games)} "
+    return UserError(
+        f"'{wanted.method}' finds only {found} distinct moments of {names} in {games} "
         f"games, and {wanted.count} are asked for. Raise `episodes`, or lower `count`."
     )
 
@@ -175,6 +206,7 @@ def _framed(wanted: Wanted, place: Place, window: int, *games: Arrays) -> Place:
 
 def _summary(wanted: Wanted, moments: Iterable[_Moment], window: int) -> Summary:
     stretches, reasons, counters, points, lost = [], [], [], 0.0, 0
+    room, filled = max(wanted.frames_each, 1) * wanted.players[0].agent.game.stride, 0.0
     for player, place, game, importance in moments:
         seed, step, start = place
         end = step + 1
@@ -186,31 +218,29 @@ def _summary(wanted: Wanted, moments: Iterable[_Moment], window: int) -> Summary
             (float(game["score"][at - 1]) if at else 0.0, int(game["lives"][max(at - 1, 0)]))
             for at in ((start, min(end, len(game["score"]))) if wanted.frames else (start,))
         ]
+        filled += min(game["frames"].sum() / room, 1) / wanted.count
         points += float(game["reward"][start:end].sum())
         lost -= int(np.diff(game["lives"][max(start - 1, 0) : end]).clip(max=0).sum())
     reel = Reel(tuple(stretches), wanted.frames, wanted.frames_each or None)
-    return Summary(reel, tuple(reasons), points, lost, tuple(counters))
+    return Summary(reel, tuple(reasons), points, lost, tuple(counters), filled)
 
 
-def _ranked(wanted: Wanted, games: Mapping[int, Result]) -> Summary:
+def _ranked(wanted: Wanted, games: Mapping[int, Result], places: list[Place]) -> Summary:
     (player,), window = wanted.players, wanted.window(games)
 
     def moment(place: Place) -> _Moment:
         game = games[place.seed].load()
-        importance = METHODS[wanted.method].importance(player.agent, game)[place.step]
+        importance = wanted.rule.importance(player.agent, game)[place.step]
         return _Moment(player, _framed(wanted, place, window, game), game, float(importance))
 
-    return _summary(
-        wanted, map(moment, sorted(_places(wanted, games, wanted.count, window))), window
-    )
+    return _summary(wanted, map(moment, sorted(places)), window)
 
 
 def _disagreements(
-    cache: TaskCache, wanted: Wanted, games: Mapping[int, Result]
+    cache: TaskCache, wanted: Wanted, games: Mapping[int, Result], places: list[Place]
 ) -> tuple[Summary, ...]:
     """A disagreement matters as much as the two agents' values differ between its two ends."""
     window = wanted.window(games)
-    places = _places(wanted, games, SHORTLIST * wanted.count, window)
     # A short lead-in that both share. What follows is judged only as far as it is shown.
     lead_in = window // 4
     horizon, tasks = max(window - max(lead_in, 1), 1), {}

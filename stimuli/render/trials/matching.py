@@ -111,7 +111,9 @@ def matched(
                 round_of(player, [seed_from(study.seed, name, side, n) for n in range(first, end)])
             )
         }
-        traces = cache.results(f"Matching play ({games} games a side)", tasks)
+        is_matching = any(casts[n].match != "never" and casts[n].players[1:] for n in unmatched)
+        title = f"Matching play ({games} games a side)" if is_matching else "Playing games to show"
+        traces = cache.results(title, tasks)
         for name, played in groupby(traces.items(), lambda item: item[0][0]):
             players, match = casts[name]
             sides: list[list[Candidates]] = [[] for _ in players]

@@ -12,10 +12,15 @@ from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.render.clips.footage import Footage, video_frames
 from rightreason.stimuli.render.trials.donors import choose_donors, donations
 from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.stimuli.video.writer import video_rate
 from rightreason.study.base import seed_from
+from rightreason.study.errors import UserError
 from rightreason.study.manifest.provenance import Play
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
+
+LEAST_FILLED = 0.5
+"""Of a summary's moments, by play. Otherwise motion alone would tell the agents apart."""
 
 
 class Slot(NamedTuple):
@@ -89,10 +94,26 @@ def _summaries(
         # Two equal clips would show that the trial is null.
         is_repeat = cast[slot.side].name in [each.name for each in cast[: slot.side]]
         wanted[slot] = _wanted(study, slot, method, players, *([slot.side] if is_repeat else []))
-    summaries = summarise(cache, wanted)
-    return {
-        slot: _footage(each[slot.side if len(each) > 1 else 0]) for slot, each in summaries.items()
+    summaries = {
+        slot: each[slot.side if len(each) > 1 else 0]
+        for slot, each in summarise(cache, wanted).items()
     }
+    if "play" not in study.clips.accept_leaks:
+        for slot, summary in summaries.items():
+            _refuse_slideshow(slot, summary)
+    return {slot: _footage(summary) for slot, summary in summaries.items()}
+
+
+def _refuse_slideshow(slot: Slot, summary: Summary) -> None:
+    if summary.filled < LEAST_FILLED:
+        player = summary.reel.stretches[0].player
+        seconds = (summary.reel.frames_each or 0) / video_rate(player.agent.game)
+        raise UserError(
+            f"Trial '{slot.trial}': the games of {player.name} last {summary.filled * seconds:.2g} "
+            f"s and a moment {seconds:.2g} s, so the view '{slot.view}' would mostly stand still. "
+            "Lower clips.seconds or raise clips.summary.count, until a moment is at most twice a "
+            "game. If clips.summary.max_steps cuts them, raise it. Or set gallery = true there."
+        )
 
 
 def _wanted(
@@ -103,7 +124,16 @@ def _wanted(
         0 if study.view(slot.view).gallery else video_frames(study.clips, players[0].agent.game)
     )
     seeds = range(first, first + settings.episodes)
-    return Wanted(method, players, seeds, settings.count, frames, settings.max_steps)
+    return Wanted(
+        method,
+        players,
+        seeds,
+        settings.count,
+        frames,
+        settings.max_steps,
+        settings.gap,
+        settings.huber,
+    )
 
 
 def _footage(summary: Summary) -> Footage:
