@@ -40,6 +40,7 @@ nav:
           - reference/agents.md
           - reference/shortcuts.md
           - reference/gymnasium.md
+          - reference/highway.md
           - reference/saliency.md
           - reference/summaries.md
           - reference/explanations.md

@@ -65,6 +65,7 @@ class Agent:
         feature_names: Sequence[str] | None = None,
         action_names: Sequence[str] | None = None,
         masked: bool | None = None,
+        feature_place: Callable[[Any, int], Any] | None = None,
     ) -> "Agent":
         """Wrap your own policy in your own environment. Game `i` starts with `reset(seed=S + i)`.
 
@@ -82,6 +83,9 @@ class Agent:
             action_names: A label for each action.
             masked: Whether it keeps to the environment's action mask. By default a maskable model
                 does, and so does a module or function that gives logits or Q-values.
+            feature_place: Draws saliency on objects, in place of bars. From the unwrapped
+                environment and a feature's number to (x, y) in the picture's pixels; to a function
+                that gives them as the object moves between decisions; or to None.
 
         Returns:
             An agent that every command takes.
@@ -95,7 +99,15 @@ class Agent:
         from rightreason.stimuli.agents.wrapping import wrap
 
         card, network, game = wrap(
-            env, policy, outputs, name or UNNAMED, greedy, feature_names, action_names, masked
+            env,
+            policy,
+            outputs,
+            name or UNNAMED,
+            greedy,
+            feature_names,
+            action_names,
+            masked,
+            feature_place,
         )
         return cls(card, network, environment=game)
 

@@ -22,7 +22,7 @@ def labels_of(view: View, agent: Agent) -> list[str]:
     """All that the view can write on this agent's clips, untranslated."""
     features, actions = agent.game.layout.feature_names, agent.game.action_names
     by_kind = {
-        "saliency": [*features],
+        "saliency": [] if agent.game.on_objects else [*features],
         "action-values": [BAR_TITLES.get(agent.outputs, ""), *actions, *agent.card.components],
         "counterfactual": [*TWIN_TITLES, NONE_FOUND, *actions],
     }

@@ -24,7 +24,7 @@ class PreprocessedAtari(AtariGame):
     has_points_against: ClassVar[bool] = True
     edit_draws: ClassVar[int] = 4
     is_dark: ClassVar[bool] = True
-    bounds, on_screen, canvas = None, True, ()
+    bounds, on_screen, on_objects, canvas = None, True, False, ()
 
     @property
     def frames_a_decision(self) -> float:

@@ -58,6 +58,10 @@ class Game(Protocol):
         """A map is drawn on the screen, and needs no panel beside it."""
 
     @property
+    def on_objects(self) -> bool:
+        """A feature's score is drawn round its object, and needs no panel either."""
+
+    @property
     def blue(self) -> bool:
         """A blue overlay would vanish against the background."""
 
@@ -97,7 +101,7 @@ class Simulator(Protocol):
     def is_in_play(self) -> bool: ...
 
     def info(self) -> Mapping[str, Any]:
-        """Its "ram" and its "lives", if it has them."""
+        """Its "ram", its "lives" and the last decision's "places", if it has them."""
 
     def look(self) -> NDArray[Any]:
         """What the agent now sees."""

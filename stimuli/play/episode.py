@@ -58,6 +58,8 @@ class Step:
     """The game ended with this decision."""
     allowed: Mask | None = None
     """The game's action mask, if it gave one."""
+    places: Sequence[NDArray[np.float32]] = ()
+    """With `feature_place`: each feature's (x, y) or NaN in each frame, up to the next decision."""
 
 
 class Episode:
@@ -157,6 +159,7 @@ class Episode:
             film=screens,
             over=simulator.over,
             allowed=allowed,
+            places=simulator.info().get("places", ()),
         )
 
     def act(self, action: Any, film: list[Screen] | None = None) -> float:

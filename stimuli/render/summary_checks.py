@@ -15,11 +15,11 @@ LEAST_SECONDS, LEAST_DECISIONS = 1, 2
 
 
 def summary_problems(study: Study, players: Mapping[str, Player]) -> Problems:
-    """An agent that has not been loaded may turn out to need longer."""
+    """A lone moment lasts as long as any clip. An agent not yet loaded may need longer."""
     views, count = study.views_by_trial(), study.clips.summary.count
     needed = [
         _least_seconds(count, players[name].agent.game if name in players else None)
-        for trial in study.trials
+        for trial in (study.trials if count > 1 else ())
         if any(v.summary and not v.gallery for v in map(study.view, views.get(trial.id, ())))
         for name in study.agents_of(trial)
     ]

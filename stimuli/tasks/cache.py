@@ -17,7 +17,7 @@ from rightreason.study.base import digest
 from rightreason.study.files import replacing
 from rightreason.study.progress import Progress, silent
 
-FORMAT = 5
+FORMAT = 6
 """Raise this when the same task would give another result, so that stored ones are left aside."""
 SEAL_BYTES = 64
 

@@ -1,8 +1,8 @@
-"""Saliency as coloured light: on the screen, or in a panel beside it."""
+"""Saliency as coloured light: on the screen, round objects, or in a panel beside it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
 
 import cv2
@@ -18,14 +18,17 @@ from rightreason.stimuli.video.overlay import blend
 from rightreason.stimuli.video.palettes import find_palette
 from rightreason.stimuli.video.panels import GROUND, centred
 from rightreason.stimuli.video.writer import at_game_speed
+from rightreason.study.errors import UserError
 
-Brush = Callable[[Step, Screen], Screen]
-"""Draws one decision's scores on any frame."""
+Brush = Callable[[Step, Screen, int], Screen]
+"""Draws one decision's scores on a frame, which has this number in its step."""
 
 LEAST_HEIGHT = 320
 """A smaller screen is enlarged, so that the panel beside it can be read."""
 MOST_WIDTH = 1280
 """A screen that would grow wider gets a margin above and below instead."""
+RINGS_ACROSS = 15
+"""Round objects, side by side along the screen's longer side."""
 _BEYOND = 1e6
 """Far past full strength, and short of overflowing OpenCV's rounding."""
 
@@ -44,7 +47,7 @@ class Painter:
 
     @property
     def has_panel(self) -> bool:
-        return not self.agent.game.on_screen
+        return not (self.agent.game.on_screen or self.agent.game.on_objects)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -67,13 +70,13 @@ class Painter:
         return self._light(strengths, shape)
 
     def still(self, step: Step, scores: Scores) -> Screen:
-        return self._brush(scores)(step, step.screen)
+        return self._brush(scores)(step, step.screen, 0)
 
     def film(
         self, steps: Iterable[Step], decisions: Iterable[tuple[Scores, int]]
     ) -> Iterator[Screen]:
         """A video's frames. Each of `decisions` is some maps, and how many frames they last."""
-        screens = ((step, screen) for step in steps for screen in step.film)
+        screens = ((step, screen, at) for step in steps for at, screen in enumerate(step.film))
         brushes = (brush for maps, n in decisions for brush in repeat(self._brush(maps), n))
         for shown, brush in at_game_speed(zip(screens, brushes, strict=False), self.agent.game):
             yield brush(*shown)
@@ -103,8 +106,26 @@ class Painter:
     def _brush(self, scores: Scores) -> Brush:
         if self.has_panel:
             return self._panel_brush(scores)
+        if self.agent.game.on_objects:
+            return partial(self._ringed, {h: self._scaled(h, scores[h]) for h in scores})
         light, mix = self.heatmap(scores), blend if self.agent.game.is_dark else _tint
-        return lambda _, screen: mix(screen, light)
+        return lambda _step, screen, _at: mix(screen, light)
+
+    def _ringed(self, strengths: Mapping[str, Map], step: Step, screen: Screen, at: int) -> Screen:
+        """An object is as bright as its strongest feature. One out of sight is put at the edge."""
+        if not step.places:
+            raise UserError(f"{self.agent.card.name} has a feature_place. Give every agent one.")
+        (height, width, _), places = screen.shape, step.places[min(at, len(step.places) - 1)]
+        radius = max(max(height, width) // RINGS_ACROSS // 2, 3)
+        centres = places.clip(0, (width - 1, height - 1)).round()
+        rings = {head: np.zeros((height, width), np.float32) for head in strengths}
+        for lane, (head, strength) in enumerate(strengths.items()):
+            for feature in np.argsort(abs(strength)):
+                if np.isfinite(centres[feature]).all():
+                    x, y = map(int, centres[feature])
+                    size, thickness = radius + lane * (radius // 3 + 1), max(radius // 4, 1)
+                    cv2.circle(rings[head], (x, y), size, (float(strength[feature]),), thickness)
+        return _tint(screen, self._light(rings, (height, width)))
 
     @cached_property
     def _tiles(self) -> list[tuple[slice, int]]:
@@ -141,7 +162,7 @@ class Painter:
             light = self._light({head: split[head][0][at] for head in scores}, (down, across))
             lights.append((picture, np.s_[top : top + down, left : left + across], light))
 
-        def brush(step: Step, screen: Screen) -> Screen:
+        def brush(step: Step, screen: Screen, _at: int) -> Screen:
             panel, nearest = ground.copy(), cv2.INTER_NEAREST_EXACT
             for picture, box, light in lights:
                 seen = picture.drawn(step.observation.numpy())

@@ -3,7 +3,7 @@
 import copy
 import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -14,6 +14,7 @@ from rightreason.stimuli.games.cues import Hinting
 from rightreason.stimuli.games.game import Mask, Screen
 from rightreason.stimuli.games.gym.making import EnvFactory
 from rightreason.stimuli.games.gym.masks import given_mask
+from rightreason.stimuli.games.gym.objects import FeaturePlace, follow
 from rightreason.stimuli.games.gym.running import Run
 from rightreason.stimuli.games.gym.screens import as_screen
 from rightreason.stimuli.games.layout import Floats, ObservationLayout
@@ -45,6 +46,7 @@ class Environment:
     """A few observations."""
     checksum: int = 0
     """Of the random play, and of the files that it read."""
+    feature_place: FeaturePlace | None = None
 
     is_short: ClassVar[bool] = True
     opening_seconds: ClassVar[int] = 0
@@ -78,8 +80,12 @@ class Environment:
         return self.layout
 
     @property
+    def on_objects(self) -> bool:
+        return self.feature_place is not None
+
+    @property
     def canvas(self) -> tuple[object, ...]:
-        return self.shape, self.on_screen, self.layout.shape, self.layout.map_shape
+        return self.shape, self.on_screen, self.on_objects, self.layout.shape, self.layout.map_shape
 
     def placed(self, scores: Floats) -> Floats:
         return scores
@@ -144,6 +150,7 @@ class GymGame:
         self.timed_out = False
         self.screen = NO_SCREEN
         """Drawn only while filming, because that costs far more than a step."""
+        self._places: list[Floats] = []
         self._moves: list[Any] = []
         self._run = Run(environment.factory, seed)
         self._observe()
@@ -168,7 +175,7 @@ class GymGame:
         self.allowed: Mask | None = self.environment.mask_in(run)
 
     def info(self) -> dict[str, Any]:
-        return {}
+        return {"places": self._places}
 
     def look(self) -> Floats:
         return self.observation
@@ -185,11 +192,12 @@ class GymGame:
 
     def act(self, action: Any, film: list[Screen] | None = None) -> float:
         run, errors = self._open_run(), self.environment.errors
-        self.screen = NO_SCREEN if film is None else self.render()
+        self.screen, self._places = NO_SCREEN, []
+        render = None if film is None else self._begin_film(run)
         self._moves.append(action)
         with errors:
             native = self.environment.native(action)
-        reward, ended, cut = run.step(native, None if film is None else self.render)
+        reward, ended, cut = run.step(native, render)
         self.over = ended or cut or len(self._moves) >= MOST_DECISIONS
         self.timed_out = self.over and not ended
         if not self.over:
@@ -200,11 +208,26 @@ class GymGame:
         # The last frame is the next decision's, unless there is none. No video skips that one.
         end = self.over * self.environment.stride
         self.frames = max(run.frames, 1) + end
-        if film is not None:
-            *between, last = run.film or [self.render()]
+        if film is not None and render:
+            *between, last = run.film or [render()]
             film += [self.screen, *between, *[last] * end]
         self.score += reward
         return reward
+
+    def _begin_film(self, run: Run) -> Callable[[], Screen]:
+        """Draws `screen`, and returns what draws each of the decision's later frames."""
+        self.screen, environment = self.render(), self.environment
+        if environment.feature_place is None:
+            return self.render
+        places = follow(environment.feature_place, run.env.unwrapped, len(environment.layout.usual))
+        self._places.append(places())
+
+        def render() -> Screen:
+            screen = self.render()
+            self._places.append(places())
+            return screen
+
+        return render
 
     def random_action(self) -> Any:
         environment = self.environment

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from rightreason.stimuli.games.gym import highway
+from rightreason.stimuli.games.gym.making import layers_of
 from rightreason.stimuli.games.layout import ObservationLayout
 
 _CAR = ["position", "velocity"]
@@ -24,13 +26,24 @@ def known_names(env: Any, layout: ObservationLayout, actions: int) -> tuple[list
     """Plain numbers, unless the environment is known and no wrapper has changed its spaces."""
     base = env.unwrapped
     features, moves = NAMES.get(type(base).__name__, ([], []))
-    if hasattr(base, "get_action_meanings"):
-        moves = [name.lower() for name in base.get_action_meanings()]
-    elif hasattr(getattr(base, "actions", None), "__members__"):  # As in MiniGrid.
-        moves = list(base.actions.__members__)
+    for layer in reversed(layers_of(env)):
+        changes_actions = layer is not base and layer.action_space != layer.env.action_space
+        moves = _action_names(layer) or ([] if changes_actions else moves)
     same_features = env.observation_space.shape == base.observation_space.shape
     if not same_features or len(features) != len(layout.feature_names):
         features = list(layout.feature_names)
-    if env.action_space != base.action_space or len(moves) != actions:
+    if len(moves) != actions:
         moves = [f"action {number}" for number in range(actions)]
     return features, moves
+
+
+def _action_names(layer: Any) -> list[str]:
+    """Those that a game or a wrapper gives itself."""
+    if hasattr(layer, "get_action_meanings"):
+        return [name.lower() for name in layer.get_action_meanings()]
+    if hasattr(getattr(layer, "actions", None), "__members__"):  # As in MiniGrid.
+        return list(layer.actions.__members__)
+    if highway.is_highway(layer):
+        return highway.action_names(layer)
+    names = getattr(layer, "action_names", None)
+    return list(map(str, names)) if isinstance(names, list | tuple) else []

@@ -14,10 +14,12 @@ from gymnasium import spaces
 
 from rightreason.stimuli.games.atari.catalogue import FRAMES_PER_SECOND
 from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.games.gym import highway
 from rightreason.stimuli.games.gym.environment import Environment
 from rightreason.stimuli.games.gym.files_read import checksum_of, files_read
 from rightreason.stimuli.games.gym.making import EnvFactory
 from rightreason.stimuli.games.gym.names import known_names
+from rightreason.stimuli.games.gym.objects import FeaturePlace
 from rightreason.stimuli.games.gym.running import Run
 from rightreason.stimuli.games.gym.screens import is_blank
 from rightreason.stimuli.games.gym.spaces import layout_of
@@ -38,13 +40,17 @@ def open_environment(
     feature_names: Sequence[str] | None = None,
     action_names: Sequence[str] | None = None,
     masked: bool = False,
+    feature_place: FeaturePlace | None = None,
 ) -> Environment:
     errors = ErrorContext.of("the environment", source)
     if not (isinstance(source, str) or callable(source)):
         raise errors.error("must be an id, or a function that makes a new one at each call.")
     with files_read() as opened:
         declared = _declared(EnvFactory(source, errors), feature_names, action_names, masked)
-        environment = _sampled(declared)
+        if feature_place and declared.layout.pictures:
+            raise errors.error("observes a picture, and feature_place is for numbers. Drop it.")
+        place = feature_place or declared.feature_place
+        environment = _sampled(replace(declared, feature_place=place))
     return replace(environment, checksum=environment.checksum ^ checksum_of(opened))
 
 
@@ -66,6 +72,7 @@ def _declared(
     count = int(space.n) if isinstance(space, spaces.Discrete) else math.prod(space.shape)
     features, actions = known_names(env, layout, count)
     names = _named(errors, "feature_names", feature_names, features)
+    lists_cars = highway.is_highway(base) and highway.lists_cars(env)
     return Environment(
         factory=factory,
         name=base.spec.id if base.spec else type(base).__name__,
@@ -74,6 +81,7 @@ def _declared(
         action_names=_named(errors, "action_names", action_names, actions),
         frame_rate=_frame_rate(env),
         masked=masked,
+        feature_place=highway.place_of_car if lists_cars and not layout.pictures else None,
     )
 
 
@@ -89,6 +97,8 @@ def _frame_rate(env: Any) -> float:
     if isinstance(env.unwrapped, AtariEnv):  # It declares 30, however many frames it skips.
         skip = env.unwrapped._frameskip
         return FRAMES_PER_SECOND / (skip if isinstance(skip, int) else (sum(skip) - 1) / 2)
+    if highway.is_highway(env.unwrapped):
+        return highway.frame_rate(env.unwrapped)
     return float(env.metadata.get("render_fps") or USUAL_RATE)
 
 

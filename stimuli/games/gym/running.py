@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.games.gym import highway
 from rightreason.stimuli.games.gym.making import EnvFactory, layers_of
 from rightreason.study.errors import UserError
 
@@ -20,20 +21,24 @@ class _Meter:
 
     def __init__(self, layer: Any) -> None:
         self._step, layer.step = layer.step, self
-        self.steps, self.reward, self.over = 0, 0.0, False
+        self.frames, self.reward, self.over = 0, 0.0, False
         self.gives_numbers = True
-        self.after_step: Callable[[], None] | None = None
+        self.after_frame: Callable[[], None] | None = None
 
     def __call__(self, action: Any) -> Any:
         result = _, reward, ended, cut, _ = self._step(action)
-        self.steps, self.over = self.steps + 1, bool(ended or cut)
+        self.over = bool(ended or cut)
         try:
             self.reward += float(np.asarray(reward).item())
         except (TypeError, ValueError):  # Several objectives, which a wrapper may weigh.
             self.gives_numbers = False
-        if self.after_step:
-            self.after_step()
+        self.count_frame()
         return result
+
+    def count_frame(self) -> None:
+        self.frames += 1
+        if self.after_frame:
+            self.after_frame()
 
 
 class _OpenEnvironments:
@@ -90,6 +95,8 @@ class Run:
             others.close()  # Some emulators run only once in a process.
             self._start(factory, seed, others)
         self._meters = [_Meter(layer) for layer in reversed(layers_of(self.env))]
+        if highway.is_highway(game := self.env.unwrapped):
+            highway.call_between_frames(game, self._meters[0].count_frame)
 
     def _start(self, factory: EnvFactory, seed: int, others: _OpenEnvironments) -> None:
         self.env, self.is_closed = factory(), False
@@ -107,16 +114,16 @@ class Run:
         game = self._meters[0]
         self.film = film = list[Screen]()
         for meter in self._meters:
-            meter.steps, meter.reward = 0, 0.0
-        game.after_step = render and (lambda: film.append(render()))
+            meter.frames, meter.reward = 0, 0.0
+        game.after_frame = render and (lambda: film.append(render()))
         try:
             with self._errors:
                 self.observation, _, ended, cut, self.info = self.env.step(action)
                 if ended and not (cut or game.over):
                     ended = not self._plays_on() or game.over
         finally:
-            game.after_step = None
-        self.frames = game.steps
+            game.after_frame = None
+        self.frames = game.frames
         scorer = next((meter for meter in self._meters if meter.gives_numbers), None)
         if scorer is None:
             raise self._errors.error("must give one number as its reward. Wrap it so.")

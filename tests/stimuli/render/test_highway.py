@@ -1,9 +1,18 @@
 """The real highway-env, on a machine without a display."""
 
+from pathlib import Path
+
 import imageio_ffmpeg
 import numpy as np
+import pytest
+from gymnasium.wrappers import RecordVideo
+from scipy.spatial.distance import cdist
+from stable_baselines3 import PPO
 
 import rightreason
+from support.manual import TaskPage, run_here
+from support.rendering import read_frames
+from support.studies import edit_study
 
 AGENTS = """
 import gymnasium
@@ -93,3 +102,62 @@ def test_clips_show_the_road_and_the_key_is_the_higher_true_score(tmp_path, monk
         _, first, *_, last = imageio_ffmpeg.read_frames(str(clip))
         assert shows(first, GREEN) and not shows(first, RED)
         assert shows(last, GREEN if stimulus.role == trial.key else RED)
+
+
+def test_a_film_has_the_frames_of_record_video_and_scoring_draws_none(tmp_path, monkeypatch):
+    exec(AGENTS, own := {})
+    agent = own["careful"]()
+    film = [f for step in rightreason.Episode(agent, 3).play(3, film=True) for f in step.film]
+    recorder = RecordVideo(own["road"](), str(tmp_path / "videos"), disable_logger=True)
+    recorder.unwrapped.set_record_video_wrapper(recorder)
+    recorder.reset(seed=3)
+    for _ in range(3):
+        recorder.step(4)
+    assert np.array_equal(film, recorder.recorded_frames[:-1]) and len(film) == 15
+    assert agent.game.frame_rate == recorder.frames_per_sec
+    recorder.close()
+    assert agent.game.action_names == ["lane left", "idle", "lane right", "faster", "slower"]
+
+    monkeypatch.setattr(type(recorder.unwrapped), "render", lambda _: pytest.fail("It drew."))
+    assert [step.frames for step in rightreason.Episode(agent, 3).play(2)] == [5, 5]
+
+
+def test_the_manuals_study_is_short_and_rings_the_cars(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = TaskPage("reference/highway")
+    (code,), (settings,), (init, check, render) = *map(page.blocks, ("python", "toml")), page.lines
+    assert len(code.splitlines()) <= 15 and len(settings.splitlines()) <= 50
+    run_here(init)
+    for name, action in (("late", 4), ("early", 3)):
+        model = PPO("MlpPolicy", "highway-fast-v0", seed=0, device="cpu")
+        model.policy.action_net.bias.data[action] = 1
+        model.save(f"my-study/{name}.zip")
+    Path("my-study/agents.py").write_text(code)
+    Path("my-study/study.toml").write_text(settings)
+    run_here(check)
+    # Measuring the key is tested above, and takes most of the time.
+    quick = {"= 4\n": "= 1\n", "= 12": "= 1", "count = 3": "count = 1, episodes = 1, max_steps = 3"}
+    edit_study("my-study", quick | {'early"]': 'early"]\nkey = "agents.py:late"'})
+    edit_study("my-study", {"[clips]": '[clips]\naccept_leaks = ["play"]'})
+    run_here(render)
+    assert page.missing_files() == []
+
+    manifest = rightreason.load_manifest("my-study")
+    name = manifest.trials["drive"].stimuli[0].clips["explained"]
+    origin, frames = manifest.clips[name].origin, read_frames(Path("my-study/clips", name))
+    episode = rightreason.Episode(rightreason.load_agent("my-study/agents.py:late"), origin.seed)
+    steps = list(episode.play(origin.start + origin.steps, film=True))[origin.start :]
+    shown = [pair for step in steps for pair in zip(step.film, step.places, strict=False)]
+    assert frames.shape == (10, 150, 600, 3)
+    for frame, (screen, places) in zip(frames, shown, strict=True):
+        points = np.unique(places[np.isfinite(places[:, 0])], axis=0)
+        assert all(
+            screen[y, x].min() < 101 < screen[y, x].max()
+            for x, y in points.astype(int)
+            if 0 <= x < 600
+        )
+        changed = np.argwhere(abs(frame.astype(int) - screen).max(2) > 70)[:, ::-1]
+        assert (
+            len(changed) > 100
+            and np.percentile(cdist(changed, points.clip(0, 599)).min(1), 95) < 25
+        )

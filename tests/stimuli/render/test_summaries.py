@@ -82,7 +82,7 @@ def test_critical_states_are_the_best_minus_the_mean_and_can_be_stills(tmp_path)
 
 
 def test_the_baselines_ignore_the_agent(tmp_path):
-    assert sorted(each[:2] for each in summary(tmp_path, "first")) == [(0, 0), (0, 12), (0, 20)]
+    assert sorted(each[:2] for each in summary(tmp_path, "first")) == [(0, 0), (0, 19), (0, 34)]
     ours, theirs = (summary(tmp_path, "random", agent) for agent in (clock.steady, clock.idle))
     assert sorted(each[:2] for each in ours) == sorted(each[:2] for each in theirs)
     assert summary(tmp_path, "random", seed=3) != ours
@@ -93,8 +93,8 @@ def test_disagreements_are_where_the_agents_differ_or_a_refusal(tmp_path):
     assert sorted(each[:2] for each in moments) == [(0, 10), (0, 40), (1, 25), (2, 50)]
     with pytest.raises(UserError, match=r"never disagree in 3 games\. Play more"):
         summary(tmp_path, "disagreements", other=clock.twin())
-    with pytest.raises(UserError, match=r"only 4 distinct moments.*lower `count`"):
-        summary(tmp_path, "disagreements", other=clock.nervous(), count=5)
+    more = summary(tmp_path, "disagreements", other=clock.nervous(), count=5)
+    assert len(more) == 5 and max(seed for seed, *_ in more) > 2
 
 
 def test_importance_without_q_values():
@@ -107,14 +107,14 @@ def test_importance_without_q_values():
 
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=4), st.integers(1, 8), st.integers(0, 99))
 def test_selection_equals_sorting_every_decision(lengths, window, seed):
-    random = np.random.default_rng(seed)
+    random, gap = np.random.default_rng(seed), seed % 4
     games = dict(enumerate(map(random.random, lengths)))
     expected = []
     for _, game, step in sorted((-r, g, s) for g in games for s, r in enumerate(games[g])):
         start = window_starts(lengths[game], window)[step]
-        if all(game != other or abs(start - at) >= window for other, _, at in expected):
+        if all(game != other or abs(start - at) >= window + gap for other, _, at in expected):
             expected.append((game, step, start))
-    assert select(games, lambda _, ranks: ranks, 5, window) == expected[:5]
+    assert select(games, lambda _, ranks: ranks, 5, window, gap) == expected[:5]
 
 
 def test_a_sketch_keeps_distances():
