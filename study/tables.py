@@ -21,6 +21,7 @@ MOST_ROWS = 5_000_000
 LONGEST_LINE = 500_000
 HEADER_WITHIN_ROWS = 50
 SEPARATORS = (",", ";", "\t", "|")
+_PREVIEWS = ("survey preview", "preview", "survey test", "test")
 
 
 @dataclass(frozen=True)
@@ -202,27 +203,36 @@ def _top(rows: Iterator[Sequence[str]]) -> list[Sequence[str]]:
 def _find_headers(
     path: Path, tops: dict[str, list[Sequence[str]]], required: Sequence[str]
 ) -> list[tuple[str, int]]:
-    """Each way of reading the file that shows the required names in one row, and that row."""
+    """Each way of reading the file that shows the required names in one row, and that row.
+
+    Without names, it is the first of the widest rows.
+    """
     wanted = {fold_name(name) for name in required}
     found: list[tuple[str, int]] = []
+    widest: list[tuple[str, int]] = []
     nearest: tuple[int, int, list[str]] = (0, 0, [])
     for way, rows in tops.items():
         for number, row in enumerate(rows):
             names = [cell.strip() for cell in row if cell.strip()]
             matched = len(wanted & {fold_name(name) for name in names})
-            if matched == len(wanted):
+            if wanted and matched == len(wanted):
                 found.append((way, number))
                 break
             if (matched, len(names)) > nearest[:2]:
-                nearest = (matched, len(names), names)
-    if found:
-        return found
+                nearest, widest = (matched, len(names), names), [(way, number)]
+    if found or (widest and not wanted):
+        return found or widest
     if not nearest[2]:
         raise UserError(f"{path.name} is empty, in its first {HEADER_WITHIN_ROWS} rows at least.")
     present = {fold_name(name) for name in nearest[2]}
     absent = next(name for name in required if fold_name(name) not in present)
     offer = did_you_mean(absent, [name[:60] for name in nearest[2][:200]])
     raise NoColumnError(f"{path.name} has no column '{absent}'. {offer}")
+
+
+def _is_qualtrics_heading(name: str, cell: str) -> bool:
+    """Under the header come the questions' text and, except in a workbook, the import ids."""
+    return '"ImportId"' in cell or (name, cell) == ("responseid", "Response ID")
 
 
 def _collect(
@@ -238,10 +248,13 @@ def _collect(
     header = [fold_name(cell) for cell in written]
     positions = {}
     for name in names:
-        if header.count(fold_name(name)) > 1:
+        alike = [at for at, each in enumerate(header) if each == fold_name(name)]
+        # Qualtrics has both Q1_1 and Q11.
+        exact = [at for at in alike if fold(written[at]) == fold(name)]
+        if len(alike) > 1 and not (len(exact) == 1 and name[-1:].isdigit()):
             raise UserError(f"{path.name} has two columns named '{name}'. Rename one.")
-        if fold_name(name) in header:
-            positions[name] = header.index(fold_name(name))
+        if alike:
+            positions[name] = (exact or alike)[0]
     named = set(positions.values())
     for at, cell in enumerate(written if others else ()):
         if at not in named:
@@ -256,6 +269,7 @@ def _collect(
         i for i, name in enumerate(header) if name in ("status", "distributionchannel")
     ]
     qualtrics, cells = False, 0
+    initial = next(iter(positions), "")[:1].lower()
     for number, row in numbered:
         cells += max(len(row), len(header))
         if cells > MOST_CELLS or number > MOST_ROWS:
@@ -267,16 +281,15 @@ def _collect(
                 f"Row {number} of {path.name} has more cells than the header. "
                 "Put quotation marks around text or numbers that hold the separator."
             )
-        if len(index) <= 1 and not qualtrics and any('"ImportId"' in cell for cell in row):
-            # Qualtrics puts the questions' text and then this row under the header.
+        if len(index) <= 1 and any(map(_is_qualtrics_heading, header, row)):
             qualtrics, index, columns = True, [], {name: [] for name in positions}
             continue
         row = [*row, *[""] * (len(header) - len(row))]
-        if qualtrics and any(fold(row[i]) in ("survey preview", "preview") for i in marks_previews):
+        if qualtrics and any(fold(row[i]) in _PREVIEWS for i in marks_previews):
             left_out["Qualtrics preview"] += 1
             continue
         texts = [row[position].strip() for position in positions.values()]
-        if texts[0][:1].lower() == names[0][:1].lower() and list(map(fold_name, row)) == header:
+        if texts[0][:1].lower() == initial and list(map(fold_name, row)) == header:
             left_out["repeated header"] += 1
             continue
         index.append(number)

@@ -27,7 +27,8 @@ def _on_conditional_pages(version: Version, person: Any) -> Iterator[dict[str, A
     """As far as the person came."""
     study = version.study
     parts = (*study.pages, *study.blocks, *study.trials, *study.questions)
-    if not any(part.show_if for part in parts):
+    # Someone who answered in another tool has an arm and no place.
+    if not any(part.show_if for part in parts) or pd.isna(person.place) != pd.isna(person.arm):
         return
     who = {"participant": person.participant, "version": person.version, "arm": person.arm}
     arm, place = (None, None) if pd.isna(person.arm) else (person.arm, int(person.place))

@@ -110,6 +110,47 @@ def export(
     err.print("Next: run reproduce.R with Rscript, to see that the export repeats your report.")
 
 
+@commands.command("import")
+def import_answers(
+    folder: StudyFolder,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Tables of answers, or an export.")
+    ],
+    map_file: Annotated[
+        Path | None,
+        typer.Option("--map", metavar="MAP.toml", help="Which columns hold which answers."),
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Update people who were imported before.")
+    ] = False,
+    mix: Annotated[
+        bool, typer.Option("--mix", help="Pool with participants who answered here.")
+    ] = False,
+    database: Database = None,
+) -> None:
+    """Read in answers that were collected elsewhere. Without a map, draft one.
+
+    Example: rightreason import my-study qualtrics.csv --map map.toml
+    """
+    from rightreason.analysis.prose.grammar import counted
+
+    done = rightreason.import_answers(
+        folder, files, map_file, replace=replace, mix=mix, database=database
+    )
+    if done.draft:
+        out.print(f"Imported nobody, and wrote a draft of the map to {done.draft}.")
+        err.print(f'Next: finish it, and run this again with --map "{done.draft}"')
+        return
+    noun = "simulated participant" if done.simulated else "participant"
+    out.print(f"Added {counted(done.added, noun)}. In the files, {done.completed:,} completed.")
+    counts = {"Replaced": done.replaced, "Already there": done.known}
+    counts |= {f"Left out ({why})": count for why, count in done.left_out.items()}
+    for what, count in (counts | {"Left out (withdrew)": done.withdrawn}).items():
+        if count:
+            out.print(f"{what}: {count:,}.")
+    err.print(f'Next: rightreason analyze "{folder}"{" --simulated" if done.simulated else ""}')
+
+
 @commands.command()
 def freeze(folder: StudyFolder, database: Database = None) -> None:
     """Write a preregistration: hypotheses, design, size, exclusions, tests and hashes.

@@ -34,7 +34,8 @@ def arms(version: Version, people: Sequence[Participant], target: int | None) ->
 
 def durations(people: Sequence[Participant]) -> dict[str, Any] | None:
     """Minutes from arrival to the last page, of those who finished without a long break."""
-    minutes = [each.seconds / 60 for each in people if each.status == "completed" and not each.late]
+    timely = (each for each in people if each.status == "completed" and not each.late)
+    minutes = [each.seconds / 60 for each in timely if each.seconds is not None]
     if len(minutes) < 2:
         return None
     low, high = min(minutes), max(minutes)

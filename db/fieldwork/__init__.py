@@ -66,7 +66,7 @@ class Fieldwork:
                 return Refusal.BAD_ID
         with self.database.loading() as connection:
             if person := self._find(connection, recruiter_id, token):
-                return self._visit(connection, person)
+                return Refusal.BAD_ID if person.imported else self._visit(connection, person)
         if self.study.recruiter.parameter and not recruiter_id and not self.simulated:
             return Refusal.BAD_ID
         if not admit_new:

@@ -11,6 +11,8 @@ from rightreason.db.connection.tables import cohorts, links, participants, recru
 
 _TOKEN = re.compile(r"[A-Za-z0-9_-]{43}")
 MAX_ID_LENGTH = 200
+IMPORTED = "imported:"
+"""How the token of someone who answered elsewhere begins. No such token opens the survey."""
 
 # A link pasted before the recruiter filled it in, such as {{%PROLIFIC_PID%}} or %SURVEY_CODE%.
 _PLACEHOLDER = re.compile(r"[{}]|^%.*%$")
@@ -33,6 +35,10 @@ class Person:
     step: int = 0
     position: int = 0
     tries: int = 0
+
+    @property
+    def imported(self) -> bool:
+        return self.token.startswith(IMPORTED)
 
     @property
     def ended(self) -> bool:

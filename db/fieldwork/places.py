@@ -77,8 +77,8 @@ def open_arms(connection: Connection, simulated: bool, version: Version) -> None
         connection.execute(insert(arms), [{**row, "arm": name} for name in names])
 
 
-def take(connection: Connection, seat: Seat) -> None:
-    _count(connection, seat, 1)
+def take(connection: Connection, seat: Seat, people: int = 1) -> None:
+    _count(connection, seat, people)
 
 
 def release(connection: Connection, seat: Seat) -> None:

@@ -39,6 +39,8 @@ USES: dict[str, tuple[str | None, bool]] = {
     "dropped_frames": (None, True),
 }
 _MOST_USES = 1e6
+UNTIMED = -1.0
+"""The `seconds` of an imported page whose time is not known."""
 EXTRAS = "extras"
 """The key under which a stored page notes its timing, or partial credit."""
 _PAGE_FACTS = (
@@ -99,8 +101,7 @@ def read(
     if faults:
         return Reading(faults=faults)
     needs_feedback = timing.timed_out or page.feedback is not None
-    columns = _columns(page, answers, telemetry, timing)
-    return Reading(columns, ending=ending, needs_feedback=needs_feedback)
+    return Reading(columns(page, answers, telemetry, timing), {}, ending, needs_feedback)
 
 
 def fill_in(
@@ -129,10 +130,10 @@ def fill_in(
         return {}, all_stand
     timing = Timing(timed_out=time_up or bool(faults) or not all_stand, unconfirmed=True)
     unfollowed = [*stored.extras.get("unfollowed", ()), *added] if moved_on else []
-    return _columns(page, answers, telemetry, timing, unfollowed), all_stand
+    return columns(page, answers, telemetry, timing, unfollowed), all_stand
 
 
-def _columns(
+def columns(
     page: Page,
     answers: Mapping[str, Any],
     telemetry: Mapping[str, Any],

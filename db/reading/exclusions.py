@@ -20,6 +20,7 @@ def broken_rules(rules: Exclusions, facts: dict[str, Any]) -> tuple[str, ...]:
     }
     broken = [key for key, value in ceilings.items() if _below(getattr(rules, key), value)]
     broken += [key for key, value in floors.items() if _below(value, getattr(rules, key))]
+    broken += facts.get("excluded_by", "").split()
     return (*broken, "late") if rules.late and facts["late"] else tuple(broken)
 
 

@@ -16,7 +16,7 @@ from rightreason.db.connection import events, tables
 from rightreason.db.connection.database import Database
 from rightreason.db.connection.errors import DamagedError
 from rightreason.db.fieldwork import versions
-from rightreason.db.fieldwork.submissions import EXTRAS, TELEMETRY
+from rightreason.db.fieldwork.submissions import EXTRAS, TELEMETRY, UNTIMED
 from rightreason.db.fieldwork.versions import Version
 from rightreason.db.reading import looks
 from rightreason.db.reading.exclusions import broken_rules
@@ -26,6 +26,7 @@ from rightreason.study.spec.fielding import Exclusions
 
 _people, _pages = tables.participants, tables.submissions
 _ROWS_AT_ONCE = 5000
+_SECONDS = func.nullif(_pages.c.seconds, UNTIMED).label("seconds")
 _UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
@@ -43,7 +44,8 @@ class Participant(NamedTuple):
     started_at: float
     seen_at: float
     """When the last page was stored."""
-    seconds: float
+    seconds: float | None
+    """None if an imported person's time is not known."""
     right_judgements: int
     failed_attention: int
     failed_comprehension: int
@@ -62,6 +64,13 @@ class Participant(NamedTuple):
     """`right_judgements`, and the partial credit of those that were partly right."""
     timeouts: int = 0
     """Trials whose time ran out."""
+    source: str | None = None
+    """Where an imported person answered."""
+    excluded_by: str = ""
+    """The rules of their map that they broke, separated by spaces."""
+    sides_known: bool = True
+    dated: bool = True
+    """False if `started_at` is only when they were imported."""
 
 
 class Response(NamedTuple):
@@ -92,7 +101,7 @@ class Response(NamedTuple):
     answer: Any
     value: Any
     correct: bool | None
-    seconds: float
+    seconds: float | None
     coverage: float | None
     replays: int | None
     stalls: int | None
@@ -165,7 +174,7 @@ class Records:
         )
         query = query.outerjoin_from(_people, _pages).group_by(_people.c.id)
         medians = self._median_trial_seconds(version)
-        partial_credit, timeouts = self._extras(version)
+        partial_credit, timeouts, origins = self._extras(version)
         people = []
         for row in self._stream(query.order_by(_people.c.number), version).mappings():
             facts = dict(row)
@@ -173,6 +182,7 @@ class Records:
             facts["median_trial_seconds"] = medians.get(row["id"])
             facts["credit"] = row["right_judgements"] + partial_credit.get(row["id"], 0.0)
             facts["timeouts"] = timeouts[row["id"]]
+            facts |= origins.get(row["id"], {})
             people.append(Participant(**facts, flags=broken_rules(rules, facts)))
         return people
 
@@ -180,7 +190,8 @@ class Records:
         """Every answer, streamed, by participant and step. Equal values may share one object."""
         query = select(
             *_pages.c["participant", "version", "step", "kind", "page", "answers", "meanings"],
-            *_pages.c[(*TELEMETRY, "saved_at")],
+            *(_SECONDS if name == "seconds" else _pages.c[name] for name in TELEMETRY),
+            _pages.c.saved_at,
         )
         query = query.join_from(_people, _pages).order_by(_people.c.id, _pages.c.step)
         page_facts, answer_facts = lru_cache(2**16)(_page_facts), lru_cache(2**14)(_answer_facts)
@@ -226,17 +237,20 @@ class Records:
         with looks.logbook(self.database, self.connection) as connection:
             events.record_look(connection, kind, self.simulated, out)
 
-    def _extras(self, version: str | None) -> tuple[dict[str, float], Counter[str]]:
-        """Each person's partial credit and time-outs. Few pages have any, so few are parsed."""
+    def _extras(self, version: str | None) -> tuple[dict[str, float], Counter[str], dict[str, Any]]:
+        """Each person's partial credit, time-outs and origin. Few pages have any to parse."""
         query = select(*_pages.c["participant", "step", "page"]).join_from(_people, _pages)
         query = query.where(_pages.c.page.contains(f'"{EXTRAS}":{{'))
         credit: dict[str, float] = defaultdict(float)
         timeouts: Counter[str] = Counter()
+        origins = {}
         for person, step, stored in self._stream(query, version):
             extras = self._parsed(stored, person, step).get(EXTRAS, {})
             credit[person] += extras.get("partial_credit", 0)
             timeouts[person] += extras.get("timed_out", False)
-        return credit, timeouts
+            if "origin" in extras:
+                origins[person] = extras["origin"]
+        return credit, timeouts, origins
 
     def _parsed(self, stored: str, person: str, step: int) -> dict[str, Any]:
         try:
@@ -247,7 +261,7 @@ class Records:
     def _median_trial_seconds(self, version: str | None) -> dict[str, float]:
         query = select(_people.c.id, _pages.c.seconds).join(_pages).where(_pages.c.kind == "trial")
         times = defaultdict(list)
-        for person, seconds in self._stream(query, version):
+        for person, seconds in self._stream(query.where(_SECONDS.is_not(None)), version):
             times[person].append(seconds)
         return {person: median(each) for person, each in times.items()}
 

@@ -1,0 +1,206 @@
+"""Storing people who answered elsewhere, beside and in the same form as those who answer here."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from rightreason.db.connection import events, tables
+from rightreason.db.connection.database import Database
+from rightreason.db.fieldwork import places, versions
+from rightreason.db.fieldwork.participants import IMPORTED, fold, pseudonym
+from rightreason.db.fieldwork.references import token_digest
+from rightreason.db.fieldwork.submissions import EXTRAS, TELEMETRY, UNTIMED
+from rightreason.db.fieldwork.versions import Version
+from rightreason.study.base import digest
+from rightreason.study.errors import UserError
+
+ORIGIN = "origin"
+"""The kind of an imported person's first row, which says where they are from."""
+_PEOPLE_AT_ONCE = 2000
+_people, _pages = tables.participants, tables.submissions
+_EMPTY_PAGE = {
+    **{"kind": ORIGIN, "answers": "{}", "meanings": "[]"},
+    **dict.fromkeys(("right_judgements", "failed_attention", "failed_comprehension"), 0),
+}
+
+
+@dataclass(slots=True)
+class Newcomer:
+    name: str
+    """Their id where they answered."""
+    source: str
+    where: str
+    """Their file and row, for messages."""
+    arm: str | None
+    status: str
+    pages: list[tuple[Mapping[str, Any], Mapping[str, Any]]] = field(default_factory=list)
+    """Each page's `submissions.columns`, and its measures."""
+    seconds: float | None = None
+    started_at: float | None = None
+    flags: tuple[str, ...] = ()
+    """The rules for exclusion that only their file could show them to break."""
+    sides_known: bool = True
+    totals: Mapping[str, Any] = field(default_factory=dict)
+    """What was measured or failed on none of their pages."""
+    kept: Mapping[str, Any] = field(default_factory=dict)
+    """Columns of `participants` that come from a rightreason study, their `number` among them."""
+
+    @property
+    def content(self) -> str:
+        said = sorted(each["page"] + each["answers"] + str(how) for each, how in self.pages)
+        return digest(self.arm, self.status, self.seconds, self.flags, said)
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    added: int
+    replaced: int
+    known: int
+    withdrawn: int
+
+
+def store(
+    database: Database,
+    version: Version,
+    people: Sequence[Newcomer],
+    *,
+    simulated: bool,
+    erased: Collection[str],
+    replace: bool,
+    mix: bool,
+) -> Tally:
+    """Everyone or nobody. Whoever withdrew, or has a token among the `erased`, stays out."""
+    with database.writing() as connection:
+        arrivals = places.lock(connection, simulated).arrivals
+        versions.store(connection, version)
+        places.open_arms(connection, simulated, version)
+        # Tokens tell one study's database from another's, and a title may change later.
+        title = versions.load(connection, versions.names(connection)[0]).study.title
+        gone = {*erased, *connection.scalars(select(tables.withdrawals.c.token_digest))}
+        here = connection.execute(select(_people).filter_by(simulated=simulated)).all()
+        by_token, by_number = {row.token: row for row in here}, {row.number: row for row in here}
+        contents, recruited = _contents(connection), _recruited(connection)
+        fresh, outdated, counts, last = [], [], Counter[str](), arrivals
+        for person in people:
+            token = IMPORTED + digest(title, simulated, fold(person.name))
+            number = person.kept.get("number")
+            stored = by_number.get(number) if number else by_token.get(token)
+            if token_digest(token) in gone:
+                counts["withdrawn"] += 1
+            elif stored is None and number and number <= arrivals:
+                counts["withdrawn"] += 1  # Only a withdrawal leaves a number unused.
+            elif stored is None:
+                if not number and fold(person.name) in recruited:
+                    raise UserError(f"{person.where}: '{person.name}' also took part here.")
+                last = max(last, number := number or last + 1)
+                fresh.append((person, number, token))
+            elif stored.token != token:
+                _refuse_unless_alike(person, stored)
+                counts["known"] += 1
+            elif contents[stored.id] == person.content and (
+                stored.version == version.id or not replace
+            ):
+                counts["known"] += 1
+            elif replace:
+                outdated.append(stored)
+                fresh.append((person, stored.number, token))
+            else:
+                raise UserError(
+                    f"{person.where}: '{person.name}' was imported before, with other answers. If "
+                    "this is the same person, add --replace. If it is another, give the map a "
+                    "`prefix`, or several columns as `participant`."
+                )
+        if len(fresh) > len(outdated) and len(here) > len(contents.keys() & _ids(here)) and not mix:
+            raise UserError(
+                "This study already has participants of its own. Import into a copy of it without "
+                "its database; or add --mix to pool them, which the report will say."
+            )
+        _remove(connection, outdated)
+        _add(connection, version, fresh, simulated)
+        cohort = update(tables.cohorts).filter_by(simulated=simulated)
+        connection.execute(cohort.values(arrivals=last))
+        if fresh:
+            sources = Counter(person.source for person, _, _ in fresh)
+            facts = {"sources": sources, "replaced": len(outdated)}
+            events.record(connection, "import", simulated=simulated, at=None, **facts)
+    return Tally(len(fresh) - len(outdated), len(outdated), counts["known"], counts["withdrawn"])
+
+
+def _ids(rows: Sequence[Any]) -> set[str]:
+    return {row.id for row in rows}
+
+
+def _contents(connection: Connection) -> dict[str, str]:
+    origins = select(*_pages.c["participant", "page"]).filter_by(kind=ORIGIN)
+    return {who: json.loads(page)[EXTRAS]["content"] for who, page in connection.execute(origins)}
+
+
+def _recruited(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(tables.recruits.c.folded_id)))
+
+
+def _refuse_unless_alike(person: Newcomer, stored: Any) -> None:
+    """An export may be read into the study that it came from."""
+    theirs = (person.arm, person.kept.get("place"), person.kept["position"])
+    if theirs != (stored.arm, stored.place, stored.position):
+        raise UserError(
+            f"{person.where}: this study has a {person.name} of its own, who differs. Import into "
+            "a copy of the study without its database."
+        )
+
+
+def _remove(connection: Connection, outdated: Sequence[Any]) -> None:
+    for row in outdated:
+        if row.status in places.HOLDING:
+            places.release(connection, places.Seat.of(row))
+        for table in (_pages, tables.recruits):
+            connection.execute(delete(table).filter_by(participant=row.id))
+        connection.execute(delete(_people).filter_by(id=row.id))
+
+
+def _add(
+    connection: Connection,
+    version: Version,
+    fresh: Sequence[tuple[Newcomer, int, str]],
+    simulated: bool,
+) -> None:
+    now, unmeasured = time.time(), dict.fromkeys(TELEMETRY) | {"seconds": UNTIMED}
+    for start in range(0, len(fresh), _PEOPLE_AT_ONCE):
+        people, pages, recruits = [], [], []
+        for person, number, token in fresh[start : start + _PEOPLE_AT_ONCE]:
+            name = pseudonym(simulated, number)
+            began = person.started_at or now
+            ended = began + (person.seconds or 0) if person.started_at else now
+            done = version.length(person.arm) if person.status == "completed" else 0
+            people.append(
+                {"id": name, "token": token, "simulated": simulated, "number": number}
+                | {"version": version.id, "arm": person.arm, "status": person.status}
+                | {"place": None, "late": False, "tries": 0, "step": len(person.pages) + 1}
+                | {"position": done or len(person.pages) + 1, "started_at": began}
+                | {"seen_at": ended, **person.kept}
+            )
+            if not person.kept:
+                ids = {"folded_id": fold(person.name), "recruiter_id": person.name}
+                recruits.append({"participant": name, **ids})
+            row = {"participant": name, "version": version.id, "saved_at": now, **unmeasured}
+            for step, (columns, measures) in enumerate([_origin(person), *person.pages]):
+                pages.append({**row, "step": step, "position": step, **columns, **measures})
+        for table, rows in ((_people, people), (_pages, pages), (tables.recruits, recruits)):
+            if rows:
+                connection.execute(insert(table), rows)
+    held = Counter(person.arm for person, _, _ in fresh if person.status in places.HOLDING)
+    for arm, count in held.items():
+        places.take(connection, places.Seat(simulated, version.id, arm), count)
+
+
+def _origin(person: Newcomer) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+    facts = {name: getattr(person, name) for name in ("source", "seconds", "sides_known")}
+    facts |= {"dated": bool(person.started_at), "excluded_by": " ".join(person.flags)}
+    extras = {ORIGIN: facts, "content": person.content}
+    page = json.dumps({"id": ORIGIN, EXTRAS: extras, "shown": []}, separators=(",", ":"))
+    return {**_EMPTY_PAGE, "page": page}, person.totals
