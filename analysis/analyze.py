@@ -15,7 +15,7 @@ from rightreason.analysis.results.findings import Results, estimate_all
 from rightreason.analysis.results.interim import take_looks
 from rightreason.analysis.results.verdicts import statistic
 from rightreason.analysis.tables import write_csv, write_latex
-from rightreason.db.connection import leases
+from rightreason.db.backups.fetching import latest_answers
 from rightreason.study.files import write_text
 from rightreason.study.progress import Progress, silent
 
@@ -50,7 +50,7 @@ def analyze(
         True
     """
     frozen = load_preregistration(Path(folder))
-    with leases.copying(folder):
+    with latest_answers(folder, database, simulated=simulated):
         data = load_dataset(
             folder,
             simulated=simulated,

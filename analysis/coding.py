@@ -17,7 +17,7 @@ from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results.descriptives import conditions
 from rightreason.analysis.results.prose import warnings
 from rightreason.analysis.tables import fold, read_table, write_csv
-from rightreason.db.connection import leases
+from rightreason.db.backups.fetching import latest_answers
 from rightreason.db.withdrawal import copy_register
 from rightreason.study.errors import UserError
 
@@ -61,7 +61,7 @@ def write_coding_sheet(
         raise UserError(
             f"The sheet is a CSV file. Give a name that ends in .csv, not '{out.name}'."
         )
-    with leases.copying(folder):
+    with latest_answers(folder, database, simulated=simulated):
         data = load_dataset(
             folder,
             simulated=simulated,
@@ -132,7 +132,7 @@ def read_coding_sheets(
     paths = [Path(sheet) for sheet in sheets]
     if not 0 < len({path.resolve() for path in paths}) == len(paths) <= MOST_SHEETS:
         raise UserError(f"Give from 1 to {MOST_SHEETS} sheets, one for each coder, and none twice.")
-    with leases.copying(folder):
+    with latest_answers(folder, database, simulated=simulated):
         data = load_dataset(
             folder,
             simulated=simulated,

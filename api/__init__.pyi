@@ -31,6 +31,8 @@ from .app.survey.preview import preview as preview
 from .app.survey.server import serve as serve
 from .db.backups import backup as backup
 from .db.backups import restore as restore
+from .db.backups.fetching import fetch as fetch
+from .db.backups.fetching import rehome as rehome
 from .db.overview import status as status
 from .db.withdrawal import withdraw as withdraw
 from .stimuli.agents.agent import Agent as Agent

@@ -2,10 +2,12 @@
 
 import math
 import shutil
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
 from sqlalchemy import func, select
 
 from rightreason.db.connection import tables
@@ -13,15 +15,20 @@ from rightreason.db.connection.errors import NoDatabaseError, StorageError
 from rightreason.db.connection.events import Event
 from rightreason.db.fieldwork import places, traffic
 from rightreason.db.fieldwork.traffic import Traffic
+from rightreason.db.home.record import Home, run_there
+from rightreason.db.home.requests import ask
+from rightreason.db.home.ssh import UnreachableError
 from rightreason.db.reading import history
 from rightreason.db.reading.history import Edition
 from rightreason.db.reading.looks import is_backup
 from rightreason.db.reading.records import Records
 from rightreason.db.withdrawal import unfinished
-from rightreason.study.load import load_study
+from rightreason.study.base import digest
+from rightreason.study.load import PLAN_FILE, STUDY_FILE, load_study
 from rightreason.study.spec.fielding import Fielding
 
 _LOW_DISK_BYTES = 200_000_000
+_UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +54,13 @@ class Status:
     """How busy the survey is, if it is running."""
     erasing: tuple[str, ...] = ()
     """Pseudonyms whose withdrawal is unfinished."""
+    differences: tuple[str, ...] = ()
+    """How the folder of a deployed study is, or may be, out of step with its server."""
+
+    @property
+    def seen(self) -> bool:
+        """False if the server did not answer, so that the counts are those of the folder's copy."""
+        return self.state != _UNKNOWN
 
     @property
     def standing(self) -> str:
@@ -61,7 +75,7 @@ class Status:
             for name in self.erasing
         )
         busy = self.traffic.warning if self.traffic else None
-        return [*filter(None, (self.trouble, busy)), *erasing]
+        return [*filter(None, (self.trouble, busy)), *erasing, *self.differences]
 
 
 def status(
@@ -69,7 +83,8 @@ def status(
 ) -> Status:
     """Count the real participants, or the simulated ones. This is not a look at the outcomes.
 
-    `probe` also tries a write, to find out whether answers could be saved.
+    `probe` also tries a write, to find out whether answers could be saved. A deployed study's
+    server is asked. If it does not answer, the counts are the copy's and the `state` is "unknown".
 
     Args:
         folder: The study's folder.
@@ -84,6 +99,40 @@ def status(
         >>> rightreason.status("my-study").state
         'open'
     """
+    home = None if simulated else Home.of(folder, database)
+    if not home:
+        return _status_here(folder, simulated, database, probe)
+    try:
+        said = ask(folder, home, "status", probe=probe)
+    except UnreachableError as error:
+        if not home.copied_at:
+            raise UnreachableError(f"{error} {home.age} {run_there('status')}") from None
+        copy = _status_here(folder, False, None, False)
+        unheard = (f"{error} {home.age}",)
+        return replace(copy, state=_UNKNOWN, full=False, traffic=None, differences=unheard)
+    there = TypeAdapter(Status).validate_python(said["status"])
+    erasing = tuple(dict.fromkeys((*there.erasing, *_erasing_here(folder))))
+    differences = tuple(
+        f"{name} is not as it was deployed. To change the server's: rightreason deploy"
+        for name, sha256 in settings_digest(folder).items()
+        if said["settings"].get(name) != sha256
+    )
+    return replace(there, erasing=erasing, differences=differences)
+
+
+def settings_digest(folder: Path) -> dict[str, str]:
+    """Of the files that the server runs the study by, whatever their line endings."""
+    paths = filter(Path.is_file, (Path(folder) / name for name in (STUDY_FILE, PLAN_FILE)))
+    return {path.name: digest(path.read_text("utf-8-sig", "replace")) for path in paths}
+
+
+def _erasing_here(folder: Path) -> list[str]:
+    with suppress(NoDatabaseError, StorageError), Records.open(folder) as records:
+        return [each.pseudonym for each in unfinished(records.connection).values()]
+    return []
+
+
+def _status_here(folder: Path, simulated: bool, database: str | None, probe: bool) -> Status:
     study = load_study(folder)
     arms = {name: {"started": 0, "completed": 0} for name in study.arm_names}
     try:

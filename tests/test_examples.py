@@ -16,6 +16,7 @@ from rightreason.app import demo
 from rightreason.app.prolific import settling, transport
 from rightreason.db.connection.database import Database
 from support.fieldwork import field_of, finished
+from support.finishing import fill_gaps
 from support.prolific import TOKEN, MockProlific
 from support.servers import Server, answers, wait_until
 from support.studies import fake_render, own_videos_study, replication_study
@@ -41,7 +42,7 @@ questions = [{ id = "what", kind = "text", text = "What is it?" }]
 def original(tmp_path_factory):
     """The studies and files that the examples name."""
     home = tmp_path_factory.mktemp("examples")
-    rightreason.simulate(study := replication_study(home / "my-study"), 12)
+    rightreason.simulate(study := fill_gaps(replication_study(home / "my-study")), 12)
     sheet = rightreason.write_coding_sheet(study, home / "first.csv", simulated=True)
     for coder in ("first", "second"):
         sheet.assign(codes="ball").to_csv(home / f"{coder}.csv", index=False)
@@ -71,7 +72,8 @@ def test_arguments_and_results_are_documented(name):
         assert "Returns:" in text
 
 
-@pytest.mark.parametrize("name", [name for name in PUBLIC if name not in SERVERS])
+# test_go_live.py has a server for the example of `fetch`.
+@pytest.mark.parametrize("name", [name for name in PUBLIC if name not in (*SERVERS, "fetch")])
 def test_an_example_prints_what_it_says(name, home, monkeypatch):
     text = inspect.getdoc(PUBLIC[name])
     # The packaging test renders the demo for real.

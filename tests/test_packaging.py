@@ -1,23 +1,18 @@
-"""The wheel, and three task pages followed from it beside a user's own `app.py`."""
+"""The wheel, and two task pages followed from it beside a user's own `app.py`."""
 
 import json
 import shlex
 import shutil
 import subprocess
 import sys
-import time
 import tomllib
 import zipfile
-from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
 
-from rightreason.db.connection.database import Database
 from rightreason.study.load import load_study
-from support.fieldwork import field_of, finished
 from support.manual import ROOT, TaskPage
-from support.prolific import TOKEN, MockProlific
 from support.rendering import QUICK_MEASURE
 from support.servers import Server
 from support.studies import edit_study
@@ -25,10 +20,6 @@ from support.survey.browser import browser, page  # noqa: F401
 from support.survey.participant import step_of, take_survey
 
 FOLDERS = ("analysis", "api", "app", "db", "stimuli", "study")
-EXPORT = "Submission id,Participant id,Status\ns1,ann,AWAITING REVIEW\n"
-PUBLIC_URL, SSH = "https://study.example.org/", "ssh root@study.example.org "
-# tests/app/deploy/test_installed.py runs install.sh.
-UPLOAD = ("scp -r my-server root@study.example.org:", f"{SSH}bash my-server/install.sh")
 
 
 def files_on_disk():
@@ -71,7 +62,6 @@ def test_the_wheel_holds_every_file(site):
 def home(site, tmp_path, monkeypatch):
     for name in FOLDERS:
         (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong module was imported')")
-    (tmp_path / "prolific_export.csv").write_text(EXPORT)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(site))
     script = "import rightreason as r; print(r.__version__, r.analyze.__code__.co_filename)"
@@ -97,59 +87,25 @@ def repeat_the_paper(home, tab, cli):
     assert shares["breakout-overfit-1"] > 0.8 and shares["breakout-control-1"] < 0.1
 
 
-def on_this_machine(line):
-    """The local study stands in for the server's."""
-    line = line.replace(f"{SSH}rightreason answers >", "rightreason backup my-study --out")
-    if line.startswith(SSH):
-        line = line.removeprefix(SSH).replace(" study", " my-study")
-    return shlex.split(line)[1:]
-
-
-def go_live(home, tab, cli, prolific):
+def collect_an_answer(home, tab, cli):
+    """tests/app/deploy/test_go_live.py follows the page that does this on a server."""
     study = home / "my-study"
-    with ExitStack() as servers:
-        for line in (line for line in TaskPage("go-live").lines if line not in UPLOAD):
-            command, *arguments = on_this_machine(line)
-            if command == "serve":
-                survey = servers.enter_context(Server(*arguments))
-                tab.goto(f"{survey.url}?PROLIFIC_PID=me")
-                assert take_survey(tab) == load_study(study).recruiter.codes["completed"]
-            elif command == "monitor":
-                with Server(*arguments, command=command) as monitor:
-                    tab.goto(monitor.url)
-                    expect(tab.get_by_text("Completed").first).to_be_visible()
-            elif command == "doctor":
-                assert arguments == [PUBLIC_URL]
-                cli(command, survey.url)
-                servers.close()
-            elif {command, arguments[0]} & {"withdraw", "publish", "places", "settle"}:
-                cli(command, *arguments, "--yes")
-            else:
-                cli(command, *arguments)
-            if arguments[0] == "publish":
-                with Database.open(study, bulk=True) as database:
-                    field = field_of(database, clock=time.time)
-                    visit = finished(field, "ann")
-                submission = prolific.submit("ann", code=visit.exit.code)
-
-    assert (home / "my-server/install.sh").is_file()
-    assert (submission["status"], (home / "to-pay/approve.txt").read_text()) == (
-        "APPROVED",
-        "ann\n",
-    )
+    cli("freeze", study)
+    with Server(study) as survey, Server(study, command="monitor") as monitor:
+        tab.goto(survey.url)
+        assert take_survey(tab) == load_study(study).exit("completed").code
+        tab.goto(monitor.url)
+        expect(tab.get_by_text("Completed").first).to_be_visible()
+    cli("close", study)
 
 
-def test_a_newcomer_repeats_the_paper_goes_live_and_reads_the_results(home, page, cli, monkeypatch):  # noqa: F811
+def test_a_newcomer_repeats_the_paper_and_reads_the_results(home, page, cli):  # noqa: F811
     repeat_the_paper(home, page, cli)
-    with MockProlific() as prolific:
-        prolific.approval_delay = 0
-        monkeypatch.setenv("PROLIFIC_API_URL", prolific.url)
-        monkeypatch.setenv("PROLIFIC_TOKEN", TOKEN)
-        go_live(home, page, cli, prolific)
+    collect_an_answer(home, page, cli)
     for line in TaskPage("read-my-results").lines:
         cli(*shlex.split(line)[1:])
 
-    for name in ("repeat-the-paper", "go-live", "read-my-results"):
+    for name in ("repeat-the-paper", "read-my-results"):
         assert TaskPage(name).missing_files() == []
     results = json.loads((home / "my-study/report/results.json").read_text(encoding="utf-8"))
     assert (results["simulated"], results["analysed"]) == (False, 1)

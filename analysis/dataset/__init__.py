@@ -12,6 +12,7 @@ import pandas as pd
 from rightreason.analysis.dataset.responses import read_responses, tidy
 from rightreason.analysis.dataset.scales import as_labelled, with_scale_means
 from rightreason.analysis.selection import factor_column
+from rightreason.db.backups.fetching import latest_answers
 from rightreason.db.connection.errors import NoDatabaseError
 from rightreason.db.fieldwork.versions import Version
 from rightreason.db.reading import history
@@ -127,7 +128,10 @@ def load_dataset(
     folder = Path(folder)
     current = load_study(folder)
     try:
-        with Records.open(folder, database, simulated=simulated) as records:
+        with (
+            latest_answers(folder, database, simulated=simulated),
+            Records.open(folder, database, simulated=simulated) as records,
+        ):
             stored, everyone = records.versions(), records.participants(current.exclusions)
             if not any(person.position for person in everyone):
                 raise _no_answers(folder, simulated)

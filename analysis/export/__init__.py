@@ -14,7 +14,7 @@ from rightreason.analysis.planning.preregistration import load_preregistration
 from rightreason.analysis.prose.grammar import counted
 from rightreason.analysis.report.page import write_results
 from rightreason.analysis.tables import write_csv
-from rightreason.db.connection import leases
+from rightreason.db.backups.fetching import latest_answers
 from rightreason.study.progress import Progress, silent
 from rightreason.study.questions.base import Option, Question
 from rightreason.study.spec.study import Study
@@ -58,7 +58,7 @@ def export(
         12
     """
     out, frozen = Path(out), load_preregistration(Path(folder))
-    with leases.copying(folder):
+    with latest_answers(folder, database, simulated=simulated):
         data = load_dataset(
             folder,
             simulated=simulated,

@@ -23,6 +23,7 @@ from rightreason.analysis.prose.design import describe_design, describe_exclusio
 from rightreason.analysis.prose.editions import describe_edition
 from rightreason.analysis.prose.grammar import counted, listed
 from rightreason.analysis.selection import TRIAL, against_chance, scores_a_guess
+from rightreason.db.backups.fetching import latest_answers
 from rightreason.db.connection.errors import NoDatabaseError
 from rightreason.db.fieldwork.versions import Version
 from rightreason.db.reading.records import Records
@@ -103,7 +104,10 @@ def freeze(folder: Path | str, *, database: str | None = None) -> Preregistratio
 def _so_far(folder: Path, database: str | None, version_id: str) -> tuple[int, int]:
     """People who have completed this version, and looks at outcomes since the first did."""
     try:
-        with Records.open(folder, database) as records:
+        with (
+            latest_answers(folder, database, needed=True),
+            Records.open(folder, database) as records,
+        ):
             people = records.participants(version=version_id)
             ends = [person.seen_at for person in people if person.status == "completed"]
             return len(ends), sum(look.at >= min(ends) for look in records.log("look") if ends)

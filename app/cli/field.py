@@ -1,7 +1,9 @@
 """Commands for a study in the field: simulate, watch, pause, pay."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,6 +20,11 @@ from rightreason.app.cli.console import (
     print_json,
     progress_bars,
 )
+from rightreason.app.cli.prolific import asking
+from rightreason.app.cli.suggestions import ON_SERVER, suggest, suggest_watching
+
+if TYPE_CHECKING:
+    from rightreason.db.overview import Status
 
 commands = typer.Typer()
 commands.add_typer(storage.commands)
@@ -68,9 +75,7 @@ def status(
     from rich.table import Table
 
     from rightreason.analysis.prose.grammar import counted
-    from rightreason.app.field.interim import looks_due, verdict
     from rightreason.db.overview import status
-    from rightreason.study.load import load_study
 
     now = status(folder, simulated=simulated, database=database)
     for fault in now.faults[-3:]:
@@ -83,10 +88,12 @@ def status(
             err.print("These are simulated participants.")
         print_json({"arms": now.arms})
         return
-    who = (
-        "Simulated participants" if simulated else f"Real participants. The study is {now.standing}"
-    )
-    out.print(f"{who}.")
+    if simulated:
+        out.print("Simulated participants.")
+    elif now.seen:
+        out.print(f"Real participants. The study is {now.standing}.")
+    else:
+        out.print("Real participants, in the copy. Whether the study is open is not known.")
     table = Table("Arm", "Started", "Completed", box=None, pad_edge=False)
     for arm, counts in now.arms.items():
         table.add_row(arm, str(counts["started"]), str(counts["completed"]))
@@ -101,14 +108,29 @@ def status(
     if len(now.editions) > 1:
         out.print(f"These counts span {len(now.editions)} versions of the study:")
     for each in now.editions:
-        marks = ", the study file's" * each.current
+        marks = ", the study file's" if each.current else ""
         if len(now.editions) > 1 and each.analysed:
             marks += ", analysed by default"
         out.print(f"Version {each.label}: {each.completed} of {each.arrived} completed{marks}.")
-    if looks_due(load_study(folder), now.editions) and (
-        said := verdict(folder, simulated, database)
-    ):
-        out.print(said)
+    for line in _advice(folder, now, database):
+        out.print(line)
+
+
+def _advice(folder: Path, now: "Status", database: str | None) -> Iterator[str]:
+    from rightreason.app.field.interim import looks_due, verdict
+    from rightreason.app.prolific.watching import recruitment_notes
+    from rightreason.app.survey.test_runs import link_for_test_run
+    from rightreason.db.home.record import Home
+    from rightreason.study.load import load_study
+
+    study = load_study(folder)
+    if looks_due(study, now.editions) and (said := verdict(folder, now.simulated, database)):
+        yield said
+    if now.simulated or not now.seen:
+        return
+    yield from recruitment_notes(folder, now.standing, now.statuses.get("completed", 0))
+    if (home := Home.of(folder, database)) and (link := link_for_test_run(study, home.url)):
+        yield f"Take it yourself, without being counted, at {link}"
 
 
 @commands.command()
@@ -139,20 +161,37 @@ def pause(folder: StudyFolder, database: Database = None) -> None:
 
     set_state(folder, "paused", database=database)
     out.print("The study is paused.")
-    out.print(f'Next: rightreason reopen "{folder}"')
+    suggest(f'rightreason reopen "{folder}"', on_server="rightreason reopen study")
 
 
 @commands.command()
-def close(folder: StudyFolder, database: Database = None) -> None:
-    """End recruitment and show the outcomes. People under way can finish.
+def close(
+    folder: StudyFolder,
+    yes: Annotated[bool, typer.Option("--yes", help="Stop it on Prolific without asking.")] = False,
+    database: Database = None,
+) -> None:
+    """End recruitment, on Prolific too, and show the outcomes. People under way can finish.
 
     Example: rightreason close my-study
     """
     from rightreason.app.field.steering import set_state
+    from rightreason.app.prolific.watching import stop_recruiting
 
+    def confirm(question: str) -> bool:
+        # Nobody to ask is a no, and must not keep the survey open.
+        with suppress(typer.Abort):
+            return asking(yes)(question)
+        return False
+
+    # First, so that nobody is sent to a closed survey while the question waits.
+    if not ON_SERVER.get() and (said := stop_recruiting(folder, confirm)):
+        out.print(said)
     set_state(folder, "closed", database=database)
     out.print("The study is closed.")
-    out.print(f'Next: rightreason analyze "{folder}"')
+    suggest(
+        f'rightreason analyze "{folder}"',
+        on_server="stop your recruiter, and analyze on your own computer.",
+    )
 
 
 @commands.command()
@@ -165,7 +204,7 @@ def reopen(folder: StudyFolder, database: Database = None) -> None:
 
     set_state(folder, "open", database=database)
     out.print("The study is open.")
-    out.print(f'Next: rightreason monitor "{folder}"')
+    suggest_watching(folder)
 
 
 @commands.command()
@@ -178,7 +217,7 @@ def unblind(folder: StudyFolder, database: Database = None) -> None:
 
     unblind(folder, database=database)
     out.print("The unblinding is in the study's log.")
-    out.print(f'Next: rightreason monitor "{folder}"')
+    suggest_watching(folder)
 
 
 @commands.command()
@@ -194,10 +233,15 @@ def links(
     """
     from rightreason.analysis.prose.grammar import counted
     from rightreason.app.field.links import classroom_links
+    from rightreason.db.home.record import Home
 
     path, new = classroom_links(folder, count, url, database=database)
     out.print(f"Wrote {path}, with {counted(len(new), 'new link')}. Give each person one.")
-    out.print(f'Next: rightreason serve "{folder}"')
+    if not Home.of(folder, database):
+        suggest(
+            f'rightreason serve "{folder}"',
+            on_server="bring the answers home, and run this there with --count 0 to get the file.",
+        )
 
 
 @commands.command()
@@ -229,6 +273,8 @@ def payments(
         out.print(f"Bonuses: {owed.bonus_total} {owed.currency}, including any you paid before.")
     if owed.bonuses_sent:
         out.print(f"Bonuses left out, as `prolific settle` has sent them: {owed.bonuses_sent}")
+    for note in owed.notes:
+        out.print(note)
     out.print(f"Wrote {', '.join(path.name for path in owed.files)} in {into}.")
     out.print("Next: settle the rows marked review in payments.csv, then approve approve.txt.")
     if any(line.decision == "ask to return" for line in owed.lines):

@@ -22,6 +22,7 @@ from rightreason.app.cli import (
 )
 from rightreason.app.cli.console import err
 from rightreason.app.cli.stages import InStages
+from rightreason.app.cli.suggestions import ON_SERVER
 from rightreason.study.errors import UserError
 
 cli = typer.Typer(
@@ -39,7 +40,8 @@ cli.add_typer(prolific.commands, name="prolific")
 cli.add_typer(agents.commands, name="agents")
 
 
-def main() -> None:
+def main(*, on_server: bool = False) -> None:
+    ON_SERVER.set(on_server)
     for stream in (sys.stdout, sys.stderr):
         # Redirected output would otherwise take the system's code page, which lacks even "−".
         if isinstance(stream, io.TextIOWrapper):

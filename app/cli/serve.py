@@ -2,20 +2,21 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rightreason.app.cli.console import (
     AsJson,
     Database,
-    OutFolder,
     StudyFolder,
     out,
     print_json,
-    progress_bars,
 )
 from rightreason.app.survey.admission import CAPACITY
+
+if TYPE_CHECKING:
+    from rightreason.app.deploy.doctor import Diagnosis
 
 commands = typer.Typer()
 
@@ -69,21 +70,40 @@ def deploy(
     domain: Annotated[
         str, typer.Option(metavar="NAME", help="The DNS name that points at your server.")
     ],
-    to: OutFolder,
+    ssh: Annotated[
+        str | None, typer.Option(metavar="USER@HOST", help="Install it there, with your own ssh.")
+    ] = None,
+    to: Annotated[
+        Path | None, typer.Option("--out", help="Only write a folder, to install by hand.")
+    ] = None,
+    same_study: Annotated[
+        bool, typer.Option("--same-study", help="The server has this study from another folder.")
+    ] = False,
 ) -> None:
-    """Write a folder with all that a bare Linux server needs to field the study.
+    """Put the study on a bare Linux server, or update it there. It then lives on the server.
 
-    Example: rightreason deploy my-study --domain study.example.org --out my-server
+    Example: rightreason deploy my-study --domain study.example.org --ssh root@study.example.org
     """
     from rightreason.app.deploy.bundle import deploy
 
-    with progress_bars() as progress:
-        made = deploy(folder, domain, to, progress=progress)
-    out.print(f"Wrote {made.folder} ({made.size / 10**6:.1f} MB). It holds the answer key.")
+    made = deploy(folder, domain, to, ssh=ssh, same_study=same_study, announce=out.print)
+    if made.folder:
+        out.print(f"Wrote {made.folder} ({made.size / 10**6:.1f} MB). It holds the answer key.")
     for warning in made.warnings:
         out.print(warning)
-    out.print(f"The study will be at {made.link}")
-    out.print(f"Next: copy it to the server and run its install.sh, as {to / 'README.md'} shows.")
+    if made.diagnosis:
+        out.print("Checked again from this machine:")
+        _show(made.diagnosis, only_problems=True)
+        if not made.diagnosis.ok:
+            raise typer.Exit(1)
+    out.print(f"Participants enter at {made.link}")
+    if made.test_link:
+        out.print(f"Take it yourself, without being counted, at {made.test_link}")
+    if made.folder:
+        readme = made.folder / "README.md"
+        out.print(f"Next: copy it to the server and run its install.sh, as {readme} shows.")
+    else:
+        out.print(f'Next: recruit, and watch it fill with rightreason status "{folder}"')
 
 
 @commands.command()
@@ -104,7 +124,12 @@ def doctor(
     if as_json:
         print_json({"ok": diagnosis.ok, **asdict(diagnosis)})
     else:
-        for check in diagnosis.checks:
-            out.print(f"{check.name:<10} {check.verdict:<12} {check.detail}")
-        out.print("No check failed." if diagnosis.ok else "Mend what failed before you recruit.")
+        _show(diagnosis)
     raise typer.Exit(0 if diagnosis.ok else 1)
+
+
+def _show(diagnosis: "Diagnosis", *, only_problems: bool = False) -> None:
+    for check in diagnosis.checks:
+        if not only_problems or check.verdict in ("warning", "failed"):
+            out.print(f"{check.name:<10} {check.verdict:<12} {check.detail}")
+    out.print("No check failed." if diagnosis.ok else "Mend what failed before you recruit.")

@@ -1,4 +1,4 @@
-"""Commands that keep and erase data: backup, restore, withdraw."""
+"""Commands that keep and erase data: fetch, backup, restore, withdraw, rehome."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,8 +6,42 @@ from typing import Annotated
 import typer
 
 from rightreason.app.cli.console import Database, StudyFolder, out
+from rightreason.app.cli.suggestions import suggest
 
 commands = typer.Typer()
+
+
+@commands.command()
+def fetch(folder: StudyFolder) -> None:
+    """Bring a deployed study's answers home, and keep a verified copy.
+
+    Example: rightreason fetch my-study
+    """
+    from rightreason.db.backups.fetching import fetch
+
+    fetched = fetch(folder)
+    out.print(fetched.summary)
+    for warning in fetched.warnings:
+        out.print(warning)
+    out.print(f"A verified copy is in {fetched.path}. It holds recruiter ids.")
+
+
+@commands.command()
+def rehome(
+    folder: StudyFolder,
+    server_is_gone: Annotated[
+        bool, typer.Option("--server-is-gone", help="Give up the answers that only it holds.")
+    ] = False,
+) -> None:
+    """Make this folder a deployed study's home again.
+
+    Example: rightreason rehome my-study --server-is-gone
+    """
+    from rightreason.db.backups.fetching import rehome
+
+    said = rehome(folder, server_is_gone=server_is_gone)
+    out.print(f"The study lives in {folder} again. {said}")
+    suggest(f'rightreason status "{folder}"')
 
 
 @commands.command()
@@ -30,7 +64,7 @@ def backup(
         f"Wrote and verified {made.path}: {counted(made.submissions, 'page')} from "
         f"{counted(made.participants, 'participant')}, counting any simulated ones."
     )
-    out.print("Next: copy it and the study's clips to another disk. It holds recruiter ids.")
+    suggest("copy it and the study's clips to another disk. It holds recruiter ids.")
 
 
 @commands.command()
@@ -65,7 +99,7 @@ def restore(
         out.print(f"Erased again, having withdrawn since the backup: {done.erased_again}.")
     if done.replaced:
         out.print(f"What it replaced is in {done.replaced}.")
-    out.print(f'Next: rightreason status "{folder}"')
+    suggest(f'rightreason status "{folder}"', on_server="systemctl start rightreason")
 
 
 @commands.command()
@@ -81,7 +115,7 @@ def withdraw(
     ] = False,
     database: Database = None,
 ) -> None:
-    """Erase one participant for good, from the database and from its copies.
+    """Erase one participant for good, from the database and its copies, on both machines.
 
     Example: rightreason withdraw my-study K7QM-3XWD-9FDA --yes
     """
@@ -96,7 +130,9 @@ def withdraw(
         )
         typer.confirm(question, abort=True, err=True)
     done = withdraw(folder, person, database=database, missing_are_deleted=missing_are_deleted)
-    if done.erased_now:
+    if done.left_on_server:
+        out.print(f"{done.participant} is erased from this folder's database only.")
+    elif done.erased_now:
         out.print(f"Erased {done.participant}. The participant flow counts one withdrawal.")
     else:
         out.print(f"{done.participant} was no longer in the database.")
@@ -108,7 +144,8 @@ def withdraw(
         if copies:
             out.print(heading)
         for copy in copies:
-            out.print(f"  {copy.path} ({copy.kind}) {copy.reason}".rstrip())
+            where = f"{copy.machine}:{copy.path}" if copy.machine else copy.path
+            out.print(f"  {where} ({copy.kind}) {copy.reason}".rstrip())
     for decision, bonus in done.listed_pay:
         out.print(f"A payment list had them as '{decision}', with a bonus of {bonus}.")
     if done.bonus_sent:
@@ -121,4 +158,7 @@ def withdraw(
             "whose folder is gone was deleted, add --missing-are-deleted."
         )
         raise typer.Exit(1)
-    out.print("Next: run `analyze` and `export` again, since their totals still count this person.")
+    suggest(
+        "run `analyze` and `export` again, since their totals still count this person.",
+        on_server="bring the answers home, which erases them on your own computer too.",
+    )

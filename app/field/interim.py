@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
+from rightreason.db.home.record import Home
+from rightreason.db.home.requests import ask
 from rightreason.db.reading.history import Edition
 from rightreason.study.errors import UserError
 from rightreason.study.spec.study import Study
@@ -19,6 +21,14 @@ def looks_due(study: Study, editions: Sequence[Edition]) -> int:
 
 def verdict(folder: Path, simulated: bool, database: str | None) -> str | None:
     """Call it once a look is due. It is not itself a look at the outcomes."""
+    home = None if simulated else Home.of(folder, database)
+    if home and home.ssh:
+        # The server's word, so that it is the one that its monitor shows.
+        try:
+            said: str | None = ask(folder, home, "look")
+            return said
+        except UserError as error:
+            return f"A planned look is due, but cannot be taken. {error}"
     if not find_spec("scipy"):
         return (
             "A planned look is due, and this server was set up without statistics. Run "

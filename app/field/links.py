@@ -4,8 +4,11 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from rightreason.app.field.link_sheet import LinkSheet
+from rightreason.db.backups.fetching import latest_answers
 from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork import control
+from rightreason.db.home.record import Home, run_there
+from rightreason.db.home.requests import change
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 
@@ -41,9 +44,14 @@ def classroom_links(
 
     # Read first, so that a file that cannot be read costs no link.
     sheet = LinkSheet(Path(folder) / "links.csv")
-    with Database.open(folder, database) as opened:
-        codes = control.make_links(opened, count) if count else []
-        known = control.all_links(opened)
+    home = Home.of(folder, database)
+    # The links that were made on a server by hand come home with its answers.
+    if home and (home.ssh or count):
+        there = run_there("links", "--count", str(count), "--url", url)
+        codes, known = change(folder, home, database, there, "links", count=count)
+    else:
+        with latest_answers(folder, database):
+            codes, known = add_links(folder, count, database)
     new = set(codes)
     for code in [*(code for code in known if code not in new), *codes]:
         sheet.update(code, link=link(code), used=known[code])
@@ -51,3 +59,10 @@ def classroom_links(
             sheet.update(code, new=code in new)
     sheet.save()
     return sheet.path, [link(code) for code in codes]
+
+
+def add_links(folder: Path, count: int, database: str | None) -> tuple[list[str], dict[str, bool]]:
+    """The new codes, and whether each of all the codes has been used."""
+    with Database.open(folder, database) as opened:
+        codes = control.make_links(opened, count) if count else []
+        return codes, control.all_links(opened)

@@ -10,7 +10,8 @@ import pandas as pd
 from rightreason.analysis.tables import read_table, write_csv
 from rightreason.app.field import decisions
 from rightreason.app.field.decisions import Claim, Line
-from rightreason.db.connection import events, leases
+from rightreason.db.backups.fetching import latest_answers
+from rightreason.db.connection import events
 from rightreason.db.fieldwork.participants import fold
 from rightreason.db.ledger import BonusLedger
 from rightreason.db.reading.looks import logbook
@@ -69,7 +70,7 @@ def payments(
     files = tuple(out / name for name in _FILES)
     if export and Path(export).resolve() in [path.resolve() for path in files]:
         raise UserError(f"{export} would be overwritten. Choose another --out folder.")
-    with leases.copying(folder):
+    with latest_answers(folder, database, needed=True):
         with Records.open(folder, database) as records:
             people, withdrawals = decisions.recruits(records), decisions.has_withdrawals(records)
             if not people and not claims:

@@ -9,6 +9,8 @@ from rightreason.app.hosting.private import host_privately
 from rightreason.app.monitor import script
 from rightreason.db.connection.database import Database
 from rightreason.db.connection.errors import NoDatabaseError, StorageError
+from rightreason.db.home.record import SERVER_ROOT, Home
+from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 
 
@@ -37,6 +39,11 @@ def monitor(
     """
     folder = Path(folder).resolve()
     load_study(folder)
+    if home := Home.of(folder, database):
+        raise UserError(
+            f"The study lives on a server, so its monitor is at {home.url}monitor/. Each "
+            f"installation prints the password, which is in {SERVER_ROOT}/state/monitor-password."
+        )
     # These two can pass while the pages are open, and the pages explain them.
     with suppress(NoDatabaseError, StorageError):
         Database.open(folder, database, create=False).close()

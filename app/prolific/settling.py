@@ -16,7 +16,7 @@ from rightreason.app.prolific.api import Listing, Prolific, Submission, from_hun
 from rightreason.app.prolific.recruiting import Confirm, DeclinedError
 from rightreason.app.prolific.settings import return_reason
 from rightreason.app.prolific.transport import ProlificError
-from rightreason.db.connection import leases
+from rightreason.db.backups.fetching import latest_answers
 from rightreason.db.fieldwork.participants import fold
 from rightreason.db.ledger import BonusLedger
 from rightreason.db.reading.records import Records
@@ -88,7 +88,7 @@ def prolific_settle(
         link.check_currency(prolific, listing, study)
         # Prolific first: whoever has submitted by now has their last page in the database.
         listed = [each for each in prolific.submissions(listing.id) if each.participant_id]
-        with leases.copying(folder):
+        with latest_answers(folder, database, needed=True):
             with Records.open(folder, database) as records:
                 people, erased = decisions.recruits(records), decisions.has_withdrawals(records)
                 lines = decisions.reconcile(study, people, map(_claim, listed), withdrawals=erased)

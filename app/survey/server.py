@@ -21,6 +21,8 @@ from rightreason.app.survey.routes import Site
 from rightreason.db.connection.database import Database
 from rightreason.db.connection.errors import StorageError
 from rightreason.db.fieldwork import Fieldwork, traffic
+from rightreason.db.home.record import Home
+from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.manifest import Manifest, load_manifest, verify_clips
 from rightreason.study.spec.study import Study
@@ -70,6 +72,12 @@ def serve(
         >>> rightreason.serve("my-study", port=8501)
     """
     folder = Path(folder)
+    if home := Home.of(folder, database):
+        raise UserError(
+            f"The study lives at {home.url}, and a second survey would split its answers. To try "
+            "it here, run `rightreason preview`. To serve it here, first run: "
+            f'rightreason rehome "{folder}"'
+        )
     study, manifest = load_rendered(folder)
     with (
         hosting.listen(host, port) as listener,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from rightreason.db.backups.fetching import latest_answers
 from rightreason.db.backups.restoring import restore
 from rightreason.db.backups.soundness import read_everything
 from rightreason.db.connection import copies, engines, events, leases, schema
@@ -25,6 +26,8 @@ class Backup:
 def backup(folder: Path, out: Path | None = None, *, database: str | None = None) -> Backup:
     """Copy the database, as it is at one moment, to a new SQLite file, and verify the copy.
 
+    A deployed study's answers are brought home first.
+
     Args:
         folder: The study's folder.
         out: Where to write. By default under the study's folder.
@@ -37,7 +40,7 @@ def backup(folder: Path, out: Path | None = None, *, database: str | None = None
         >>> rightreason.backup("my-study").path.is_file()
         True
     """
-    with leases.copying(folder):
+    with latest_answers(folder, database):
         return _back_up(Path(folder), out, database)
 
 

@@ -1,21 +1,18 @@
 """Putting a backup in the database's place, without losing what is there."""
 
 import logging
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import Connection
 
-from rightreason.db.backups import kept_on_restore
+from rightreason.db.backups import kept_on_restore, staging
 from rightreason.db.backups.kept_on_restore import Dropped, KeptRows
-from rightreason.db.backups.soundness import read_everything
-from rightreason.db.connection import copies, engines, events, leases, placement, schema
+from rightreason.db.backups.mirroring import mirror
+from rightreason.db.connection import copies, engines, events, leases, placement
 from rightreason.db.connection.database import Database
-from rightreason.db.connection.errors import DamagedError, MovedError
+from rightreason.db.home.record import Home
 from rightreason.db.reading import lineage
 from rightreason.db.withdrawal import copy_register, remembered
 from rightreason.db.withdrawal.erasing import scrub
@@ -54,7 +51,8 @@ def restore(
     """Put a backup in the database's place. It refuses while a survey runs there.
 
     What is overwritten is backed up, and its log, withdrawals and links carry over. `force` takes
-    a backup that seems to be another study's, or that has an unreadable row.
+    a backup that seems to be another study's, or that has an unreadable row. For a study that was
+    deployed by hand, this renews the folder's copy of the server's answers.
 
     Args:
         folder: The study's folder.
@@ -77,17 +75,19 @@ def restore(
         raise UserError(f"There is no backup at {backup_file}.")
     if not folder.is_dir():
         raise UserError(f"There is no study folder at {folder}.")
+    if home := Home.of(folder, database):
+        return _bring_home(folder, home, backup_file, overwrite, force)
     with leases.copying(folder), Database(folder, engines.locate(folder, database)) as old:
         if old.file == backup_file.resolve():
             raise UserError(f"{backup_file} is the database itself. Name one of its backups.")
         placement.refuse_if_synced(old.file)
-        with old.unserved(), _staged(folder, backup_file, force) as rows:
+        with old.unserved(), staging.staged(folder, backup_file, force) as rows:
             kept = copies.unused_path(folder, "before-restore")
-            readable, broken = _inspect(old, overwrite)
+            readable, broken = staging.inspect(old, overwrite)
             if not readable:
                 _vet(old, backup_file, rows, None, force)
             if broken:
-                _move_aside(old, kept)
+                staging.move_aside(old, kept)
             with Database.open(folder, database) as target:
                 # One transaction, so that nothing can be written between the copy and the swap.
                 with target.writing() as connection:
@@ -108,41 +108,33 @@ def restore(
                 return Restored(target.where, count, replaced, erased, lost, links)
 
 
-@contextmanager
-def _staged(folder: Path, backup_file: Path, force: bool) -> Iterator[Connection]:
-    """The backup's rows, checked and migrated in a copy so that it stays as it is."""
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".restoring-") as scratch:
-        with Database(folder, engines.sqlite_url(backup_file)) as original:
-            original.copy_to(Path(scratch) / engines.DEFAULT_FILE)
-        with Database.open(Path(scratch), create=False) as staged:
-            staged.where = str(backup_file)
-            try:
-                if not force:
-                    read_everything(staged)
-            except DamagedError as error:
-                raise DamagedError(f"{error} Or add --force to restore it as it is.") from None
-            with staged.snapshot() as rows:
-                yield rows
-
-
-def _inspect(old: Database, overwrite: bool) -> tuple[bool, bool]:
-    """Whether the database can be read, and whether there are remains of one that cannot."""
-    try:
-        if old.file:
-            placement.refuse_if_gone(old.file)
-            if not old.file.exists():
-                return False, False
-        with old.snapshot() as connection:
-            if schema.revision_of(connection, old.where) is None:
-                return False, False
-            events.history(connection)
-            if old.file and not copies.is_sound(connection):
-                raise DamagedError.in_row(old.where, "a part of it")
-    except (DamagedError, MovedError) as error:
-        if not overwrite or not old.file:
-            raise UserError(f"{error} With --overwrite, what is left of it is kept.") from None
-        return False, True
-    return True, False
+def _bring_home(
+    folder: Path, home: Home, backup_file: Path, overwrite: bool, force: bool
+) -> Restored:
+    """For a study that was deployed by hand, this is how its answers come home."""
+    if home.ssh:
+        raise UserError(
+            f"The study lives at {home.url}, and the database here is only its copy, which "
+            "`rightreason fetch` renews. If the server is gone, first run: "
+            f'rightreason rehome "{folder}"'
+        )
+    with Database(folder, engines.locate(folder, None)) as old:
+        if old.file == backup_file.resolve():
+            raise UserError(f"{backup_file} is the database itself. Name one of its backups.")
+        readable, _ = staging.inspect(old, overwrite)
+        if readable and not overwrite:
+            raise UserError(f"{old.where} exists. Add --overwrite to replace it.")
+        with (
+            leases.copying(folder),
+            staging.staged(folder, backup_file, force) as rows,
+            old.snapshot() if readable else nullcontext() as present,
+        ):
+            _vet(old, backup_file, rows, present, force)
+    copy_register.note(folder, backup_file)
+    done = mirror(folder, home, backup_file, backup_file.stat().st_mtime)
+    for warning in done.warnings:
+        _logger.warning("%s", warning)
+    return Restored(old.where, done.participants, done.replaced, done.erased_again, done.dropped, 0)
 
 
 def _vet(
@@ -153,15 +145,6 @@ def _vet(
             f"{backup_file} seems to be another study's backup: {reason}. Nothing was changed. "
             "Add --force if you mean it."
         )
-
-
-def _move_aside(old: Database, kept: Path) -> None:
-    assert old.file, "only a file can be broken"
-    old.close()
-    kept.parent.mkdir(exist_ok=True)
-    for part, there in zip(placement.parts_of(old.file), placement.parts_of(kept), strict=True):
-        if part.exists():
-            shutil.move(part, there)
 
 
 def _copy_aside(
@@ -188,7 +171,7 @@ def _kept_elsewhere(target: Database, backup_file: Path, rows: Connection) -> li
     others = [
         path
         for path in copy_register.database_copies(target, copy_register.full_log(rows))
-        if path != backup_file.resolve() and not path.parent.name.startswith(".restoring-")
+        if path != backup_file.resolve() and not path.parent.name.startswith(staging.PREFIX)
     ]
     return [each for path in others if (each := copy_register.ask(path, kept_in))]
 

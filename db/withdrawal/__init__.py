@@ -7,16 +7,21 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from pydantic import TypeAdapter
 from sqlalchemy import Connection
 
 from rightreason.db.connection import events, leases
 from rightreason.db.connection.database import Database
+from rightreason.db.fieldwork.references import reference_from
+from rightreason.db.home.record import SERVER_ROOT, Home, run_there
+from rightreason.db.home.requests import ask, refuse_other_database
+from rightreason.db.home.ssh import UnreachableError
 from rightreason.db.ledger import BonusLedger
 from rightreason.db.reading import lineage
 from rightreason.db.withdrawal import copy_register, erasing, identities
 from rightreason.db.withdrawal.copy_register import Copy
 from rightreason.db.withdrawal.erasing import scrub, unfinished
-from rightreason.db.withdrawal.identities import Identity
+from rightreason.db.withdrawal.identities import Identity, NobodyError
 from rightreason.db.withdrawal.redacting import Redactor
 from rightreason.db.withdrawal.sweeping import Sweep
 from rightreason.db.withdrawal.traces import Trace, trace
@@ -55,6 +60,8 @@ class Withdrawal:
     """Each decision and bonus that a payment list gave for them. Neither is stored any more."""
     bonus_sent: bool = False
     """Whether `prolific settle` has sent their bonus."""
+    left_on_server: bool = False
+    """Whether the server of a deployed study may still hold them, as it did not answer."""
 
 
 def withdraw(
@@ -62,8 +69,9 @@ def withdraw(
 ) -> Withdrawal:
     """Erase whoever has this reference, recruiter id or pseudonym. A count of them stays.
 
-    They also leave the backups, exports, reports, coding sheets and payment lists. If one is out
-    of reach, or the call is interrupted, calling it again finishes it.
+    They also leave the backups, exports, reports, coding sheets and payment lists, on the server
+    of a deployed study too. If one is out of reach, or the call is interrupted, calling it again
+    finishes it.
 
     Args:
         folder: The study's folder.
@@ -79,24 +87,82 @@ def withdraw(
         >>> rightreason.withdraw("paid-study", "ann").erased_now
         True
     """
-    with Database.open(folder, database, create=False) as opened:
-        who = _identify(opened, person)
-        _remember(opened.folder, {who.token_digest})
-        with opened.writing() as connection:
-            if row := erasing.row_of(connection, who):
-                _note(connection, who, [trace(connection, who)], {who.token_digest})
-                erasing.erase(connection, row)
-        # Whatever is copied from here on lacks them. What began earlier is waited for.
-        with leases.no_copying(opened.folder) as alone:
-            done = _sweep(opened, who, missing_are_deleted) if alone else _unswept(opened, who)
-            obstacle = scrub(opened)
-        if finished := alone and not done.copies and not obstacle:
-            with opened.writing() as connection:
-                erasing.forget_notes(connection, who)
-            erasing.empty_log(opened)
-        warnings = (done.warning, obstacle, None if opened.file else _POSTGRES_KEEPS)
-        warning = " ".join(filter(None, warnings)) or None
-        return replace(done, warning=warning, erased_now=bool(row), finished=finished)
+    who, home = identify(folder, person, database=database), Home.of(folder, database)
+    with Database.open(folder, database, create=bool(home)) as opened:
+        here = erase_here(opened, who, missing_are_deleted, keep_open=bool(home))
+        if not home:
+            return here
+        done = _joined(here, _erase_there(opened.folder, home, who, missing_are_deleted))
+        if done.finished:
+            _finish(opened, who)
+        return done
+
+
+def erase_known(opened: Database, token_digests: set[str]) -> list[Withdrawal]:
+    """Repeat withdrawals that were made on the other machine."""
+    with opened.snapshot() as connection:
+        people = {*identities.everyone(connection), *unfinished(connection).values()}
+    return [erase_here(opened, who) for who in people if who.token_digest in token_digests]
+
+
+def erase_here(
+    opened: Database, who: Identity, missing_are_deleted: bool = False, *, keep_open: bool = False
+) -> Withdrawal:
+    """This machine's part. With `keep_open`, it stays on record as unfinished."""
+    _remember(opened.folder, {who.token_digest})
+    with opened.writing() as connection:
+        if row := erasing.row_of(connection, who):
+            _note(connection, who, [trace(connection, who)], {who.token_digest})
+            erasing.erase(connection, row)
+    # Whatever is copied from here on lacks them. What began earlier is waited for.
+    with leases.no_copying(opened.folder) as alone:
+        done = _sweep(opened, who, missing_are_deleted) if alone else _unswept(opened, who)
+        obstacle = scrub(opened)
+    finished = alone and not done.copies and not obstacle
+    if finished and not keep_open:
+        _finish(opened, who)
+    warnings = (done.warning, obstacle, None if opened.file else _POSTGRES_KEEPS)
+    warning = " ".join(filter(None, warnings)) or None
+    return replace(done, warning=warning, erased_now=bool(row), finished=finished)
+
+
+def _finish(opened: Database, who: Identity) -> None:
+    with opened.writing() as connection:
+        erasing.forget_notes(connection, who)
+    erasing.empty_log(opened)
+
+
+def _erase_there(folder: Path, home: Home, who: Identity, missing_are_deleted: bool) -> Withdrawal:
+    machine = home.ssh or "server"
+    try:
+        said = ask(
+            folder, home, "withdraw", who=asdict(who), missing_are_deleted=missing_are_deleted
+        )
+    except UserError as error:
+        command = run_there("withdraw", reference_from(who.token_digest))
+        reason = (
+            f"{error} {command}" if home.ssh else f"{error} {command}, then bring the answers home."
+        )
+        left = Copy("the study and its backups", Path(SERVER_ROOT), reason, machine)
+        return Withdrawal(
+            who.pseudonym, (left,), None, erased_now=False, finished=False, left_on_server=True
+        )
+    for copies in ("copies", "erased_from", "missing"):
+        said[copies] = [each | {"machine": machine} for each in said[copies]]
+    return TypeAdapter(Withdrawal).validate_python(said)
+
+
+def _joined(here: Withdrawal, there: Withdrawal) -> Withdrawal:
+    return replace(
+        here,
+        copies=here.copies + there.copies,
+        warning=" ".join(filter(None, (here.warning, there.warning))) or None,
+        erased_now=here.erased_now or there.erased_now,
+        finished=here.finished and there.finished,
+        erased_from=here.erased_from + there.erased_from,
+        missing=here.missing + there.missing,
+        left_on_server=there.left_on_server,
+    )
 
 
 def _sweep(database: Database, who: Identity, missing_are_deleted: bool) -> Withdrawal:
@@ -153,9 +219,30 @@ def _note(
 
 
 def identify(folder: Path, person: str, *, database: str | None = None) -> Identity:
-    """Whom `withdraw` would erase."""
-    with Database.open(folder, database, create=False) as opened:
-        return _identify(opened, person)
+    """Whom `withdraw` would erase. A deployed study's server knows more people than its copy."""
+    home = Home.of(folder, database)
+    if not home:
+        with Database.open(folder, database, create=False) as opened:
+            return _identify(opened, person)
+    refuse_other_database(folder, home, database)
+    unheard = None
+    try:
+        if found := ask(folder, home, "identify", person=person):
+            return Identity(**found)
+    except UnreachableError as error:
+        unheard = UnreachableError(
+            f"{error} {home.age} It does not show who that is, so nothing was erased. "
+            f"{run_there('withdraw', person)}"
+        )
+    try:
+        with Database.open(folder) as opened:
+            who = _identify(opened, person)
+    except NobodyError as error:
+        raise unheard or error from None
+    # Until it is a copy, the folder's database may give a pseudonym to someone else.
+    if unheard and not home.copied_at and who.pseudonym == person.strip().upper():
+        raise unheard
+    return who
 
 
 def remembered(folder: Path) -> set[str]:
@@ -181,7 +268,7 @@ def _identify(database: Database, typed: str) -> Identity:
             for path in copy_register.database_copies(database, copy_register.full_log(connection)):
                 matches += copy_register.ask(path, named_in) or []
     if not matches:
-        raise UserError(
+        raise NobodyError(
             f"No participant has the reference, recruiter id or pseudonym '{name[:80]}'. Check it "
             "for a slip; or they may be erased already. References look like K7QM-3XWD-9FDA. "
             "Pseudonyms look like P000012, and are listed by `rightreason export`."

@@ -34,6 +34,8 @@ class Copy:
     path: Path
     reason: str = ""
     """Why a withdrawal could not erase it."""
+    machine: str = ""
+    """The server, if it lies there."""
 
 
 @contextmanager

@@ -7,6 +7,11 @@ from sqlalchemy import Connection, select
 from rightreason.db.connection import tables
 from rightreason.db.fieldwork.participants import fold, pseudonym
 from rightreason.db.fieldwork.references import as_reference, reference_from, token_digest
+from rightreason.study.errors import UserError
+
+
+class NobodyError(UserError):
+    """No participant goes by that name."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -96,9 +96,7 @@ install_program() {
     echo "Installing the survey's libraries."
     python3 -m venv --clear "$program"
     (cd "$source" && "$program/bin/pip" install --quiet --no-cache-dir --no-deps -r requirements.txt) ||
-        fail "pip failed, and the study was left as it was. The versions were pinned under" \
-            "Python {{ python }}, and this is $(python3 -V). If pip found no such version, run" \
-            "rightreason deploy under the server's version of Python."
+        fail "pip failed, and the study was left as it was. Check the server's disk and network."
     touch "$program/ready"
 }
 
@@ -116,10 +114,21 @@ copy_study() {
     find "$home/programs" -mindepth 1 -maxdepth 1 ! -samefile "$program" -exec rm -rf {} +
 }
 
+# `deploy --ssh` sends what the study has collected so far. It never replaces a database.
+take_answers() {
+    [ -e "$source/answers.db" ] || return 0
+    if /usr/local/bin/rightreason backup study >/dev/null 2>&1; then return; fi
+    local copy=study/backups/moved-in.db said
+    as_user mkdir -p study/backups
+    as_user tee "$copy" <"$source/answers.db" >/dev/null
+    said=$(/usr/local/bin/rightreason restore study "$copy" --force 2>&1) || fail "$said"
+}
+
 start_service() {
+    install -m 755 "$source/rightreason.sh" /usr/local/bin/rightreason
+    take_answers
     install -m 644 "$source/Caddyfile" "$home/Caddyfile"
     install -m 644 "$source/rightreason.service" /etc/systemd/system/rightreason.service
-    install -m 755 "$source/rightreason.sh" /usr/local/bin/rightreason
     systemctl daemon-reload
     systemctl enable --now --quiet rightreason
 }

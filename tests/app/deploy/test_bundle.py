@@ -18,12 +18,13 @@ from rightreason.app.survey.server import load_rendered
 from rightreason.db.connection.database import Database
 from rightreason.study.errors import UserError
 from support.deployments import path_with_caddy
+from support.finishing import fill_gaps
 from support.studies import edit_study, own_videos_study, replication_study
 
 
 @pytest.fixture
 def folder(tmp_path):
-    return replication_study(tmp_path / "study")
+    return fill_gaps(replication_study(tmp_path / "study"))
 
 
 def files_in(folder):
@@ -65,14 +66,15 @@ def test_what_is_no_domain_is_refused(typed):
 
 def test_the_folder_holds_the_study_without_its_sources_or_answers(tmp_path):
     folder, out = own_videos_study(tmp_path / "it's $(mine)"), tmp_path / "out"
-    for name in ("responses.db", "contact-sheet.png", "prolific.json", "clips/notes.mp4"):
+    Database.open(folder).close()
+    for name in ("contact-sheet.png", "prolific.json", "clips/notes.mp4"):
         (folder / name).write_bytes(b"private")
     made = deploy(folder, "study.example.org", out)
     study, manifest = load_rendered(folder)
     assert load_rendered(out / "study") == (study, manifest)
     clips = {f"clips/{name}" for name in (*manifest.clips, "manifest.json")}
-    assert files_in(out / "study").keys() == clips | {"study.toml"}
-    assert "responses.db stays here" in made.warnings[0]
+    assert files_in(out / "study").keys() == clips | {"study.toml", "deployment.txt"}
+    assert "responses.db stays here" in made.warnings[-1]
 
     *libraries, wheel = (out / "requirements.txt").read_text().split()
     assert all(re.fullmatch(r"[a-z0-9-]+==[\w.+]+", line) for line in libraries)

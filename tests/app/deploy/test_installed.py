@@ -8,6 +8,7 @@ import gzip
 import json
 import re
 import shutil
+import subprocess
 from collections import Counter
 
 import psutil
@@ -18,10 +19,13 @@ from rightreason.app.deploy.bundle import deploy
 from rightreason.app.deploy.doctor import doctor
 from rightreason.app.survey.assets import streamlit_script
 from rightreason.db.backups import restore
+from rightreason.db.home.record import Home
+from rightreason.db.home.requests import COMMAND, FORMAT, MARK
 from rightreason.db.reading.records import Records
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest
 from support.deployments import Machine
+from support.finishing import fill_gaps
 from support.servers import fetch, wait_until
 from support.studies import edit_study, fake_render, replication_study
 from support.survey.browser import chromium, free_port, new_page
@@ -32,7 +36,7 @@ from support.survey.participant import take_survey
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     home, changes = tmp_path_factory.mktemp("laptop"), {'kind = "none"': 'kind = "generic"'}
-    return replication_study(home / "my study", replace=changes, seconds=0.4)
+    return fill_gaps(replication_study(home / "my study", replace=changes, seconds=0.4))
 
 
 @pytest.fixture(scope="module")
@@ -194,6 +198,19 @@ def test_backups_withdrawal_and_bringing_the_answers_home(machine, folder, tmp_p
     restore(folder, tmp_path / "answers.db", overwrite=True)
     with Records.open(folder) as records:
         assert Counter(person.status for person in records.participants()) == {"completed": 7}
+
+
+def test_the_servers_libraries_can_answer_the_laptop(machine, folder):
+    request = {
+        "format": FORMAT,
+        "deployment": Home.of(folder).deployment,
+        "looks": [],
+        "plan": None,
+    }
+    request |= {"action": "status", "arguments": {"probe": True}}
+    command, feed = [machine.root / "rightreason", COMMAND], json.dumps(request).encode()
+    reply = subprocess.check_output(command, input=feed, env=machine.environment)
+    assert json.loads(reply.removeprefix(MARK))["answer"]["status"]["statuses"] == {"completed": 7}
 
 
 def test_a_trial_stays_on_loopback_whatever_the_domain(machine, folder):

@@ -1,0 +1,1 @@
+"""Where a deployed study lives, and how its folder reaches it there."""
