@@ -126,7 +126,7 @@ def _of_trials(trials: pd.DataFrame, outcome: str, guess: bool) -> pd.Series:
 def _answers(data: Dataset, name: str, row: str | None = None) -> pd.DataFrame:
     scales = {scale.name: scale for scale in data.study.scales}
     if name in scales:
-        rows = scale_scores(data.answers, data.studies, scales[name])
+        rows = scale_scores(data.answers, data.studies, scales[name], data.participants)
     else:
         rows = data.answers[data.answers["question"] == name]
         rows = rows[rows["part"] == row] if row else rows

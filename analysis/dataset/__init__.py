@@ -4,11 +4,13 @@ from bisect import bisect
 from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
+from rightreason.analysis.dataset.block_exclusions import left_out_by_block
 from rightreason.analysis.dataset.responses import read_responses, tidy
 from rightreason.analysis.dataset.scales import as_labelled, with_scale_means
 from rightreason.analysis.selection import factor_column
@@ -54,15 +56,27 @@ class Dataset:
     decided: tuple[Decided, ...] = ()
     """What each planned look said when it was first taken."""
 
+    @cached_property
+    def left_out(self) -> dict[str, pd.Index]:
+        """For each block with a rule of its own, the participants who break it."""
+        return left_out_by_block(self.study, self.trials, self.answers)
+
     def of(self, rows: pd.DataFrame, who: Who = "included") -> pd.DataFrame:
         """These people's rows, outside practice."""
+        return rows[self.holds(rows, who) & ~rows["practice"]]
+
+    def holds(self, rows: pd.DataFrame, who: Who = "included") -> pd.Series:
+        """Whether each row is of these people. A block's own rule applies to the included."""
         people = self.participants
         chosen = {
             "included": people["included"],
             "completed": people["status"] == "completed",
             "everyone": people["arm"].notna(),
         }[who]
-        return rows[rows["participant"].isin(people.loc[chosen, "participant"]) & ~rows["practice"]]
+        kept = rows["participant"].isin(people.loc[chosen, "participant"])
+        for block, broke in self.left_out.items() if who == "included" else ():
+            kept &= ~((rows["block"] == block) & rows["participant"].isin(broke))
+        return kept
 
     def under(self, **tables: Any) -> "Dataset":
         """The same answers with another `analysis`, other `exclusions` or other `scales`."""

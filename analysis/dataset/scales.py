@@ -1,10 +1,10 @@
-"""Scales: the mean of a grid's rows, some of them reversed."""
+"""Scales: the mean of a grid's rows, some of them reversed, or a sum of options' weights."""
 
 from collections.abc import Mapping
 
 import pandas as pd
 
-from rightreason.analysis.prose.grammar import listed, quoted
+from rightreason.analysis.prose.grammar import counted, listed, named, quoted
 from rightreason.study.questions.labelled import Labelled
 from rightreason.study.spec.scales import MeanScale
 from rightreason.study.spec.study import Study
@@ -13,11 +13,25 @@ SITTING = ["participant", "step", "about"]
 """What names one filling-in of a grid."""
 
 
-def rows_of(study: Study, scale: MeanScale) -> tuple[str, ...]:
+def rows_of(study: Study, scale: MeanScale, arm: str | None = None) -> tuple[str, ...]:
     """The grid's rows that belong to the scale. None do in a version without the grid."""
-    grids = [question for question in study.questions if question.id == scale.question]
+    grids = [q.in_arm(arm) if arm else q for q in study.questions if q.id == scale.question]
     rows = (row.value for grid in grids for row in getattr(grid, "rows", ()))
     return tuple(row for row in rows if row in scale.rows or not scale.rows)
+
+
+def forms_of(study: Study, scale: MeanScale) -> dict[tuple[str, ...], list[str]]:
+    """Each set of the scale's rows that an arm is asked, and those arms."""
+    forms: dict[tuple[str, ...], list[str]] = {}
+    for arm in study.arm_names:
+        forms.setdefault(rows_of(study, scale, arm), []).append(arm)
+    return forms
+
+
+def weights_of(study: Study, scale: MeanScale) -> dict[str, dict[str, float]]:
+    """By the names that trials have in the answers."""
+    weighted = filter(scale.weights_in, study.trials)
+    return {name: scale.weights_in(trial) for trial in weighted for name in trial.ids}
 
 
 def sum_of_ends(study: Study, scale: MeanScale) -> int:
@@ -42,10 +56,30 @@ def _rated(study: Study) -> dict[str, Labelled]:
 
 
 def describe_scale(study: Study, scale: MeanScale) -> str:
-    rows = listed(list(map(quoted, rows_of(study, scale))))
+    if scale.weights:
+        return _describe_sum(scale)
+    rows, forms = listed(list(map(quoted, rows_of(study, scale)))), forms_of(study, scale)
+    by_arm = (
+        f" It has {listed(list(map(quoted, asked))) if asked else 'none'} in {named('arm', arms)}."
+        for asked, arms in forms.items()
+        if len(forms) > 1
+    )
     turned = f", with {listed(list(map(quoted, scale.reverse)))} reversed" if scale.reverse else ""
     name, grid = quoted(scale.name), quoted(scale.question)
-    return f"The scale {name} is the mean of the rows {rows} of {grid}{turned}."
+    return f"The scale {name} is the mean of the rows {rows} of {grid}{turned}.{''.join(by_arm)}"
+
+
+def _describe_sum(scale: MeanScale) -> str:
+    trials = (
+        f"in {quoted(trial)}, " + listed([f"{w:g} for {quoted(o)}" for o, w in weights.items()])
+        for trial, weights in scale.weights.items()
+        if weights
+    )
+    most = scale.max_ticks and f", and so does an answer of over {counted(scale.max_ticks, 'tick')}"
+    return (
+        f"The scale {quoted(scale.name)} adds up, over a block, the weights of what was chosen in "
+        f"{quoted(scale.question)}: {'; '.join(trials)}. Anything else adds 0{most or ''}."
+    )
 
 
 def scale_items(
@@ -64,12 +98,39 @@ def scale_items(
 
 
 def scale_scores(
-    answers: pd.DataFrame, studies: Mapping[str, Study], scale: MeanScale
+    answers: pd.DataFrame, studies: Mapping[str, Study], scale: MeanScale, people: pd.DataFrame
 ) -> pd.DataFrame:
-    """A row for each time that the grid was filled in, with the mean of its rows as `number`."""
+    """A row for each filling-in of the grid, or each block's sum, with the score as `number`."""
+    if scale.weights:
+        # A sum over part of a block would look like a low score.
+        finished = people.loc[people["status"] == "completed", "participant"]
+        return _sums(answers[answers["participant"].isin(finished)], studies, scale)
     items = scale_items(answers, studies, scale)
     means = items.groupby(SITTING, dropna=False)["number"].transform("mean")
     return items.assign(number=means).drop_duplicates(SITTING)
+
+
+def _sums(answers: pd.DataFrame, studies: Mapping[str, Study], scale: MeanScale) -> pd.DataFrame:
+    """A sum belongs to no trial, and has a view or a level only if all its trials share one."""
+    weights = {k: v for study in studies.values() for k, v in weights_of(study, scale).items()}
+    put = (answers["question"] == scale.question) & (answers["status"] != "not_asked")
+    rows = answers[put & answers["trial"].isin(weights)]
+    chosen = zip(rows["trial"], rows["value"], strict=True)
+    added = pd.Series([weights[t].get(value, 0.0) for t, value in chosen], rows.index, float)
+    if scale.max_ticks:
+        ticks = rows.groupby(["participant", "step"])["value"].transform("size")
+        added = added.where(ticks <= scale.max_ticks, 0.0)
+    blocks = rows.assign(number=added).groupby(["participant", "block"])
+    shared = {
+        column: rows[column].where(blocks[column].transform("nunique", dropna=False) == 1)
+        for column in rows
+        if column == "view" or column.startswith("factor_")
+    }
+    nowhere = pd.Series(False, rows.index)
+    shared |= {column: rows[column].where(nowhere) for column in ("trial", "pair", "position")}
+    # Rounding keeps equal sums tied, whatever the order of adding.
+    sums = rows.assign(number=blocks["number"].transform("sum").round(9), **shared)
+    return sums.drop_duplicates(["participant", "block"])
 
 
 def with_scale_means(
@@ -77,7 +138,7 @@ def with_scale_means(
 ) -> pd.DataFrame:
     """A column for each scale: the person's mean over the times that they filled it in."""
     for scale in today.scales:
-        scores = scale_scores(answers, studies, scale)
+        scores = scale_scores(answers, studies, scale, people)
         means = scores[~scores["practice"]].groupby("participant")["number"].mean()
         people = people.assign(**{scale.name: people["participant"].map(means).astype(float)})
     return people

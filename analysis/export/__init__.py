@@ -92,12 +92,11 @@ def _publishable(data: Dataset) -> dict[str, pd.DataFrame]:
     tables = {
         "participants": people.assign(started_at=people["started_at"].dt.strftime("%Y-%m-%d"))
     }
-    included = people.loc[people["included"], "participant"]
     for name, rows in (
         ("trials", data.trials),
         ("answers", answers.assign(value=words.cat.remove_unused_categories())),
     ):
-        tables[name] = rows.assign(included=rows["participant"].isin(included))
+        tables[name] = rows.assign(included=data.holds(rows))
     return {
         name: table.assign(simulated=data.simulated).reset_index(drop=True)
         for name, table in tables.items()

@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.dataset.scales import rows_of, sum_of_ends
+from rightreason.analysis.dataset.scales import rows_of, sum_of_ends, weights_of
 from rightreason.analysis.inference.result import Result
 from rightreason.analysis.planned_tests import contrasts
 from rightreason.analysis.planning.preregistration import (
@@ -35,6 +35,7 @@ from rightreason.study.outcomes import (
     scored_question,
 )
 from rightreason.study.spec.analysis import Contrast, pools
+from rightreason.study.spec.scales import MeanScale
 from rightreason.study.spec.study import Study
 from rightreason.study.treatment import blocks_left_out
 
@@ -66,6 +67,7 @@ def write_r_script(out: Path, data: Dataset, frozen: Preregistration | None) -> 
             for scale in study.scales
             if rows_of(study, scale)
         },
+        "SUMS": {scale.name: _sum(data, scale) for scale in study.scales if scale.weights},
         "CONTRASTS": [
             {"family": number, **_plan(study, contrast, result)}
             for (number, contrast), result in zip(ordered, contrasts(data, families), strict=True)
@@ -81,6 +83,18 @@ def write_r_script(out: Path, data: Dataset, frozen: Preregistration | None) -> 
     ):
         write_text(out / name, source.read_text(encoding="utf-8"))
     (out / RESULTS).unlink(missing_ok=True)
+
+
+def _sum(data: Dataset, scale: MeanScale) -> dict[str, object]:
+    trials = {k: v for study in data.studies.values() for k, v in weights_of(study, scale).items()}
+    weights = [(trial, *each) for trial, by_option in trials.items() for each in by_option.items()]
+    return {
+        "question": scale.question,
+        "max_ticks": scale.max_ticks,
+        "trials": tuple(trials),
+        "choices": tuple(f"{trial} {_exported(option)}" for trial, option, _ in weights),
+        "weights": tuple(weight for _, _, weight in weights),
+    }
 
 
 def _plan(study: Study, contrast: Contrast, result: Result) -> dict[str, object]:

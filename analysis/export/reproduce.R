@@ -33,8 +33,27 @@ with_y <- function(rows, y, covered = TRUE) {
 
 sitting <- function(rows) paste(rows$participant, rows$step, rows$about)
 
-# A question's numbers, or each filled-in grid's mean for a scale.
+# Each person's sum over a block of the weights of what they chose.
+sums <- function(scale) {
+  rows <- answers[answers$question == scale$question & answers$status != "not_asked" &
+                    answers$trial %in% scale$trials, ]
+  if (!nrow(rows)) return(with_y(rows, numeric()))
+  added <- scale$weights[match(paste(rows$trial, rows$value), scale$choices)]
+  ticks <- ave(rows$step, sitting(rows), FUN = length)
+  added[is.na(added) | is.na(rows$value) | (ticks > scale$max_ticks) %in% TRUE] <- 0
+  block <- paste(rows$participant, rows$block)
+  rows$y <- round(ave(added, block, FUN = sum), 9)
+  for (column in grep("^(view$|factor_)", names(rows), value = TRUE)) {
+    mixed <- tapply(rows[[column]], block, function(levels) length(unique(levels)) > 1)
+    rows[[column]][mixed[block]] <- NA
+  }
+  rows$trial <- rows$pair <- NA_character_
+  rows[!duplicated(block), ]
+}
+
+# A question's numbers, or a scale's scores: sums, or each filled-in grid's mean.
 numbers <- function(name, row = NULL) {
+  if (name %in% names(SUMS)) return(sums(SUMS[[name]]))
   scale <- SCALES[[name]]
   if (is.null(scale)) {
     rows <- answers[answers$question == name, ]

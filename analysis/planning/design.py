@@ -201,6 +201,7 @@ def _answers(study: Study, contrast: Contrast, arm: str, turn: int) -> Iterator[
     """Where one person gives the outcome: in trials, after a block, or on a page of its own."""
     question = source_question(study, contrast)
     once = question.id if question and question.is_for(arm) else None
+    total = next((s for s in study.scales if s.weights and s.name == contrast.outcome), None)
     for block in study.blocks:
         if block.practice or not block.is_for(arm):
             continue
@@ -209,7 +210,8 @@ def _answers(study: Study, contrast: Contrast, arm: str, turn: int) -> Iterator[
         share = min((block.draw or len(named)) / max(len(named), 1), 1)
         if _needs_a_choice(study, contrast):
             share *= 1 - UNDECIDED
-        for at, (name, trial) in enumerate(named):
+        summed = total and once in block.questions and any(total.weights_in(t) for _, t in named)
+        for at, (name, trial) in enumerate(() if total else named):
             if (source := _measured_in(study, contrast, block, trial, arm)) is not None:
                 levels = block.levels | trial.levels
                 yield {
@@ -219,10 +221,11 @@ def _answers(study: Study, contrast: Contrast, arm: str, turn: int) -> Iterator[
                     "stimuli": study.size_of(trial),
                     "place": at if block.order == "fixed" else None,
                 }
-        if once in block.after:
+        if summed or (once in block.after and not total):
             levels = {factor_column(factor): level for factor, level in block.levels.items()}
             yield {**levels, "block": block.name, "view": None if views[1:] else views[0]}
-    yield from ({} for page in study.pages if once in page.questions and page.is_for(arm))
+    pages = () if total else study.pages
+    yield from ({} for page in pages if once in page.questions and page.is_for(arm))
 
 
 def outcome_rows(study: Study, contrast: Contrast) -> pd.DataFrame:

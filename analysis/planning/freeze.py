@@ -19,7 +19,11 @@ from rightreason.analysis.prose.decision_rules import (
     describe_looks,
     equivalence_level,
 )
-from rightreason.analysis.prose.design import describe_design, describe_exclusions
+from rightreason.analysis.prose.design import (
+    describe_block_rule,
+    describe_design,
+    describe_exclusions,
+)
 from rightreason.analysis.prose.editions import describe_edition
 from rightreason.analysis.prose.grammar import counted, listed
 from rightreason.analysis.selection import TRIAL, against_chance, scores_a_guess
@@ -205,6 +209,7 @@ def _document(frozen: Preregistration, study: Study, manifest: Manifest, power: 
     ]
     in_order = sorted(plan.contrasts, key=lambda each: not each.primary)
     tests = [_planned(study, each, frozen.target) for each in in_order]
+    by_block = [describe_block_rule(*each) for each in study.exclusions.blocks.items()]
     sections = {
         "Hypotheses": "\n".join(f"- {_markdown(each)}" for each in hypotheses)
         or "None beyond the tests below.",
@@ -217,7 +222,7 @@ def _document(frozen: Preregistration, study: Study, manifest: Manifest, power: 
             )
         ),
         "Size": _size(frozen, power),
-        "Exclusions": describe_exclusions(study.exclusions),
+        "Exclusions": " ".join([describe_exclusions(study.exclusions), *map(_markdown, by_block)]),
         "Tests": "\n".join(tests) + f"\n\n{_rules(study, frozen.target)}",
         "Hashes": (
             f"- This plan: `{frozen.fingerprint}`\n- Study: `{frozen.study_hash}`\n"

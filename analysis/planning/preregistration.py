@@ -216,7 +216,7 @@ def _changed_rules(frozen: Preregistration, study: Study) -> list[str]:
 
     keys = {
         "analysis": ("alpha", "margin", "looks", "spending"),
-        "exclusions": Exclusions.model_fields,
+        "exclusions": [name for name in Exclusions.model_fields if name != "blocks"],
     }
     sentences = []
     for table, names in keys.items():
@@ -227,6 +227,12 @@ def _changed_rules(frozen: Preregistration, study: Study) -> list[str]:
     if frozen.analysis.undecided_scores_chance != study.analysis.undecided_scores_chance:
         old, new = frozen.analysis.undecided, study.analysis.undecided
         sentences.append(f"analysis.undecided was {old} and is now {new}.")
+    then, now = frozen.exclusions.blocks, study.exclusions.blocks
+    sentences += [
+        f"The exclusion rule of the block '{block}' was added, changed or removed."
+        for block in then | now
+        if then.get(block) != now.get(block)
+    ]
     changed = [scale.name for scale in frozen.scales if scale not in study.scales]
     return sentences + [f"The scale '{name}' was changed or removed." for name in changed]
 

@@ -20,7 +20,7 @@ from rightreason.analysis.selection import scores_a_guess
 from rightreason.study.manifest import Manifest, TrialKey
 from rightreason.study.questions.base import Question
 from rightreason.study.questions.pick import SAME, UNSURE
-from rightreason.study.spec.fielding import Exclusions
+from rightreason.study.spec.fielding import BlockRule, Exclusions
 from rightreason.study.spec.study import Study
 
 _RULES = {
@@ -155,8 +155,19 @@ def _rule(key: str, value: float) -> str:
 
 
 def describe_exclusions(rules: Exclusions, *, past: bool = False) -> str:
-    broken = [_rule(*each) for each in rules.model_dump(exclude_defaults=True).items()]
-    if not broken:
-        return _tensed("No rule <excludes/excluded> anyone who completed.", past)
-    who = listed(broken, "or")
-    return _tensed(f"Of those who completed, anyone <is/was> excluded who {who}.", past)
+    settings = rules.model_dump(exclude_defaults=True, exclude={"blocks"})
+    if broken := [_rule(*each) for each in settings.items()]:
+        text = f"Of those who completed, anyone <is/was> excluded who {listed(broken, 'or')}."
+    else:
+        text = "No rule <excludes/excluded> anyone who completed"
+        text += " from the whole study." if rules.blocks else "."
+    return _tensed(text, past)
+
+
+def describe_block_rule(block: str, rule: BlockRule, *, past: bool = False) -> str:
+    summed = listed(list(map(quoted, rule.sum_of)))
+    return _tensed(
+        f"A person's answers in the block {quoted(block)} <are/were> left out if the sum of their "
+        f"{summed} <is/was> below {rule.at_least:g}.",
+        past,
+    )

@@ -106,7 +106,22 @@ def screening(data: Dataset) -> dict[str, int]:
 def exclusions(data: Dataset) -> pd.DataFrame:
     finished = data.participants[data.participants["status"] == "completed"]
     broken = finished.assign(rule=finished["flags"].str.split()).explode("rule")
-    return broken.groupby(["rule", "arm"]).size().reset_index(name="people")
+    counts = broken.groupby(["rule", "arm"]).size().reset_index(name="people")
+    by_block = [
+        {"rule": f"blocks.{block}", "arm": arm, "people": people}
+        for block, arms in left_out_of_blocks(data).items()
+        for arm, people in arms.items()
+    ]
+    return pd.DataFrame([*counts.to_dict("records"), *by_block], columns=counts.columns)
+
+
+def left_out_of_blocks(data: Dataset) -> dict[str, pd.Series]:
+    """For each block with a rule of its own, how many of each arm's included people break it."""
+    people = data.participants[data.participants["included"]]
+    return {
+        block: people[people["participant"].isin(broke)].groupby("arm").size()
+        for block, broke in data.left_out.items()
+    }
 
 
 def accuracy(data: Dataset, trials: pd.DataFrame) -> pd.DataFrame:

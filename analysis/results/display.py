@@ -272,6 +272,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         "Reliability of the scales",
         {
             "Scale": _text("scale"),
+            "Arms": _text("arms"),
             "Items": _text("items"),
             "Reversed": _text("reversed"),
             "People": _text("n"),

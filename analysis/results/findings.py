@@ -102,7 +102,7 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
     }
     said = list(remarks.on_primary(data, primary, tests, mixed, moved)) if primary else []
     said += remarks.on_scales(tables["reliability"])
-    said += remarks.on_losses(tables["flow"], summary["dropout_bounds"])
+    said += remarks.on_losses(data, tables["flow"], summary["dropout_bounds"])
     summary["headline"] = prose.headline(summary, tested[0] if primary else None)
     summary["warnings"] = prose.warnings(
         data, [*plan.warnings, *(each.text for each in said if each.warning)]

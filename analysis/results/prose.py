@@ -6,17 +6,22 @@ from typing import Any
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.dataset.scales import describe_scale
 from rightreason.analysis.inference.result import Result
 from rightreason.analysis.planning.preregistration import Standing
 from rightreason.analysis.prose.claims import SIMULATED, SPENDING, describe_margin
 from rightreason.analysis.prose.decision_rules import describe_answers, equivalence_level
-from rightreason.analysis.prose.design import describe_design, describe_exclusions
+from rightreason.analysis.prose.design import (
+    describe_block_rule,
+    describe_design,
+    describe_exclusions,
+)
 from rightreason.analysis.prose.editions import describe_edition
 from rightreason.analysis.prose.grammar import capital, counted, listed, quoted
+from rightreason.analysis.results.descriptives import left_out_of_blocks
 from rightreason.analysis.results.display import BEFORE_TRIALS
 from rightreason.analysis.results.remarks import Remark
 from rightreason.analysis.results.verdicts import verdict
-from rightreason.study.spec.fielding import Exclusions
 
 
 def headline(summary: dict[str, Any], primary: Result | None) -> str:
@@ -67,6 +72,7 @@ def methods(
     sentences = [SIMULATED] * data.simulated + [
         describe_design(data.study, data.manifest, past=True)
     ]
+    sentences += [describe_scale(data.study, each) for each in data.study.scales]
     if len(data.versions) > 1:
         arrived, completed = data.versions[["arrived", "completed"]].sum()
         sentences.append(
@@ -111,8 +117,11 @@ def _people(data: Dataset, screening: dict[str, int], flow: pd.DataFrame) -> lis
     if total["active"]:
         sentences.append(f"Another {total['active']:,} had begun and could still finish.")
     sentences.append(describe_exclusions(data.study.exclusions, past=True))
-    if data.study.exclusions != Exclusions():
+    if data.study.exclusions.flag_anyone:
         sentences.append(f"That left out {total['excluded']:,} and kept {total['analysed']:,}.")
+    for block, lost in left_out_of_blocks(data).items():
+        sentences.append(describe_block_rule(block, data.study.exclusions.blocks[block], past=True))
+        sentences.append(f"That applied to {counted(int(lost.sum()), 'person')}.")
     return sentences
 
 

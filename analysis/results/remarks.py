@@ -15,7 +15,7 @@ from rightreason.analysis.prose.design import UNDECIDED
 from rightreason.analysis.prose.grammar import capital, counted, listed, quoted
 from rightreason.analysis.report.numbers import interval, number, percent
 from rightreason.analysis.report.page import to_plain
-from rightreason.analysis.results.descriptives import TIMED_OUT
+from rightreason.analysis.results.descriptives import TIMED_OUT, left_out_of_blocks
 from rightreason.analysis.results.robustness import AS_CHANGED, AS_PLANNED, NO_EXCLUSIONS
 from rightreason.analysis.results.verdicts import amount, effect, evidence, p_is, verdict
 from rightreason.analysis.selection import EVERYONE, THESE_AGENTS, THESE_TRIALS, cell_name
@@ -216,6 +216,7 @@ def on_scales(reliability: pd.DataFrame) -> Iterator[Remark]:
     for row in to_plain(reliability):
         if row["estimate"] is not None:
             items = f"{counted(row['items'], 'item')}, {row['reversed']} reversed"
+            items += f"; as asked in {row['arms']}" if row["arms"] else ""
             alpha, low, high = (number(row[key]) for key in ("estimate", "low", "high"))
             text = (
                 f"The scale {quoted(row['scale'])} ({items}) had a Cronbach's α of {alpha} "
@@ -224,13 +225,18 @@ def on_scales(reliability: pd.DataFrame) -> Iterator[Remark]:
             yield Remark(text.strip(), warning=row["estimate"] < 0)
 
 
-def on_losses(flow: pd.DataFrame, bounds: dict[str, float] | None) -> Iterator[Remark]:
+def on_losses(
+    data: Dataset, flow: pd.DataFrame, bounds: dict[str, float] | None
+) -> Iterator[Remark]:
     """Who left or was excluded in each arm, and what that could have done to the result."""
     gone = flow["left"] + flow["withdrew"]
     losses = {
         "left or withdrew after starting": (gone, gone + flow["completed"]),
         "were excluded after completing": (flow["excluded"], flow["completed"]),
     }
+    for block, arms_lost in left_out_of_blocks(data).items():
+        lost = flow["arm"].map(arms_lost).fillna(0).astype(int)
+        losses[f"were left out of the block {quoted(block)} alone"] = (lost, flow["analysed"])
     for what, (lost, total) in losses.items():
         if not lost.any() or len(flow) == 1:
             continue

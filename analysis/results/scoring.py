@@ -3,7 +3,7 @@
 import pandas as pd
 
 from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.dataset.scales import rows_of, scale_items, scale_scores
+from rightreason.analysis.dataset.scales import forms_of, scale_items, scale_scores
 from rightreason.analysis.inference.reliability import cronbach
 from rightreason.analysis.outcomes import observations
 from rightreason.analysis.results.descriptives import conditions
@@ -43,7 +43,7 @@ def question_scores(data: Dataset) -> pd.DataFrame:
 def scale_means(data: Dataset) -> pd.DataFrame:
     rows = []
     for scale in data.study.scales:
-        scores = data.of(scale_scores(data.answers, data.studies, scale))
+        scores = data.of(scale_scores(data.answers, data.studies, scale, data.participants))
         for name, in_condition in conditions(scores, data):
             for about, group in in_condition.groupby("about", dropna=False):
                 means = group.groupby("participant")["number"].mean()
@@ -55,13 +55,14 @@ def scale_means(data: Dataset) -> pd.DataFrame:
 def reliability(data: Dataset) -> pd.DataFrame:
     """Cronbach's α over people. Whoever filled a grid in again counts with their means."""
     rows = []
-    for scale in data.study.scales:
-        items, names = (
-            data.of(scale_items(data.answers, data.studies, scale)),
-            rows_of(data.study, scale),
-        )
-        table = items.groupby(["participant", "part"])["number"].mean().unstack()
-        alpha = cronbach(table.reindex(columns=list(names)))
-        size = {"items": len(names), "reversed": len(scale.reverse)}
-        rows.append({"scale": scale.name, **size, **alpha.as_dict()})
+    for scale in (each for each in data.study.scales if not each.weights):
+        items = data.of(scale_items(data.answers, data.studies, scale))
+        forms = forms_of(data.study, scale)
+        for names, arms in forms.items():
+            asked = items[items["arm"].isin(arms)] if len(forms) > 1 else items
+            table = asked.groupby(["participant", "part"])["number"].mean().unstack()
+            alpha = cronbach(table.reindex(columns=list(names)))
+            size = {"items": len(names), "reversed": len(set(scale.reverse) & set(names))}
+            where = {"scale": scale.name, "arms": ", ".join(arms) if len(forms) > 1 else None}
+            rows.append(where | size | alpha.as_dict())
     return pd.DataFrame(rows)

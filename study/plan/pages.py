@@ -161,7 +161,7 @@ class PageMaker:
         name = f"{question.id}.{about.side}" if about and len(labels) > 1 else question.id
         if (last := self._last.get(name)) and last[0] is question and last[1] == labels:
             return last[2]
-        fitted = question.about(labels)
+        fitted = question.in_arm(self.arm).about(labels)
         asked = Asked(
             name=name,
             widget="",

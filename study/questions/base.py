@@ -106,6 +106,14 @@ class Question(Conditional, Control):
         """This question on a page whose stimuli have these labels, by side."""
         return self
 
+    def in_arm(self, arm: str | None) -> Self:
+        """This question as one arm gets it."""
+        return self
+
+    @property
+    def differs_by_arm(self) -> bool:
+        return bool(self.arms)
+
     def hint(self, word: Word) -> str:
         """The line under the question."""
         return self.help or (word(self.usual_help) if self.usual_help else "")

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 from random import Random
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator
 
-from rightreason.study.base import Line
+from rightreason.study.base import Line, Name
 from rightreason.study.questions.base import (
     BadAnswer,
     Option,
@@ -19,6 +19,11 @@ from rightreason.study.questions.form import Form
 from rightreason.study.questions.labelled import Labelled
 
 
+class Row(Option):
+    arms: tuple[Name, ...] = Field((), max_length=50)
+    """Only these arms are asked it. By default all are."""
+
+
 class Grid(Labelled):
     """Rate several statements on one scale. The answer maps each row's value to a point."""
 
@@ -28,16 +33,24 @@ class Grid(Labelled):
     scorable = False
     summary = "numbers"
     kind: Literal["grid"]
-    rows: tuple[Option, ...] = Field((), max_length=50)
-    """The statements: strings, or tables with a `value` and a `label`."""
+    rows: tuple[Row, ...] = Field((), max_length=50)
+    """The statements: strings, or tables with a `value`, a `label` and any `arms`."""
     file: Line | None = None
     """A CSV file of statements, in place of `rows`. A loaded study holds them in `rows`."""
     shuffle: bool = False
     """Give each participant their own order of rows."""
 
-    _rows = field_validator("rows", mode="before", json_schema_input_type=list[str | Option])(
+    _rows = field_validator("rows", mode="before", json_schema_input_type=list[str | Row])(
         as_options
     )
+
+    def in_arm(self, arm: str | None) -> Self:
+        rows = tuple(row for row in self.rows if not row.arms or arm in row.arms)
+        return self if rows == self.rows else self.model_copy(update={"rows": rows})
+
+    @property
+    def differs_by_arm(self) -> bool:
+        return bool(self.arms) or any(row.arms for row in self.rows)
 
     def lines(self, order: Order = range) -> tuple[Option, ...]:
         return arrange(self.rows, order(len(self.rows))) if self.shuffle else self.rows

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from pydantic import Field
 
-from rightreason.study.base import Frozen, Line, digest
+from rightreason.study.base import Frozen, Line, Name, digest
 from rightreason.study.text.words import fill
 
 Ending = Literal["completed", "no_consent", "failed_check", "unsuitable_device", "full", "closed"]
@@ -90,6 +90,19 @@ class Payment(Frozen):
     """Someone who fails more attention checks is listed for review, not for approval."""
 
 
+TRIAL_MEASURES = ("replays", "seconds", "coverage", "stalls", "hidden_seconds")
+
+
+class BlockRule(Frozen):
+    """Leaves one block's answers out, and keeps the person's others."""
+
+    sum_of: tuple[Name, ...] = Field(min_length=1, max_length=50)
+    """What to add up: "replays", "seconds", "coverage", "stalls" or "hidden_seconds" over the
+    block's trials, or all the person's answers to a question whose answer is a number."""
+    at_least: float
+    """The smallest sum that is kept. Someone with nothing to add up is kept too."""
+
+
 class Exclusions(Frozen):
     """Rules that flag people for the analysis to leave out. Nobody is deleted."""
 
@@ -107,3 +120,10 @@ class Exclusions(Frozen):
     """Flag whoever's videos stall more often, in all."""
     late: bool = False
     """Flag whoever finishes after their place expired."""
+    blocks: dict[Name, BlockRule] = Field({}, max_length=50)
+    """A rule for each of these blocks, which covers its trials and its `after` questions."""
+
+    @property
+    def flag_anyone(self) -> bool:
+        """Whether any rule covers the whole study."""
+        return self != Exclusions(blocks=self.blocks)

@@ -154,7 +154,7 @@ class Study(Frozen):
 
     def start_pages(self) -> tuple[tuple[StandalonePage, ...], tuple[StandalonePage, ...]]:
         """Those before randomisation, and those from the first that depends on the arm."""
-        by_arm = {question.id for question in self.questions if question.arms}
+        by_arm = {question.id for question in self.questions if question.differs_by_arm}
         pages = tuple(page for page in self.pages if page.at == "start")
         dependent = (at for at, p in enumerate(pages) if p.arms or by_arm & set(p.questions))
         first = next(dependent, len(pages))
