@@ -116,7 +116,8 @@ def _with_sides(result: Result, contrast: Contrast, kept: pd.DataFrame) -> Resul
 def _in_seconds(result: Result) -> Result:
     """Times are tested as logarithms: means come back as geometric ones, and effects as ratios."""
     logs = ["equivalence_low", "equivalence_high"]
-    if result.form != "ranks":
+    # An omnibus test's effect size is a share of the variation, in any unit.
+    if result.form != "ranks" and result.kind != "omnibus":
         result = replace(result, measure="ratio", form="ratio")
         logs += ["estimate", "low", "high", "null"]
     undone: dict[str, Any] = {k: math.exp(v) for k in logs if (v := getattr(result, k)) is not None}

@@ -36,8 +36,8 @@ def factor_levels(study: Study) -> dict[str, list[str]]:
 def built_in(study: Study, contrast: Contrast) -> str | None:
     """The outcome, unless it is one of the study's own: a question may be called "seconds"."""
     outcome = contrast.outcome
-    own = outcome != ACCURACY and outcome in (*numeric_questions(study), *scale_names(study))
-    return outcome if outcome in BUILT_IN and not own else None
+    shadowed = outcome != ACCURACY and outcome in (*numeric_questions(study), *scale_names(study))
+    return outcome if outcome in BUILT_IN and not shadowed else None
 
 
 def is_binary(study: Study, contrast: Contrast) -> bool:

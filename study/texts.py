@@ -49,7 +49,7 @@ def passages(study: Study) -> Iterator[Passage]:
         )
     asked: dict[str, object] = {f"questions[{q.id}]": q for q in study.questions}
     for trial in study.trials:
-        asked |= {f"trials[{trial.id}].questions.{q}": own for q, own in trial.questions.items()}
+        asked |= {f"trials[{trial.id}].questions.{q}": each for q, each in trial.questions.items()}
     for key, question in asked.items():
         options = (*getattr(question, "options", ()), *getattr(question, "rows", ()))
         labels = (*(option.label for option in options), *getattr(question, "labels", ()))

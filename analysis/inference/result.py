@@ -1,4 +1,4 @@
-"""A comparison's whole result, which `analyze`, `contrast` and `power` all get from `result_of`."""
+"""A comparison's whole result, which `analyze`, `contrast` and `freeze` get from `result_of`."""
 
 import math
 from dataclasses import dataclass, field, fields

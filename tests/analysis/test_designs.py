@@ -43,6 +43,7 @@ PLAN = {
     "alarms": ({"outcome": "false_alarms"}, ".*he rate of false alarms"),
     "d′": ({"outcome": "d_prime"}, r".*ensitivity \(d′\)"),
     "time": ({"outcome": "seconds"}, r".* s against \S+ s, geometric means.*; ratio"),
+    "times": ({"outcome": "seconds", "levels": ARMS}, r".* among .*, geometric means"),
     "gap": ({"outcome": "trust", "gap": GAP}, "The gap in .* was higher"),
     "any gap": ({"outcome": "trust", "gap": GAP, "levels": None}, "The gap in .* was above zero"),
     "bad": ({"outcome": "trust", "about": "bad"}, "The answer to “trust” about “bad” was lower"),
@@ -166,3 +167,9 @@ def test_looks_lie_below_the_target(tmp_path):
     folder = write_designs(tmp_path, "looks = [24, 48]\n" + planned("c", primary=True))
     with pytest.raises(UserError, match="below the target of 48"):
         load_study(folder)
+
+
+def test_an_omnibus_test_of_times_has_no_ratio(study):
+    results = {each.name: each for each in study[1].sources["contrasts"]}
+    assert results["time"].measure == "ratio" != results["times"].measure
+    assert results["times"].null == 0
