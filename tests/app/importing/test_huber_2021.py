@@ -1,0 +1,35 @@
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support.studies import fake_render
+
+import rightreason
+
+EXAMPLE = Path(__file__).parents[3] / "docs" / "examples" / "huber-2021"
+
+
+def test_the_raw_exports_give_all_sixteen_tests(reference, tmp_path):
+    outside, study = reference / "huber-2021", shutil.copytree(EXAMPLE, tmp_path / "huber")
+    (study / "videos").symlink_to(outside / "videos")
+    # Converting the videos takes a minute, and changes no number.
+    named = {
+        file
+        for trial in rightreason.load_study(study).trials
+        for each in trial.stimuli
+        for file in (each.file, *each.views.values())
+    }
+    assert named == {f"videos/{path.name}" for path in (outside / "videos").iterdir()}
+    fake_render(study)
+    done = rightreason.import_answers(study, sorted(outside.glob("results_*")), study / "map.toml")
+    assert (done.added, done.completed) == (173, 133)
+
+    tests = rightreason.analyze(study).tables["contrasts"].set_index(["outcome", "a", "b"])
+    expected = pd.read_csv(outside / "expected.csv", index_col=["outcome", "a", "b"])
+    assert len(expected) == len(tests) == 16
+    for key, row in expected.iterrows():
+        ours = tests.loc[key]
+        assert (ours.people_a, ours.people_b, ours.statistic) == (row.n_a, row.n_b, row.U)
+        assert [ours.mean_a, ours.mean_b] == pytest.approx([row.mean_a, row.mean_b], abs=6e-5)
+        assert ours.p == pytest.approx(row.p_a_less, abs=1e-6)
