@@ -18,6 +18,7 @@ from .app.field.payments import payments as payments
 from .app.field.simulation import simulate as simulate
 from .app.field.steering import set_state as set_state
 from .app.field.steering import unblind as unblind
+from .app.importing import import_answers as import_answers
 from .app.memory_experiment import memory_experiment as memory_experiment
 from .app.monitor.server import monitor as monitor
 from .app.prolific.recruiting import prolific_draft as prolific_draft

@@ -132,6 +132,10 @@ def _parse(folder: Path) -> dict[str, Any]:
         if path.with_suffix(".toml.txt").is_file():
             raise UserError(f"The study was saved as {path}.txt. Rename it to {STUDY_FILE}.")
         raise UserError(f'There is no {path}. To start a study, run: rightreason init "{folder}"')
+    return read_toml(path)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     text = _read(path)
     too_deep = UserError(f"{path} nests tables or lists more than {MOST_DEPTH} deep.")
     # tomllib's time grows with the square of a dotted key's length.

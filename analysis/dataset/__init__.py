@@ -61,6 +61,11 @@ class Dataset:
         """For each block with a rule of its own, the participants who break it."""
         return left_out_by_block(self.study, self.trials, self.answers)
 
+    @property
+    def sources(self) -> dict[str, int]:
+        """How many people were imported from each."""
+        return Counter(self.participants.get("source", pd.Series()).dropna())
+
     def of(self, rows: pd.DataFrame, who: Who = "included") -> pd.DataFrame:
         """These people's rows, outside practice."""
         return rows[self.holds(rows, who) & ~rows["practice"]]
@@ -180,6 +185,7 @@ def load_dataset(
     by_id, studies = {each.id: each for each in used}, {each.id: each.study for each in used}
     rows["number"] = as_labelled(rows, studies)
     trials, answers = tidy(rows, by_id, factors)
+    _forget_sides({each.id for each in everyone if not each.sides_known}, trials, answers)
     return Dataset(
         folder=folder,
         study=_with_todays_plan(used[-1].study, current),
@@ -219,6 +225,14 @@ def _place_after_blocks(rows: pd.DataFrame, used: list[Version]) -> None:
             if level not in rows[column].cat.categories:
                 rows[column] = rows[column].cat.add_categories([level])
             rows.loc[at, column] = level
+
+
+def _forget_sides(people: set[str], *tables: pd.DataFrame) -> None:
+    """Their picks were stored against a stand-in order, since their file gave none."""
+    for table in tables if people else ():
+        theirs = table["participant"].isin(people)
+        for name in table.filter(regex=r"^(left|right|role_\d|chosen_side|chosen_position)$"):
+            table[name] = table[name].mask(theirs)
 
 
 def _with_todays_plan(stored: Study, current: Study) -> Study:
@@ -285,14 +299,16 @@ def _participants(people: list[Participant], simulated: bool) -> pd.DataFrame:
     frame = pd.DataFrame(people, columns=Participant._fields).rename(
         columns={"id": "participant", "position": "pages_done"}
     )
-    frame["started_at"] = pd.to_datetime(frame["started_at"].round(), unit="s", utc=True)
-    frame["seconds"] = frame["seconds"].round(2)
+    began = frame["started_at"].round().where(frame["dated"])
+    frame["started_at"] = pd.to_datetime(began, unit="s", utc=True)
+    frame["seconds"] = frame["seconds"].astype(float).round(2)
     ends = frame.index.to_series() if simulated else frame["seen_at"]
     finished = ends.where(frame["status"] == "completed")
     frame = _flagged(frame, list(frame["flags"])).assign(finish_order=finished.rank(method="first"))
     types = {"arm": "str", "coverage": float, "median_trial_seconds": float}
     types |= dict.fromkeys(("place", "finish_order", "viewport_width", "viewport_height"), "Int64")
-    return frame.drop(columns="seen_at").astype(types)
+    of_imports = [] if frame["source"].notna().any() else ["source", "excluded_by"]
+    return frame.drop(columns=["seen_at", "sides_known", "dated", *of_imports]).astype(types)
 
 
 def _flagged(people: pd.DataFrame, broken: list[tuple[str, ...]]) -> pd.DataFrame:

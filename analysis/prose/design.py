@@ -42,7 +42,9 @@ def _tensed(text: str, past: bool) -> str:
     return re.sub(r"<(\w+)/(\w+)>", r"\2" if past else r"\1", text)
 
 
-def describe_design(study: Study, manifest: Manifest, *, past: bool = False) -> str:
+def describe_design(
+    study: Study, manifest: Manifest, *, past: bool = False, run_here: bool = True
+) -> str:
     trials, judged = analysed_trials(study), study.scored_trials()
     shown = [manifest.trials[name] for trial in trials for name in trial.ids]
     keyed = [manifest.trials[name] for t in trials if t.id in judged for name in t.ids]
@@ -52,7 +54,7 @@ def describe_design(study: Study, manifest: Manifest, *, past: bool = False) -> 
         for entry in (manifest.trials[name] for name in trial.ids)
         if not entry.null and (trial.keyed or (trial.id in judged and entry.key))
     ]
-    sentences = [*describe_procedure(study, manifest), *_agents(scored)]
+    sentences = [*describe_procedure(study, manifest, run_here=run_here), *_agents(scored)]
     if nulls := sum(entry.null for entry in shown):
         sentences.append(
             f"Null trials ({nulls} of {len(shown)}) <are/were> left out of accuracy, and picking a "

@@ -39,19 +39,22 @@ def analysed_trials(study: Study) -> list[Trial]:
     return list({trial.id: trial for trial in met}.values())
 
 
-def describe_procedure(study: Study, manifest: Manifest) -> Iterator[str]:
-    if len(study.arms) > 1:
+def describe_procedure(study: Study, manifest: Manifest, *, run_here: bool) -> Iterator[str]:
+    """Of a study that was run elsewhere, it leaves out all that our survey sees to."""
+    if len(study.arms) > 1 and not run_here:
+        yield f"The study <has/had> {named('arm', study.arm_names)}."
+    elif len(study.arms) > 1:
         yield (
             f"Participants <are/were> assigned to {named('arm', study.arm_names)}: each "
             "<joins/joined> an arm with the fewest people, with ties broken at random."
         )
     blocks = analysed_blocks(study)
-    yield from (_block(study, block) for block in blocks)
-    yield from _block_order(study, blocks)
+    yield from (_block(study, block, run_here) for block in blocks)
+    yield from _block_order(study, blocks) if run_here else ()
     if practice := [block.name for block in study.blocks if block.practice]:
         yield f"Practice, in {named('block', practice)}, <is/was> not analysed."
     yield from _views(study, manifest, blocks)
-    yield from _sides(study)
+    yield from _sides(study) if run_here else ()
     yield from _screen(study, manifest)
 
 
@@ -71,28 +74,31 @@ def _by_arm(phrases: dict[str, str]) -> str:
     return listed([f"{phrase} (in {named('arm', names)})" for phrase, names in arms.items()], "or")
 
 
-def _block(study: Study, block: Block) -> str:
+def _block(study: Study, block: Block, run_here: bool) -> str:
     pools, trials = _pools(study, block), trials_met(study, block)
     given = {arm: min(block.draw or pool, pool) for arm, pool in pools.items()}
+    how = "drawn from" if run_here else "out of"
     counts = {
-        arm: counted(given[arm], "trial") + (f" drawn from {pool:,}" if given[arm] < pool else "")
+        arm: counted(given[arm], "trial") + (f" {how} {pool:,}" if given[arm] < pool else "")
         for arm, pool in pools.items()
     }
     parts = [_by_arm(counts)]
     if any(each.show_if for each in (block, *trials)):
         parts = [f"up to {parts[0]}", "depending on earlier answers"]
-    if max(given.values()) > 1:
+    if max(given.values()) > 1 and run_here:
         parts.append(_ORDERS[block.order])
-    if len(set(block.rotate)) > 1:
+    if len(set(block.rotate)) > 1 and not run_here:
+        parts.append(f"with {named('view', block.rotate)}")
+    elif len(set(block.rotate)) > 1:
         over = "trials and people" if max(given.values()) > 1 else "people"
         parts.append(f"with {named('view', block.rotate)} rotated over {over}")
     elif len(pools) > 1 and all(block.views(arm) == (arm,) for arm in pools):
         parts.append("with the view that <has/had> their arm's name")
     else:
         parts.append(_by_arm({arm: f"with {named('view', block.views(arm)[:1])}" for arm in pools}))
-    if block.feedback:
+    if block.feedback and run_here:
         parts.append("with feedback")
-    parts += _time_limit([trial.time_limit or block.time_limit for trial in trials])
+    parts += _time_limit([trial.time_limit or block.time_limit for trial in trials if run_here])
     who = "people" if len(pools) == len(study.arms) else f"only {named('arm', list(pools))}"
     verb = "<sees/saw>" if len(pools) == 1 < len(study.arms) else "<see/saw>"
     return f"In the block {quoted(block.name)}, {who} {verb} {', '.join(parts)}."

@@ -231,6 +231,7 @@ def times(data: Dataset, trials: pd.DataFrame) -> pd.DataFrame:
             "replays": subset["replays"].astype(float).mean(),
         }
         for name, subset in conditions(trials, data)
+        if subset[["seconds", "coverage", "replays"]].notna().any(axis=None)
     )
 
 
@@ -296,7 +297,9 @@ def checks(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> lis
     paired = keyed[keyed["right"].notna()]
     middle = (trials.groupby("block")["position"].transform("max")[keyed.index] + 1) / 2
     moving = [block.name for block in data.study.blocks if block.counterbalance]
-    turns = keyed[keyed["block"].isin(moving)]
+    # Only a person with a place met the blocks in the order that is stored.
+    placed = data.participants.dropna(subset="place")["participant"]
+    turns = keyed[keyed["block"].isin(moving) & keyed["participant"].isin(placed)]
     began = turns.groupby(["participant", "block"])["step"].transform("min")
     splits = {
         "Accuracy with the key on the left, against the right": (

@@ -79,6 +79,7 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
     summary: dict[str, Any] = {
         "format": 1,
         "simulated": data.simulated,
+        "sources": dict(data.sources),
         "title": data.study.title,
         "state": data.state,
         "analysed": int(data.participants["included"].sum()),

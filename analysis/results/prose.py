@@ -18,6 +18,7 @@ from rightreason.analysis.prose.design import (
 )
 from rightreason.analysis.prose.editions import describe_edition
 from rightreason.analysis.prose.grammar import capital, counted, listed, quoted
+from rightreason.analysis.results import sources
 from rightreason.analysis.results.descriptives import left_out_of_blocks
 from rightreason.analysis.results.display import BEFORE_TRIALS
 from rightreason.analysis.results.remarks import Remark
@@ -36,8 +37,8 @@ def headline(summary: dict[str, Any], primary: Result | None) -> str:
 
 
 def warnings(data: Dataset, about_results: list[str] | None = None) -> list[str]:
-    sentences = list(about_results or [])
-    if data.state != "closed" and not data.simulated:
+    sentences = [*sources.warnings(data), *(about_results or [])]
+    if data.state != "closed" and not data.simulated and sources.answered_here(data):
         sentences.append(
             "The study is still open, and this look is logged. Stopping when p is small makes "
             "false positives likelier than α says."
@@ -70,7 +71,8 @@ def methods(
     data: Dataset, summary: dict[str, Any], plan: Standing, flow: pd.DataFrame, tested: list[Result]
 ) -> str:
     sentences = [SIMULATED] * data.simulated + [
-        describe_design(data.study, data.manifest, past=True)
+        *sources.describe(data),
+        describe_design(data.study, data.manifest, past=True, run_here=not data.sources),
     ]
     sentences += [describe_scale(data.study, each) for each in data.study.scales]
     if len(data.versions) > 1:
@@ -101,6 +103,7 @@ def _people(data: Dataset, screening: dict[str, int], flow: pd.DataFrame) -> lis
     total = flow[["randomised", "active", "completed", "excluded", "analysed"]].sum()
     here = "" if data.versions["used"].all() else " at this version"
     began = "were assigned to an arm" if len(data.study.arms) > 1 else "were admitted"
+    began = "began" if data.sources else began
     if total["randomised"] == 1:
         began = began.replace("were", "was")
     sentences = [
@@ -116,8 +119,11 @@ def _people(data: Dataset, screening: dict[str, int], flow: pd.DataFrame) -> lis
         sentences.append(f"Before admission, {listed(early)}.")
     if total["active"]:
         sentences.append(f"Another {total['active']:,} had begun and could still finish.")
-    sentences.append(describe_exclusions(data.study.exclusions, past=True))
-    if data.study.exclusions.flag_anyone:
+    rules, of_imports = sources.rules_in_force(data), sources.describe_rules(data)
+    if rules.flag_anyone or not of_imports:
+        sentences.append(describe_exclusions(rules, past=True))
+    sentences += of_imports
+    if rules.flag_anyone or of_imports:
         sentences.append(f"That left out {total['excluded']:,} and kept {total['analysed']:,}.")
     for block, lost in left_out_of_blocks(data).items():
         sentences.append(describe_block_rule(block, data.study.exclusions.blocks[block], past=True))

@@ -11,7 +11,7 @@ STAGES = {
     "Plan it": "power simulate freeze",
     "Go live": "serve deploy doctor prolific links",
     "Run it": "status monitor pause close reopen unblind payments",
-    "Look after the data": "fetch backup restore withdraw rehome",
+    "Look after the data": "import fetch backup restore withdraw rehome",
     "Read the results": "analyze export coding contrast",
 }
 

@@ -59,8 +59,9 @@ class MappedFile:
     def people(self) -> Iterator[Newcomer]:
         rows: dict[str, list[int]] = {}
         try:
-            for self._at in range(len(self.table.rows)):
-                rows.setdefault(fold(self._name()), []).append(self._at)
+            for at in range(len(self.table.rows)):
+                self._at = at
+                rows.setdefault(fold(self._name()), []).append(at)
             yield from map(self._person, rows.values())
         except Misfit as fault:
             column = f", column '{fault.column}'" if fault.column else ""
@@ -178,23 +179,21 @@ class MappedFile:
         for spot in sorted(found, key=pages.order.__getitem__):
             said, how = found[spot]
             sight = Sight(how.pop("view", None), how.pop("left", ()), how.pop("position", None))
-            blank = not any(cells for *_, cells in said)
-            if blank and not (completed and pages.is_for_everyone(spot, sight)):
-                continue
             try:
-                columns = self._stored(pages, spot, sight, (*said,))
+                columns = self._stored(pages, spot, sight, (*said,), completed)
             except Misfit:
                 self._at = self._row_of(said, pages, spot, sight)
                 raise
-            person.sides_known &= pages.knows_sides(spot, sight)
-            person.pages.append((columns, how))
+            if columns:
+                person.sides_known &= pages.knows_sides(spot, sight)
+                person.pages.append((columns, how))
         return person
 
     def _row_of(self, said: dict[_Said, int], pages: Pages, spot: Spot, sight: Sight) -> int:
         """The first row at which a faulty page goes wrong."""
         for count, at in enumerate(said.values(), 1):
             try:
-                self._page(pages, spot, sight, (*said,)[:count])
+                self._page(pages, spot, sight, (*said,)[:count], False)
             except Misfit:
                 return at
         return self._at
@@ -241,8 +240,14 @@ class MappedFile:
             raise Misfit(column, f"This person's arm is not asked '{question}'.")
         return name, answer, asked and not reader.question.show_if
 
-    def _page(self, pages: Pages, spot: Spot, sight: Sight, said: tuple[_Said, ...]) -> Any:
+    def _page(
+        self, pages: Pages, spot: Spot, sight: Sight, said: tuple[_Said, ...], completed: bool
+    ) -> dict[str, Any] | None:
+        """None for a page without answers, unless the person must have met it."""
         answers: dict[str, Any] = {}
+        met = completed and pages.is_for_everyone(spot, sight)
+        if not met and not any(cells for *_, cells in said):
+            return None
         for each in said:
             name, answer, due = self._answer(pages, spot, sight, each)
             earlier = answers.get(name)
@@ -256,4 +261,5 @@ class MappedFile:
                 )
             if answer is not None or (due and earlier is None):
                 answers[name] = answer
-        return pages.columns(spot, sight, answers)
+        met = met or any(answer is not None for answer in answers.values())
+        return pages.columns(spot, sight, answers) if met else None

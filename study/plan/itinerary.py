@@ -85,7 +85,7 @@ class Itinerary:
         if isinstance(stop, StandalonePage):
             return self._maker.standalone(name, stop)
         if isinstance(stop, _Round):
-            return self._trial(name, *stop)
+            return self.trial_page(name, *stop)
         if stop.block is None:
             title = study.word("debrief_title")
             return self._maker.page(name, stop.kind, title=title, text=study.debrief.text)
@@ -100,7 +100,7 @@ class Itinerary:
             show_if=[stop.block.show_if] if stop.block.show_if else [],
         )
 
-    def _trial(self, name: str, block: Block, dealt: Dealt, number: int, total: int) -> Page:
+    def trial_page(self, name: str, block: Block, dealt: Dealt, number: int, total: int) -> Page:
         study, manifest, trial = self._study, self._manifest, dealt.trial
         entry, shown, continued = manifest.trials[dealt.name], [], []
         for position, index in zip(positions(len(dealt.order)), dealt.order, strict=True):

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support.studies import fake_render
 
 import rightreason
+from support.studies import fake_render
 
 EXAMPLE = Path(__file__).parents[3] / "docs" / "examples" / "huber-2021"
 

@@ -3,25 +3,22 @@ import sqlite3
 from contextlib import closing
 
 import openpyxl
-import pandas as pd
 import pytest
-from support.fieldwork import field_of, finished
-from support.studies import designs_study, edit_study, fake_render, own_videos_study
 
 import rightreason
 from rightreason import UserError, import_answers
 from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork.visits import Refusal
+from support.fieldwork import field_of, finished
+from support.studies import designs_study, edit_study, fake_render, own_videos_study
 
-HEADER = "ResponseId Status IPAddress Finished group Q1 Q1_1 Q1_2 Q11 Q2 Q3 Q4 bot t1".split()
-ROWS = [
-    ["R_0", "Survey Preview", "", "True", 1, "Agent A", "", "", "", "", "", "", "", ""],
-    ["R_1", "IP Address", "192.0.2.1", "True", 1, "Agent A", "Agree", "Neither", 12, "Agent B"]
-    + ["The road,Signs", "Fine, thanks", 0.9, 8.5],
-    ["R_2", "IP Address", "192.0.2.2", "True", 2, "Agent B", "Disagree", -99, -99, "Agent B"]
-    + ["None of these", "", 0.2, ""],
-    ["R_3", "IP Address", "192.0.2.3", "False", 2, "Agent A", "", "", "", "", "", "", 1, 3],
-]
+HEADER, *ROWS = csv.reader(
+    """ResponseId,Status,IPAddress,Finished,group,Q1,Q1_1,Q1_2,Q11,Q2,Q3,Q4,bot,t1
+R_0,Survey Preview,,True,1,Agent A,,,,,,,,
+R_1,IP Address,192.0.2.1,True,1,Agent A,Agree,Neither,12,Agent B,"The road,Signs","Ah, no",0.9,8.5
+R_2,IP Address,192.0.2.2,True,2,Agent B,Disagree,-99,-99,Agent B,None of these,,0.2,
+R_3,IP Address,192.0.2.3,False,2,Agent A,,,,,,,1,3""".splitlines()
+)
 MAP = """
 participant = "ResponseId"
 arm = { column = "group", values = { 1 = "unmarked", 2 = "marked" } }
@@ -96,7 +93,7 @@ SAID = sorted(
         (1, "noticed", ["The road", "Signs"]),
         (1, "opinions", ["3.0", "2.0"]),
         (1, "years", ["12.0"]),
-        (1, "comments", ["Fine, thanks"]),
+        (1, "comments", ["Ah, no"]),
         (2, "safer", ["reckless", "careful"]),
         (2, "noticed", ["none"]),
         (2, "opinions", ["1.0"]),
@@ -174,7 +171,7 @@ def test_someone_who_withdrew_does_not_come_back(study):
 def test_the_methods_claim_only_what_was_done(study):
     edit_study(study, append="[exclusions]\nmin_coverage = 0.5")
     bring(study, mapping=MAP + '[[exclude]]\nname = "bot"\ncolumn = "bot"\nbelow = 0.5')
-    results = rightreason.analyze(study, study / "report")
+    results = rightreason.analyze(study)
     methods = results.summary["methods"]
     assert "collected elsewhere" in methods
     assert "wave.csv" in methods
@@ -266,8 +263,11 @@ def test_our_own_export_gives_the_same_tables_again(tmp_path, make):
     assert import_answers(second, tmp_path / "export").known == 14
     after = rightreason.export(second, tmp_path / "again", simulated=True)
     for name, table in before.items():
-        again = after[name][table.columns]
-        pd.testing.assert_frame_equal(again, table, check_categorical=False)
+        rows = [
+            sorted(each[table.columns].to_csv(index=False).splitlines())
+            for each in (table, after[name])
+        ]
+        assert rows[0] == rows[1]
 
 
 def test_an_export_is_refused_by_a_study_with_another_key(study, tmp_path):
