@@ -42,6 +42,15 @@ def shows_the_same(manifest: Manifest, last: Manifest | None) -> bool:
     return sources(last) == sources(manifest)
 
 
+def _filmed_otherwise(last: Manifest, players: Mapping[str, Player]) -> Iterator[str]:
+    """Why the clips of version 0.1 may not come out as they were."""
+    if any(clip.origin and clip.origin.reason for clip in last.clips.values()):
+        yield "Version 0.1 cut moments short where play was scarce, and could hide a game's end."
+    games = (each.agent.environment for each in players.values())
+    if any(game and game.frames_a_decision > 1 for game in games):
+        yield "Version 0.1 could leave out the frames between an environment's decisions."
+
+
 def changes(
     study: Study, manifest: Manifest, last: Manifest | None, players: Mapping[str, Player]
 ) -> Iterator[str]:
@@ -50,13 +59,7 @@ def changes(
         return
     if last.is_for(study) and last.version != manifest.version:
         yield "The clips or their keys differ from the last render's. This is a new version."
-        if any(clip.origin and clip.origin.reason for clip in last.clips.values()):
-            yield "A summary's moments are shown whole, and more games are played to find them."
-        if any(
-            each.agent.game.frames_a_decision > 1 and each.agent.environment
-            for each in players.values()
-        ):
-            yield "Videos show the frames that an environment makes between its decisions."
+        yield from () if last.settings else _filmed_otherwise(last, players)
     if last.settings:
         return
     unsaid, has_score = study.clips.unsaid, any(each.cartridge for each in players.values())

@@ -122,7 +122,7 @@ class Itinerary:
             entry.keys | trial.keys,
             title=numbered if total > 1 or not block.title else block.title,
             text="\n\n".join(filter(None, texts)),
-            legend=study.view(dealt.view).legend,
+            legend=_legend(study, manifest, entry, dealt.view),
             show_if=filter(None, (block.show_if, trial.show_if)),
             controls=block.controls,
             time_limit=trial.time_limit or block.time_limit,
@@ -137,6 +137,14 @@ class Itinerary:
             null=entry.null,
             key=entry.key,
         )
+
+
+def _legend(study: Study, manifest: Manifest, key: TrialKey, view: str) -> str:
+    """A summary says what it is, except in a version that went into the field without that."""
+    clip, note = manifest.clips[key.stimuli[0].clips[view]], ""
+    if manifest.settings and clip.origin and clip.origin.reason:
+        note = study.word("summary_note" if clip.media == "video" else "gallery_note")
+    return "\n\n".join(filter(None, (note, study.view(view).legend)))
 
 
 def _edit_text(study: Study, key: TrialKey) -> str:

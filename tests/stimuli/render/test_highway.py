@@ -6,6 +6,7 @@ import imageio_ffmpeg
 import numpy as np
 import pytest
 from gymnasium.wrappers import RecordVideo
+from highway_env.envs import HighwayEnvFast
 from scipy.spatial.distance import cdist
 from stable_baselines3 import PPO
 
@@ -124,6 +125,8 @@ def test_a_film_has_the_frames_of_record_video_and_scoring_draws_none(tmp_path, 
 
 def test_the_manuals_study_is_short_and_rings_the_cars(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    usual = HighwayEnvFast.default_config() | {"vehicles_count": 4, "duration": 4}  # For speed.
+    monkeypatch.setattr(HighwayEnvFast, "default_config", classmethod(lambda _: {**usual}))
     page = TaskPage("reference/highway")
     (code,), (settings,), (init, check, render) = *map(page.blocks, ("python", "toml")), page.lines
     assert len(code.splitlines()) <= 15 and len(settings.splitlines()) <= 50
