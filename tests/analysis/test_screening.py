@@ -140,7 +140,7 @@ def test_a_view_that_ignores_the_agents_reasons_can_be_a_leak(tmp_path):
         "top": 'summary = "highlights"',
     }
     clock_study(tmp_path, "steady", "idle", views=views, trial="count = 10")
-    edit_study(tmp_path, {"seconds = 3": "seconds = 2"})
+    edit_study(tmp_path, {"seconds = 3": "seconds = 2.7"})
     render_study(tmp_path)
     found = {name: view["verdict"] for name, view in screen(tmp_path)["views"].items()}
     assert found == {"chance": "leak", "motion": "leak", "top": "informative"}

@@ -90,7 +90,7 @@ def skipped(results, agent):
 @pytest.fixture
 def folder(tmp_path):
     init_study(tmp_path, "own-agent")
-    small = "seconds = 1\n[clips.summary]\ncount = 2\nepisodes = 1\nmax_steps = 60\n#"
+    small = "seconds = 3\n[clips.summary]\ncount = 2\nepisodes = 1\nmax_steps = 60\n#"
     edit_study(tmp_path, {"seconds = 4": small})
     return tmp_path
 
@@ -189,7 +189,7 @@ def test_a_timelines_lines_give_own_agents_a_measure_that_applies(folder):
     ids=lambda view: view.summary or view.kind,
 )
 def test_a_preview_is_what_its_lines_render(folder, view):
-    preview = build_preview(PreviewRequest(PAIR, 5, 3, 1, view), folder, load_study(folder))
+    preview = build_preview(PreviewRequest(PAIR, 5, 3, 3, view), folder, load_study(folder))
     (name,) = tomllib.loads(preview["lines"])["views"]
     changes = {
         '[[trials]]\nid = "balance"\npair = "balancers"\ncount = 4': "",
