@@ -29,6 +29,7 @@ import psutil
 from rightreason.app.survey.assets import streamlit_script
 from rightreason.study.load import load_study
 from support.deployments import service
+from support.finishing import fill_gaps
 from support.servers import Server, wait_until
 from support.studies import controlled_study
 from support.survey.client import BROKEN, Client, assert_ledgers_match, passing_labels
@@ -166,7 +167,7 @@ async def measure(label: str, crowd: Crowd, server: psutil.Process, folder: Path
 
 def compare(scratch: Path, people: int, pages: int) -> None:
     roomy = {"target = 180": "target = 100_000"}
-    folder = controlled_study(scratch / "study", replace=roomy, seconds=CLIP_SECONDS)
+    folder = fill_gaps(controlled_study(scratch / "study", replace=roomy, seconds=CLIP_SECONDS))
     with Server(folder, "--capacity", people) as server:
         crowd = Crowd(server.url, None, folder, people, pages)
         plain = asyncio.run(measure("serve", crowd, psutil.Process(server.process.pid), folder))
