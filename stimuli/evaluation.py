@@ -3,6 +3,7 @@
 from functools import partial
 from operator import call
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from rightreason.stimuli.agents.agent import Agent, load_agent
@@ -77,8 +78,8 @@ def _play(
             progress(title, played, episodes)
         return results
 
-    scores = score_series({title: series}, run)[title]
-    return Evaluation.of(scores, series.seeds[0], series.max_steps)
+    scores, seed = tuple(score_series({title: series}, run)[title]), series.seeds[0]
+    return Evaluation(mean=fmean(scores), scores=scores, seed=seed, max_steps=series.max_steps)
 
 
 def measure(

@@ -46,11 +46,12 @@ def clear_codes(
             **{column: cells.frame[column].mask(given.isin(named | said), "")}
         )
 
-    for columns in (answered, *([column] for column in numbers)):
+    alone = [[column] for column in numbers]
+    # `--ends` refuses whichever answers lie outside them.
+    for columns in alone if ends else [answered, *alone]:
         texts = pd.concat([cells.frame[column] for column in columns])
         present = set(labels(texts[~is_missing(texts)]).unique())
-        own_ends = ends if columns is answered else None
-        if suspects := _suspects(present, own_ends) - kept:
+        if suspects := _suspects(present) - kept:
             raise _unnamed_code(cells, columns, min(suspects), bare=columns is answered)
 
 
@@ -69,13 +70,10 @@ def _number(text: str) -> float | None:
     return float(plain) if re.fullmatch(r"-?\d{1,15}(\.\d+)?|-?\.\d+", plain) else None
 
 
-def _suspects(texts: Collection[str], ends: tuple[float, float] | None) -> set[str]:
+def _suspects(texts: Collection[str]) -> set[str]:
     """The usual codes among these labels, where they stand apart from all other answers."""
     numbers = {text: value for text in texts if (value := _number(text)) is not None}
     values = sorted(set(numbers.values()))
-    if ends:
-        # `--ends` refuses whatever lies outside them.
-        return set()
     if any(text[:1].isalpha() for text in texts) and all(map(_is_code, values)):
         return {*numbers, *{"none"}.intersection(texts)}
     apart = {*_far_end(values), *(-each for each in _far_end([-v for v in reversed(values)]))}

@@ -125,7 +125,7 @@ class Request:
         if self.against is not None and against_zero:
             raise UserError("A slope or d′ is tested against zero. Leave out --against.")
         undecided, success = self.undecided, self.success
-        if None not in (undecided, success) and label(undecided) == label(success):
+        if undecided is not None and success is not None and label(undecided) == label(success):
             raise UserError("--undecided and --success name the same answer. Change one.")
 
     def _check_settings(self) -> None:

@@ -92,10 +92,10 @@ def _related(rows: pd.DataFrame, term: Term, asked: Request) -> list[tuple[str, 
     related: list[tuple[str, Estimate]] = []
     against, level = asked.against, asked.level
     if asked.by and len(term.levels) > 1:
-        factors = (asked.condition or "the levels", asked.by)
         swapped = rows.assign(level=rows["by"], by=rows["level"])
-        for factor, table, (levels, by) in zip(
-            factors, (rows, swapped), ((term.levels, term.by), (term.by, term.levels)), strict=True
+        for factor, table, levels, by in (
+            (asked.condition or "the levels", rows, term.levels, term.by),
+            (asked.by, swapped, term.by, term.levels),
         ):
             main = replace(term, levels=levels, by=by, main=True)
             name = f"main effect of {factor} ({' against '.join(levels)})"

@@ -1,7 +1,6 @@
 """The card beside an agent's weights: what it is, how it was made, and what was measured."""
 
 from pathlib import Path
-from statistics import fmean
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -33,10 +32,6 @@ class Evaluation(_Record):
     scores: tuple[float, ...]
     seed: int
     max_steps: int | None = None
-
-    @classmethod
-    def of(cls, scores: list[float], seed: int, max_steps: int | None) -> "Evaluation":
-        return cls(mean=fmean(scores), scores=tuple(scores), seed=seed, max_steps=max_steps)
 
 
 class Measurements(_Record):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -30,10 +30,14 @@ def receptive_field(convs: Sequence[nn.Conv2d]) -> ReceptiveField:
     return ReceptiveField(size, stride, first)
 
 
+def layers_of(policy: object, *kinds: type[nn.Module]) -> list[Any]:
+    """Empty for a policy that is no torch module."""
+    modules = policy.modules() if isinstance(policy, nn.Module) else ()
+    return [module for module in modules if isinstance(module, kinds)]
+
+
 def convolutions(policy: Policy | None) -> list[nn.Conv2d]:
-    if not isinstance(policy, nn.Module):
-        return []
-    return [module for module in policy.modules() if isinstance(module, nn.Conv2d)]
+    return layers_of(policy, nn.Conv2d)
 
 
 def open_network(agent: Agent) -> ConvNetwork | None:
@@ -66,15 +70,10 @@ def input_of_head(agent: Agent, observation: Tensor, memory: Tensor) -> Tensor |
     None if there is no such layer, or if no other comes before it.
     """
     ran: list[tuple[nn.Module, Tensor]] = []
-    network: object = agent.network
-    modules = list(network.modules()) if isinstance(network, nn.Module) else []
     with ExitStack() as hooks:
-        for layer in modules:
-            if isinstance(layer, nn.Linear | nn.Conv2d | nn.Embedding | nn.RNNBase):
-                hook = layer.register_forward_pre_hook(
-                    lambda module, given: ran.append((module, given[0]))
-                )
-                hooks.enter_context(hook)
+        for layer in layers_of(agent.network, nn.Linear, nn.Conv2d, nn.Embedding, nn.RNNBase):
+            hook = layer.register_forward_pre_hook(lambda it, given: ran.append((it, given[0])))
+            hooks.enter_context(hook)
         agent.policy(observation[None], memory[None])
     for depth, (layer, given) in enumerate(ran):
         if isinstance(layer, nn.Linear) and layer.out_features == agent.game.actions:

@@ -38,9 +38,8 @@ class OwnPolicy(nn.Module):
     def forward(self, observation: Tensor, memory: Tensor) -> Output:
         outputs, value, memory = self.ask(observation, memory)
         if value is None:
-            value = (
-                outputs.amax(1) if self.outputs == "q-values" else outputs.new_zeros(len(outputs))
-            )
+            is_q = self.outputs == "q-values"
+            value = outputs.amax(1) if is_q else outputs.new_zeros(len(outputs))
         return Output(outputs, value, memory)
 
     def ask(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, Tensor | None, Tensor]:

@@ -47,20 +47,10 @@ class Sb3Module(nn.Module):
             space, self.outputs = policy.action_space, "actions"
             self.bounds = torch.tensor(np.array([space.low.ravel(), space.high.ravel()]))
 
-    def features(self, layer: str, prepared: Any) -> Tensor:
-        return self.layers[layer](prepared)
-
     def prepare(self, observation: Any) -> Any:
         from stable_baselines3.common.preprocessing import preprocess_obs
 
-        fitted: Any
-        if isinstance(observation, dict):
-            fitted = {
-                key: fit_shape(observation[key], part.shape) for key, part in self.space.items()
-            }
-        else:
-            fitted = fit_shape(observation, self.space.shape)
-        return preprocess_obs(fitted, self.space, self.scales_images)
+        return preprocess_obs(_fitted(observation, self.space), self.space, self.scales_images)
 
     def in_bounds(self, outputs: Tensor) -> Tensor:
         if self.bounds is None:
@@ -69,6 +59,12 @@ class Sb3Module(nn.Module):
         if self.squashes:
             return low + 0.5 * (outputs + 1.0) * (high - low)
         return outputs.clamp(low, high)
+
+
+def _fitted(observation: Any, space: Any) -> Any:
+    if isinstance(observation, dict):
+        return {key: fit_shape(observation[key], part.shape) for key, part in space.items()}
+    return fit_shape(observation, space.shape)
 
 
 def fit_shape(batch: Tensor, shape: tuple[int, ...]) -> Tensor:
@@ -100,9 +96,9 @@ class ActorCritic(Sb3Module):
 
     def forward(self, observation: Any, memory: Tensor | None = None) -> tuple[Tensor, ...]:
         prepared, layers = self.prepare(observation), self.layers
-        acting = judging = self.features("pi_features_extractor", prepared)
+        acting = judging = layers["pi_features_extractor"](prepared)
         if "vf_features_extractor" in layers:
-            judging = self.features("vf_features_extractor", prepared)
+            judging = layers["vf_features_extractor"](prepared)
         states: list[Tensor] = []
         if memory is not None:
             memories = memory.chunk(len(self.lstms), dim=1)
@@ -137,7 +133,7 @@ class QNetwork(Sb3Module):
         super().__init__(policy, environment, **layers)
 
     def forward(self, observation: Any) -> Tensor:
-        quantiles = self.layers["head"](self.features("features", self.prepare(observation)))
+        quantiles = self.layers["head"](self.layers["features"](self.prepare(observation)))
         return quantiles.unflatten(1, (-1, self.actions)).mean(1)
 
 
@@ -153,8 +149,8 @@ class ActorWithQ(Sb3Module):
 
     def forward(self, observation: Any) -> tuple[Tensor, Tensor]:
         prepared = self.prepare(observation)
-        action = self.layers["head"](self.features("features", prepared))
-        value = self.layers["critic"](torch.cat([self.features("judged", prepared), action], dim=1))
+        action = self.layers["head"](self.layers["features"](prepared))
+        value = self.layers["critic"](torch.cat([self.layers["judged"](prepared), action], dim=1))
         return self.in_bounds(action), value.mean(1)
 
 
@@ -166,7 +162,7 @@ class ActorAlone(Sb3Module):
         super().__init__(policy, environment, **layers)
 
     def forward(self, observation: Any) -> Tensor:
-        features = self.features("features", self.prepare(observation))
+        features = self.layers["features"](self.prepare(observation))
         return self.in_bounds(self.layers["head"](features))
 
 
@@ -199,13 +195,8 @@ def check_against(model: Any, ours: Policy, environment: Environment, errors: Er
     policy, sample = policy_of(model), torch.from_numpy(environment.sample)
     with errors, torch.no_grad():
         outputs = ours(sample, ours.initial_memory(len(sample))).logits.numpy()
-        seen, space = environment.layout.decode(sample), policy.observation_space
-        if isinstance(seen, dict):
-            native: Any = {
-                key: fit_shape(seen[key], part.shape).numpy() for key, part in space.items()
-            }
-        else:
-            native = fit_shape(seen, space.shape).numpy()
+        seen = _fitted(environment.layout.decode(sample), policy.observation_space)
+        native = {k: v.numpy() for k, v in seen.items()} if isinstance(seen, dict) else seen.numpy()
         theirs = policy.predict(native, deterministic=True)[0].reshape(len(sample), -1)
     if environment.bounds is None:
         theirs, outputs = np.take_along_axis(outputs, theirs, 1), outputs.max(1, keepdims=True)

@@ -1,7 +1,6 @@
 """Whether an environment is the one in which a Stable-Baselines3 model was trained."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,10 +21,6 @@ GAMES, DECISIONS = 8, 25
 def check_as_trained(model: Any, environment: Environment, errors: ErrorContext) -> None:
     """The shapes are known to fit."""
     policy, env = policy_of(model), environment.start(0).env
-    pairs = [
-        ("action_space", policy.action_space, env.action_space),
-        *_observed(policy.observation_space, env.observation_space),
-    ]
     vector = [layer for layer in vector_layers_of(env) if "norm_obs" in vars(layer)]
     is_trained = getattr(model, "num_timesteps", 0) > 0
     if is_trained and not vector and _was_normalised(model, environment):
@@ -35,8 +30,9 @@ def check_as_trained(model: Any, environment: Environment, errors: ErrorContext)
         )
     if is_trained and model._last_original_obs is None and any(each.norm_obs for each in vector):
         raise errors.error("was trained without VecNormalize. Take it off the environment.")
-    for name, trained, given in pairs:
-        if not _same_range(trained, given):
+    for name in ("action_space", "observation_space"):
+        if differing := _differing(getattr(policy, name), getattr(env, name)):
+            trained, given = differing
             raise errors.error(
                 f"was trained with the {name} {trained}, and the environment has {given}. Give it "
                 "the wrappers of training, such as RescaleAction or RescaleObservation. If only "
@@ -44,12 +40,11 @@ def check_as_trained(model: Any, environment: Environment, errors: ErrorContext)
             )
 
 
-def _observed(trained: Any, given: Any) -> Iterator[tuple[str, Any, Any]]:
+def _differing(trained: Any, given: Any) -> tuple[Any, Any] | None:
+    """The two spaces, or the first of their parts, if their ranges differ."""
     if isinstance(trained, spaces.Dict):
-        for key, part in trained.items():
-            yield from _observed(part, given[key])
-    else:
-        yield "observation_space", trained, given
+        return next(filter(None, (_differing(trained[key], given[key]) for key in trained)), None)
+    return None if _same_range(trained, given) else (trained, given)
 
 
 def _same_range(trained: Any, given: Any) -> bool:
@@ -79,7 +74,7 @@ def _was_normalised(model: Any, environment: Environment) -> bool:
     if environment.layout.pictures:
         return False
     before, after = (environment.layout.encode(first_of(each)) for each in (raw, seen))
-    return _Reach.of(environment).is_exceeded(before, after)
+    return _is_out_of_reach(environment, before, after)
 
 
 def _leaves(space: Any, raw: np.ndarray, seen: np.ndarray) -> bool:
@@ -89,32 +84,28 @@ def _leaves(space: Any, raw: np.ndarray, seen: np.ndarray) -> bool:
     return bool((inside[0] & ~inside[1]).any())
 
 
-class _Reach(NamedTuple):
-    """Where random play starts and goes, and the most that a step changes each number."""
+def _random_games(environment: Environment) -> list[list[Floats]]:
+    """The first observations of each."""
+    games = []
+    for seed in range(GAMES):
+        game = environment.start(seed)
+        games.append([game.observation])
+        while not game.over and len(games[-1]) <= DECISIONS:
+            game.act(game.random_action())
+            games[-1].append(game.observation)
+    return games
 
-    starts: Floats
-    visited: Floats
-    stride: Floats
 
-    @classmethod
-    def of(cls, environment: Environment) -> "_Reach":
-        games = []
-        for seed in range(GAMES):
-            game = environment.start(seed)
-            games.append([game.observation])
-            while not game.over and len(games[-1]) <= DECISIONS:
-                game.act(game.random_action())
-                games[-1].append(game.observation)
-        steps = np.concatenate([np.diff(each, axis=0) for each in games])
-        return cls(np.array([each[0] for each in games]), np.concatenate(games), abs(steps).max(0))
-
-    def is_exceeded(self, before: Floats, after: Floats) -> bool:
-        """Whether neither a step nor a new game could lead from one to the other."""
-        is_start = abs(after - self.starts.mean(0)) <= 1.5 * np.ptp(self.starts, axis=0)
-        if is_start.mean() > 0.9 or not (moves := self.stride > 0).any():
-            return False
-        # A trained agent goes further than random play, and then faster too.
-        centre = self.visited.mean(0)
-        further = abs(before - centre)[moves] / abs(self.visited - centre).max(0)[moves]
-        leaps = abs(after - before) > 3 * self.stride * max(further.max(), 1)
-        return bool(leaps[moves].mean() >= 0.25)
+def _is_out_of_reach(environment: Environment, before: Floats, after: Floats) -> bool:
+    """Whether neither a step nor a new game could lead from one to the other."""
+    games = _random_games(environment)
+    starts, visited = np.array([each[0] for each in games]), np.concatenate(games)
+    longest_step = abs(np.concatenate([np.diff(each, axis=0) for each in games])).max(0)
+    is_start = abs(after - starts.mean(0)) <= 1.5 * np.ptp(starts, axis=0)
+    if is_start.mean() > 0.9 or not (moves := longest_step > 0).any():
+        return False
+    # A trained agent goes further than random play, and then faster too.
+    centre = visited.mean(0)
+    further = abs(before - centre)[moves] / abs(visited - centre).max(0)[moves]
+    leaps = abs(after - before) > 3 * longest_step * max(further.max(), 1)
+    return bool(leaps[moves].mean() >= 0.25)

@@ -78,14 +78,9 @@ class ValueLayer(Layer):
 
     def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
         agent = shown[0].agent
-        (title,), names, components = (
-            for_participants(each, self.labels)
-            for each in (
-                [BAR_TITLES[agent.outputs]],
-                agent.game.action_names,
-                self.quantity.components,
-            )
-        )
+        (title,) = for_participants([BAR_TITLES[agent.outputs]], self.labels)
+        names = for_participants(agent.game.action_names, self.labels)
+        components = for_participants(self.quantity.components, self.labels)
         width = readable_width(agent.game.shape)
         letters = GALLERY_LETTERS if self.in_gallery else LETTERS_ACROSS
         bars = ValueBars(title, names, components, self.span, width, letters)
@@ -95,15 +90,13 @@ class ValueLayer(Layer):
     @staticmethod
     def _film(stretch: Stretch, bars: ValueBars, records: Iterable[Result]) -> Iterator[Screen]:
         # A donor's play may be the shorter.
-        rows = (
-            row for each in cycle(records) for row in zip(each["values"], each["best"], strict=True)
+        panels = (
+            bars.draw(values, int(best))
+            for record in cycle(records)
+            for values, best in zip(record["values"], record["best"], strict=True)
         )
-        panels = (bars.draw(values, int(best)) for values, best in rows)
-        frames = (
-            (screen, panel)
-            for step, panel in zip(stretch.replay(), panels, strict=False)
-            for screen in step.film
-        )
+        steps = zip(stretch.replay(), panels, strict=False)
+        frames = ((screen, panel) for step, panel in steps for screen in step.film)
         return (with_panel(*frame) for frame in at_game_speed(frames, stretch.agent.game))
 
 

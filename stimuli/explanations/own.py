@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, cycle, islice
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -143,9 +143,7 @@ class Underneath(Layer):
         if record["form"] == "picture":
             panels: Iterable[Screen] = cycle(map(self._panel, record.rows("frames")))
         else:
-            panels = map(
-                self._panel, chain.from_iterable(r.rows("frames") for r in cycle([record]))
-            )
+            panels = (self._panel(row) for each in cycle([record]) for row in each.rows("frames"))
         steps = zip(stretch.replay(), panels, strict=False)
         frames = ((screen, panel) for step, panel in steps for screen in step.film)
         return (with_panel(*frame) for frame in at_game_speed(frames, stretch.agent.game))
@@ -223,10 +221,8 @@ def _layers(
             numbered = (f"{number}. {text}" for number, text in enumerate(texts, 1))
             yield key, Text(overlay, texts[0] if len(texts) == 1 else "\n".join(numbered))
         elif form == "screens":
-            yield (
-                key,
-                Screens(overlay, records[key], request.explained if request.view.sham else ()),
-            )
+            donated = request.explained if request.view.sham else ()
+            yield key, Screens(overlay, records[key], donated)
         else:
             widest = min(max(shape[1] for shape in shapes), WIDEST)
             width = max(readable_width(request.shown[0].agent.game.shape), widest)

@@ -46,9 +46,8 @@ class PreprocessedAtari(AtariGame):
         return {thing: at for thing, at in regions.items() if at[0].start < at[0].stop}
 
     def start(self, seed: int) -> Simulator:
-        from rightreason.stimuli.games.atari_simulator import (
-            AtariSimulator,
-        )  # `check` needs no ALE.
+        # `check` needs no ALE.
+        from rightreason.stimuli.games.atari_simulator import AtariSimulator
 
         return AtariSimulator(self, self.preprocessing, self.pools, seed)
 

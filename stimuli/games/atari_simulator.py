@@ -134,18 +134,12 @@ class AtariSimulator:
 
 
 def _check(scene: Scene) -> None:
-    musts = {
-        "ram": (
-            isinstance(scene.ram, bytearray) and len(scene.ram) == RAM_BYTES,
-            "a bytearray of 128",
-        ),
-        "dial": (isinstance(scene.dial, Integral), "a whole number"),
-        "cue": (isinstance(scene.cue, Cue | None), "a Cue or None"),
-        "reliability": (
-            isinstance(scene.reliability, Real) and 0 <= scene.reliability <= 1,
-            "a number from 0 to 1",
-        ),
-    }
-    for name, (holds, what) in musts.items():
+    def require(name: str, what: str, holds: bool) -> None:
         if not holds:
             raise UserError(f"An edit must leave scene.{name} as {what}. Mend the edit.")
+
+    ram, chance = scene.ram, scene.reliability
+    require("ram", "a bytearray of 128", isinstance(ram, bytearray) and len(ram) == RAM_BYTES)
+    require("dial", "a whole number", isinstance(scene.dial, Integral))
+    require("cue", "a Cue or None", isinstance(scene.cue, Cue | None))
+    require("reliability", "a number from 0 to 1", isinstance(chance, Real) and 0 <= chance <= 1)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.layers import convolutions
+from rightreason.stimuli.agents.layers import convolutions, layers_of
 from rightreason.stimuli.agents.policy import Output, Policy
 from rightreason.stimuli.games.gym.masks import mask_entries
 from rightreason.study.errors import UserError
@@ -44,8 +44,7 @@ def noisy(agent: Agent, kind: NoiseKind, level: float, seed: int) -> Agent:
 
 def noisy_layers(policy: Policy | None) -> Sequence[nn.Conv2d | nn.Linear]:
     """The convolutions, as in Such et al. 2019, or in a network without any, the linear layers."""
-    modules: list[nn.Module] = list(policy.modules()) if isinstance(policy, nn.Module) else []
-    return convolutions(policy) or [layer for layer in modules if isinstance(layer, nn.Linear)]
+    return convolutions(policy) or layers_of(policy, nn.Linear)
 
 
 @dataclass(frozen=True)

@@ -49,9 +49,8 @@ def player_in(study: Study, name: str, agent: Agent) -> Player:
 
 def _edits_the_score(study: Study) -> bool:
     """Then the score is what the study asks about."""
-    edits = [
-        measure.edit for measure in (study.measure, *(p.measure for p in study.pairs)) if measure
-    ]
+    measures = (study.measure, *(pair.measure for pair in study.pairs))
+    edits = [measure.edit for measure in measures if measure]
     edits += [edit for trial in study.trials for edit in trial.edits]
     edits += [edit for view in study.views.values() for edit in view.edits]
     return SCORE_EDIT in edits
@@ -93,5 +92,4 @@ def possible_donors(
 
 def fits(donor: Player, cast: list[Player]) -> bool:
     """Whether its maps can be drawn on these players' games."""
-
     return len({(each.agent.card.game, each.agent.game.canvas) for each in (donor, *cast)}) == 1

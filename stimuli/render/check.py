@@ -175,9 +175,8 @@ def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
         if trial.balances_options:
             yield from _actions(study, trial, cast[0].agent)
         met = [study.view(name) for name in views.get(trial.id, ())]
-        explained = (
-            cast if any(view.overlay and not view.arrays and not view.sham for view in met) else []
-        )
+        is_explained = any(view.overlay and not view.arrays and not view.sham for view in met)
+        explained = cast if is_explained else []
         if any(view.needs_donor for view in met) and (all_loaded or trial.donor):
             explained = explained + (donors := possible_donors(trial, cast, players))
             if not donors:

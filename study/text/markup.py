@@ -60,27 +60,12 @@ def parse(text: str) -> list[Token]:
 
 def _flanking(stars: re.Match[str]) -> str:
     """CommonMark sees no emphasis between punctuation and a letter, as in **注意：**视频."""
-
-    def is_punctuation(character: str) -> bool:
-        return unicodedata.category(character)[0] in "PS" and character != "\\"
-
-    def is_unspaced(character: str) -> bool:
-        return unicodedata.east_asian_width(character) in "WF"
-
-    before, after = stars.groups()
-    if (
-        is_punctuation(before)
-        and not is_punctuation(after)
-        and any(map(is_unspaced, stars.groups()))
-    ):
-        return _AS_A_LETTER + stars[0]
-    if (
-        is_punctuation(after)
-        and not is_punctuation(before)
-        and any(map(is_unspaced, stars.groups()))
-    ):
-        return stars[0] + _AS_A_LETTER
-    return stars[0]
+    neighbours = stars.groups()
+    is_punctuation = [unicodedata.category(each)[0] in "PS" and each != "\\" for each in neighbours]
+    is_unspaced = any(unicodedata.east_asian_width(each) in "WF" for each in neighbours)
+    if sum(is_punctuation) != 1 or not is_unspaced:
+        return stars[0]
+    return _AS_A_LETTER + stars[0] if is_punctuation[0] else stars[0] + _AS_A_LETTER
 
 
 def _walk(tokens: list[Token]) -> Iterator[Token]:

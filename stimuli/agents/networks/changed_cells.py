@@ -5,6 +5,7 @@ from typing import TypeGuard, cast
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -71,10 +72,8 @@ class ChangedCells:
         return policy.head(self._features(policy, observations, changed), memory)
 
     def _features(self, network: ConvNetwork, observations: Tensor, changed: Indices) -> Tensor:
-        convs, (games, stack, *sides) = (
-            cast(list[nn.Conv2d], list(network.convs)),
-            observations.shape,
-        )
+        convs = cast(list[nn.Conv2d], list(network.convs))
+        games, stack, *sides = observations.shape
         shapes = tuple((conv.kernel_size, conv.stride, conv.padding) for conv in convs)
         wiring = _wiring(shapes, games, *sides)
         weights = (cast(Tensor, each) for conv in convs for each in (conv.weight, conv.bias))
@@ -111,9 +110,7 @@ def _wiring(shapes: tuple, games: int, height: int, width: int) -> list[tuple[In
         count = games * height * width
         rows = np.arange(count).reshape(games, height, width)
         rows = np.pad(rows, ((0, 0), (above, above), (beside, beside)), constant_values=count)
-        windows = np.lib.stride_tricks.sliding_window_view(rows, kernel, (1, 2))[
-            :, ::down, ::across
-        ]
+        windows = sliding_window_view(rows, kernel, (1, 2))[:, ::down, ::across]
         _, height, width = windows.shape[:3]
         reads = windows.reshape(games * height * width, -1)
         # A row's readers lie at different offsets in their kernels, counted in strides.

@@ -72,11 +72,10 @@ def find_method(
     if method.lower().endswith(".npz"):
         return CheckedMethod(Precomputed(folder / method), method)
     entry = find_entry(method, signed)
-    options = {
-        name: True for name, on in (("draft", draft and entry.drafts), ("signed", signed)) if on
-    }
     function = resolve_name(entry.function)
-    return partial(function, **options) if options else function
+    if draft and entry.drafts:
+        function = partial(function, draft=True)
+    return partial(function, signed=True) if signed else function
 
 
 def find_entry(method: str, signed: bool = False) -> Entry:

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from rightreason.stimuli.agents.agent import Agent
     from rightreason.stimuli.play.episode import Step
 
-"""Returns one map, which counts as the actor's, or a dictionary of maps by head."""
-
 MAX_MAP_SIDE = 512
 MAX_ARRAY_BYTES = 2**30
 

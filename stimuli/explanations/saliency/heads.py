@@ -41,13 +41,9 @@ class SharedHead:
 
     def _input_gates(self, cell: nn.RNNCellBase, features: Tensor) -> Tensor:
         """The real frame's, plus what each row of the last layer adds where a site changes it."""
-        rows, real, variants = (
-            self._changed.shape[1],
-            features[0].flatten(),
-            features[1:].flatten(1),
-        )
+        rows, real = self._changed.shape[1], features[0].flatten()
         gates = torch.addmv(cell.bias_ih, self._weight.T, real).repeat(len(features), 1)
-        changes = (variants - real).chunk(rows, dim=1)
+        changes = (features[1:].flatten(1) - real).chunk(rows, dim=1)
         for reached, change, band in zip(
             self._changed.T, changes, self._weight.chunk(rows), strict=True
         ):

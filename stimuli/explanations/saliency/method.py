@@ -17,6 +17,7 @@ Map = NDArray[np.float32]
 Scores = dict[str, Map]
 """A map for each head that the method explains."""
 OwnFunction = Callable[["Agent", "Step"], Any]
+"""Returns one map, which counts as the actor's, or a dictionary of maps by head."""
 
 
 class SaliencyMethod(Protocol):

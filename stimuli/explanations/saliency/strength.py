@@ -71,6 +71,5 @@ def cue_share(records: Sequence[SaliencyRecord], head: str) -> float | None:
     if agent.card.cue is None:
         return None
     sums = (reduce(np.add, map(np.abs, record.maps(head))) for record in records)
-    return share(
-        sums, cue_region(agent.card.cue, agent.game.actions, agent.game.shape), agent.preprocessing
-    )
+    region = cue_region(agent.card.cue, agent.game.actions, agent.game.shape)
+    return share(sums, region, agent.preprocessing)

@@ -105,11 +105,8 @@ class _Layers:
     def follows(self, network: ConvNetwork, probe: Probe, draft: bool) -> bool:
         """Only within one pass over a game, so that rounding never depends on earlier tasks."""
         is_next = probe.previous is self.observation and probe.observation.is_cpu
-        return (
-            is_next
-            and network is self.network
-            and (draft, _mark(network)) == (self.draft, self.mark)
-        )
+        is_same = network is self.network and draft == self.draft
+        return is_next and is_same and _mark(network) == self.mark
 
     def features(self, observation: Tensor) -> Tensor:
         """The last layer, [1 + sites, cells, channels], of which the first is the real frame's."""

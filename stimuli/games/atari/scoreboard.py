@@ -98,9 +98,8 @@ def _rewrites(
 
     usual, screen = counters(0, ram[0]), settled()
     for address, value in product(addresses, VALUES):
-        if changed := [
-            name for name, now in counters(address, value).items() if now != usual[name]
-        ]:
+        now = counters(address, value)
+        if changed := [name for name in now if now[name] != usual[name]]:
             rows = np.flatnonzero((settled() != screen).any(axis=(1, 2))).tolist()
             yield from ((name, address, rows) for name in changed)
     counters(0, ram[0])

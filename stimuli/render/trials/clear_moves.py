@@ -47,10 +47,8 @@ def is_visible(stretch: Stretch, offered: Sequence[str]) -> Arrays:
     ]
     before, *after = _screens(episode, move, move)
     changes = names[move] in IDLE or not np.array_equal(before, after[0])
-    return {
-        "visible": changes
-        and not any(np.array_equal(after, _screens(episode, other, move)[1:]) for other in others)
-    }
+    alike = (np.array_equal(after, _screens(episode, other, move)[1:]) for other in others)
+    return {"visible": changes and not any(alike)}
 
 
 def _screens(episode: Episode, first: int, second: int) -> list[Screen]:

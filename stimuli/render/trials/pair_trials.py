@@ -1,7 +1,6 @@
 """The trials of pairs. Their key is measured, declared by the researcher, or none."""
 
 from collections.abc import Collection, Sequence
-from itertools import count
 from typing import NamedTuple
 
 from rightreason.stimuli.play.player import Player
@@ -59,14 +58,12 @@ def stage_pairs(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
 def _measure_pairs(stage: Stage) -> dict[str, Measurement]:
     """Refuses all the pairs whose key is needed and would not hold. Others then have none."""
     study, players, needed = stage.study, stage.players, undeclared_pairs(stage.study)
-    pairs = [
-        pair
-        for pair in study.pairs
-        if pair.name in needed
-        and not any(
-            why_unmeasurable(pair.measure or study.measure, players[n].agent) for n in pair.agents
-        )
-    ]
+
+    def is_measurable(pair: Pair) -> bool:
+        measure = pair.measure or study.measure
+        return not any(why_unmeasurable(measure, players[name].agent) for name in pair.agents)
+
+    pairs = [pair for pair in study.pairs if pair.name in needed and is_measurable(pair)]
     return _measure(stage, pairs, [n for n in needed if not needed[n]])
 
 
@@ -124,7 +121,6 @@ def _pair_key(
 
 
 def _roles(pair: Pair, winner: str, right: str, wrong: str) -> list[str]:
-    others = (wrong if number == 1 else f"{wrong}-{number}" for number in count(1))
-    return [
-        right if at == pair.agents.index(winner) else next(others) for at in range(len(pair.agents))
-    ]
+    roles = [wrong if number == 1 else f"{wrong}-{number}" for number in range(1, len(pair.agents))]
+    roles.insert(pair.agents.index(winner), right)
+    return roles
