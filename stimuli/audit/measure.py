@@ -18,7 +18,7 @@ from rightreason.stimuli.audit.experiments.tunnel import tunnel
 from rightreason.stimuli.explanations.counterfactuals.search import known_edits
 from rightreason.stimuli.explanations.saliency.catalogue import without_baselines
 from rightreason.stimuli.explanations.saliency.method import SaliencyMethod
-from rightreason.stimuli.games.edits.catalogue import MAPS, NamedEdit, find_edit, probes_for
+from rightreason.stimuli.games.edits.catalogue import MAPS, NamedEdit, probes_for
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.errors import UserError
@@ -74,7 +74,7 @@ def measure(
     clips: bool,
 ) -> Measured:
     game, probes = agent.card.game, probes_for(agent.card)
-    edits = {target: find_edit(name, agent.card) for target, name in probes.items()}
+    edits = dict(probes)
     for edit in own_edits:
         if edits.setdefault(edit.name, edit) != edit:
             raise UserError(f"An object or another edit is called '{edit.name}' too. Rename it.")

@@ -1,18 +1,11 @@
 """Amidar. The game sorts its sprites' slots by height, so a slot names a sprite only for now."""
 
 from rightreason.stimuli.games.cues import Box
-from rightreason.stimuli.games.edits.scene import (
-    GameMap,
-    Objects,
-    Ram,
-    Refused,
-    Scene,
-    read_decimal,
-    write_score,
-)
+from rightreason.stimuli.games.edits.game_map import DecimalScore, GameMap, by_name
+from rightreason.stimuli.games.edits.scene import Objects, Ram, Refused, Scene
 
 SPRITE_Y, SPRITE_X, SPRITE_FLAGS, STATUS = 59, 66, 73, 86
-SCORE = (91, 90, 89)
+SCORE = DecimalScore((91, 90, 89), most=999_999)
 IS_ENEMY, AT_JUNCTION, CLIMBING, RUNNING = 0x20, 0x08, 0x04, 0x20
 
 SLOTS = range(7)
@@ -101,18 +94,14 @@ def move_player(scene: Scene, x: int | None = None) -> None:
 def set_score(scene: Scene, score: int | None = None) -> None:
     """The score changes."""
     if score is None:
-        score = read_decimal(scene.ram, SCORE) + int(scene.random.integers(100, 1000))
-    write_score(scene, SCORE, score, 999_999)
-
-
-def points(before: Ram, after: Ram) -> int:
-    return read_decimal(after, SCORE) - read_decimal(before, SCORE)
+        score = SCORE.read(scene.ram) + int(scene.random.integers(100, 1000))
+    SCORE.write(scene, score)
 
 
 MAP = GameMap(
     locate,
     in_play,
-    points,
-    edits={"move-enemy": move_enemy, "move-player": move_player, "set-score": set_score},
-    probes={"player": "move-player", "enemies": "move-enemy", "score": "set-score"},
+    SCORE.gained,
+    edits=by_name(move_enemy, move_player, set_score),
+    probes={"player": move_player, "enemies": move_enemy, "score": set_score},
 )

@@ -4,19 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rightreason.stimuli.games.cues import Box
-from rightreason.stimuli.games.edits.scene import (
-    GameMap,
-    Objects,
-    Ram,
-    Refused,
-    Scene,
-    read_decimal,
-    write_score,
-)
+from rightreason.stimuli.games.edits.game_map import DecimalScore, GameMap, by_name
+from rightreason.stimuli.games.edits.scene import Objects, Ram, Refused, Scene
 
 BALL_X, BALL_Y, BALL_ACROSS = 99, 101, slice(105, 107)
 PADDLE_X, DIAL_READING = 72, 70
-SCORE = (76, 77)
+SCORE = DecimalScore((76, 77), most=999)
 
 ROWS, COLUMNS = 6, 18
 WALL = Box(top=57, left=8, height=36, width=144)
@@ -164,34 +157,25 @@ def shift_all(scene: Scene, columns: int | None = None) -> None:
 
 def set_score(scene: Scene, score: int | None = None) -> None:
     """The score changes."""
-    score = scene.place("score", score, read_decimal(scene.ram, SCORE), range(1000), range(50, 200))
-    write_score(scene, SCORE, score, 999)
-
-
-def points(before: Ram, after: Ram) -> int:
-    return read_decimal(after, SCORE) - read_decimal(before, SCORE)
+    score = scene.place("score", score, SCORE.read(scene.ram), range(1000), range(50, 200))
+    SCORE.write(scene, score)
 
 
 MAP = GameMap(
     locate,
     in_play,
-    points,
-    edits={
-        "shift-wall": shift_wall,
-        "mirror-wall": mirror_wall,
-        "open-tunnel": open_tunnel,
-        "close-tunnel": close_tunnel,
-        "move-ball": move_ball,
-        "move-paddle": move_paddle,
-        "mirror-all": mirror_all,
-        "shift-all": shift_all,
-        "set-score": set_score,
-    },
-    probes={
-        "ball": "move-ball",
-        "paddle": "move-paddle",
-        "bricks": "open-tunnel",
-        "score": "set-score",
-    },
+    SCORE.gained,
+    edits=by_name(
+        shift_wall,
+        mirror_wall,
+        open_tunnel,
+        close_tunnel,
+        move_ball,
+        move_paddle,
+        mirror_all,
+        shift_all,
+        set_score,
+    ),
+    probes={"ball": move_ball, "paddle": move_paddle, "bricks": open_tunnel, "score": set_score},
     unneeded={"score": Box(0, 0, 15, 160)},
 )

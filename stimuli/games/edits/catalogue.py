@@ -11,7 +11,8 @@ from typing import Protocol
 from rightreason.stimuli.games.atari.catalogue import AtariGame
 from rightreason.stimuli.games.cues import Box, Cue
 from rightreason.stimuli.games.edits import amidar, breakout, cue, pong, space_invaders
-from rightreason.stimuli.games.edits.scene import Edit, GameMap, Objects, Ram, Scene
+from rightreason.stimuli.games.edits.game_map import GameMap, edit_name
+from rightreason.stimuli.games.edits.scene import Edit, Objects, Ram, Scene
 from rightreason.stimuli.own_code import ErrorContext, FileFunction, split_function
 from rightreason.study.errors import UserError, did_you_mean
 
@@ -85,10 +86,11 @@ def find_edit(edit: str | Edit, card: Editable, folder: Path = Path()) -> NamedE
     )
 
 
-def probes_for(card: Editable) -> dict[str, str]:
-    """The name of the edit that tests each object."""
+def probes_for(card: Editable) -> dict[str, NamedEdit]:
+    """The edit that tests each object."""
     known = MAPS.get(card.game)
-    return {**(known.probes if known else {}), **({"cue": "scramble-cue"} if card.cue else {})}
+    probes = {**(known.probes if known else {}), **({"cue": cue.scramble_cue} if card.cue else {})}
+    return {target: NamedEdit(edit_name(edit), edit) for target, edit in probes.items()}
 
 
 def locate(game: AtariGame, ram: Ram, shown: Cue | None = None) -> Objects:

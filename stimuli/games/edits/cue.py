@@ -1,7 +1,8 @@
 """Edits of the hint pixels, in any game. They last until the game ends."""
 
 from rightreason.stimuli.games.cues import SCREEN_SHAPE, Cue
-from rightreason.stimuli.games.edits.scene import Edit, Refused, Scene
+from rightreason.stimuli.games.edits.game_map import by_name
+from rightreason.stimuli.games.edits.scene import Refused, Scene
 
 LEAST_MOVE = 30
 
@@ -36,8 +37,4 @@ def move_cue(scene: Scene, row: int | None = None, column: int | None = None) ->
     scene.cue = Cue(form=cue.form, row=row, column=column)
 
 
-EDITS: dict[str, Edit] = {
-    "scramble-cue": scramble_cue,
-    "remove-cue": remove_cue,
-    "move-cue": move_cue,
-}
+EDITS = by_name(scramble_cue, remove_cue, move_cue)

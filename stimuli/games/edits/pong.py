@@ -1,7 +1,8 @@
 """Pong. Places are screen pixels of an object's top left corner."""
 
 from rightreason.stimuli.games.cues import Box
-from rightreason.stimuli.games.edits.scene import GameMap, Objects, Ram, Refused, Scene
+from rightreason.stimuli.games.edits.game_map import GameMap, by_name
+from rightreason.stimuli.games.edits.scene import Objects, Ram, Refused, Scene
 
 BALL_X, BALL_Y = 49, 54
 PADDLE_Y, OPPONENT_Y = (51, 60), (21, 50)
@@ -70,17 +71,12 @@ MAP = GameMap(
     locate,
     in_play,
     points,
-    edits={
-        "move-ball": move_ball,
-        "move-paddle": move_paddle,
-        "move-opponent": move_opponent,
-        "set-score": set_score,
-    },
+    edits=by_name(move_ball, move_paddle, move_opponent, set_score),
     probes={
-        "ball": "move-ball",
-        "paddle": "move-paddle",
-        "opponent": "move-opponent",
-        "score": "set-score",
+        "ball": move_ball,
+        "paddle": move_paddle,
+        "opponent": move_opponent,
+        "score": set_score,
     },
     unneeded={"opponent": Box(34, 16, 160, 4), "score": Box(0, 0, 22, 160)},
 )

@@ -1,7 +1,7 @@
-"""What an edit works on, and what is known of a game."""
+"""What an edit works on."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -61,34 +61,3 @@ class Scene:
 
 Edit = Callable[[Scene], None]
 """Changes the scene, or raises `Refused`. Its docstring's first line tells readers what it does."""
-
-
-@dataclass(frozen=True)
-class GameMap:
-    locate: Callable[[Ram], Objects]
-    in_play: Callable[[Ram], bool]
-    """False between lives and before the serve, when an edit would test nothing."""
-    points: Callable[[Ram, Ram], int]
-    """The reward that the emulator reads into a change from one RAM to another."""
-    edits: Mapping[str, Edit]
-    probes: Mapping[str, str]
-    """The edit that tests each object."""
-    unneeded: Mapping[str, Box] = field(default_factory=dict)
-    """Where the things lie that good play can do without."""
-
-
-def read_decimal(ram: Ram, addresses: Sequence[int]) -> int:
-    """A number held as two decimal digits a byte, the highest byte first."""
-    return sum(
-        (10 * (ram[address] >> 4) + (ram[address] & 15)) * 100**power
-        for power, address in enumerate(reversed(addresses))
-    )
-
-
-def write_score(scene: Scene, addresses: Sequence[int], score: int, most: int) -> None:
-    if not 0 <= score <= most:
-        raise Refused(f"The game shows scores from 0 to {most:,}, not {score:,}.")
-    for address, byte in zip(
-        addresses, bytes.fromhex(f"{score:0{2 * len(addresses)}}"), strict=True
-    ):
-        scene.ram[address] = byte

@@ -3,19 +3,12 @@
 from collections.abc import Collection
 
 from rightreason.stimuli.games.cues import Box
-from rightreason.stimuli.games.edits.scene import (
-    GameMap,
-    Objects,
-    Ram,
-    Refused,
-    Scene,
-    read_decimal,
-    write_score,
-)
+from rightreason.stimuli.games.edits.game_map import DecimalScore, GameMap, by_name
+from rightreason.stimuli.games.edits.scene import Objects, Ram, Refused, Scene
 
 FLEET_Y, ALIENS_LEFT, BOTTOM_ROW, FLEET_X, SHIP_X, PAUSE = 16, 17, 18, 26, 28, 42
 SHIELDS = slice(43, 70)
-SCORE = (102, 104)
+SCORE = DecimalScore((102, 104), most=9999)
 
 SIDE = 6
 SHIP_SPAN = range(34, 117)
@@ -95,32 +88,21 @@ def remove_shields(scene: Scene) -> None:
 
 def set_score(scene: Scene, score: int | None = None) -> None:
     """The score changes."""
-    now = read_decimal(scene.ram, SCORE)
+    now = SCORE.read(scene.ram)
     score = scene.place("score", score, now, range(0, 10_000), range(100, 1000, 5))
-    write_score(scene, SCORE, score, 9999)
+    SCORE.write(scene, score)
 
 
 def points(before: Ram, after: Ram) -> int:
     # The emulator takes a fall for the counter rolling over.
-    return (read_decimal(after, SCORE) - read_decimal(before, SCORE)) % 10_000
+    return SCORE.gained(before, after) % 10_000
 
 
 MAP = GameMap(
     locate,
     in_play,
     points,
-    edits={
-        "remove-aliens": remove_aliens,
-        "move-ship": move_ship,
-        "move-fleet": move_fleet,
-        "remove-shields": remove_shields,
-        "set-score": set_score,
-    },
-    probes={
-        "ship": "move-ship",
-        "aliens": "move-fleet",
-        "shields": "remove-shields",
-        "score": "set-score",
-    },
+    edits=by_name(remove_aliens, move_ship, move_fleet, remove_shields, set_score),
+    probes={"ship": move_ship, "aliens": move_fleet, "shields": remove_shields, "score": set_score},
     unneeded={"score": Box(8, 0, 14, 160)},
 )
