@@ -131,10 +131,8 @@ def _held_out(table: _Table, folds: Labels, keys: Labels) -> tuple[float, float]
         chosen, means, within = _fit(table.rows[~tested], classes[~tested], count)
         fits[tested] = -((table.rows[tested][:, None, chosen] - means) ** 2 / within).sum(2)
     if not table.answers:
-        odds, fits = (
-            fits[:, 1] - fits[:, 0],
-            np.full((len(keys), table.place_of.max() + 1), -np.inf),
-        )
+        odds = fits[:, 1] - fits[:, 0]
+        fits = np.full((len(keys), table.place_of.max() + 1), -np.inf)
         fits[table.trial_of, table.place_of] = odds
     best = fits >= fits.max(1, keepdims=True) - 1e-9
     right = best[np.arange(len(keys)), keys] / best.sum(1)
@@ -187,21 +185,16 @@ def verdict(result: Mapping[str, Any], is_explanation: bool) -> tuple[str, str]:
         if is_explanation:
             return "informative", "The model can find the key here."
         return "leak", "A leak: the key can be found without any true explanation."
+    units = result["held_out"]
     if result["units"] < FEWEST_TRIALS:
-        return "untested", f"It takes at least {FEWEST_TRIALS} {result['held_out']} to tell."
+        return "untested", f"It takes at least {FEWEST_TRIALS} {units} to tell."
     if result["accuracy"] == 1:
-        return (
-            "untested",
-            f"The model was always right, but on too few {result['held_out']} to tell.",
-        )
+        return "untested", f"The model was always right, but on too few {units} to tell."
     if is_explanation:
         return (
             "at chance",
             "The model does not measurably beat chance. There may be nothing to see.",
         )
     if result["high"] > result["chance"] + NEAR_CHANCE:
-        return (
-            "untested",
-            f"A leak of up to {result['high']:.0%} cannot be ruled out. Add {result['held_out']}.",
-        )
+        return "untested", f"A leak of up to {result['high']:.0%} cannot be ruled out. Add {units}."
     return "no leak found", "The model stays near chance."

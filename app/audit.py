@@ -22,7 +22,7 @@ from rightreason.stimuli.games.edits.scene import Edit
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.stimuli.tasks.workers import workers
 from rightreason.study.errors import UserError
-from rightreason.study.files import replacing
+from rightreason.study.files import write_bytes
 from rightreason.study.progress import Progress, silent
 
 DEFAULT_METHODS = ("perturbation", "jacobian", "object", "edges")
@@ -93,8 +93,7 @@ def audit(
     clips = {}
     for number, (target, content) in enumerate(measured.clips.items(), 1):
         clips[target] = f"clips/{number}-{re.sub(r'[^a-zA-Z0-9_-]', '', target)}.mp4"
-        with replacing(out / clips[target]) as partial:
-            partial.write_bytes(content)
+        write_bytes(out / clips[target], content)
     described = {
         target: {"edit": edit.name, "description": edit.description}
         for target, edit in measured.edits.items()

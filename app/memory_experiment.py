@@ -49,10 +49,9 @@ def memory_experiment(
     for index in range(episodes):
         traces.append(memory_trace(player, seed + index, steps))
         progress("Games", index + 1, episodes)
-    games = [(trace.saliency, trace.contacts) for trace in traces]
-    found, name = around_contacts(games), player.card.name
+    found, name = around_contacts(traces), player.card.name
     document = {"format_version": FORMAT_VERSION, "agent": name, "seed": seed, **found.as_dict()}
     write_text(folder / "results.json", json.dumps(document, indent=2) + "\n")
-    draw_contacts(folder / "figure.png", name, games[0], found, SHOWN_STEPS)
+    draw_contacts(folder / "figure.png", name, traces[0], found, SHOWN_STEPS)
     write_memory_clip(folder / "clip.mp4", player, seed, traces[0], SHOWN_STEPS, progress)
     return found

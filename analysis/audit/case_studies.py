@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from rightreason.analysis.audit.episodes import correlation, mean, share
-from rightreason.analysis.inference import Estimate, holm
+from rightreason.analysis.inference import holm
 
 PUBLISHED: dict[str, dict[str, Any]] = {
     "tunnel": {"finding": "Mixed or no effects."},
@@ -33,8 +33,7 @@ def case_studies(tables: Mapping[str, pd.DataFrame]) -> dict[str, Entry]:
 
 
 def _corrected(entries: list[Entry], test: str) -> list[Entry]:
-    tests: list[Estimate] = [entry[test] for entry in entries]
-    adjusted = holm([each.p for each in tests])
+    adjusted = holm([entry[test].p for entry in entries])
     return [entry | {"p_adjusted": p} for entry, p in zip(entries, adjusted, strict=True)]
 
 

@@ -1,7 +1,5 @@
 """Estimates whose unit is the episode. Frames of one episode are not independent."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -22,14 +20,7 @@ def mean(rows: pd.DataFrame, column: str) -> Estimate:
 
 def share(rows: pd.DataFrame, column: str) -> Estimate:
     """`mean`, for a value that lies from 0 to 1."""
-    return within(mean(rows, column), 0, 1)
-
-
-def within(found: Estimate, least: float, most: float) -> Estimate:
-    """The estimate, with its interval cut to what is possible."""
-    if found.low is None or found.high is None:
-        return found
-    return replace(found, low=max(found.low, least), high=min(found.high, most))
+    return mean(rows, column).within(0, 1)
 
 
 def correlation(rows: pd.DataFrame, x: str, y: str) -> Estimate:

@@ -121,14 +121,8 @@ def _insertion(methods: Results, looks: Results) -> Figure:
 def _tunnel(points: Sequence[Results], looks: Results) -> Figure:
     figure, axes = new_figure(8.4, 3.2)
     for method in dict.fromkeys(point["method"] for point in points):
-        line = [point for point in points if point["method"] == method]
-        _band(
-            axes,
-            [p["shift"] for p in line],
-            [p["share"] for p in line],
-            method,
-            looks[method],
-        )
+        shares = {point["shift"]: point["share"] for point in points if point["method"] == method}
+        _band(axes, list(shares), list(shares.values()), method, looks[method])
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(xlabel="Columns that the wall is shifted by", ylabel="Saliency on the tunnel")
     axes.set(xticks=sorted({point["shift"] for point in points}), ylim=(0, None))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rightreason.analysis.audit.episodes import episode_means, mean, share, within
+from rightreason.analysis.audit.episodes import episode_means, mean, share
 from rightreason.analysis.inference import Estimate, bootstrap
 
 ALIKE = 0.75
@@ -50,4 +50,4 @@ def agreement(paired: pd.DataFrame) -> Estimate:
         rows[["share", "action_change"]].corr("spearman").iloc[0, 1]
         for _, rows in paired.groupby("episode")
     ]
-    return within(bootstrap(by_episode), -1, 1)
+    return bootstrap(by_episode).within(-1, 1)

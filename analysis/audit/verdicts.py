@@ -23,24 +23,18 @@ def effects(rows: pd.DataFrame, edits: Mapping[str, Mapping[str, str]]) -> dict[
     groups = {name: rows[rows.target == name] for name in edits if (rows.target == name).any()}
     beyond = [bootstrap(episode_means(g, "action_change") - LEAST_EFFECT) for g in groups.values()]
     scores = [mean(group, "score_change") for group in groups.values()]
+    beyond_p, score_p = (holm([test.p for test in tests]) for tests in (beyond, scores))
     return {
         name: {
             **edits[name],
             "moments": len(group),
             "action_effect": share(group, "action_change"),
-            "matters": _side(test, adjusted),
-            "matters_p_adjusted": adjusted,
-            "score_effect": score,
-            "score_p_adjusted": score_p,
+            "matters": _side(beyond[at], beyond_p[at]),
+            "matters_p_adjusted": beyond_p[at],
+            "score_effect": scores[at],
+            "score_p_adjusted": score_p[at],
         }
-        for (name, group), test, adjusted, score, score_p in zip(
-            groups.items(),
-            beyond,
-            holm([test.p for test in beyond]),
-            scores,
-            holm([score.p for score in scores]),
-            strict=True,
-        )
+        for at, (name, group) in enumerate(groups.items())
     }
 
 

@@ -25,15 +25,13 @@ def distinctiveness(agents: list[str], guesses: NDArray[np.int64]) -> Distinctiv
     count, chance = len(agents), 1 / len(agents)
     confusion = np.stack([np.bincount(named.ravel(), minlength=count) for named in guesses])
     right = guesses == np.arange(count)[:, None, None]
-    mean = bootstrap(right.mean(axis=(0, 2)))
-    low = None if mean.low is None else max(mean.low, 0)
-    high = None if mean.high is None else min(mean.high, 1)
+    mean = bootstrap(right.mean(axis=(0, 2))).within(0, 1)
     f1 = 2 * confusion.diagonal() / (confusion.sum(0) + confusion.sum(1))
     return Distinctiveness(
         agents=agents,
         confusion=confusion,
-        accuracy=replace(mean, measure="accuracy", low=low, high=high, p=None),
+        accuracy=replace(mean, measure="accuracy", p=None),
         chance=chance,
-        above_chance=low is not None and low > chance + 1e-9,
+        above_chance=mean.low is not None and mean.low > chance + 1e-9,
         f1=dict(zip(agents, f1.tolist(), strict=True)),
     )

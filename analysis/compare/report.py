@@ -48,7 +48,7 @@ class Report:
     def agents(self) -> list[str]:
         return list(self.stems)
 
-    def add_rollouts(self, files: Mapping[str, list[Path]]) -> None:
+    def add_rollouts(self, files: Mapping[str, Collection[Path]]) -> None:
         self.results["rollouts"] = {
             name: [path.relative_to(self.out) for path in paths] for name, paths in files.items()
         }

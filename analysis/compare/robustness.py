@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,36 +34,26 @@ def noise_curves(
     """`scores` is by agent and then by level, 0 included; `random` is by agent."""
     plain = {name: np.subtract(levels[0], random[name]) for name, levels in scores.items()}
     best = max(plain.values(), key=np.mean)
-    return {
-        name: [
-            NoiseLevel(
-                level=level,
-                scores=games,
-                score=_untested(bootstrap(games), "score"),
-                of_own=_share(
-                    share_kept(np.subtract(games, random[name]), plain[name]), len(games)
-                ),
-                of_best=_share(share_kept(np.subtract(games, random[name]), best), len(games)),
-            )
-            for level, games in sorted(levels.items())
-        ]
-        for name, levels in scores.items()
-    }
+
+    def at_level(name: str, level: float) -> NoiseLevel:
+        games = scores[name][level]
+        gains = np.subtract(games, random[name])
+        return NoiseLevel(
+            level=level,
+            scores=games,
+            # Nobody asks whether a score is zero.
+            score=replace(bootstrap(games), measure="score", p=None),
+            of_own=_share(share_kept(gains, plain[name]), len(games)),
+            of_best=_share(share_kept(gains, best), len(games)),
+        )
+
+    return {name: [at_level(name, level) for level in sorted(scores[name])] for name in scores}
 
 
 def _share(kept: tuple[float, float, float] | None, games: int) -> Estimate:
-    share = Estimate("t interval", "share of the gain over random play", n=games)
+    share = partial(Estimate, "t interval", "share of the gain over random play", n=games)
     if kept is None:
         note = "It does not clearly beat random play in these games, so its scores are left raw."
-        return replace(share, note=note)
+        return share(note=note)
     mean, low, high = kept
-    return (
-        replace(share, estimate=mean, low=low, high=high)
-        if games > 1
-        else replace(share, estimate=mean)
-    )
-
-
-def _untested(estimate: Estimate, measure: str) -> Estimate:
-    """Nobody asks whether a score is zero."""
-    return replace(estimate, measure=measure, p=None)
+    return share(mean, low, high) if games > 1 else share(mean)

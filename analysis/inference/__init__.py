@@ -1,6 +1,6 @@
 """Statistical tests. Each returns an `Estimate`: the effect, its interval and p together."""
 
-from rightreason.analysis.inference.bootstrap import bootstrap, sign_flip_p
+from rightreason.analysis.inference.bootstrap import bootstrap
 from rightreason.analysis.inference.estimate import Alternative, Estimate, holm
 from rightreason.analysis.inference.proportions import fisher, mcnemar, stuart_maxwell, wilson
 from rightreason.analysis.inference.ranks import mann_whitney, wilcoxon
@@ -13,7 +13,6 @@ __all__ = [
     "holm",
     "mann_whitney",
     "mcnemar",
-    "sign_flip_p",
     "stuart_maxwell",
     "wilcoxon",
     "wilson",

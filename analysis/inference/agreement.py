@@ -25,6 +25,4 @@ def kappa(given: np.ndarray) -> Estimate:
     # With perfect agreement, or a coder who never varies, the usual interval has no width.
     if not cohen.std_kappa > 1e-7:
         return Estimate(name, "kappa", cohen.kappa, n=n)
-    return Estimate(
-        name, "kappa", cohen.kappa, max(cohen.kappa_low, -1), min(cohen.kappa_upp, 1), n=n
-    )
+    return Estimate(name, "kappa", cohen.kappa, cohen.kappa_low, cohen.kappa_upp, n=n).within(-1, 1)

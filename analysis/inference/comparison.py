@@ -151,9 +151,7 @@ class Comparison:
 
     def test_name(self, *, binary: bool, undecided: bool = False) -> str:
         """With `undecided`, the name once any answer scores between wrong and right."""
-        if undecided:
-            return self._regression_name
-        if single := self._single_answers(np.zeros(len(self.kept)), binary):
+        if not undecided and (single := self._single_answers(np.zeros(len(self.kept)), binary)):
             return single.name
         return self._regression_name
 
@@ -242,8 +240,8 @@ class Comparison:
         result = replace(result, estimate=self._largest(fit) if term.omnibus else fit.estimate[0])
         if self.obstacle:
             return result.noting(self.obstacle)
-        if np.ptp(self.cells(values)) == 0 or not fit.testable[0]:
-            alike = np.ptp(self.cells(values)) == 0
+        alike = np.ptp(self.cells(values)) == 0
+        if alike or not fit.testable[0]:
             result = result.noting(proportions.ALL_ALIKE if alike else _UNVARIED)
             return self._doubting(result, fit, binary)
 

@@ -42,6 +42,12 @@ class Estimate:
     def noting(self, note: str) -> Self:
         return replace(self, note=f"{self.note} {note}".strip())
 
+    def within(self, least: float, most: float) -> Self:
+        """With its interval cut to what is possible."""
+        if self.low is None or self.high is None:
+            return self
+        return replace(self, low=max(self.low, least), high=min(self.high, most))
+
     def as_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "form"}
 

@@ -1,7 +1,6 @@
 """The report's figures. Each returns None where the study has nothing to draw."""
 
 import textwrap
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -189,16 +188,9 @@ def _calibration(results: Results) -> Figure | None:
         return None
     figure, axes = new_figure(6.4, 3.4)
     axes.plot([0, 1], [0, 1], ":", color=MUTED)
-    for marker, (condition, group) in zip(
-        _MARKERS, table.groupby("condition", sort=False), strict=False
-    ):
-        axes.plot(
-            group["confidence"] / 100,
-            group["accuracy"],
-            f"{marker}-",
-            label=condition,
-            clip_on=False,
-        )
+    for series, (condition, group) in enumerate(table.groupby("condition", sort=False)):
+        stated, line = group["confidence"] / 100, f"{_MARKERS[series]}-"
+        axes.plot(stated, group["accuracy"], line, label=condition, clip_on=False)
     _shares(axes, "Stated confidence")
     axes.set(ylim=(0, 1), ylabel="Accuracy")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -206,17 +198,14 @@ def _calibration(results: Results) -> Figure | None:
     return figure
 
 
-_CHARTS: dict[str, Callable[[Results], Figure | None]] = {
-    "flow": _flow,
-    "effects": _effects,
-    "accuracy": _accuracy,
-    "choices": _choices,
-    "by_trial": _by_trial,
-    "cues": _cues,
-    "calibration": _calibration,
-}
-
-
 @styled()
 def draw(results: Results) -> dict[str, Figure | None]:
-    return {name: chart(results) for name, chart in _CHARTS.items()}
+    return {
+        "flow": _flow(results),
+        "effects": _effects(results),
+        "accuracy": _accuracy(results),
+        "choices": _choices(results),
+        "by_trial": _by_trial(results),
+        "cues": _cues(results),
+        "calibration": _calibration(results),
+    }

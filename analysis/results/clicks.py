@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 import imageio_ffmpeg
@@ -52,11 +53,9 @@ def summary(data: Dataset) -> pd.DataFrame:
 @styled()
 def heat_maps(data: Dataset) -> dict[str, Figure]:
     """A figure for each question, or several where it has many pictures."""
-    by_question: dict[str, list] = {}
-    for place, clicked in _panels(data):
-        by_question.setdefault(place["question"], []).append((place, clicked))
     figures = {}
-    for question, panels in by_question.items():
+    for question, group in groupby(_panels(data), lambda panel: panel[0]["question"]):
+        panels = list(group)
         for start in range(0, len(panels), MOST_PANELS):
             sheet = f".{start // MOST_PANELS + 1}" if start else ""
             figures[f"clicks-{question}{sheet}"] = _sheet(data, panels[start : start + MOST_PANELS])

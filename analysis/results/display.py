@@ -33,8 +33,17 @@ def answer(value: str) -> str:
     return _ANSWERS.get(value, value)
 
 
+def _title(key: str) -> str:
+    return capital(key.replace("_", " "))
+
+
 def _text(key: str) -> Cell:
     return lambda row: row.get(key)
+
+
+def _texts(*keys: str) -> dict[str, Cell]:
+    """Columns that are printed as they are, under their own names."""
+    return {_title(key): _text(key) for key in keys}
 
 
 def _shown(key: str, show: Callable[..., str], *options: Any) -> Cell:
@@ -87,9 +96,6 @@ _TEST: dict[str, Cell] = {
     "Effect [CI]": verdicts.brief_effect,
     "p": lambda test: p_value(test.p),
 }
-_CONDITION: dict[str, Cell] = {"Condition": _text("condition")}
-_QUESTION: dict[str, Cell] = {"Question": _text("question"), "About": _text("about"), **_CONDITION}
-_FLOW = ("active", "left", "withdrew", "completed", "excluded", "analysed")
 
 _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
     "contrasts": (
@@ -134,8 +140,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
     "interim": (
         "Planned looks",
         {
-            "Look": _text("look"),
-            "Completed": _text("completed"),
+            **_texts("look", "completed"),
             "α at the look": lambda row: f"{row['alpha']:.3g}",
             "p": lambda row: None if row["p"] is None else f"{row['p']:.3g}",
             "Decision": _text("decision"),
@@ -153,20 +158,16 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         {
             "Arm": _text("arm"),
             "Began": _text("randomised"),
-            **{key.capitalize(): _text(key) for key in _FLOW},
+            **_texts("active", "left", "withdrew", "completed", "excluded", "analysed"),
             "Dropout [95% CI]": _share("dropout"),
         },
     ),
-    "exclusions": (
-        "Exclusions by rule",
-        {"Rule": _text("rule"), "Arm": _text("arm"), "People": _text("people")},
-    ),
+    "exclusions": ("Exclusions by rule", _texts("rule", "arm", "people")),
     "accuracy": (
         "Accuracy over people and items, weighted as in a test; other shares with 95% intervals "
         "over people",
         {
-            **_CONDITION,
-            "People": _text("people"),
+            **_texts("condition", "people"),
             "Accuracy": _share("accuracy"),
             "Can't tell": _share("unsure"),
             "About the same": _share("same"),
@@ -179,16 +180,14 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         {
             "Trial": _text("trial"),
             "Agents": _text("pair"),
-            "Level": _text("level"),
-            "Answers": _text("answers"),
+            **_texts("level", "answers"),
             "Accuracy [95% CI]": _share("accuracy"),
         },
     ),
     "confidence": (
         "Confidence in choices, without undecided answers and null trials",
         {
-            **_CONDITION,
-            "Answers": _text("answers"),
+            **_texts("condition", "answers"),
             "Mean confidence": _shown("confidence", number, 1),
             "Accuracy": _shown("accuracy", percent),
             "Overconfidence": _shown("overconfidence", percent),
@@ -198,7 +197,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
     "calibration": (
         "Accuracy at each stated confidence",
         {
-            **_CONDITION,
+            "Condition": _text("condition"),
             "Confidence": _shown("confidence", number, 0),
             "Answers": _text("answers"),
             "Accuracy": _shown("accuracy", percent),
@@ -207,7 +206,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
     "times": (
         "Time on each trial's page, watching included",
         {
-            **_CONDITION,
+            "Condition": _text("condition"),
             "Median seconds [quartiles]": lambda row: interval(
                 {"estimate": row["median"], "low": row["q1"], "high": row["q3"]}, 1
             ),
@@ -228,7 +227,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
     "ratings": (
         "Ratings, numbers and ranks",
         {
-            **_QUESTION,
+            **_texts("question", "about", "condition"),
             "Row": _text("part"),
             "Answers": _text("answers"),
             "Mean": _shown("mean", number),
@@ -239,17 +238,14 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
     "options": (
         "Options chosen",
         {
-            **_QUESTION,
-            "Option": _text("option"),
-            "Answers": _text("answers"),
+            **_texts("question", "about", "condition", "option", "answers"),
             "Share": _shown("share", percent),
         },
     ),
     "scores": (
         "Each scored question, with items weighted equally: not corrected",
         {
-            "Question": _text("question"),
-            **_CONDITION,
+            **_texts("question", "condition"),
             "People": _text("n"),
             "Wholly right [CI]": lambda row: interval(row, 1, 100, "%"),
             "With partial credit": _shown("credit", percent),
@@ -260,10 +256,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
     "scales": (
         "Scales",
         {
-            "Scale": _text("scale"),
-            "About": _text("about"),
-            **_CONDITION,
-            "People": _text("people"),
+            **_texts("scale", "about", "condition", "people"),
             "Mean": _shown("mean", number),
             "SD": _shown("sd", number),
         },
@@ -281,24 +274,16 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
     ),
     "unanswered": (
         "Questions that not everyone answered, on the pages that they saw",
-        {
-            "Question": _text("question"),
-            **{capital(key.replace("_", " ")): _text(key) for key in get_args(Status)},
-        },
+        _texts("question", *get_args(Status)),
     ),
     "use": (
         "Use of the player, and dropped frames: the mean for a trial",
-        {**_CONDITION, **{capital(key.replace("_", " ")): _shown(key, number) for key in USES}},
+        {**_texts("condition"), **{_title(key): _shown(key, number) for key in USES}},
     ),
     "clicks": (
         "Clicks, in shares of the picture from its top left corner",
         {
-            "Question": _text("question"),
-            "Trial": _text("trial"),
-            "About": _text("about"),
-            "View": _text("view"),
-            **_CONDITION,
-            "Clicks": _text("clicks"),
+            **_texts("question", "trial", "about", "view", "condition", "clicks"),
             "In the region": _shown("hits", percent),
             "Median x": _shown("x", number),
             "Median y": _shown("y", number),
@@ -316,10 +301,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         "Versions of the study",
         {
             "Version": _text("label"),
-            "Study hash": _text("study_hash"),
-            "Manifest hash": _text("manifest_hash"),
-            "Arrived": _text("arrived"),
-            "Completed": _text("completed"),
+            **_texts("study_hash", "manifest_hash", "arrived", "completed"),
             "Analysed here": lambda row: "yes" if row["used"] else "no",
         },
     ),

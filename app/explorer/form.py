@@ -49,11 +49,8 @@ def as_written(agent: str, folder: Path, named: Sequence[str] = ()) -> str:
     if agent in bundled_names():
         return agent
     path = os.path.abspath(named_path(folder, agent))  # noqa: PTH100 (a link keeps its name)
-    for name in named:
-        if (
-            name not in bundled_names()
-            and named_path(folder, name).resolve() == Path(path).resolve()
-        ):
+    for name in (each for each in named if each not in bundled_names()):
+        if named_path(folder, name).resolve() == Path(path).resolve():
             return name
     with suppress(ValueError):  # On Windows, no relative path leads to another drive.
         path = os.path.relpath(path, folder)
@@ -78,11 +75,9 @@ def form(
             summarised = bool(view and view.summary)
             label = "Set of games" if summarised else "Episode (its seed)"
             seed = int(_number(label, 0, 2**31 - 1, key="seed"))
-            start = (
-                0
-                if summarised
-                else _number("First decision", 0, LATEST_START, step=50, key="start")
-            )
+            start = 0
+            if not summarised:
+                start = int(_number("First decision", 0, LATEST_START, step=50, key="start"))
             if view:
                 usual = (study.clips if study else Clips()).seconds
                 longest = max(MOST_SECONDS, usual)
@@ -92,9 +87,9 @@ def form(
         with st.container(horizontal=True, vertical_alignment="center"):
             pressed = st.button("Explore", type="primary")
             if view:
-                return PreviewRequest(agents, seed, int(start), length, view), pressed
+                return PreviewRequest(agents, seed, start, length, view), pressed
             snapshots = _tick("With training snapshots", True, key="snapshots")
-    return SceneRequest(agents, seed, int(start), int(length), chosen or "", snapshots), pressed
+    return SceneRequest(agents, seed, start, int(length), chosen or "", snapshots), pressed
 
 
 def _choice(label: str, options: Sequence[str], key: str) -> str:

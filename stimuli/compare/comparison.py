@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.layers import open_network
-from rightreason.stimuli.agents.networks import ConvNetwork
 from rightreason.stimuli.compare.distinctiveness import hint_pixels, name_the_agent, sample_frames
 from rightreason.stimuli.compare.filters import (
     first_filters,
@@ -33,8 +32,10 @@ from rightreason.stimuli.play.scoring import (
     Series,
     score_series,
 )
-from rightreason.stimuli.tasks.cache import TaskCache
-from rightreason.study.files import replacing
+from rightreason.stimuli.tasks.cache import Result, TaskCache
+from rightreason.study.files import write_bytes
+
+T = TypeVar("T")
 
 PATCHES = 3
 MOST_CLASSIFIED_EPISODES = 20
@@ -66,8 +67,8 @@ class AgentComparison:
         return f"{list(self.agents).index(name) + 1}-{plain}".replace("--", "-").rstrip("-")
 
     @cached_property
-    def rollouts(self) -> dict[str, list[Path]]:
-        """Each agent's rollout files, in the order of the seeds."""
+    def rollouts(self) -> dict[str, dict[Path, Result]]:
+        """Each agent's games by their rollout files, in the order of the seeds."""
         seeds, steps = self.settings.seeds, self.settings.steps
         paths = {
             name: [self.out / "rollouts" / f"{self.stem(name)}-seed-{seed}.npz" for seed in seeds]
@@ -78,16 +79,18 @@ class AgentComparison:
             for name, agent in self.agents.items()
             for path, seed in zip(paths[name], seeds, strict=True)
         }
-        for path, result in self.cache.results("Recording games", wanted).items():
-            _write(path, result.content)
-        return paths
+        games = self.cache.results("Recording games", wanted)
+        for path, game in games.items():
+            write_bytes(path, game.content)
+        return {name: {path: games[path] for path in paths[name]} for name in self.agents}
+
+    def _games(self, name: str) -> list[Result]:
+        return list(self.rollouts[name].values())
 
     def noise_scores(self, kind: NoiseKind) -> dict[str, dict[float, list[float]]]:
         """By agent and level, a score for each seed."""
-        if kind == "weight-noise":
-            agents = self._able(kind, lambda agent: bool(noisy_layers(agent.network)), NO_WEIGHTS)
-        else:
-            agents = self._able(kind, _feels_noise, ONLY_DISCRETE)
+        reason = NO_WEIGHTS if kind == "weight-noise" else ONLY_DISCRETE
+        agents = self._found(kind, lambda agent: agent if _feels(kind, agent) else None, reason)
         # Both kinds ask for the games without noise in the same words, so they are played once.
         noises = {n: Noise(kind, n) if n else UNDISTURBED for n in self.settings.levels(kind)}
         return self._scores(f"Playing with {kind}", agents, noises)
@@ -113,15 +116,13 @@ class AgentComparison:
 
     def filters(self) -> tuple[dict[str, NDArray[np.float32]], list[str]]:
         """The first layers' weights, and the agents whose channels are stacked frames."""
-        agents = self._able("filters", lambda one: first_filters(one) is not None, NO_CONVOLUTIONS)
-        stacking = []
-        for name, agent in agents.items():
-            if reason := why_no_temporal_bias(agent):
+        weights, stacking = self._found("filters", first_filters, NO_CONVOLUTIONS), []
+        for name in weights:
+            if reason := why_no_temporal_bias(self.agents[name]):
                 self.skip("temporal-bias", name, reason)
             else:
                 stacking.append(name)
-        weights = {name: first_filters(agent) for name, agent in agents.items()}
-        return {name: each for name, each in weights.items() if each is not None}, stacking
+        return weights, stacking
 
     def guesses(self) -> NDArray[np.int64] | None:
         """The agent that a classifier names, [agents, held-out seeds, frames]."""
@@ -131,8 +132,8 @@ class AgentComparison:
             return None
         hints = hint_pixels(self.agents.values())
         frames = [
-            [sample_frames(_read(path, "frames"), hints) for path in games]
-            for games in (paths[:MOST_CLASSIFIED_EPISODES] for paths in self.rollouts.values())
+            [sample_frames(game["frames"], hints) for game in games[:MOST_CLASSIFIED_EPISODES]]
+            for games in map(self._games, self.agents)
         ]
         task = partial(_guesses, np.array(frames), self.settings.seed)
         return self.cache.result("Telling the agents apart", task)["guesses"]
@@ -144,7 +145,7 @@ class AgentComparison:
     def hidden_states(self) -> dict[str, Arrays]:
         states = {}
         for name, agent in self.agents.items():
-            if "hidden" in _names(self.rollouts[name][0]):
+            if "hidden" in self._games(name)[0]:
                 states[name] = self._states(name, "hidden", EMBEDDED_STATES)
             else:
                 reason = NO_HIDDEN_LAYER if agent.environment else UNKNOWN_LAYERS
@@ -154,12 +155,12 @@ class AgentComparison:
     def _states(self, name: str, array: str, count: int) -> Arrays:
         """About `count` rows of `array`, from all over an agent's games, and where each is from."""
         games = []
-        for seed, path in zip(self.settings.seeds, self.rollouts[name], strict=True):
-            states = as_rows(array, _read(path, array))
+        for seed, game in zip(self.settings.seeds, self._games(name), strict=True):
+            states = as_rows(array, game[array])
             steps = np.unique(spread(len(states), max(count // self.settings.episodes, 2)))
-            facts = {"action": _read(path, "actions")[steps].reshape(len(steps), -1)[:, 0]}
+            facts = {"action": game["actions"][steps].reshape(len(steps), -1)[:, 0]}
             if self.agents[name].card.critic:
-                facts["value"] = _read(path, "values")[steps]
+                facts["value"] = game["values"][steps]
             games.append(
                 {"states": states[steps], "seed": np.full(len(steps), seed), "step": steps, **facts}
             )
@@ -168,15 +169,15 @@ class AgentComparison:
     def patches(self) -> dict[str, list[Arrays]]:
         """For each layer, as from `strongest_patches`, with `seeds` in place of `episodes`."""
         by_agent = {}
-        for name, network in self._networks("patches").items():
+        for name, network in self._found("patches", open_network, UNKNOWN_LAYERS).items():
             by_agent[name] = strongest_patches(network, self._observations(name), PATCHES)
             for layer in by_agent[name]:
                 layer["seeds"] = layer.pop("episodes") + self.settings.seed
         return by_agent
 
     def _observations(self, name: str) -> Iterator[NDArray[np.uint8]]:
-        for done, path in enumerate(self.rollouts[name], start=1):
-            yield _read(path, "observations")
+        for done, game in enumerate(self._games(name), start=1):
+            yield game["observations"]
             self.cache.progress(f"Finding patches for {name}", done, self.settings.episodes)
 
     def syntheses(self) -> dict[str, list[Arrays]]:
@@ -185,7 +186,7 @@ class AgentComparison:
             (name, depth): partial(
                 synthesise, self.agents[name], network, depth, self.settings.seed
             )
-            for name, network in self._networks("synthesis").items()
+            for name, network in self._found("synthesis", open_network, UNKNOWN_LAYERS).items()
             for depth in range(len(network.convs) + 1)
         }
         by_agent: dict[str, list[Arrays]] = {}
@@ -198,46 +199,32 @@ class AgentComparison:
         folder, steps = self.out / "videos", min(self.settings.steps, VIDEO_STEPS)
         seeds = self.settings.seeds[: {1: 3, 2: 3, 3: 3, 4: 2}.get(len(self.agents), 1)]
         grid = folder / "grid.mp4"
-        networks = self._networks("activation-video")
+        networks = self._found("activation-video", open_network, UNKNOWN_LAYERS)
         paths = {name: folder / f"{self.stem(name)}-activations.mp4" for name in networks}
         wanted = {grid: partial(grid_video, self.agents, seeds, steps)}
         for name, path in paths.items():
             agent = self.agents[name]
             wanted[path] = partial(activation_video, agent, networks[name], seeds[0], steps)
         for path, result in self.cache.results("Filming", wanted).items():
-            _write(path, result["content"].tobytes())
+            write_bytes(path, result["content"].tobytes())
         return grid, paths
 
-    def _able(self, part: str, applies: Callable[[Agent], bool], reason: str) -> dict[str, Agent]:
-        able = {name: agent for name, agent in self.agents.items() if applies(agent)}
+    def _found(self, part: str, find: Callable[[Agent], T | None], reason: str) -> dict[str, T]:
+        """What a part needs of each agent. Those that lack it are skipped."""
+        found = {}
         for name, agent in self.agents.items():
-            if name not in able:
+            if (needed := find(agent)) is None:
                 self.skip(part, name, SCRIPT if agent.network is None else reason)
-        return able
-
-    def _networks(self, part: str) -> dict[str, ConvNetwork]:
-        able = self._able(part, lambda agent: open_network(agent) is not None, UNKNOWN_LAYERS)
-        return {name: network for name in able if (network := open_network(able[name]))}
+            else:
+                found[name] = needed
+        return found
 
 
-def _feels_noise(agent: Agent) -> bool:
+def _feels(kind: NoiseKind, agent: Agent) -> bool:
+    if kind == "weight-noise":
+        return bool(noisy_layers(agent.network))
     return agent.network is not None and bool(agent.game.layout.noise_scale.any())
 
 
 def _guesses(frames: NDArray[np.uint8], seed: int) -> Arrays:
     return {"guesses": name_the_agent(frames, seed)}
-
-
-def _write(path: Path, content: bytes) -> None:
-    with replacing(path) as unfinished:
-        unfinished.write_bytes(content)
-
-
-def _names(path: Path) -> list[str]:
-    with np.load(path) as arrays:
-        return list(arrays)
-
-
-def _read(path: Path, name: str) -> NDArray[Any]:
-    with np.load(path) as arrays:
-        return arrays[name]

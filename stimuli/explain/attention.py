@@ -148,11 +148,9 @@ def learning(
             f"{player.card.name} has no snapshots. Train with 'agents train --snapshots N' and "
             "give that folder, or name two or more agents."
         )
+    sight = player.card.game, player.card.preprocessing
     for agent in snapshots:
-        if (agent.card.game, agent.card.preprocessing) != (
-            player.card.game,
-            player.card.preprocessing,
-        ):
+        if (agent.card.game, agent.card.preprocessing) != sight:
             raise UserError(
                 f"{agent.card.name} and {player.card.name} differ in game or preprocessing, so "
                 "they cannot be shown the same frames. Give snapshots of one training run."

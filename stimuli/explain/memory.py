@@ -1,8 +1,8 @@
 """Memory saliency through games of Breakout or Pong, with the moments when the paddle hits."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,8 +46,7 @@ CONTACTS: dict[str, Callable[[Rams], NDArray[np.bool_]]] = {
 }
 
 
-@dataclass(frozen=True)
-class MemoryTrace:
+class MemoryTrace(NamedTuple):
     saliency: NDArray[np.float64]
     """At each decision."""
     contacts: NDArray[np.intp]
@@ -65,9 +64,8 @@ def memory_trace(agent: Agent, seed: int, steps: int) -> MemoryTrace:
     for step in Episode(agent, seed).play(steps):
         saliency.append(memory_saliency(agent, step))
         rams.append(step.ram)
-    return MemoryTrace(
-        np.array(saliency), np.flatnonzero(CONTACTS[agent.card.game](np.array(rams)))
-    )
+    contacts = CONTACTS[agent.card.game](np.array(rams))
+    return MemoryTrace(np.array(saliency), np.flatnonzero(contacts))
 
 
 def write_memory_clip(

@@ -66,10 +66,6 @@ def held_hint(episode: Episode, hint: int | None) -> Iterator[None]:
     hinted.cue = cue
 
 
-def is_in_play(episode: Episode) -> bool:
-    return episode.atari.is_in_play
-
-
 def intervene(
     episode: Episode, edit: str | Edit, steps: int, *, seed: int = 0, film: bool = False
 ) -> tuple[list[Step], list[Step]]:
@@ -101,7 +97,7 @@ def wait_for(episode: Episode, edit: Edit, seed: int = 0) -> Episode:
     for _ in range(PATIENCE):
         if episode.over:
             break
-        if is_in_play(episode):
+        if episode.atari.is_in_play:
             try:
                 return branch(episode, edit, seed)
             except Refused as refusal:

@@ -10,7 +10,7 @@ from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.games.cues import CueMode
 from rightreason.stimuli.games.edits.catalogue import NamedEdit
 from rightreason.stimuli.games.edits.scene import Refused
-from rightreason.stimuli.play.branches import is_in_play, make_edit
+from rightreason.stimuli.play.branches import make_edit
 from rightreason.stimuli.play.episode import Episode, play_together
 from rightreason.stimuli.play.noise import NoiseKind, noisy
 from rightreason.stimuli.play.tape import Arrays
@@ -84,7 +84,7 @@ class RepeatedEdit(Disturbance):
     def advance(self, episodes: Sequence[Episode]) -> None:
         for episode in episodes:
             last, gap = episode.atari.edited_at, episode.agent.decisions(EDIT_EVERY_SECONDS)
-            if (last is None or episode.steps >= last + gap) and is_in_play(episode):
+            if (last is None or episode.steps >= last + gap) and episode.atari.is_in_play:
                 with suppress(Refused):
                     make_edit(episode, self.edit, episode.seed)
         super().advance(episodes)

@@ -14,7 +14,7 @@ from rightreason.stimuli.play.tape import Arrays, read_rows, write_npz
 from rightreason.stimuli.tasks.identity import Known, identity
 from rightreason.stimuli.tasks.workers import run_tasks
 from rightreason.study.base import digest
-from rightreason.study.files import replacing
+from rightreason.study.files import write_bytes
 from rightreason.study.progress import Progress, silent
 
 FORMAT = 5
@@ -79,8 +79,7 @@ class TaskCache:
             self.progress(title, len(wanted) - len(missing), len(wanted))
         finished = self.run(_packed, [wanted[path] for path in missing])
         for done, (index, content) in enumerate(finished, len(wanted) - len(missing) + 1):
-            with replacing(missing[index]) as unfinished:
-                unfinished.write_bytes(content + _seal(missing[index], content))
+            write_bytes(missing[index], content + _seal(missing[index], content))
             self.progress(title, done, len(wanted))
         return {name: Result(keys[name], paths[name]) for name in tasks}
 

@@ -10,7 +10,7 @@ from rightreason.analysis.analyze import analyze
 from rightreason.analysis.dataset import load_dataset
 from rightreason.analysis.planning.freeze import freeze
 from rightreason.analysis.prose.design import describe_design, describe_exclusions
-from rightreason.analysis.report import number
+from rightreason.analysis.report.numbers import number
 from rightreason.analysis.results.findings import estimate_all
 from rightreason.analysis.results.interim import interim_decision
 from rightreason.db.connection.database import Database

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count
+from itertools import repeat
 
 import numpy as np
 from numpy.random import Generator
@@ -36,19 +36,15 @@ def _now_and_then(random: Generator, most: int) -> Schedule:
         yield int(random.integers(most + 1))
 
 
-def _fixed(random: Generator) -> Schedule:
-    return iter([int(random.integers(201))] * STEPS)
-
-
 def _falling(random: Generator) -> Schedule:
     return iter((3000 - np.cumsum([0, *random.integers(1, 21, STEPS - 1)])).tolist())
 
 
 SCHEDULES: dict[str, Callable[[Generator], Schedule]] = {
-    UNEDITED: lambda random: (None for _ in count()),
+    UNEDITED: lambda random: repeat(None),
     "reset": partial(_now_and_then, most=0),
     "random": partial(_now_and_then, most=200),
-    "fixed": _fixed,
+    "fixed": lambda random: repeat(int(random.integers(201))),
     "falling": _falling,
 }
 

@@ -11,7 +11,7 @@ from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.explanations.saliency.method import Map, SaliencyMethod
 from rightreason.stimuli.explanations.saliency.methods.objects import find_objects
 from rightreason.stimuli.games.cues import Box
-from rightreason.stimuli.play.branches import PATIENCE, is_in_play
+from rightreason.stimuli.play.branches import PATIENCE
 from rightreason.stimuli.play.episode import Episode, Step
 from rightreason.study.errors import UserError
 
@@ -88,7 +88,7 @@ def wait_for_play(episode: Episode) -> bool:
     for _ in range(PATIENCE):
         if episode.over:
             break
-        if is_in_play(episode):
+        if episode.atari.is_in_play:
             return True
         episode.step()
     return False

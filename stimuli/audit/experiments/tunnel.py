@@ -1,6 +1,7 @@
 """Atrey et al. 2020, Breakout: when a tunnel through the wall moves, does saliency follow it?"""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from rightreason.stimuli.audit.experiments.common import Row, Subject, Tables, share_near
 from rightreason.stimuli.games.edits import breakout
 from rightreason.stimuli.games.edits.breakout import BRICK_WIDTH, COLUMNS
-from rightreason.stimuli.games.edits.scene import Edit, Refused, Scene
+from rightreason.stimuli.games.edits.scene import Refused, Scene
 from rightreason.stimuli.play.branches import branch, shadow, wait_for
 from rightreason.stimuli.play.episode import Episode
 
@@ -61,20 +62,15 @@ def _moved(
     dug: Episode, column: int, random: np.random.Generator
 ) -> Iterator[tuple[str, int, int, Episode]]:
     """Each edit's name and shift, the tunnel's new column, and the edited branch."""
-
-    def edited(edit: Edit) -> Episode | None:
-        try:
-            return branch(dug, edit)
-        except Refused:
-            return None
-
     for shift in range(1, COLUMNS):
-        if twin := edited(partial(breakout.shift_wall, columns=shift)):
+        with suppress(Refused):
+            twin = branch(dug, partial(breakout.shift_wall, columns=shift))
             yield "shift-wall", shift, (column + shift) % COLUMNS, twin
-    if twin := edited(breakout.mirror_all):
-        yield "mirror-all", 0, COLUMNS - 1 - column, twin
+    with suppress(Refused):
+        yield "mirror-all", 0, COLUMNS - 1 - column, branch(dug, breakout.mirror_all)
     far = [sign * shift for shift in range(APART, COLUMNS - APART + 1) for sign in (1, -1)]
     for shift in random.permutation(far).tolist():
-        if twin := edited(partial(breakout.shift_all, columns=shift)):
+        with suppress(Refused):
+            twin = branch(dug, partial(breakout.shift_all, columns=shift))
             yield "shift-all", shift, (column + shift) % COLUMNS, twin
             return

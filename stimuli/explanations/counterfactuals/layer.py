@@ -153,13 +153,9 @@ def _sham_pairs(
             stretch, donor = lent[key, at]
             real, (before, after) = record["actions"][0], donor.record["actions"]
             # The two labels must differ, as they do in the real view.
-            other = max((after, before), key=lambda each: _distance(stretch.agent, real, each))
+            other = max((after, before), key=partial(search.action_distance, stretch.agent, real))
             pairs[key][at] = Pair(record, _labels(stretch.agent, real, other))
     return pairs
-
-
-def _distance(agent: Agent, a: Any, b: Any) -> float:
-    return float(search.action_change(agent, a, b).max() if agent.is_continuous else a != b)
 
 
 def _layer(request: Request, pairs: Sequence[Pair | None], labels: Mapping[str, str]) -> Layer:

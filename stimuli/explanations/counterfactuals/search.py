@@ -5,6 +5,7 @@ passed through the game's own rules, its wrappers and the agent's memory, as any
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +44,9 @@ def counterfactual(stretch: Stretch, edits: Edits) -> Arrays:
     for real, branches in _decisions(stretch, edits):
         if not _is_meant(agent, real):
             continue
-        changed = [b for b in branches if _is_meant(agent, b.step) and _differ(agent, real, b.step)]
+        meant = (each for each in branches if _is_meant(agent, each.step))
+        away = partial(action_distance, agent, real.action)
+        changed = [each for each in meant if away(each.step.action) >= LEAST_CHANGE]
         if changed:
             return _record(real, min(changed, key=lambda branch: branch.size))
     return {}
@@ -73,10 +76,9 @@ def _is_meant(agent: Agent, step: Step) -> bool:
     return agent.is_continuous or step.action == int(step.logits.argmax())
 
 
-def _differ(agent: Agent, real: Step, edited: Step) -> bool:
-    if not agent.is_continuous:
-        return bool(real.action != edited.action)
-    return bool(action_change(agent, real.action, edited.action).max() >= LEAST_CHANGE)
+def action_distance(agent: Agent, a: Any, b: Any) -> float:
+    """Discrete actions are 0 or 1 apart, and continuous ones by their largest change."""
+    return float(action_change(agent, a, b).max() if agent.is_continuous else a != b)
 
 
 def action_change(agent: Agent, before: Any, after: Any) -> Any:

@@ -58,20 +58,15 @@ def _frail(
     for change, by_agent in shares.items():
         kept = by_agent[best].mean()
         keeps = f"{measured.robust} keeps {kept:.0%} of its gain under '{change}'"
+        was_picked = among > 1 and change == measured.battery[0].change
         if kept < LEAST_KEPT:
             yield f"{keeps}, and needs {LEAST_KEPT:.0%}"
         for at in set(range(len(by_agent))) - {best}:
-            lead, rival = (
-                by_agent[best] - by_agent[at],
-                f"{pair.agents[at]}'s {by_agent[at].mean():.0%}",
-            )
+            lead = by_agent[best] - by_agent[at]
+            rival = f"{pair.agents[at]}'s {by_agent[at].mean():.0%}"
             if t_interval(lead, len(shares)).high < 0:
                 yield f"{keeps}, measurably less than {rival}"
-            elif (
-                among > 1
-                and change == measured.battery[0].change
-                and t_interval(lead, among).low <= 0
-            ):
+            elif was_picked and t_interval(lead, among).low <= 0:
                 yield f"{keeps}, not measurably more than {rival}"
 
 
