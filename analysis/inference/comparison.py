@@ -202,11 +202,10 @@ class Comparison:
             return f"The {what} has only one value in a condition, so there is no slope."
         if (fewest := min(self._regression.people)) < FEWEST_PEOPLE:
             return (
-                f"A condition has only {fewest} of the {FEWEST_PEOPLE} people that this test "
-                "needs, so nothing can be concluded."
+                f"A condition has only {fewest} of the {FEWEST_PEOPLE} people that this test needs."
             )
         if min(self._regression.people_by_part) < FEWEST_IN_A_PART:
-            return "One of the pooled conditions has only one person, so nothing can be concluded."
+            return "One of the pooled conditions has only one person."
         return ""
 
     def estimate(

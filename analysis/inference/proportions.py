@@ -15,8 +15,8 @@ DIFFERENCE = "difference in proportions"
 BINOMIAL = "exact binomial test"
 FISHER = "Fisher's exact test"
 MCNEMAR = "exact McNemar test"
-NOBODY = "A condition has no answers, so nothing can be concluded about a difference."
-NO_PAIRS = "Nobody answered under both conditions, so nothing can be concluded about a change."
+NOBODY = "A condition has no answers."
+NO_PAIRS = "Nobody answered under both conditions."
 ALL_ALIKE = "All answers are alike, so the data cannot show a difference."
 
 

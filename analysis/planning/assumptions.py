@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rightreason.analysis.planning.design import Design
-from rightreason.analysis.planning.population import Population
+from rightreason.analysis.planning.population import RATING_PERSON_SD, Population
 from rightreason.study.errors import UserError
 from rightreason.study.outcomes import built_in, is_binary, source_question
 from rightreason.study.plan.made_up import UNDECIDED
@@ -13,13 +13,14 @@ from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast
 from rightreason.study.spec.study import Study
 
-PUBLISHED_GAIN = 0.226
+# In Huber et al. (2021): 54% right from random moments, and 70% from HIGHLIGHTS-DIV.
+PUBLISHED_GAIN = 0.16
 # The remaining defaults are conventions and guesses: a medium effect, in SDs or in d′.
 MEDIUM = 0.5
 _SHARES = {plan.CANT_TELL: UNDECIDED, plan.CHOSE: 0.6}
 _SDS = {plan.SECONDS: 0.6, plan.CREDIT: 0.35}
 # A rating's SDs, as shares of the SD of one answer.
-_PARTS = {"person_sd": 0.6, "difficulty_sd": 0.25, "trial_sd": 0.2, "pair_sd": 0.15}
+_PARTS = {"person_sd": RATING_PERSON_SD, "difficulty_sd": 0.25, "trial_sd": 0.2, "pair_sd": 0.15}
 
 
 @dataclass(frozen=True)

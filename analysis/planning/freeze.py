@@ -58,7 +58,7 @@ def freeze(folder: Path | str, *, database: str | None = None) -> Preregistratio
         database: A database URL. By default `responses.db` in the folder.
 
     Returns:
-        The `Preregistration`, with the `analysis` and the hashes that it fixes.
+        The `Preregistration`, with the `analysis` and the hashes that it fixes, and its `power`.
 
     Example:
         >>> rightreason.freeze("my-study").target
@@ -83,7 +83,7 @@ def freeze(folder: Path | str, *, database: str | None = None) -> Preregistratio
         )
     problems = [*confounds(study), *rating_problems(study, item_sheets(folder))]
     refuse(folder / STUDY_FILE, problems or rehearse(folder, study, manifest, target))
-    power = planned_power(study, load_last_run(folder, primary))["sentence"]
+    power = planned_power(study, load_last_run(folder, primary))
     completed, looks = _so_far(folder, database, Version(study, manifest).id)
     frozen = Preregistration(
         format=2,
@@ -99,8 +99,10 @@ def freeze(folder: Path | str, *, database: str | None = None) -> Preregistratio
         scales=study.scales,
         completed_before=completed,
         looks_before=looks,
+        power=round(power["power"], 4),
+        power_sentence=power["sentence"],
     )
-    write_text(folder / DOCUMENT, _document(frozen, study, manifest, power))
+    write_text(folder / DOCUMENT, _document(frozen, study, manifest))
     write_text(folder / FILE, frozen.model_dump_json(indent=2) + "\n")
     return frozen
 
@@ -187,7 +189,7 @@ def _planned(study: Study, contrast: Contrast, target: int) -> str:
     return f"- **{role}: {_markdown(contrast.name)}.** {_markdown(' '.join(sentences))}"
 
 
-def _size(frozen: Preregistration, power: str) -> str:
+def _size(frozen: Preregistration) -> str:
     so_far = "nobody had completed"
     if frozen.completed_before:
         so_far = (
@@ -197,11 +199,11 @@ def _size(frozen: Preregistration, power: str) -> str:
     unless = ", unless an interim look stops it sooner" if frozen.analysis.looks else ""
     return (
         f"Collection stops at {counted(frozen.target, 'completed participant')}{unless}. "
-        f"{_markdown(power.replace('`', ''))} When this was frozen, {so_far}."
+        f"{_markdown(frozen.power_sentence.replace('`', ''))} When this was frozen, {so_far}."
     )
 
 
-def _document(frozen: Preregistration, study: Study, manifest: Manifest, power: str) -> str:
+def _document(frozen: Preregistration, study: Study, manifest: Manifest) -> str:
     plan = study.analysis
     hypotheses = [
         *plan.hypotheses,
@@ -221,7 +223,7 @@ def _document(frozen: Preregistration, study: Study, manifest: Manifest, power: 
                 ]
             )
         ),
-        "Size": _size(frozen, power),
+        "Size": _size(frozen),
         "Exclusions": " ".join([describe_exclusions(study.exclusions), *map(_markdown, by_block)]),
         "Tests": "\n".join(tests) + f"\n\n{_rules(study, frozen.target)}",
         "Hashes": (

@@ -8,7 +8,10 @@ from numpy.typing import ArrayLike
 from scipy import special
 from scipy.optimize import elementwise
 
-from rightreason.study.plan.made_up import UNDECIDED
+# Between two items of a scale. It is 0.38 to 0.63 for satisfaction in Huber et al. (2021).
+ITEM_CORRELATION = 0.5
+RATING_PERSON_SD = 0.6
+"""As a share of the SD of one rating."""
 
 
 @dataclass(frozen=True)
@@ -18,24 +21,27 @@ class Population:
     Where undecided answers score chance, those are logits of the choices that are made.
 
     With a `residual_sd` the outcome is a number, and all of these are in its own units.
+
+    The default SDs of skill and difficulty are fitted to the answers of Huber et al. (2021). Those
+    of the effect together make the 0.64 that is fitted to the answers of Towers et al. (2025).
     """
 
     accuracy_a: float
     accuracy_b: float
-    person_sd: float = 0.8
+    person_sd: float = 0.56
     """Of skill, between people."""
-    difficulty_sd: float = 0.5
+    difficulty_sd: float = 0.85
     """Of difficulty, between trials."""
-    trial_sd: float = 0.5
+    trial_sd: float = 0.55
     """Of the effect, between trials."""
-    pair_sd: float = 0.3
+    pair_sd: float = 0.33
     """Of the effect, between agent pairs."""
     correlation: float = 0.0
     """Between a person's two answers (φ), where each answers once under each condition."""
     residual_sd: float | None = None
     """Of one answer, for a given person and trial."""
-    undecided: float = UNDECIDED
-    """The share of answers that choose nothing, where the question allows that."""
+    undecided: float = 0.0
+    """The share of answers that choose nothing. They vary less, so only a pilot may raise it."""
 
     @property
     def spread(self) -> float:
@@ -77,7 +83,7 @@ def centre(accuracy: ArrayLike, sd: ArrayLike) -> np.ndarray:
     return np.where(np.isin(accuracy, (0, 1)), special.logit(accuracy), root.x)
 
 
-class World:
+class SimulatedSample:
     """One draw from a population. Each draw depends on the seed and its label alone."""
 
     def __init__(self, population: Population, seed: int) -> None:
@@ -93,6 +99,13 @@ class World:
         logit = self._centres[treated] + (treated - 0.5) * effect
         logit += sds.person_sd * self._draw("person", person)
         return float(special.expit(logit + sds.difficulty_sd * self._draw("difficulty", trial)))
+
+    def scale_item(self, person: object, scale: str, page: str, item: str) -> float:
+        """How far this person's answer to one item lies from the middle, in SDs."""
+        opinion = RATING_PERSON_SD * self._draw("opinion", (person, scale))
+        opinion += (1 - RATING_PERSON_SD**2) ** 0.5 * self._draw("mood", (person, scale, page))
+        noise = self._draw("item", (person, scale, page, item))
+        return ITEM_CORRELATION**0.5 * opinion + (1 - ITEM_CORRELATION) ** 0.5 * noise
 
     def _draw(self, kind: str, label: object) -> float:
         return Random(f"{self._seed} {kind} {label}").normalvariate()

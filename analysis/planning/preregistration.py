@@ -19,10 +19,7 @@ from rightreason.study.spec.scales import MeanScale
 from rightreason.study.spec.study import Study
 
 FILE = PLAN_FILE
-_RISK = (
-    "The study's size is not one that was fixed beforehand, so it may depend on what was seen, "
-    "which makes a false positive likelier than α says."
-)
+_RISK = "may depend on what was seen, which makes a false positive likelier than α says."
 
 
 class Preregistration(Frozen):
@@ -43,6 +40,10 @@ class Preregistration(Frozen):
     """Real participants who had already completed this version."""
     looks_before: int
     """Looks at outcomes since the first of them arrived."""
+    power: float | None = None
+    """Of the primary contrast at the target."""
+    power_sentence: str = ""
+    """That power, and what it assumes."""
 
     @field_validator("analysis")
     @classmethod
@@ -109,7 +110,10 @@ def standing(
     peeking = _peeking(data, target, stopped_at, frozen.analysis if frozen else study.analysis)
     # Looks do no harm to a size that they did not choose.
     chosen = bool(peeking) and not _size_kept(data, target, stopped_at)
-    risk = f"{peeking} {_RISK}"
+    size = "The number who completed is not the planned one, so it"
+    if target is None:
+        size = "No size was fixed beforehand, so the number who completed"
+    risk = f"{peeking} {size} {_RISK}"
     if frozen is None:
         warnings = [risk] * (chosen and data.looks["completed_here"].nunique() > 1)
         return Standing(

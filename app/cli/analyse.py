@@ -157,6 +157,7 @@ def freeze(folder: StudyFolder, database: Database = None) -> None:
 
     Example: rightreason freeze my-study
     """
+    from rightreason.analysis.planning.advice import TARGETS
     from rightreason.analysis.planning.freeze import DOCUMENT
     from rightreason.analysis.prose.grammar import counted
 
@@ -164,6 +165,12 @@ def freeze(folder: StudyFolder, database: Database = None) -> None:
     out.print(
         f"Wrote {folder / DOCUMENT} and preregistration.json, with hash {frozen.fingerprint}."
     )
+    out.print(frozen.power_sentence)
+    if (frozen.power or 0) < TARGETS[0]:
+        out.print(
+            f"That is below the usual {TARGETS[0]:.0%}. Before you register the plan, see what "
+            "`rightreason power` advises. To change it, delete preregistration.json."
+        )
     if frozen.completed_before:
         out.print(
             f"{counted(frozen.completed_before, 'person')} had already completed. "

@@ -226,7 +226,7 @@ def power(
     into: Annotated[Path | None, out_folder("power")] = None,
     effect: Annotated[
         float | None,
-        _number("In the outcome's units. By default the contrast's, or 0.226 in accuracy."),
+        _number("In the outcome's units. By default the contrast's, or 0.16 in accuracy."),
     ] = None,
     baseline: Annotated[
         float | None,
@@ -236,11 +236,11 @@ def power(
         float | None, _number("Of one rating. By default a quarter of its range.")
     ] = None,
     correlation: Annotated[float | None, _number("Between a person's two answers.")] = None,
-    person_sd: Annotated[float | None, _number("Of people's skill, in logits: 0.8.")] = None,
+    person_sd: Annotated[float | None, _number("Of people's skill, in logits: 0.56.")] = None,
     trial_sd: Annotated[
-        float | None, _number("Of the effect across trials, in logits: 0.5.")
+        float | None, _number("Of the effect across trials, in logits: 0.55.")
     ] = None,
-    pair_sd: Annotated[float | None, _number("Of the effect across agent pairs: 0.3.")] = None,
+    pair_sd: Annotated[float | None, _number("Of the effect across agent pairs: 0.33.")] = None,
     pilot: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A study whose answers give the variation.")
     ] = None,

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from random import Random
+from typing import Any
 
-from rightreason.analysis.planning.population import Population, World, among_choices
+from rightreason.analysis.planning.population import Population, SimulatedSample, among_choices
 from rightreason.app.field import respondents
 from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork import Fieldwork
@@ -15,7 +16,9 @@ from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest, verify_clips
 from rightreason.study.plan.made_up import UNDECIDED, made_up_answers
+from rightreason.study.plan.pages import Page
 from rightreason.study.progress import Progress, silent
+from rightreason.study.spec.study import Study
 
 MAX_PARTICIPANTS = 1_000_000
 
@@ -70,13 +73,13 @@ def simulate(
     varied = sum(trial.count for trial in study.trials if trial.id in scored or trial.keyed) > 1
 
     @cache
-    def world_at(usual: float, guess_scores: bool) -> tuple[World, float | None]:
+    def sample_at(usual: float, guess_scores: bool) -> tuple[SimulatedSample, float | None]:
         base = min(max(usual, -effect), 1 - effect)
         (a, b), undecided = (base + effect, base), None
         if guess_scores:
             (a, b), undecided = among_choices((a, b), usual, UNDECIDED)
         population = Population(a, b)
-        return World(population if varied else population.uniform(), seed), undecided
+        return SimulatedSample(population if varied else population.uniform(), seed), undecided
 
     is_treated, now, completed = respondents.treatment(study), time.time(), 0
 
@@ -95,9 +98,10 @@ def simulate(
                     if leaves and visit.position >= first + int(share * (visit.total - first)):
                         break
                     treated = is_treated(visit.arm, page)
-                    world, undecided = world_at(*respondents.usual_on(study, page))
-                    accuracy = world.accuracy(visit.participant, page.trial, page.pair, treated)
+                    sample, undecided = sample_at(*respondents.usual_on(study, page))
+                    accuracy = sample.accuracy(visit.participant, page.trial, page.pair, treated)
                     answers = made_up_answers(page, accuracy, random, undecided)
+                    answers |= _fill_scales(study, page, sample, visit.participant)
                     telemetry = respondents.measure_page(page, random)
                     now += telemetry["seconds"]
                     time_up = telemetry["seconds"] == page.time_limit
@@ -114,3 +118,23 @@ def simulate(
                 field.abandon(token)
             progress("Simulating", done + 1, participants)
         return Simulation(participants, completed, opened.where)
+
+
+def _fill_scales(
+    study: Study, page: Page, sample: SimulatedSample, person: object
+) -> dict[str, Any]:
+    """Answers to the grids that make scales, in which the items of one scale hang together."""
+    answers = {}
+    for asked in page.asked:
+        scales = [each for each in study.scales if each.question == asked.question.id]
+        given, last = {}, len(asked.options) - 1
+        for row in asked.rows if scales else ():
+            scale = next((s for s in scales if row.value in s.rows or not s.rows), None)
+            name = scale.name if scale else row.value
+            lean = sample.scale_item(person, name, f"{page.id} {asked.name}", row.value)
+            lean *= -1 if scale and row.value in scale.reverse else 1
+            # As in `power`, the SD is a quarter of the range.
+            given[row.value] = asked.options[min(max(round(last * (2 + lean) / 4), 0), last)].value
+        if given:
+            answers[asked.name] = given
+    return answers

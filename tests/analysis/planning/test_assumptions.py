@@ -1,5 +1,6 @@
 """What `power`, `freeze` and `simulate` assume, and that they assume the same."""
 
+import re
 from random import Random
 from statistics import mean
 
@@ -16,6 +17,8 @@ from rightreason.analysis.planning.pilot import population_of
 from rightreason.analysis.planning.planner import Planner
 from rightreason.analysis.planning.population import Population, among_choices
 from rightreason.analysis.planning.power import planned_power, power
+from rightreason.analysis.results.scoring import reliability
+from rightreason.app.cli import analyse
 from rightreason.app.field.simulation import simulate
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
@@ -68,7 +71,8 @@ def test_power_scores_undecided_answers_at_chance_and_keeps_the_means(tmp_path):
     study = load_study(write_designs(tmp_path, primary()))
     design = design_of(study, study.analysis.primary)
     rows, rng = design.rows(10), np.random.default_rng(0)
-    y = np.hstack(list(answers(rows, Population(0.8, 0.5), 2000, rng, design.test(rows).term)))
+    population = Population(0.8, 0.5, undecided=0.16)
+    y = np.hstack(list(answers(rows, population, 2000, rng, design.test(rows).term)))
     first = (rows["level"] == rows["level"].cat.categories[0]).to_numpy()
     assert [y[first].mean(), y[~first].mean()] == pytest.approx([0.8, 0.5], abs=0.01)
     assert (y[~first] == 0.5).mean() == pytest.approx(0.16, abs=0.01)
@@ -91,7 +95,7 @@ def test_a_small_pilot_cannot_talk_the_spreads_down(tmp_path):
         pilot = load_dataset(folder, simulated=True)
         contrast = pilot.study.analysis.primary
         found = population_of(pilot, design_of(pilot.study, contrast))
-        assert found.trial_sd >= 0.5 and found.pair_sd >= 0.3 and found.person_sd > 0.5
+        assert found.trial_sd >= 0.55 and found.pair_sd >= 0.33 and found.person_sd > 0.5
         assert found.undecided == (observations(pilot, contrast)["y"] == 0.5).mean()
 
 
@@ -104,7 +108,7 @@ def test_a_pilot_that_rules_the_default_out_lowers_it(tmp_path):
     assert (
         0
         < population_of(pilot, design_of(pilot.study, pilot.study.analysis.primary)).person_sd
-        < 0.8
+        < 0.56
     )
 
 
@@ -124,3 +128,27 @@ def test_freeze_registers_what_power_last_assumed(designs):
     write_designs(designs, primary(outcome="seconds"))
     with pytest.raises(UserError, match="another kind of primary contrast"):
         freeze(designs)
+
+
+def test_offering_cant_tell_buys_no_power(tmp_path):
+    offered = write_designs(tmp_path / "offered", primary())
+    edit_study(offered, {"null = true": 'key = "one"'})
+    edit_study(forced := write_designs(tmp_path / "forced", primary()), FORCED)
+    powers = [planned_power(load_study(each))["power"] for each in (offered, forced)]
+    assert powers[0] == powers[1]
+
+
+def test_freeze_prints_the_power_that_it_registers(tmp_path, capsys):
+    analyse.freeze(designs_study(tmp_path, primary(effect=0.02), people=0))
+    printed = " ".join(capsys.readouterr().out.split())
+    (power,) = re.findall(r"give \d+% power", printed)
+    assert power in (tmp_path / "preregistration.md").read_text("utf-8")
+    assert "below the usual 80%" in printed
+
+
+def test_a_simulated_scale_is_about_as_reliable_as_a_real_one(tmp_path):
+    scale = '[[scales]]\nname = "liking"\nquestion = "opinions"\nreverse = ["-déroutant"]\n'
+    simulate(designs_study(tmp_path, scale, people=0), 80, seed=1)
+    # Three items that correlate at 0.5 have an α of 0.75, and whole points lower it a little.
+    (alpha,) = reliability(load_dataset(tmp_path, simulated=True))["estimate"]
+    assert alpha == pytest.approx(0.72, abs=0.12)

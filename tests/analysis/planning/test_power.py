@@ -211,7 +211,7 @@ def test_a_pilot_replaces_the_guesses_but_not_the_effect_or_a_flag(designs):
     right = tests["right"].population
     assert tests["adjusted"].population == right
     assert right.accuracy_b == pytest.approx(0.45, abs=0.08) and right.person_sd == 2
-    assert right.accuracy_a - right.accuracy_b == pytest.approx(0.226)
+    assert right.accuracy_a - right.accuracy_b == pytest.approx(0.16)
     assert "48 people in the pilot" in power(designs, pilot=designs, runs=20).summary["advice"][-1]
 
 
