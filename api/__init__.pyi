@@ -4,6 +4,7 @@ from .analysis.coding import write_coding_sheet as write_coding_sheet
 from .analysis.contrast import contrast as contrast
 from .analysis.dataset import load_dataset as load_dataset
 from .analysis.export import export as export
+from .analysis.export.stimuli import export_stimuli as export_stimuli
 from .analysis.planning.freeze import freeze as freeze
 from .analysis.planning.power import power as power
 from .analysis.results.interim import interim_decision as interim_decision

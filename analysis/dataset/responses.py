@@ -27,6 +27,7 @@ _MEASURES = ("seconds", "coverage", "hidden_seconds")
 _TIMING = ("timed_out", "timing_unconfirmed")
 _WHERE = ("participant", "version", "arm", "step", "block", "practice", "trial", "position")
 _WHAT = ("view", "pair", "null_trial")
+_ENTRY = ("typed", "pasted", "total")
 _MARKS = ("key", "key_declared", "correct", "credit", "chance")
 
 
@@ -84,6 +85,9 @@ def read_responses(
             **{name: _as_json(given[name]) for name in ("roles", "use", "own_key")},
             "correct": np.array(given["correct"], dtype=float),
         }
+        unknown = [np.nan] * len(_ENTRY)
+        entries = [each.entries.get(each.name, unknown) for each in whole]
+        columns |= dict(zip(_ENTRY, np.array(entries, dtype=np.float32).T, strict=True))
         chunks.append(columns)
         done += len(columns["participant"].categories) - 1
         if len(chunk) == _CHUNK:
@@ -98,7 +102,7 @@ def read_responses(
         join = union_categoricals if isinstance(pieces[0], pd.Categorical) else np.concatenate
         joined[name] = join(pieces)
     frame = pd.DataFrame(joined, copy=False)
-    return frame.astype({"correct": "boolean", **dict.fromkeys(_COUNTS, "Int32")})
+    return frame.astype({"correct": "boolean", **dict.fromkeys((*_COUNTS, *_ENTRY), "Int32")})
 
 
 def tidy(
@@ -113,6 +117,7 @@ def tidy(
     answers = rows[[*place, *given, *_MARKS]].assign(key=rows["key"].where(rows["correct"].notna()))
     answers["chose"] = rows["chose"].where(rows["correct"].notna())
     answers["timing_unconfirmed"] = rows["timing_unconfirmed"].astype("boolean")
+    answers[list(_ENTRY)] = rows[list(_ENTRY)]
     in_trial = rows["page_kind"] == "trial"
     return _trials(rows[in_trial], roles, versions, place), answers
 

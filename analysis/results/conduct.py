@@ -1,4 +1,4 @@
-"""How people went through the pages: what they left unanswered, and how they used the player."""
+"""How people went through the pages: gaps, pasting, late answers, and use of the player."""
 
 from typing import get_args
 
@@ -19,6 +19,39 @@ def unanswered(data: Dataset) -> pd.DataFrame:
         {"question": question, **{each: (group == each).sum() for each in get_args(Status)}}
         for question, group in put.groupby("question")["status"]
     )
+
+
+def mostly_pasted(answers: pd.DataFrame) -> pd.Series:
+    """Whoever pastes, and then types as much again, has written something of their own."""
+    pasted = answers["pasted"]
+    return ((2 * pasted > answers["total"]) & (pasted > answers["typed"])).fillna(False)
+
+
+def pasted(data: Dataset) -> pd.DataFrame:
+    """Of the free texts whose characters were counted, practice included."""
+    counted = data.answers[data.holds(data.answers) & data.answers["total"].notna()]
+    return _by_arm(data, counted, mostly_pasted(counted))
+
+
+def unconfirmed(data: Dataset) -> pd.DataFrame:
+    """The answers of which only the browser says that they came in time, if there are any."""
+    answers = data.of(data.answers)
+    late = answers["timing_unconfirmed"].fillna(False)
+    if not late.any():
+        return pd.DataFrame()
+    given = answers[(answers["status"] == "answered") & answers["trial"].notna()]
+    given = given.drop_duplicates(["participant", "step", "question", "about"])
+    return _by_arm(data, given, late[given.index])
+
+
+def _by_arm(data: Dataset, answers: pd.DataFrame, marked: pd.Series) -> pd.DataFrame:
+    rows = []
+    for arm in data.study.arm_names if len(answers) else ():
+        who = answers.loc[answers["arm"] == arm, "participant"]
+        hit = who[marked[who.index].astype(bool)]
+        counts = {"answers": len(who), "marked": len(hit)}
+        rows.append({"arm": arm, **counts, "people": who.nunique(), "people_marked": hit.nunique()})
+    return pd.DataFrame(rows)
 
 
 def use(data: Dataset, trials: pd.DataFrame) -> pd.DataFrame:

@@ -75,6 +75,12 @@ def _by_condition(caption: str, estimate: Cell) -> tuple[str, dict[str, Cell]]:
     }
 
 
+def _marked(caption: str, what: str) -> tuple[str, dict[str, Cell]]:
+    titles = {"Arm": "arm", "Answers": "answers", what: "marked", "People": "people"}
+    titles["People with any"] = "people_marked"
+    return caption, {title: _text(key) for title, key in titles.items()}
+
+
 _MEASURES = {
     ACCURACY: "all judgements",
     CHOSEN_ACCURACY: "those who chose",
@@ -287,6 +293,8 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
             **{capital(key.replace("_", " ")): _text(key) for key in get_args(Status)},
         },
     ),
+    "pasted": _marked("Free text that was mostly pasted, or dictated", "Mostly pasted"),
+    "unconfirmed": _marked("Answers that only the browser says came in time", "Unconfirmed"),
     "use": (
         "Use of the player, and dropped frames: the mean for a trial",
         {**_CONDITION, **{capital(key.replace("_", " ")): _shown(key, number) for key in USES}},

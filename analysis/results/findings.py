@@ -103,13 +103,14 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
     }
     said = list(remarks.on_primary(data, primary, tests, mixed, moved)) if primary else []
     said += remarks.on_scales(tables["reliability"])
+    said += remarks.on_conduct(tables, tests["sensitivity"])
     said += remarks.on_losses(data, tables["flow"], summary["dropout_bounds"])
     summary["headline"] = prose.headline(summary, tested[0] if primary else None)
     summary["warnings"] = prose.warnings(
         data, [*plan.warnings, *(each.text for each in said if each.warning)]
     )
     summary["remarks"] = [each.text for each in said]
-    summary["methods"] = prose.methods(data, summary, plan, tables["flow"], tested)
+    summary["methods"] = prose.methods(data, summary, plan, tables["flow"], tests)
     summary["results"] = prose.results(summary, tested, said)
     rows = {name: list(map(as_row, results)) for name, results in tests.items()}
     return Results(summary, tables, rows, {**tests, "means": by_cell(tested), "checks": checks})
@@ -147,6 +148,8 @@ def _descriptions(
         "scales": scoring.scale_means(data),
         "reliability": scoring.reliability(data),
         "unanswered": conduct.unanswered(data),
+        "pasted": conduct.pasted(data),
+        "unconfirmed": conduct.unconfirmed(data),
         "use": conduct.use(data, trials),
         "clicks": clicks.summary(data),
         "battery": battery_table(data.manifest),

@@ -23,6 +23,7 @@ from rightreason.analysis.results.descriptives import left_out_of_blocks
 from rightreason.analysis.results.display import BEFORE_TRIALS
 from rightreason.analysis.results.remarks import Remark
 from rightreason.analysis.results.verdicts import verdict
+from rightreason.analysis.selection import THESE_AGENTS, THESE_TRIALS
 
 
 def headline(summary: dict[str, Any], primary: Result | None) -> str:
@@ -68,7 +69,11 @@ def _versions(versions: pd.DataFrame) -> str:
 
 
 def methods(
-    data: Dataset, summary: dict[str, Any], plan: Standing, flow: pd.DataFrame, tested: list[Result]
+    data: Dataset,
+    summary: dict[str, Any],
+    plan: Standing,
+    flow: pd.DataFrame,
+    tests: dict[str, list[Result]],
 ) -> str:
     sentences = [SIMULATED] * data.simulated + [
         *sources.describe(data),
@@ -81,7 +86,17 @@ def methods(
             f"The study was changed while it ran: over all its versions, {arrived:,} arrived and "
             f"{completed:,} completed. {_versions(data.versions)}"
         )
-    sentences += [*_people(data, summary["screening"], flow), *_tests(data, summary, tested)]
+    sentences += [
+        *_people(data, summary["screening"], flow),
+        *_tests(data, summary, tests["contrasts"]),
+    ]
+    if summary["primary"] and summary["primary"]["p"] is not None:
+        sentences += [
+            f"As an exploratory test, without correction, the primary contrast was repeated "
+            f"{row.analysis} with {_test_name(row)}."
+            for row in tests["sensitivity"]
+            if row.analysis in (THESE_AGENTS, THESE_TRIALS) and row.p is not None
+        ]
     sentences += describe_answers(
         data.study, [each for _, family in plan.families for each in family]
     )
@@ -131,15 +146,15 @@ def _people(data: Dataset, screening: dict[str, int], flow: pd.DataFrame) -> lis
     return sentences
 
 
+def _test_name(row: Result) -> str:
+    crossed = f", with participants and {row.item}s as random factors" if row.item else ""
+    return f"the {row.test}{crossed}"
+
+
 def _tests(data: Dataset, summary: dict[str, Any], tested: list[Result]) -> list[str]:
     if not (tested := [row for row in tested if row.p is not None]):
         return []
-    tests = [
-        f"the {row.test}"
-        + (f", with participants and {row.item}s as random factors" if row.item else "")
-        for row in tested
-    ]
-    used = "; and with ".join(dict.fromkeys(tests))
+    used = "; and with ".join(dict.fromkeys(map(_test_name, tested)))
     sentences = [f"Contrasts were tested at α = {summary['alpha']:g} with {used}."]
     if nouns := list(dict.fromkeys(row.item for row in tested if row.item)):
         sentences.append(

@@ -16,7 +16,12 @@ from rightreason.analysis.prose.grammar import capital, counted, listed, quoted
 from rightreason.analysis.report.numbers import interval, number, percent
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results.descriptives import TIMED_OUT, left_out_of_blocks
-from rightreason.analysis.results.robustness import AS_CHANGED, AS_PLANNED, NO_EXCLUSIONS
+from rightreason.analysis.results.robustness import (
+    AS_CHANGED,
+    AS_PLANNED,
+    NO_EXCLUSIONS,
+    NO_PASTING,
+)
 from rightreason.analysis.results.verdicts import amount, effect, evidence, p_is, verdict
 from rightreason.analysis.selection import EVERYONE, THESE_AGENTS, THESE_TRIALS, cell_name
 from rightreason.study.checks.confounds import confounds_of
@@ -223,6 +228,30 @@ def on_scales(reliability: pd.DataFrame) -> Iterator[Remark]:
                 f"(95% CI {low} to {high}). {row['note']}"
             )
             yield Remark(text.strip(), warning=row["estimate"] < 0)
+
+
+def on_conduct(tables: dict[str, pd.DataFrame], ways: list[Result]) -> Iterator[Remark]:
+    """`ways` are the primary contrast's other analyses."""
+    if counts := _marked(tables["pasted"], "free-text answer", "mostly pasted"):
+        yield Remark(f"{counts} Dictation can look the same, and nobody was excluded for it.")
+    for rest in (each for each in ways if each.analysis == NO_PASTING):
+        found = "could not be tested" if rest.p is None else f"was {evidence(rest)}"
+        yield Remark(f"Without those who pasted, the primary contrast {found}.")
+    if counts := _marked(tables["unconfirmed"], "trial answer", "unconfirmed in timing"):
+        yield Remark(f"{counts} Only the browser says that such an answer came in time. It counts.")
+
+
+def _marked(table: pd.DataFrame, noun: str, what: str) -> str:
+    if table.empty or not (marked := int(table["marked"].sum())):
+        return ""
+    arms = [
+        f"{row.marked:,} of {row.answers:,} in {quoted(str(row.arm))}" for row in table.itertuples()
+    ]
+    people = counted(int(table["people_marked"].sum()), "person")
+    return (
+        f"Of {counted(int(table['answers'].sum()), noun)}, {marked:,} from {people} "
+        f"{'was' if marked == 1 else 'were'} {what}{f': {listed(arms)}' if arms[1:] else ''}."
+    )
 
 
 def on_losses(

@@ -12,6 +12,7 @@ from rightreason.analysis.inference.mixed import mixed_model
 from rightreason.analysis.inference.result import Result
 from rightreason.analysis.outcomes import observations
 from rightreason.analysis.planned_tests import run_contrast, tested
+from rightreason.analysis.results.conduct import mostly_pasted
 from rightreason.analysis.selection import (
     EVERYONE,
     THESE_AGENTS,
@@ -24,7 +25,7 @@ from rightreason.study.outcomes import is_binary, of_the_judgement
 from rightreason.study.spec.analysis import Contrast
 
 AS_PLANNED, AS_CHANGED = "as planned", "with the changed rules"
-NO_EXCLUSIONS = "without exclusions"
+NO_EXCLUSIONS, NO_PASTING = "without exclusions", "without those who pasted"
 
 
 def sensitivity(
@@ -38,6 +39,11 @@ def sensitivity(
     )
     ways[NO_EXCLUSIONS] = run_contrast(data, primary, "completed")
     ways["with the answers of those who did not finish"] = run_contrast(data, primary, "everyone")
+    people, answers = data.participants, data.answers
+    pasting = answers.loc[data.holds(answers) & mostly_pasted(answers), "participant"]
+    if len(pasting):
+        rest = people.assign(included=people["included"] & ~people["participant"].isin(pasting))
+        ways[NO_PASTING] = run_contrast(replace(data, participants=rest), primary)
     narrowest = result
     if result.item not in (None, TRIAL):
         narrower = run_contrast(data, primary, over="trials")

@@ -17,6 +17,7 @@ from rightreason.app.cli.console import (
     print_json,
     progress_bars,
 )
+from rightreason.study.errors import UserError
 
 commands = typer.Typer()
 coding = typer.Typer(help="Code free text, blind to the arm.", no_args_is_help=True)
@@ -78,6 +79,10 @@ def export(
     excel: Annotated[
         bool, typer.Option("--excel", help="Also write copies that Excel opens rightly.")
     ] = False,
+    stimuli: Annotated[
+        bool,
+        typer.Option("--stimuli", help="Write the clips for another survey tool, not answers."),
+    ] = False,
     database: Database = None,
 ) -> None:
     """Write tidy CSV files, a codebook and an R script, laid out as Psych-DS asks.
@@ -85,9 +90,19 @@ def export(
     Example: rightreason export my-study --out my-study/export
     """
     from rightreason.analysis.export import RECRUITER_IDS
+    from rightreason.analysis.export.stimuli import KEY, SHEET
     from rightreason.analysis.free_text import FREE_TEXT
     from rightreason.analysis.prose.grammar import counted
 
+    if stimuli:
+        if simulated or recruiter_ids or free_text or excel:
+            raise UserError("--stimuli writes no answers, so it takes no flag but --out.")
+        into = into or folder / "stimuli-export"
+        clips = counted(rightreason.export_stimuli(folder, into)["file"].nunique(), "clip")
+        out.print(f"Wrote {clips} to {into}, and who sees which to {SHEET}.")
+        out.print(f"{into / KEY} holds the answer key. Keep it from participants.")
+        err.print("Next: field the study, and read its answers with rightreason import.")
+        return
     into = into or _default(folder, "export", simulated)
     with progress_bars() as progress:
         tables = rightreason.export(

@@ -38,7 +38,7 @@ USES: dict[str, tuple[str | None, bool]] = {
     "enlargements": ("enlarge", True),
     "dropped_frames": (None, True),
 }
-_MOST_USES = 1e6
+_MOST_USES, _MOST_CHARACTERS = 1e6, 1e9
 UNTIMED = -1.0
 """The `seconds` of an imported page whose time is not known."""
 EXTRAS = "extras"
@@ -129,6 +129,9 @@ def fill_in(
     if not added:
         return {}, all_stand
     timing = Timing(timed_out=time_up or bool(faults) or not all_stand, unconfirmed=True)
+    # This message's counts say nothing of a text that another tab stored.
+    others = {f"text-{a.widget}" for a in page.asked if offered.get(a.name) != answers.get(a.name)}
+    telemetry = {name: value for name, value in telemetry.items() if name not in others}
     unfollowed = [*stored.extras.get("unfollowed", ()), *added] if moved_on else []
     return columns(page, answers, telemetry, timing, unfollowed), all_stand
 
@@ -154,6 +157,7 @@ def columns(
     }
     facts = {name: getattr(page, name) for name in _PAGE_FACTS}
     facts |= {EXTRAS: _set(extras), "use": _uses(page, telemetry)}
+    facts["entries"] = _entries(page, answers, telemetry)
     shown = [[each.role, each.agent, each.clip] for each in page.shown]
     return {
         "kind": page.kind,
@@ -172,6 +176,20 @@ def _any_given(answers: Mapping[str, Any]) -> bool:
 
 def _set(facts: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in facts.items() if value}
+
+
+def _entries(
+    page: Page, answers: Mapping[str, Any], telemetry: Mapping[str, Any]
+) -> dict[str, list[int]]:
+    """For each free text: the characters typed, those pasted, and those in the answer."""
+    entries = {}
+    for asked in page.asked:
+        text, counts = answers.get(asked.name), telemetry.get(f"text-{asked.widget}")
+        if not (asked.question.free_text and text and isinstance(counts, list)):
+            continue
+        if len(counts) == 2 and all(_believable(count, _MOST_CHARACTERS) for count in counts):
+            entries[asked.name] = [*map(int, counts), len(text)]
+    return entries
 
 
 def _stored(meaning: Meaning) -> list[Any]:

@@ -119,6 +119,8 @@ class Response(NamedTuple):
     """Only the browser says that the page's answers were given within its time limit."""
     use: Mapping[str, int | list[int]] = {}
     """Those of `submissions.USES` that the page offered. A list goes by position."""
+    entries: Mapping[str, list[int]] = {}
+    """By `name`, for the page's free texts: the characters typed, pasted, and in all."""
     status: Status = "answered"
     score: float | None = None
     own_key: Any = None
@@ -273,7 +275,7 @@ class Records:
 
 
 def _page_facts(kind: str, stored: str) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-    """The fields of `Response` from `page` to `right`, and from `roles` to `use`."""
+    """The fields of `Response` from `page` to `right`, and from `roles` to `entries`."""
     page = json.loads(stored)
     roles = tuple(role for role, _, _ in page["shown"])
     left, right = (*roles, None, None)[:2] if len(roles) <= 2 else (None, None)
@@ -283,7 +285,7 @@ def _page_facts(kind: str, stored: str) -> tuple[tuple[Any, ...], tuple[Any, ...
         *(page["id"], kind, page.get("name"), page.get("block"), page.get("practice", False)),
         *(page.get("trial"), page.get("position"), page.get("view"), page.get("levels", {})),
         *(page.get("pair"), page.get("null", False), page.get("key"), left, right),
-    ), (roles, clips, *timing, page.get("use", {}))
+    ), (roles, clips, *timing, page.get("use", {}), page.get("entries", {}))
 
 
 def _answer_facts(

@@ -10,6 +10,7 @@ from rightreason.study.plan.pages import Feedback, Page, PageKind, PageMaker, sh
 from rightreason.study.positions import positions
 from rightreason.study.spec.flow import Block, StandalonePage
 from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Trial
 from rightreason.study.texts import for_arm
 
 _PAGES_KEPT = 3
@@ -113,7 +114,6 @@ class Itinerary:
                 continued.append(show(manifest, stimulus.next_clip, position, label, **who))
         heading = "practice_title" if block.practice else "trial_title"
         numbered = study.word(heading, number=number, total=total)
-        texts = (for_arm(trial.text, self._arm), _edit_text(study, entry))
         return self._maker.page(
             name,
             "trial",
@@ -121,8 +121,8 @@ class Itinerary:
             tuple(shown),
             entry.keys | trial.keys,
             title=numbered if total > 1 or not block.title else block.title,
-            text="\n\n".join(filter(None, texts)),
-            legend=_legend(study, manifest, entry, dealt.view),
+            text=trial_text(study, trial, entry, self._arm),
+            legend=trial_legend(study, manifest, entry, dealt.view),
             show_if=filter(None, (block.show_if, trial.show_if)),
             controls=block.controls,
             time_limit=trial.time_limit or block.time_limit,
@@ -139,12 +139,16 @@ class Itinerary:
         )
 
 
-def _legend(study: Study, manifest: Manifest, key: TrialKey, view: str) -> str:
+def trial_legend(study: Study, manifest: Manifest, key: TrialKey, view: str) -> str:
     """A summary says what it is, except in a version that went into the field without that."""
     clip, note = manifest.clips[key.stimuli[0].clips[view]], ""
     if manifest.settings and clip.origin and clip.origin.reason:
         note = study.word("summary_note" if clip.media == "video" else "gallery_note")
     return "\n\n".join(filter(None, (note, study.view(view).legend)))
+
+
+def trial_text(study: Study, trial: Trial, key: TrialKey, arm: str) -> str:
+    return "\n\n".join(filter(None, (for_arm(trial.text, arm), _edit_text(study, key))))
 
 
 def _edit_text(study: Study, key: TrialKey) -> str:

@@ -5,7 +5,7 @@ import { Player } from "./player.js";
 import { fitScales, showFollowers } from "./questions.js";
 import { savedDraft } from "./storage.js";
 
-// A control's script exports start(form, signal) and refresh(form), which runs after each input.
+// A control's script exports start(form, signal, measures) and refresh(form), which runs after each input.
 const controls = await Promise.all([...document.querySelectorAll("link.widget")].map(({ href }) => import(href)));
 // The second click of a double click must not land on the next page.
 const SETTLE_MS = 500;
@@ -100,7 +100,7 @@ export class Page {
     this.draft.step = this.view.step;
     writeFields(this.form, this.draft.fields);
     this.#startClock();
-    for (const control of controls) control.start(this.form, this.#closing.signal);
+    for (const control of controls) control.start(this.form, this.#closing.signal, this.draft.measures);
     this.#refresh();
 
     this.#on(this.form, "input", () => this.#refresh());

@@ -184,7 +184,7 @@ def test_the_planned_power_allows_for_planned_looks(tmp_path):
     plan = study.analysis.model_copy(update={"looks": (45, 90, 135), "spending": "pocock"})
     alone, looked = planned_power(study), planned_power(study.model_copy(update={"analysis": plan}))
     assert looked["power"] < alone["power"] - 0.03
-    assert f"{alone['power']:.0%} power to find a gain from 50.0% to 72.6%" in alone["sentence"]
+    assert f"{alone['power']:.0%} power to find a gain from 50.0% to 66.0%" in alone["sentence"]
 
 
 @pytest.mark.parametrize("residual", [None, 1.0])
