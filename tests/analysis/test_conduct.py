@@ -77,6 +77,6 @@ def test_the_exported_stimuli_are_those_that_the_survey_shows(tmp_path):
     assert set(both.itertuples(index=False, name=None)) == shown
     assert {path.name for path in (out / "clips").iterdir()} == set(sheet["file"])
     assert key.loc[key["role"] == key["key"], "position"].nunique() == 2
-    assert not sheet.isin(set(key["role"])).any(axis=None)
+    assert not sheet.isin({"control", "overfit"}).any(axis=None)
     with pytest.raises(UserError, match="own clips"):
         export_stimuli(folder, folder)

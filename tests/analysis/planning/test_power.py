@@ -45,7 +45,7 @@ EVERY_KIND = {
     "change": {"baseline": "first"},
     "adjusted": {"covariate": "first"},
     "moderated": {"moderator": "years", "effect": 0.2},
-    "trend": {"trend": True, "levels": None},
+    "trend": {"trend": True, "levels": None, "effect": 0.04},
     "chance": {"levels": None, "arm": "marked-long", "effect": 0.3},
     "unsure": {"outcome": "unsure", "over": "trials", "alternative": "less"},
     "d′": {"outcome": "d_prime", "effect": 4},
