@@ -84,6 +84,12 @@ def _by_condition(caption: str, estimate: Cell) -> tuple[str, dict[str, Cell]]:
     }
 
 
+def _marked(caption: str, what: str) -> tuple[str, dict[str, Cell]]:
+    titles = {"Arm": "arm", "Answers": "answers", what: "marked", "People": "people"}
+    titles["People with any"] = "people_marked"
+    return caption, {title: _text(key) for title, key in titles.items()}
+
+
 _MEASURES = {
     ACCURACY: "all judgements",
     CHOSEN_ACCURACY: "those who chose",
@@ -277,6 +283,8 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         "Questions that not everyone answered, on the pages that they saw",
         _texts("question", *get_args(Status)),
     ),
+    "pasted": _marked("Free text that was mostly pasted, or dictated", "Mostly pasted"),
+    "unconfirmed": _marked("Answers that only the browser says came in time", "Unconfirmed"),
     "use": (
         "Use of the player, and dropped frames: the mean for a trial",
         {**_texts("condition"), **{_title(key): _shown(key, number) for key in USES}},

@@ -17,6 +17,7 @@ from rightreason.app.cli.console import (
     print_json,
     progress_bars,
 )
+from rightreason.study.errors import UserError
 
 commands = typer.Typer()
 coding = typer.Typer(help="Code free text, blind to the arm.", no_args_is_help=True)
@@ -78,6 +79,10 @@ def export(
     excel: Annotated[
         bool, typer.Option("--excel", help="Also write copies that Excel opens rightly.")
     ] = False,
+    stimuli: Annotated[
+        bool,
+        typer.Option("--stimuli", help="Write the clips for another survey tool, not answers."),
+    ] = False,
     database: Database = None,
 ) -> None:
     """Write tidy CSV files, a codebook and an R script, laid out as Psych-DS asks.
@@ -85,9 +90,19 @@ def export(
     Example: rightreason export my-study --out my-study/export
     """
     from rightreason.analysis.export import RECRUITER_IDS
+    from rightreason.analysis.export.stimuli import KEY, SHEET
     from rightreason.analysis.free_text import FREE_TEXT
     from rightreason.analysis.prose.grammar import counted
 
+    if stimuli:
+        if simulated or recruiter_ids or free_text or excel:
+            raise UserError("--stimuli writes no answers, so it takes no flag but --out.")
+        into = into or folder / "stimuli-export"
+        clips = counted(rightreason.export_stimuli(folder, into)["file"].nunique(), "clip")
+        out.print(f"Wrote {clips} to {into}, and who sees which to {SHEET}.")
+        out.print(f"{into / KEY} holds the answer key. Keep it from participants.")
+        err.print("Next: field the study, and read its answers with rightreason import.")
+        return
     into = into or _default(folder, "export", simulated)
     with progress_bars() as progress:
         tables = rightreason.export(
@@ -157,6 +172,7 @@ def freeze(folder: StudyFolder, database: Database = None) -> None:
 
     Example: rightreason freeze my-study
     """
+    from rightreason.analysis.planning.advice import TARGETS
     from rightreason.analysis.planning.freeze import DOCUMENT
     from rightreason.analysis.prose.grammar import counted
 
@@ -164,6 +180,12 @@ def freeze(folder: StudyFolder, database: Database = None) -> None:
     out.print(
         f"Wrote {folder / DOCUMENT} and preregistration.json, with hash {frozen.fingerprint}."
     )
+    out.print(frozen.power_sentence)
+    if (frozen.power or 0) < TARGETS[0]:
+        out.print(
+            f"That is below the usual {TARGETS[0]:.0%}. Before you register the plan, see what "
+            "`rightreason power` advises. To change it, delete preregistration.json."
+        )
     if frozen.completed_before:
         out.print(
             f"{counted(frozen.completed_before, 'person')} had already completed. "

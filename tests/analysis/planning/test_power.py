@@ -45,7 +45,7 @@ EVERY_KIND = {
     "change": {"baseline": "first"},
     "adjusted": {"covariate": "first"},
     "moderated": {"moderator": "years", "effect": 0.2},
-    "trend": {"trend": True, "levels": None},
+    "trend": {"trend": True, "levels": None, "effect": 0.04},
     "chance": {"levels": None, "arm": "marked-long", "effect": 0.3},
     "unsure": {"outcome": "unsure", "over": "trials", "alternative": "less"},
     "d′": {"outcome": "d_prime", "effect": 4},
@@ -184,7 +184,7 @@ def test_the_planned_power_allows_for_planned_looks(tmp_path):
     plan = study.analysis.model_copy(update={"looks": (45, 90, 135), "spending": "pocock"})
     alone, looked = planned_power(study), planned_power(study.model_copy(update={"analysis": plan}))
     assert looked["power"] < alone["power"] - 0.03
-    assert f"{alone['power']:.0%} power to find a gain from 50.0% to 72.6%" in alone["sentence"]
+    assert f"{alone['power']:.0%} power to find a gain from 50.0% to 66.0%" in alone["sentence"]
 
 
 @pytest.mark.parametrize("residual", [None, 1.0])
@@ -211,7 +211,7 @@ def test_a_pilot_replaces_the_guesses_but_not_the_effect_or_a_flag(designs):
     right = tests["right"].population
     assert tests["adjusted"].population == right
     assert right.accuracy_b == pytest.approx(0.45, abs=0.08) and right.person_sd == 2
-    assert right.accuracy_a - right.accuracy_b == pytest.approx(0.226)
+    assert right.accuracy_a - right.accuracy_b == pytest.approx(0.16)
     assert "48 people in the pilot" in power(designs, pilot=designs, runs=20).summary["advice"][-1]
 
 
