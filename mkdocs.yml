@@ -58,6 +58,8 @@ nav:
           - reference/analysis-plan.md
           - reference/power.md
           - reference/analysis.md
+          - reference/importing.md
+          - reference/huber-2021.md
           - reference/contrast.md
           - reference/statistics.md
       - reference/commands.md

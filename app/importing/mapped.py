@@ -1,6 +1,7 @@
 """The people in a wide or a long table, read by a map."""
 
 import codecs
+import json
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache, lru_cache
@@ -12,7 +13,7 @@ import pandas as pd
 from rightreason.analysis.tables.cells import MISSING, to_numbers
 from rightreason.app.importing.cells import Cell, Misfit, code, look_up
 from rightreason.app.importing.mapping import COLUMN_IN_TEXT, Answer, Coded, Map, Named
-from rightreason.app.importing.pages import Pages, Sight, Spot
+from rightreason.app.importing.pages import Pages, Sight, Spot, noting
 from rightreason.db.fieldwork.imported import Newcomer
 from rightreason.db.fieldwork.participants import fold, is_usable_id
 from rightreason.db.fieldwork.versions import Version
@@ -178,12 +179,14 @@ class MappedFile:
         person.seconds, person.started_at = facts.get("seconds"), facts.get("started")
         for spot in sorted(found, key=pages.order.__getitem__):
             said, how = found[spot]
-            sight = Sight(how.pop("view", None), how.pop("left", ()), how.pop("position", None))
+            sight = Sight(how.pop("view", None), how.pop("left", ()))
             try:
                 columns = self._stored(pages, spot, sight, (*said,), completed)
             except Misfit:
                 self._at = self._row_of(said, pages, spot, sight)
                 raise
+            if columns and "position" in how:
+                columns = noting(columns, json.dumps({"position": how.pop("position")}))
             if columns:
                 person.sides_known &= pages.knows_sides(spot, sight)
                 person.pages.append((columns, how))

@@ -1,5 +1,6 @@
 """The people in the tables that `export` wrote."""
 
+import json
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 
 from rightreason.analysis.free_text import FREE_TEXT
 from rightreason.app.importing.cells import Cell, Misfit, code, look_up
-from rightreason.app.importing.pages import Pages, Sight, Spot
+from rightreason.app.importing.pages import Pages, Sight, Spot, noting
 from rightreason.db.fieldwork.imported import Newcomer
 from rightreason.db.fieldwork.submissions import USES
 from rightreason.db.fieldwork.timing import Timing
@@ -27,7 +28,9 @@ _PERSON = (
     *("participant", "version", "arm", "place", "status", "late", "pages_done", "started_at"),
     *("seconds", "finish_order", "simulated", "replays", "stalls", "hidden_seconds"),
 )
-_PAGE = ("participant", "step", "block", "trial", "view", "position")
+_PAGE = ("participant", "step", "block", "trial")
+_ENTRY = ("typed", "pasted", "total")
+_NO_TRIAL = ((), ("", "", ""), ())
 _SAID = ("question", "about", "part", "status", "value", "number", "correct")
 _MEASURES = {"seconds": float, "coverage": float, "hidden_seconds": float}
 _MEASURES |= {"replays": int, "stalls": int}
@@ -87,13 +90,21 @@ class _Reading:
         self._arms = {code(name): name for name in version.study.arm_names}
         self._pages = cache(lambda arm: Pages(version, arm, labels=False))
         self._stored = lru_cache(2**16)(self._page)
-        trials = _rows(files["trials"], (*_PAGE, *_MEASURES, *_TIMING), (*_ROLES, *_USES))
-        self._trials = {(row["participant"], row["step"]): row for _, row in trials}
+        required = ("participant", "step", "position", *_MEASURES, "view", *_TIMING)
+        trials = read_columns(files["trials"], required, (*_ROLES, *_USES)).columns
+        self._uses = [name for name in _USES if name in trials]
+
+        def rows(*names: str) -> Iterator[tuple[str, ...]]:
+            return zip(*(trials[name] for name in names if name in trials), strict=True)
+
+        parts = rows(*_MEASURES), rows("view", *_TIMING, *_ROLES), rows("position", *_USES)
+        self._trials = dict(zip(rows(*required[:2]), zip(*parts, strict=True), strict=True))
+        self._facts = lru_cache(2**16)(self._facts_of)
         written = files["answers"].parent.parent / FREE_TEXT
         keys = ("participant", "step", "question", "about")
         rows = _rows(written, (*keys, "value")) if written.is_file() else ()
         texts = {tuple(row[key] for key in keys): row["value"] for _, row in rows}
-        table = read_columns(files["answers"], (*_PAGE[:4], *_SAID))
+        table = read_columns(files["answers"], (*_PAGE, *_SAID), _ENTRY)
         self._said: dict[str, dict[str, Any]] = defaultdict(dict)
         for number, who, step, block, trial, *said in zip(
             table.rows, *table.columns.values(), strict=True
@@ -120,27 +131,38 @@ class _Reading:
                 # Only the order of finishing was exported.
                 "seen_at": self._now + float(row["finish_order"] or 0) / 1e6,
             }
-            totals = {key: float(row[key] or 0) for key in ("replays", "stalls", "hidden_seconds")}
             for step, (at, block, trial, said) in self._said[name].items():
                 where = f"{self._files['answers'].name}, the page from row {at}"
-                how = self._trials.get((name, step), {})
-                measures = {key: kind(how[key]) for key, kind in _MEASURES.items() if how.get(key)}
-                shown = tuple(how.get(key, "") for key in ("view", "position", *_TIMING, *_ROLES))
-                use = tuple((key, how[key]) for key in _USES if how.get(key))
-                columns, sides = self._stored(arm, block, trial, shown, use, tuple(said))
+                measured, shown, counts = self._trials.get((name, step), _NO_TRIAL)
+                kinds = zip(_MEASURES.items(), measured, strict=False)
+                measures = {key: kind(text) for (key, kind), text in kinds if text}
+                columns, sides = self._stored(arm, block, trial, shown, tuple(said))
                 person.sides_known &= sides
-                person.pages.append((columns, measures | {"step": int(step)}))
-                totals = {key: total - measures.get(key, 0) for key, total in totals.items()}
+                measures["step"] = int(step)
+                person.pages.append((noting(columns, self._facts(counts)), measures))
+            for key in ("replays", "stalls", "hidden_seconds"):
+                on_pages = sum(how.get(key, 0) for _, how in person.pages)
+                person.totals[key] = _MEASURES[key](max(float(row[key] or 0) - on_pages, 0))
         except (Misfit, ValueError) as fault:
             column = f", column '{name}'" if (name := getattr(fault, "column", "")) else ""
             raise UserError(f"{where}{column}: {fault}") from None
-        person.totals = {key: _MEASURES[key](total) for key, total in totals.items() if total > 0}
         return person
 
+    def _facts_of(self, counts: tuple[str, ...]) -> str:
+        """A trial's position, and the use of its stimuli."""
+        named = zip(("position", *self._uses), counts, strict=False)
+        given = {name: int(text) for name, text in named if text}
+        use = {
+            key: [given[f"{key}_{at}"] for at in _PLACES if f"{key}_{at}" in given] or given[key]
+            for key in USES
+            if key in given
+        }
+        return json.dumps({"position": given.get("position"), "use": use})
+
     def _page(
-        self, arm: str | None, block: str, trial: str, shown: Any, use: Any, said: Any
+        self, arm: str | None, block: str, trial: str, shown: Any, said: Any
     ) -> tuple[dict[str, Any], bool]:
-        pages, (view, position, timed_out, unconfirmed, *roles) = self._pages(arm), shown
+        pages, (view, timed_out, unconfirmed, *roles) = self._pages(arm), shown
         questions = {each[0] for each in said}
         spot: Spot | str = pages.find(said[0][0], (block,), (trial,)) if trial else ""
         for each, asked in pages.spots.items() if not trial else ():
@@ -148,9 +170,9 @@ class _Reading:
                 spot = each
         if isinstance(spot, str):
             raise Misfit(None, spot or f"No page of this study asks just {sorted(questions)}.")
-        sight = Sight(view or None, tuple(filter(None, roles)), int(position) if position else None)
-        cells, marks = defaultdict(list), {}
-        for question, about, part, status, value, number, correct in said:
+        sight = Sight(view or None, tuple(filter(None, roles)))
+        cells, marks, entries = defaultdict(list), {}, {}
+        for question, about, part, status, value, number, correct, *entry in said:
             if status != "not_asked":
                 name, reader, _ = pages.reader(spot, sight, question, about or None)
                 hidden = UNEXPORTED if reader.question.free_text and status == "answered" else ""
@@ -160,6 +182,8 @@ class _Reading:
                     Cell("value", part, _unguarded(value or number) or hidden)
                 )
                 marks[name] = correct
+                if any(entry):
+                    entries[name] = list(map(int, entry))
         answers = {
             name: pages.checked(reader, reader.answer(given, {}, lambda c: float(c.text)), "value")
             for (name, reader), given in cells.items()
@@ -170,12 +194,7 @@ class _Reading:
         for meaning in decode(pages.page(spot, sight), answers, timing.timed_out):
             if meaning.name in marks and code(marks[meaning.name]) != _MARKS[meaning.correct]:
                 raise Misfit("correct", f"This study has another key to '{meaning.question}'.")
-        counts = {key: int(float(count)) for key, count in use}
-        telemetry = {
-            key: [counts[f"{key}_{at}"] for at in _PLACES if f"{key}_{at}" in counts] or counts[key]
-            for key in USES
-            if key in counts
-        }
-        return pages.columns(spot, sight, answers, timing, telemetry), pages.knows_sides(
-            spot, sight
+        columns = noting(
+            pages.columns(spot, sight, answers, timing), json.dumps({"entries": entries})
         )
+        return columns, pages.knows_sides(spot, sight)

@@ -1,7 +1,8 @@
 """The study's own page for an imported answer, so that it is checked and scored as any other."""
 
+import json
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from rightreason.app.importing.cells import Misfit, Reader
@@ -31,7 +32,17 @@ class Sight(NamedTuple):
     view: str | None = None
     roles: tuple[str, ...] = ()
     """The first roles from the left."""
-    position: int | None = None
+
+
+def noting(columns: dict[str, Any], facts: str) -> dict[str, Any]:
+    """A stored page with these facts, in JSON. They change no score, so pages can be shared."""
+    return columns | {"page": _with_facts(columns["page"], facts)}
+
+
+@lru_cache(2**16)
+def _with_facts(page: str, facts: str) -> str:
+    given = {name: fact for name, fact in json.loads(facts).items() if fact}
+    return json.dumps(json.loads(page) | given, separators=(",", ":"))
 
 
 class Pages:
@@ -124,8 +135,8 @@ class Pages:
                     None, f"'{name}' has no {what} '{wrong}'. {did_you_mean(wrong, known)}"
                 )
         order = tuple(map(roles.index, dict.fromkeys([*sight.roles, *roles])))
-        position = sight.position
-        if position is None and block.order == "fixed" and not block.draw:
+        position = None
+        if block.order == "fixed" and not block.draw:
             met = [each for each in self.spots if each.trial and each.block == block.name]
             position = met.index(spot) + 1
         dealt = Dealt(name, self._trials[name], view, order)
@@ -158,11 +169,6 @@ class Pages:
             raise Misfit(column, f"{answer!r:.60} is no answer to '{name}': “{why}”") from None
 
     def columns(
-        self,
-        spot: Spot,
-        sight: Sight,
-        answers: Mapping[str, Any],
-        timing: Timing = _IN_TIME,
-        use: Any = None,
+        self, spot: Spot, sight: Sight, answers: Mapping[str, Any], timing: Timing = _IN_TIME
     ) -> dict[str, Any]:
-        return submissions.columns(self.page(spot, sight), answers, use or {}, timing)
+        return submissions.columns(self.page(spot, sight), answers, {}, timing)

@@ -45,7 +45,7 @@ class Newcomer:
     flags: tuple[str, ...] = ()
     """The rules for exclusion that only their file could show them to break."""
     sides_known: bool = True
-    totals: Mapping[str, Any] = field(default_factory=dict)
+    totals: dict[str, Any] = field(default_factory=dict)
     """What was measured or failed on none of their pages."""
     kept: Mapping[str, Any] = field(default_factory=dict)
     """Columns of `participants` that come from a rightreason study, their `number` among them."""
