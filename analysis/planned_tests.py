@@ -68,6 +68,8 @@ def tested(
     if comparable and result.excludes_null != result.significant:
         result = result.noting("The interval and p disagree at the margin; p decides.")
     kept, unit = rows[test.kept], claims.unit_of(outcome)
+    # A sum over trials is tested over people only, so it says nothing of other trials.
+    summed = any(scale.weights and scale.name == contrast.outcome for scale in study.scales)
     derived = second_factor(contrast) or contrast.trend or contrast.moderator or contrast.gap
     result = replace(
         _with_sides(result, contrast, kept),
@@ -77,7 +79,7 @@ def tested(
         subject=claims.subject(study, contrast),
         chance=chance,
         where=_where(study, contrast, kept),
-        scope=_scope(kept, test.noun, test.crossed is not None),
+        scope=THESE_TRIALS if summed else _scope(kept, test.noun, test.crossed is not None),
         unit=unit,
         derived=bool(derived),
         weighted=test.crossed is not None and _weighting_shows(result.cells, unit),

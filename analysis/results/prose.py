@@ -106,8 +106,11 @@ def methods(
             f"The study had {changes} from its plan of {frozen['frozen_at']:%Y-%m-%d}."
         )
         sentences += plan.deviations
+        if data.sources:
+            sentences.append("Whether imported answers had been seen by then is not recorded.")
     else:
-        sentences += filter(None, ["No plan of analysis was frozen beforehand.", plan.peeking])
+        where = "in rightreason" if data.sources else "beforehand"
+        sentences += filter(None, [f"No plan of analysis was frozen {where}.", plan.peeking])
     if edition := describe_edition(data.study.analysis):
         sentences.append(edition)
     sentences.append(f"The answers were analysed with rightreason {version('rightreason')}.")
@@ -118,7 +121,7 @@ def _people(data: Dataset, screening: dict[str, int], flow: pd.DataFrame) -> lis
     total = flow[["randomised", "active", "completed", "excluded", "analysed"]].sum()
     here = "" if data.versions["used"].all() else " at this version"
     began = "were assigned to an arm" if len(data.study.arms) > 1 else "were admitted"
-    began = "began" if data.sources else began
+    began = "had an arm" if data.sources else began
     if total["randomised"] == 1:
         began = began.replace("were", "was")
     sentences = [
@@ -162,7 +165,8 @@ def _tests(data: Dataset, summary: dict[str, Any], tested: list[Result]) -> list
             "in its means and estimate, however many answers it had."
         )
     if sided := [quoted(row.name) for row in tested if row.alternative != "two-sided"]:
-        sentences.append(f"For {listed(sided)}, p was one-sided and the interval two-sided.")
+        which = "every contrast" if len(sided) == len(tested) > 1 else listed(sided)
+        sentences.append(f"For {which}, p was one-sided and the interval two-sided.")
     sentences += [
         f"The hypothesis of {quoted(row.name)} was equivalence: that the effect's "
         f"{equivalence_level(row.alpha)} interval lies within "

@@ -265,7 +265,7 @@ def on_losses(
     }
     for block, arms_lost in left_out_of_blocks(data).items():
         lost = flow["arm"].map(arms_lost).fillna(0).astype(int)
-        losses[f"were left out of the block {quoted(block)} alone"] = (lost, flow["analysed"])
+        losses[f"were left out of the block {quoted(block)}"] = (lost, flow["analysed"])
     for what, (lost, total) in losses.items():
         if not lost.any() or len(flow) == 1:
             continue

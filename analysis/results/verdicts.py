@@ -39,6 +39,9 @@ def _limits(result: Result, low: float | None, high: float | None, *, ranked: bo
 
 
 def statistic(result: Result) -> str | None:
+    if result.form == "ranks" and result.statistic is not None and result.p is not None:
+        independent = sum(result.side_people) == result.n
+        return f"{'U' if independent else 'W'} = {number(result.statistic, 1)}"
     if result.statistic is None or result.df is None:
         return None
     if result.df1:

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache, lru_cache
@@ -20,6 +21,8 @@ from rightreason.db.fieldwork.versions import Version
 from rightreason.study.errors import UserError
 from rightreason.study.tables import read_columns
 
+_WHOLE = re.compile(r"(\d+|[1-9]\d{0,2}(?:[.,\s]\d{3})+)(?:[.,]00?)?")
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d+")
 _YES = ("true", "1", "yes", "y")
 _Said = tuple[int, str, str | None, tuple[Cell, ...]]
 """The number of the map's entry, the question, the stimulus that it is about, and the cells."""
@@ -76,11 +79,21 @@ class MappedFile:
         return "" if code(text) in self._missing or code(text) in MISSING else text
 
     def _name(self) -> str:
-        parts = [self._text(column) for column in self._map.participant]
-        name = self._map.prefix + "-".join(parts)
-        if not all(parts) or not is_usable_id(name):
-            raise Misfit(self._map.participant[0], "The participant's id is missing or unusable.")
+        parts = {column: self._label(column) for column in self._map.participant}
+        name = self._map.prefix + "-".join(parts.values())
+        for column, part in parts.items():
+            if (
+                not any(map(str.isalnum, part))
+                or _ROUNDED.fullmatch(part)
+                or not is_usable_id(name)
+            ):
+                raise Misfit(column, f"{part!r:.40} is no participant's id. Give them their own.")
         return name
+
+    def _label(self, column: str) -> str:
+        """A whole number names the same thing however a spreadsheet has written it."""
+        whole = _WHOLE.fullmatch(text := self._text(column))
+        return re.sub(r"\D", "", whole[1]) if whole else text
 
     def _numbers_in(self, column: str) -> dict[str, float]:
         absent = self._missing.union(
@@ -117,7 +130,7 @@ class MappedFile:
             return coded
         if not any(map(COLUMN_IN_TEXT.search, named)):
             return lambda: named
-        return lambda: tuple(COLUMN_IN_TEXT.sub(lambda m: self._text(m[1]), t) for t in named)
+        return lambda: tuple(COLUMN_IN_TEXT.sub(lambda m: self._label(m[1]), t) for t in named)
 
     def _entry(self, entry: Answer) -> tuple[Any, ...]:
         names = ("question", "block", "trial", "about", "row", "view", "left")

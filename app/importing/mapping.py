@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from rightreason.study.base import Frozen, Line, Name
 from rightreason.study.errors import UserError, did_you_mean
@@ -24,6 +24,8 @@ def _as_list(given: Any) -> Any:
 
 Text = Annotated[str, BeforeValidator(_as_text)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+# A draft leaves "" where it cannot tell.
+Names = Annotated[Texts, AfterValidator(lambda names: tuple(filter(None, names)))]
 
 
 class Coded(Frozen):
@@ -33,7 +35,7 @@ class Coded(Frozen):
     values: dict[str, Text] = Field({})
 
 
-Named = Coded | Texts
+Named = Coded | Names
 """A column; or names, in which {COLUMN} stands for that column's cell."""
 
 
@@ -57,9 +59,9 @@ class Answer(Frozen):
     view: Named = ()
     left: Named = ()
     position: Line | None = None
-    seconds: Texts = ()
+    seconds: Names = ()
     """Of these columns, a file needs only one."""
-    replays: Texts = ()
+    replays: Names = ()
 
     @property
     def cells(self) -> tuple[str, ...]:
@@ -75,7 +77,7 @@ class Exclude(Frozen):
 
 
 class Map(Frozen):
-    participant: Texts = Field(min_length=1)
+    participant: Names
     prefix: str = ""
     source: Line | None = None
     arm: Named = ()
@@ -117,8 +119,12 @@ def load_map(path: Path) -> Map:
 
 
 def _problems(loaded: Map) -> Iterator[str]:
+    if not loaded.participant:
+        yield "participant: name the column with each person's id."
     for number, each in enumerate(loaded.answers, 1):
-        if bool(each.column) == bool(each.columns):
+        if not each.question:
+            yield f"answers[{number}]: name its `question`."
+        if bool(each.column) == bool(each.columns) or not all(each.cells):
             yield f"answers[{number}]: give either `column` or `columns`."
     for rule in loaded.exclude:
         if not rule.value and rule.below is None and rule.above is None:

@@ -139,7 +139,7 @@ def test_the_plan_and_the_methods_state_the_rules(fielded):
         assert "left out if the sum of their “plays”" in text
         assert "Mann" in text
     assert "below 2. That applied to 10 people." in results.summary["methods"]
-    assert "left out of the block “task” alone" in results.summary["results"]
+    assert "left out of the block “task”." in results.summary["results"]
 
 
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")

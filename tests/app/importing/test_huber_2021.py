@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import rightreason
+from rightreason.analysis.results.verdicts import statistic
 from support.studies import fake_render
 
 EXAMPLE = Path(__file__).parents[3] / "docs" / "examples" / "huber-2021"
@@ -25,7 +26,11 @@ def test_the_raw_exports_give_all_sixteen_tests(reference, tmp_path):
     done = rightreason.import_answers(study, sorted(outside.glob("results_*")), study / "map.toml")
     assert (done.added, done.completed) == (173, 133)
 
-    tests = rightreason.analyze(study).tables["contrasts"].set_index(["outcome", "a", "b"])
+    results = rightreason.analyze(study)
+    assert "for these trials" in results.headline
+    assert statistic(results.sources["contrasts"][0]) == "U = 334.5"
+    assert "For every contrast, p was one-sided" in results.summary["methods"]
+    tests = results.tables["contrasts"].set_index(["outcome", "a", "b"])
     expected = pd.read_csv(outside / "expected.csv", index_col=["outcome", "a", "b"])
     assert len(expected) == len(tests) == 16
     for key, row in expected.iterrows():

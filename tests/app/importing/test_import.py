@@ -280,3 +280,11 @@ def test_an_export_is_refused_by_a_study_with_another_key(study, tmp_path):
     fake_render(other)
     with pytest.raises(UserError, match="another key"):
         import_answers(other, tmp_path / "export")
+
+
+def test_an_id_is_the_same_however_a_spreadsheet_writes_it(study):
+    bring(study, changed(1, "ResponseId", "1234567"))
+    for written in ("1,234,567", "1234567.0"):
+        assert bring(study, changed(1, "ResponseId", written)).added == 0
+    with pytest.raises(UserError, match="row 5, column 'ResponseId'"):
+        bring(study, changed(1, "ResponseId", "1.23E+06"))
