@@ -74,13 +74,15 @@ class Agent:
             policy: A Stable-Baselines3 or sb3-contrib model; or a torch module or function from a
                 float batch of observations to a batch of `outputs`, or to those and the values.
                 Q-values may come as a dictionary by reward component, which are then summed.
+                Or a network of CleanRL's; or a table of Q-values, as an array or a dictionary.
             outputs: "logits", "q-values" or "actions". A model knows its own, and a Box takes
                 only "actions". Any other policy needs this or, merely to be played, `greedy=True`.
             name: What reports call it. By default the name of the function in its file.
             greedy: Whether logits are played by their best. By default a model's are, and other
                 logits are sampled. Q-values always are.
             feature_names: A label for each number of the observation that is in no picture.
-            action_names: A label for each action.
+            action_names: A label for each action; for each button of a MultiBinary; or for each
+                choice of each part of a MultiDiscrete.
             masked: Whether it keeps to the environment's action mask. By default a maskable model
                 does, and so does a module or function that gives logits or Q-values.
             feature_place: Draws saliency on objects, in place of bars. From the unwrapped
@@ -110,6 +112,36 @@ class Agent:
             feature_place,
         )
         return cls(card, network, environment=game)
+
+    @classmethod
+    def from_rl_zoo(
+        cls,
+        folder: str | Path,
+        *,
+        checkpoint: str | None = None,
+        env: str | None = None,
+        **options: Any,
+    ) -> "Agent":
+        """Load an rl-zoo3 run, with its wrappers, frame stack and normalisation.
+
+        Its files can run code as they load, so use only a folder that you trust.
+
+        Args:
+            folder: One run, such as "logs/ppo/CartPole-v1_1".
+            checkpoint: A model in it, such as "best_model.zip". By default the last.
+            env: Another Gymnasium id, for a run whose own has been retired.
+            **options: Those of `from_gymnasium`, such as `name` and `greedy`.
+
+        Returns:
+            An agent that every command takes.
+
+        Example:
+            >>> def lander():
+            ...     return rightreason.Agent.from_rl_zoo("logs/ppo/LunarLander-v3_1")
+        """
+        from rightreason.stimuli.agents.rl_zoo import read_run
+
+        return cls.from_gymnasium(*read_run(Path(folder), checkpoint, env), **options)
 
     @classmethod
     def from_policy(

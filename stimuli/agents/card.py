@@ -144,6 +144,12 @@ def find_agent(agent: str | Path) -> Path:
     folder = Path(agent)
     if (folder / CARD_FILE).is_file():
         return folder
+    if any(folder.glob("*/args.yml")):
+        raise UserError(
+            f"{folder} is an rl-zoo3 run, whose files can run code. If you trust it, write a "
+            f"function in agents.py that returns rightreason.Agent.from_rl_zoo({str(folder)!r}), "
+            "and name the agent as agents.py:FUNCTION."
+        )
     if folder.exists():
         raise UserError(
             f"{folder} is not an agent folder: it has no {CARD_FILE}. Make one from a checkpoint "

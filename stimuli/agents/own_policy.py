@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from rightreason.stimuli.agents.policy import Output, Outputs
+from rightreason.stimuli.games.gym.combinations import Combinations
 from rightreason.stimuli.games.gym.environment import Environment
 from rightreason.stimuli.own_code import ErrorContext
 
@@ -17,6 +18,9 @@ MOST_COMPONENTS = 8
 
 class OwnPolicy(nn.Module):
     """With a `memory_size`, the function takes the memory too, and returns it last."""
+
+    takes_integers = False
+    """It indexes by its observation, so discrete parts must not arrive as floats."""
 
     def __init__(
         self,
@@ -29,7 +33,8 @@ class OwnPolicy(nn.Module):
         super().__init__()
         self.function, self.errors, self.memory_size = function, errors, memory_size
         self.layout, self.outputs, self.actions = environment.layout, outputs, environment.actions
-        names_one = outputs == "actions" and environment.bounds is None
+        self.combinations = environment.combinations
+        names_one = outputs == "actions" and environment.bounds is None and not self.combinations
         self.first_action = int(environment.action_space.start) if names_one else None
 
     def initial_memory(self, batch: int) -> Tensor:
@@ -71,7 +76,7 @@ class OwnPolicy(nn.Module):
         value = None
         with self.errors:
             # A copy, because a function may scale its input in place.
-            seen = self.layout.decode(observation.clone())
+            seen = self.layout.decode(observation.clone(), self.takes_integers)
             result = self.function(seen, memory) if self.memory_size else self.function(seen)
             if self.memory_size:
                 result, value, memory = result
@@ -89,15 +94,19 @@ class OwnPolicy(nn.Module):
             ) from None
 
     def _outputs(self, outputs: Tensor, batch: int) -> Tensor:
-        width = self.actions if self.first_action is None else 1
+        width, combinations = self._width(outputs), self.combinations
         if outputs.shape != (batch, width):
             fits = outputs.shape[:1] == (batch,) and outputs.numel() == batch * width
-            if not (fits and self.outputs == "actions"):
+            # NumPy takes a tensor of one integer for a plain number, and drops the batch.
+            is_row = self.takes_integers and batch == 1 and outputs.numel() == width
+            if not (is_row or (fits and self.outputs == "actions")):
                 raise self.errors.error(
                     f"gave the shape {list(outputs.shape)} for a batch of {batch}. "
                     f'With outputs="{self.outputs}" it must be {[batch, width]}.'
                 )
             outputs = outputs.reshape(batch, width)
+        if combinations:
+            outputs = self._combined(outputs, combinations)
         if not outputs.isfinite().all():
             if self.outputs == "actions" or not outputs.amax(1).isfinite().all():
                 raise self.errors.error(f"gave NaN or infinite {self.outputs}. Check its weights.")
@@ -109,3 +118,26 @@ class OwnPolicy(nn.Module):
             last = self.first_action + self.actions - 1
             raise self.errors.error(f"must give whole actions from {self.first_action} to {last}.")
         return chosen.float()
+
+    def _width(self, outputs: Tensor) -> int:
+        if not (combinations := self.combinations):
+            return self.actions if self.first_action is None else 1
+        if self.outputs == "actions":
+            return len(combinations.sizes)
+        # A maskable model has two logits for each button.
+        for_choices = outputs.shape[1:] == (combinations.choices,)
+        return combinations.choices if for_choices else combinations.width
+
+    def _combined(self, outputs: Tensor, combinations: Combinations) -> Tensor:
+        """The parts are drawn independently, so the sums are the logits of their joint choice."""
+        if self.outputs == "actions":
+            parts = zip(outputs.T, combinations.first, combinations.sizes, strict=True)
+            chosen = torch.cat([a[:, None] - first == torch.arange(n) for a, first, n in parts], 1)
+            if (chosen.sum(1) < len(combinations.sizes)).any():
+                raise self.errors.error(f"must give whole actions in {combinations.space}.")
+            return (~combinations.summed(~chosen)).float()
+        if outputs.shape[1] != combinations.choices:
+            # Centred, so that no button's state counts for more in a change of all logits.
+            outputs = outputs.clamp(FORBIDDEN, -FORBIDDEN) / 2
+            outputs = torch.stack([-outputs, outputs], 2).flatten(1)
+        return combinations.summed(outputs)

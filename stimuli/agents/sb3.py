@@ -179,7 +179,7 @@ MODULES = {
 def sb3_module(model: Any, environment: Environment, errors: ErrorContext) -> Sb3Module:
     policy, ours = policy_of(model), environment.action_space
     theirs = policy.action_space
-    if (theirs.shape, getattr(theirs, "n", 0)) != (ours.shape, getattr(ours, "n", 0)):
+    if theirs.shape != ours.shape or (environment.bounds is None and theirs != ours):
         raise errors.error(
             f"acts in {theirs}, and the environment in {ours}. Check the environment."
         )
@@ -198,6 +198,8 @@ def check_against(model: Any, ours: Policy, environment: Environment, errors: Er
         seen = _fitted(environment.layout.decode(sample), policy.observation_space)
         native = {k: v.numpy() for k, v in seen.items()} if isinstance(seen, dict) else seen.numpy()
         theirs = policy.predict(native, deterministic=True)[0].reshape(len(sample), -1)
+    if combinations := environment.combinations:
+        theirs = np.ravel_multi_index(tuple(theirs.astype(int).T), combinations.sizes)[:, None]
     if environment.bounds is None:
         theirs, outputs = np.take_along_axis(outputs, theirs, 1), outputs.max(1, keepdims=True)
     if not np.allclose(outputs, theirs, rtol=1e-3, atol=1e-4):

@@ -8,13 +8,15 @@ from torch import nn
 
 from rightreason.stimuli.agents import sb3
 from rightreason.stimuli.agents.card import AgentCard
+from rightreason.stimuli.agents.cleanrl import cleanrl_module
 from rightreason.stimuli.agents.own_policy import OwnPolicy
 from rightreason.stimuli.agents.policy import DeclaredOutputs, Outputs
+from rightreason.stimuli.agents.q_table import TABLES, QTable
 from rightreason.stimuli.agents.sb3_training import check_as_trained
 from rightreason.stimuli.games.gym.environment import Environment
 from rightreason.stimuli.games.gym.opening import open_environment
 from rightreason.stimuli.own_code import ErrorContext
-from rightreason.study.errors import did_you_mean
+from rightreason.study.errors import UserError, did_you_mean
 
 
 def wrap(
@@ -32,8 +34,10 @@ def wrap(
     if outputs not in (None, *get_args(DeclaredOutputs)):
         hint = did_you_mean(str(outputs), get_args(DeclaredOutputs))
         raise errors.error(f"cannot have the outputs '{outputs}'. {hint}")
-    if not (is_model or callable(policy)):
-        raise errors.error("must be a Stable-Baselines3 model, a torch module or a function.")
+    if not (is_model or callable(policy) or isinstance(policy, TABLES)):
+        raise errors.error(
+            "must be a Stable-Baselines3 model, a torch module or a function, or else a table."
+        )
     if masked is None and is_model:
         masked = sb3.is_maskable(policy)
     if masked and outputs == "actions":
@@ -54,12 +58,20 @@ def wrap(
         sb3.check_against(policy, network, environment, errors)
         with errors:
             check_as_trained(policy, environment, errors)
+    elif cleanrl := cleanrl_module(policy):
+        network = OwnPolicy(cleanrl, environment, cleanrl.outputs, errors, cleanrl.memory_size)
+        cleanrl.check_against(network, torch.from_numpy(environment.sample))
+    elif isinstance(policy, TABLES):
+        with errors:
+            table = QTable(policy, environment, errors)
+        network = OwnPolicy(table, environment, outputs or "q-values", errors)
     elif is_continuous and outputs not in (None, "actions"):
         raise errors.error(f'cannot give {outputs} for a Box of actions. Set outputs="actions".')
     else:
         function = policy.eval() if isinstance(policy, nn.Module) else policy
         kind = outputs or ("actions" if is_continuous else _undeclared(greedy, errors))
         network = OwnPolicy(function, environment, kind, errors)
+        _give_integers_if_needed(network, environment)
     gives_values, sample = _tried(network, environment), torch.from_numpy(environment.sample)
     card = AgentCard(
         name=name,
@@ -87,6 +99,21 @@ def _undeclared(greedy: bool | None, errors: ErrorContext) -> Outputs:
             'outputs="logits" to sample them, or outputs="actions".'
         )
     return "preferences"
+
+
+def _give_integers_if_needed(network: OwnPolicy, environment: Environment) -> None:
+    """A table or an embedding cannot take floats, and a linear layer can take nothing else."""
+    if not any(part.choices for part in environment.layout.parts):
+        return
+    try:
+        _tried(network, environment)
+    except UserError as with_floats:
+        network.takes_integers = True
+        try:
+            _tried(network, environment)
+        except UserError as with_integers:
+            has_raised = with_integers.__cause__ is not None
+            raise (with_floats if has_raised else with_integers) from with_floats.__cause__
 
 
 @torch.no_grad()

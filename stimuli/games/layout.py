@@ -122,16 +122,22 @@ class ObservationLayout:
             flat[part.span] = np.ravel(leaf)
         return flat
 
-    def decode(self, batch: Any) -> Any:
+    def decode(self, batch: Any, integers: bool = False) -> Any:
         """A batch as its policy takes it: for a Dict or a Tuple, a dictionary of batches."""
+
+        def typed(entries: Any, part: Part) -> Any:
+            return entries.round().long() if integers and part.choices else entries
+
         if not self.is_nested:
-            return batch
+            return typed(batch, self.parts[0])
         nested: dict[Any, Any] = {}
         for part in self.parts:
             holder = nested
             for key in part.path[:-1]:
                 holder = holder.setdefault(key, {})
-            holder[part.path[-1]] = batch[:, part.span].reshape(len(batch), *part.shape)
+            holder[part.path[-1]] = typed(batch[:, part.span], part).reshape(
+                len(batch), *part.shape
+            )
         return nested
 
     @cached_property

@@ -28,7 +28,8 @@ def noisy(agent: Agent, kind: NoiseKind, level: float, seed: int) -> Agent:
         if not level:
             return agent  # A wrapped network rounds its sums in another order.
         game = agent.game
-        units = game.layout.noise_scale * ~mask_entries(game.layout, game.actions)
+        width = agent.environment.mask_width if agent.environment else game.actions
+        units = game.layout.noise_scale * ~mask_entries(game.layout, width)
         return replace(agent, network=_NoisyInput(agent.policy, level, random, torch.tensor(units)))
     network = copy.deepcopy(agent.policy)
     layers = noisy_layers(network)

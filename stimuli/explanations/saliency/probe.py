@@ -69,7 +69,7 @@ class Probe:
         if (game := agent.environment) is None:
             return probe
         allowed = step.logits.isfinite().to(device)
-        entries = torch.from_numpy(mask_entries(game.layout, game.actions)).to(device)
+        entries = torch.from_numpy(mask_entries(game.layout, game.mask_width)).to(device)
         return replace(
             probe,
             allowed=None if allowed.all() else allowed,

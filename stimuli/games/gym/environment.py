@@ -12,6 +12,7 @@ from gymnasium import spaces
 
 from rightreason.stimuli.games.cues import Hinting
 from rightreason.stimuli.games.game import Mask, Screen
+from rightreason.stimuli.games.gym.combinations import Combinations
 from rightreason.stimuli.games.gym.making import EnvFactory
 from rightreason.stimuli.games.gym.masks import given_mask
 from rightreason.stimuli.games.gym.objects import FeaturePlace, follow
@@ -72,6 +73,14 @@ class Environment:
         return np.array([space.low.ravel(), space.high.ravel()], np.float32)
 
     @property
+    def combinations(self) -> Combinations | None:
+        return Combinations.of(self.action_space)
+
+    @property
+    def mask_width(self) -> int:
+        return combinations.choices if (combinations := self.combinations) else self.actions
+
+    @property
     def stride(self) -> int:
         return math.ceil(self.frame_rate / HIGHEST_RATE)
 
@@ -101,15 +110,20 @@ class Environment:
         if self.bounds is not None:
             return None
         with self.errors:
-            given = given_mask(self.layout, self.actions, run.env, run.observation, run.info)
-            mask = None if given is None else np.array(given, bool).ravel()
-        if mask is None or (len(mask) == self.actions and mask.any()):
-            return mask
+            given = given_mask(self.layout, self.mask_width, run.env, run.observation, run.info)
+            if given is None:
+                return None
+            mask = np.hstack(given) if isinstance(given, tuple) else given  # One for each part.
+            mask = allowed = np.array(mask, bool).ravel()
+        if (fits := len(mask) == self.mask_width) and (combinations := self.combinations):
+            allowed = ~combinations.summed(~mask[None])[0]
+        if fits and allowed.any():
+            return allowed
         if not self.masked:
             return None
         raise self.errors.error(
             f"gave an action mask that allows {mask.sum()} of {len(mask)} actions. It needs an "
-            f"entry for each of the {self.actions}, and must allow one while the game "
+            f"entry for each of the {self.mask_width}, and must allow one while the game "
             "goes on. If the agent was trained without the mask, pass masked=False to "
             "from_gymnasium."
         )
@@ -118,6 +132,8 @@ class Environment:
         space = self.action_space
         if isinstance(space, spaces.Box):
             return np.array(action, space.dtype).reshape(space.shape)
+        if combinations := self.combinations:
+            return combinations.native(action)
         return int(space.start + action)
 
     def changed(self, changes: Mapping[str, Any]) -> "Environment":

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from gymnasium.spaces import MultiBinary
+
 from rightreason.stimuli.games.gym import highway
 from rightreason.stimuli.games.gym.making import layers_of
 from rightreason.stimuli.games.layout import ObservationLayout
@@ -22,8 +24,8 @@ NAMES = {
 """By the environment's class."""
 
 
-def known_names(env: Any, layout: ObservationLayout, actions: int) -> tuple[list[str], list[str]]:
-    """Plain numbers, unless the environment is known and no wrapper has changed its spaces."""
+def known_names(env: Any, layout: ObservationLayout) -> tuple[list[str], list[str]]:
+    """Numbered features and no actions, unless it is known and no wrapper changed its spaces."""
     base = env.unwrapped
     features, moves = NAMES.get(type(base).__name__, ([], []))
     for layer in reversed(layers_of(env)):
@@ -32,8 +34,6 @@ def known_names(env: Any, layout: ObservationLayout, actions: int) -> tuple[list
     same_features = env.observation_space.shape == base.observation_space.shape
     if not same_features or len(features) != len(layout.feature_names):
         features = list(layout.feature_names)
-    if len(moves) != actions:
-        moves = [f"action {number}" for number in range(actions)]
     return features, moves
 
 
@@ -45,5 +45,7 @@ def _action_names(layer: Any) -> list[str]:
         return list(layer.actions.__members__)
     if highway.is_highway(layer):
         return highway.action_names(layer)
+    if isinstance(layer.action_space, MultiBinary) and hasattr(layer, "buttons"):  # stable-retro.
+        return [str(button).lower() for button in layer.buttons]
     names = getattr(layer, "action_names", None)
     return list(map(str, names)) if isinstance(names, list | tuple) else []

@@ -15,6 +15,7 @@ from gymnasium import spaces
 from rightreason.stimuli.games.atari.catalogue import FRAMES_PER_SECOND
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.games.gym import highway
+from rightreason.stimuli.games.gym.combinations import MOST_COMBINATIONS, Combinations
 from rightreason.stimuli.games.gym.environment import Environment
 from rightreason.stimuli.games.gym.files_read import checksum_of, files_read
 from rightreason.stimuli.games.gym.making import EnvFactory
@@ -67,10 +68,7 @@ def _declared(
         layout, space = layout_of(env.observation_space), env.action_space
     if not layout.parts or layout.usual.size > MOST_NUMBERS:
         raise errors.error(f"must observe from 1 to {MOST_NUMBERS:,} numbers. Wrap it so.")
-    if not isinstance(space, spaces.Discrete | spaces.Box):
-        raise errors.error(f"has the actions {space}. Wrap it to take a Discrete or a Box.")
-    count = int(space.n) if isinstance(space, spaces.Discrete) else math.prod(space.shape)
-    features, actions = known_names(env, layout, count)
+    features, actions = known_names(env, layout)
     names = _named(errors, "feature_names", feature_names, features)
     lists_cars = highway.is_highway(base) and highway.lists_cars(env)
     return Environment(
@@ -78,11 +76,33 @@ def _declared(
         name=base.spec.id if base.spec else type(base).__name__,
         layout=replace(layout, feature_names=tuple(names)),
         action_space=space,
-        action_names=_named(errors, "action_names", action_names, actions),
+        action_names=_action_names(errors, space, action_names, actions),
         frame_rate=_frame_rate(env),
         masked=masked,
         feature_place=highway.place_of_car if lists_cars and not layout.pictures else None,
     )
+
+
+def _action_names(
+    errors: ErrorContext, space: Any, given: Sequence[str] | None, known: list[str]
+) -> list[str]:
+    if combinations := Combinations.of(space):
+        if (count := math.prod(combinations.sizes)) > MOST_COMBINATIONS:
+            raise errors.error(
+                f"has {count:,} combinations of actions, and the most is {MOST_COMBINATIONS:,}. "
+                "Wrap it to take only those that matter."
+            )
+        if given is not None:
+            known = _named(errors, "action_names", given, [""] * combinations.width)
+        return combinations.names(known if len(known) == combinations.width else [])
+    if not isinstance(space, spaces.Discrete | spaces.Box):
+        raise errors.error(
+            f"has the actions {space}. "
+            "Wrap it to take a Discrete, a MultiDiscrete, a MultiBinary or a Box."
+        )
+    count = int(space.n) if isinstance(space, spaces.Discrete) else math.prod(space.shape)
+    usual = known if len(known) == count else [f"action {number}" for number in range(count)]
+    return _named(errors, "action_names", given, usual)
 
 
 def _named(
