@@ -18,6 +18,8 @@ from rightreason.app.prolific.api import (
     from_hundredths,
 )
 from rightreason.app.prolific.transport import ProlificError
+from rightreason.db.home.record import Home
+from rightreason.db.overview import status
 from rightreason.study.codes import prepare_for_prolific
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
@@ -163,9 +165,17 @@ def prolific_publish(folder: Path, confirm: Confirm, *, study_id: str | None = N
         if listing.status not in WAYS_TO_START:
             return _standing(listing, study)
         link.check_codes(listing, study)
+        _check_server(folder)
         verb = "Publishing" if listing.status == DRAFT else "Counting those taken, resuming"
         _ask(prolific, listing, folder, listing.total_available_places, verb, confirm)
         return _standing(prolific.transition(listing.id, WAYS_TO_START[listing.status]), study)
+
+
+def _check_server(folder: Path) -> None:
+    """Prolific's codes were compared with this folder's, and people are given the server's."""
+    home = Home.of(folder)
+    if home and home.ssh and (differences := status(folder, probe=False).differences):
+        raise UserError(f"Nothing was published. {' '.join(differences)}")
 
 
 def prolific_pause(folder: Path, *, study_id: str | None = None) -> Standing:

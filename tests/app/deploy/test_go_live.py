@@ -220,7 +220,9 @@ def test_without_the_server_nothing_is_changed_paid_or_claimed(world, line, capl
 
 def test_an_update_that_is_cut_off_still_ends_with_the_study_running(world, line):
     edit_study(world.folder, {"expiry_minutes = 20": "expiry_minutes = 25"})
-    assert "study.toml is not as it was deployed" in rightreason.status(world.folder).warnings[0]
+    rightreason.prolific_pause(world.folder)
+    with pytest.raises(UserError, match=r"study\.toml is not as it was deployed"):
+        rightreason.prolific_publish(world.folder, confirm=lambda cost: True)
     deployed = world.server.home / "study/study.toml"
     line.cut = lambda *_: "expiry_minutes = 25" in deployed.read_text()
     with pytest.raises(UnreachableError, match="No answer is lost"):
@@ -230,6 +232,7 @@ def test_an_update_that_is_cut_off_still_ends_with_the_study_running(world, line
     assert rightreason.doctor(world.server.url, ca_file=world.server.authority).ok
     now = rightreason.status(world.folder)
     assert (now.statuses, now.warnings) == ({"completed": 3}, [])
+    assert rightreason.prolific_publish(world.folder, confirm=lambda cost: True).status == "ACTIVE"
 
 
 def test_another_study_of_the_same_name_is_not_mixed_in(world, tmp_path):
