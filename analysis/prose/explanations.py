@@ -18,6 +18,15 @@ BARS = {
     "q-values": "each action's Q-value",
     "actions": "the action taken",
 }
+OTHER_ACTIONS = {
+    "runner-up": "the best of its other allowed actions",
+    "by-lot": "another allowed action, drawn at random",
+    "opposite": "the action with its most extreme number at the far end of its range",
+}
+ALIKE = {
+    "hidden-layer": "the last hidden layer of its network",
+    "observation": "its standardised observation",
+}
 FORMS = {"text": "a text", "picture": "a picture", "frames": "frames", "screens": "frames"}
 
 
@@ -30,6 +39,10 @@ def describe_view(study: Study, manifest: Manifest, name: str) -> str | None:
     filmed = (manifest.trials[each] for t in trials if t.is_filmed for each in t.ids)
     clips = [manifest.clips[each.clips[name]] for trial in filmed for each in trial.stimuli]
     parts = [_added(study, view, clips)] if clips and (view.overlay or view.summary) else []
+    stopped = [trial.is_stopped for trial in trials if trial.is_filmed]
+    if view.summary and any(stopped):
+        where = "" if all(stopped) else " in trials that ask what comes next"
+        parts[0] += f", followed{where} by the play of another game up to the stop"
     if is_uploaded:
         parts.append("the researcher's own files")
     return "; or, in other trials, ".join(parts) or None
@@ -52,7 +65,24 @@ def _summary(study: Study, view: View) -> str:
     return f"a {'sham ' if is_sham else ''}{form} of {moments} {how}"
 
 
+def _methods(phrases: dict[str, str], overlays: list[Overlay]) -> str:
+    return " or ".join(phrases[name] for name in phrases if name in {o.method for o in overlays})
+
+
 def _drawn(view: View, overlays: list[Overlay]) -> str:
+    if view.overlay == "outcomes":
+        then = "the moves of another agent's unrelated play" if view.sham else "its own play"
+        return (
+            f"{'sham ' if view.sham else ''}outcomes: beside the agent's play, what followed from "
+            f"the same state after {_methods(OTHER_ACTIONS, overlays)}, and then {then}"
+        )
+    if view.overlay == "examples":
+        if view.sham:
+            return "sham examples: clips of another agent, chosen for that agent's unrelated play"
+        return (
+            "examples: beside the agent's play, clips from up to three of its other games, each "
+            f"from the state nearest to the one shown in {_methods(ALIKE, overlays)}"
+        )
     if view.overlay == "counterfactual":
         if view.sham:
             return (
@@ -64,7 +94,7 @@ def _drawn(view: View, overlays: list[Overlay]) -> str:
             "agent's action when it was run"
         )
     if view.overlay == "action-values":
-        what = " or ".join(BARS[each] for each in BARS if each in {o.method for o in overlays})
+        what = _methods(BARS, overlays)
         stacked = any(overlay.details.get("components") for overlay in overlays)
         real = (
             f"bars of {what or 'action values'}{' stacked by reward component' if stacked else ''}"

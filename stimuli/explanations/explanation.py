@@ -17,6 +17,8 @@ KINDS = {
     "saliency": f"{_HERE}.saliency.layer:explain",
     "action-values": f"{_HERE}.action_values:explain",
     "counterfactual": f"{_HERE}.counterfactuals.layer:explain",
+    "outcomes": f"{_HERE}.beside.outcomes:explain",
+    "examples": f"{_HERE}.beside.examples:explain",
     "own": f"{_HERE}.own:explain",
 }
 """Each is imported when a view first needs it."""
@@ -41,6 +43,8 @@ class Request(NamedTuple):
     """In a gallery, each is one decision."""
     explained: tuple[Stretch, ...]
     """The same or, for a sham, as much play of an agent that is not in the trial."""
+    stop: Stretch | None = None
+    """The last of `shown`, if people are asked what follows it."""
 
 
 @dataclass(frozen=True)

@@ -97,6 +97,15 @@ class Stretch:
         recorded = (each[: start + steps] for each in (self.actions, self.checksums, self.hints))
         return Stretch(self.player, self.seed, start, *recorded)
 
+    def goes_on_from(self, other: "Stretch") -> bool:
+        """Whether it repeats the other's whole game, whatever its seed, and then plays further."""
+        end = len(other.actions)
+        # Without checksums, only the seed tells that two games are one.
+        is_known = self.seed == other.seed or other.checksums.any()
+        pairs = ((self.actions, other.actions), (self.checksums, other.checksums))
+        is_same = all(np.array_equal(ours[:end], theirs) for ours, theirs in pairs)
+        return bool(is_known and is_same and len(self.actions) > end)
+
     @property
     def origin(self) -> Origin:
         return Origin(

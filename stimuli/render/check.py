@@ -183,10 +183,12 @@ def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
         if trial.balances_options:
             yield from _actions(study, trial, cast[0].agent)
         met = [study.view(name) for name in views.get(trial.id, ())]
-        is_explained = any(view.overlay and not view.arrays and not view.sham for view in met)
+        is_explained = any(view.needs_network and not view.sham for view in met)
         explained = cast if is_explained else []
         if any(view.needs_donor for view in met) and (all_loaded or trial.donor):
-            explained = explained + (donors := possible_donors(trial, cast, players))
+            donors = possible_donors(trial, cast, players)
+            if any(view.sham and (view.needs_network or view.arrays) for view in met):
+                explained = explained + donors
             if not donors:
                 message = "a sham view needs another agent of this game to lend its play. Name one."
                 yield Problem(f"{key}.donor", message)

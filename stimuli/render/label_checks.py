@@ -3,7 +3,12 @@
 import json
 from collections.abc import Iterator, Mapping
 
-from rightreason.stimuli.explanations.labels import for_participants, labels_of, missing_entry
+from rightreason.stimuli.explanations.labels import (
+    PART_TITLES,
+    for_participants,
+    labels_of,
+    missing_entry,
+)
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import possible_donors
 from rightreason.study.errors import UserError
@@ -34,7 +39,10 @@ def _drawn(study: Study, players: Mapping[str, Player]) -> Iterator[str]:
     views = study.views_by_trial()
     for trial in study.trials:
         cast = [players[name] for name in study.agents_of(trial) if name in players]
-        for view in map(study.view, views.get(trial.id, ()) if cast else ()):
+        met = [study.view(name) for name in views.get(trial.id, ())]
+        if trial.is_stopped and any(view.summary for view in met):
+            yield from PART_TITLES
+        for view in met if cast else ():
             lends = view.needs_donor and (not trial.donor or trial.donor in players)
             for player in cast + (possible_donors(trial, cast, players) if lends else []):
                 yield from labels_of(view, player.agent)

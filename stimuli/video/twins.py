@@ -1,4 +1,4 @@
-"""A screen beside an edited one, each under a title and an action."""
+"""A screen beside an edited one, or beside other play, each under a title and an action."""
 
 from collections.abc import Sequence
 
@@ -23,9 +23,11 @@ WIDEST = 480
 
 
 class Twins:
-    def __init__(self, titles: Sequence[str], shape: tuple[int, int]) -> None:
+    def __init__(self, titles: Sequence[str], shape: tuple[int, int], columns: int = 2) -> None:
         self._titles, self._width = titles, min(readable_width(shape, WIDEST * 2 // 3), WIDEST)
-        self._size, self._gap = round(2 * self._width / LETTERS_ACROSS), self._width // 40
+        self._size, self._gap = round(columns * self._width / LETTERS_ACROSS), self._width // 40
+        self._columns = columns
+        self._grounds: dict[tuple[str, ...], Screen] = {}
 
     def both(self, screens: Sequence[Screen], actions: Sequence[str]) -> Screen:
         """What differs is outlined in both."""
@@ -39,21 +41,29 @@ class Twins:
         for screen in (real, edited):
             # Light within dark shows on any ground.
             screen[rings[2] & ~rings[1]], screen[rings[1] & ~rings[0]] = GROUND, INK
-        return self._compose(real, edited, actions)
+        return self._compose([real, edited], actions)
 
-    def alone(self, screen: Screen, actions: Sequence[str]) -> Screen:
-        real = resized(screen, self._width)
-        return self._compose(real, np.full_like(real, TRACK), actions)
+    def among(self, screens: Sequence[Screen], actions: Sequence[str]) -> Screen:
+        """A title that has no screen stands over an empty one. `actions` may be left out."""
+        tiles = [resized(screen, self._width) for screen in screens]
+        empty = [np.full_like(tiles[0], TRACK)] * (len(self._titles) - len(tiles))
+        return self._compose(tiles + empty, actions)
 
-    def _compose(self, real: Screen, edited: Screen, actions: Sequence[str]) -> Screen:
-        size, width, gap = self._size, self._width, self._gap
-        top = round(2.7 * size)
-        image = Image.new("RGB", (2 * width + 3 * gap, top + len(real) + gap), GROUND)
-        draw = ImageDraw.Draw(image)
-        for at, screen in enumerate((real, edited)):
-            left = gap + at * (width + gap)
-            image.paste(Image.fromarray(screen), (left, top))
-            for words, colour, middle in ((self._titles[at], INK, 0.7), (actions[at], ACTION, 1.9)):
-                text, font = fitted(words, size, width, "".join(self._titles))
-                draw.text((left + width / 2, middle * size), text, colour, font, "mm")
-        return np.asarray(image)
+    def _compose(self, tiles: Sequence[Screen], actions: Sequence[str]) -> Screen:
+        size, width, gap, height = self._size, self._width, self._gap, len(tiles[0])
+        top = round((2.7 if actions else 1.4) * size)
+        places = (divmod(at, self._columns) for at in range(len(tiles)))
+        corners = [(row * (top + height + gap), gap + col * (width + gap)) for row, col in places]
+        if (key := tuple(actions)) not in self._grounds:
+            down, across = corners[-1]
+            image = Image.new("RGB", (across + width + gap, down + top + height + gap), GROUND)
+            draw = ImageDraw.Draw(image)
+            for lines, colour, middle in ((self._titles, INK, 0.7), (actions, ACTION, 1.9)):
+                for words, (down, left) in zip(lines, corners, strict=False):
+                    text, font = fitted(words, size, width, "".join(self._titles))
+                    draw.text((left + width / 2, down + middle * size), text, colour, font, "mm")
+            self._grounds = {key: np.asarray(image)}
+        picture = self._grounds[key].copy()
+        for tile, (down, left) in zip(tiles, corners, strict=True):
+            picture[down + top : down + top + height, left : left + width] = tile
+        return picture

@@ -3,7 +3,7 @@
 from typing import get_args
 
 from rightreason.study.problem import Problem, Problems, repeated, unknown
-from rightreason.study.spec.stimuli import PLAIN, Measure, SummaryMethod, View
+from rightreason.study.spec.stimuli import BESIDE, PLAIN, Measure, SummaryMethod, View
 from rightreason.study.spec.study import Study
 
 
@@ -32,6 +32,8 @@ def _view(key: str, view: View) -> Problems:
         yield Problem(
             f"{key}.summary", f"is missing. Choose from: {', '.join(get_args(SummaryMethod))}."
         )
+    if view.gallery and view.kind in BESIDE:
+        yield Problem(f"{key}.gallery", f"the kind '{view.kind}' must play. Remove it.")
     if view.kind == "own" and ".py:" not in (view.method or "").lower():
         yield Problem(f"{key}.method", 'give your own explanation as "file.py:function".')
     takes = {

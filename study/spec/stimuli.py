@@ -14,6 +14,8 @@ MERITS: tuple[Literal["score", "survival"], ...] = ("score", "survival")
 SummaryMethod = Literal[
     "highlights", "highlights-div", "critical", "disagreements", "random", "first"
 ]
+BESIDE = ("outcomes", "examples")
+"""The kinds of view that put other play beside the trial's."""
 Leak = Literal["hints", "score", "play", "length", "size", "edit", "legend", "feedback"]
 FIRST_DEFAULTS = {"hints": "true", "scoreboard": "shown"}
 """What a file that does not say meant in version 0.1, and still means in a version's hash."""
@@ -41,7 +43,8 @@ class Summaries(Frozen):
     count: int = Field(5, ge=1, le=50)
     """Moments in a summary."""
     episodes: int = Field(5, ge=1, le=1_000)
-    """Games to choose from, for each trial and agent. More are played if they hold too few."""
+    """Games to choose from, for each trial and agent. More are played if they hold too few.
+    A view of examples takes as many, and in Gymnasium four times as many."""
     max_steps: int = Field(1_000, ge=1, le=100_000)
     """Decisions per game, at most."""
     gap: float = Field(0.7, ge=0, le=60)
@@ -99,7 +102,9 @@ class Clips(Frozen):
 class View(Frozen):
     """One way to show a stimulus."""
 
-    kind: Literal["saliency", "summary", "action-values", "counterfactual", "own"] = "saliency"
+    kind: Literal[
+        "saliency", "summary", "action-values", "counterfactual", "outcomes", "examples", "own"
+    ] = "saliency"
     """The explanation."""
     summary: SummaryMethod | None = None
     """Show chosen moments in place of one stretch of play. It combines with any kind."""
@@ -126,6 +131,10 @@ class View(Frozen):
         if self.kind in ("saliency", "summary"):
             return "saliency" if self.method or self.arrays else None
         return self.kind
+
+    @property
+    def needs_network(self) -> bool:
+        return self.overlay not in (None, *BESIDE) and not self.arrays
 
     @property
     def needs_donor(self) -> bool:

@@ -111,6 +111,8 @@ class Trial(Conditional):
     """`render` finds its `key`, so the file need give none."""
     balances_options: ClassVar[bool] = False
     """Its clips depend on its questions' options, and on who meets it."""
+    is_stopped: ClassVar[bool] = False
+    """Its clip ends on the play before what is asked, even after a summary."""
     lends_play: ClassVar[bool] = True
     """Its play can serve another trial's sham."""
 

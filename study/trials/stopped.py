@@ -16,9 +16,10 @@ class StoppedTrial(Trial):
         ("edits", "moments"), "`predict` chooses the moments. Remove one of them."
     )
     balances_options = True
+    is_stopped = True
 
     def view_problems(self, name: str, view: View) -> Problems:
-        if view.summary or view.kind == "counterfactual":
+        if view.gallery or view.kind == "counterfactual":
             message = f"must stop one stretch of play, unlike the view '{name}'."
             yield Problem(f"{self.where}.predict", message)
 

@@ -53,7 +53,7 @@ class PlayedUpTo(Layer):
         if not (pair and self.is_still):
             actions = for_participants(("", "" if pair else NONE_FOUND), self.labels)
             for screen in plain_film(stretch.watch(), stretch.agent.game):
-                yield twins.alone(screen, actions)
+                yield twins.among([screen], actions)
         if pair:
             screens = [*map(stretch.player.shown, pair.record["screens"])]
             yield twins.both(screens, for_participants(pair.actions, self.labels))
@@ -107,7 +107,7 @@ def _edits(bench: Workbench, request: Request) -> tuple[str | NamedEdit, ...]:
 def _pairs(request: Request, records: Sequence[Result]) -> list[Pair | None]:
     player = request.explained[0].player
     pairs = [
-        Pair(each, _labels(player.agent, *each["actions"])) if list(each) else None
+        Pair(each, action_labels(player.agent, *each["actions"])) if list(each) else None
         for each in records
     ]
     if not any(pairs):
@@ -119,7 +119,7 @@ def _pairs(request: Request, records: Sequence[Result]) -> list[Pair | None]:
     return pairs
 
 
-def _labels(agent: Agent, real: Any, edited: Any) -> tuple[str, str]:
+def action_labels(agent: Agent, real: Any, edited: Any) -> tuple[str, str]:
     """Of a continuous action, the number that changes most."""
     names = agent.game.action_names
     if not agent.is_continuous:
@@ -154,7 +154,7 @@ def _sham_pairs(
             real, (before, after) = record["actions"][0], donor.record["actions"]
             # The two labels must differ, as they do in the real view.
             other = max((after, before), key=partial(search.action_distance, stretch.agent, real))
-            pairs[key][at] = Pair(record, _labels(stretch.agent, real, other))
+            pairs[key][at] = Pair(record, action_labels(stretch.agent, real, other))
     return pairs
 
 

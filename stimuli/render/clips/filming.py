@@ -1,7 +1,7 @@
 """The clips that only a study has: those that halt, and sequels."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
@@ -17,7 +17,14 @@ from rightreason.stimuli.play.outline import show_edit
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.survival import HORIZON_SECONDS
 from rightreason.stimuli.play.tape import Arrays
-from rightreason.stimuli.video.panels import GROUND
+from rightreason.stimuli.video.breaks import break_frames, lasting, with_breaks
+from rightreason.stimuli.video.panels import (
+    GROUND,
+    LETTERS_ACROSS,
+    captioned,
+    readable_width,
+    resized,
+)
 from rightreason.stimuli.video.writer import at_game_speed, video_rate
 from rightreason.study.manifest.provenance import Overlay
 
@@ -70,6 +77,40 @@ def film_halted(reel: Reel, zoom: int, layer: Layer | None, edit: NamedEdit | No
     held = (EDIT_SECONDS if edit else STOP_SECONDS) * video_rate(reel.stretches[0].agent.game)
     halted = _Halted(Overlay(method="halted"), layer, reel.frames, edit)
     return film_reel(reel._replace(frames=reel.frames + math.ceil(held)), zoom, halted)
+
+
+@dataclass(frozen=True)
+class _AfterSummary(_Halted):
+    """A summary's moments and then the halted play, each under a title that says which it is."""
+
+    frames_each: int
+    titles: Sequence[str]
+
+    def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterator[Screen]]:
+        game = shown[0].agent.game
+        plain = (plain_film(stretch.watch(), game) for stretch in shown)
+        films = self.layer.films(shown) if self.layer else plain
+        moments = (lasting(film, self.frames_each) for film in islice(films, len(shown) - 1))
+
+        def parts() -> Iterator[Iterator[Screen]]:
+            yield _titled(lasting(with_breaks(moments, game), self.frames), self.titles[0])
+            yield _titled(self._film(next(films), shown[-1]), self.titles[1])
+
+        yield with_breaks(parts(), game)
+
+
+def _titled(film: Iterable[Screen], title: str) -> Iterator[Screen]:
+    for frame in film:
+        width = readable_width(frame.shape)
+        yield captioned(resized(frame, width), title, round(1.7 * width / LETTERS_ACROSS))
+
+
+def film_after_summary(reel: Reel, zoom: int, layer: Layer | None, titles: Sequence[str]) -> Arrays:
+    """The last stretch leads up to a stop. It lasts as long as the summary of the others."""
+    game, each = reel.stretches[0].agent.game, reel.frames_each or 0
+    frames = 2 * reel.frames + break_frames(game) + math.ceil(STOP_SECONDS * video_rate(game))
+    both = _AfterSummary(Overlay(method="halted"), layer, reel.frames, None, each, titles)
+    return film_reel(Reel(reel.stretches, frames), zoom, both)
 
 
 @dataclass(frozen=True)

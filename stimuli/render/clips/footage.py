@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +28,7 @@ FLICKER, AGREEMENT = 6, 7
 
 class Footage(NamedTuple):
     stretches: tuple[Stretch, ...]
-    """With a break between each two."""
+    """With a break between each two. One more than a summary's leads up to a stop."""
     play: Play
     summary: Summary | None = None
 
@@ -38,16 +38,16 @@ class Footage(NamedTuple):
 
     @property
     def origin(self) -> Origin:
-        reasons = self.summary.reasons if self.summary else [None] * len(self.stretches)
+        reasons = self.summary.reasons if self.summary else ()
         first, *others = (
             stretch.origin.model_copy(update={"reason": reason})
-            for stretch, reason in zip(self.stretches, reasons, strict=True)
+            for stretch, reason in zip_longest(self.stretches, reasons)
         )
         return first.model_copy(update={"then": tuple(others)})
 
     def reel(self, clips: Clips) -> Reel:
         if self.summary:
-            return self.summary.reel
+            return self.summary.reel._replace(stretches=self.stretches)
         return Reel(self.stretches, video_frames(clips, self.player.agent.game))
 
 

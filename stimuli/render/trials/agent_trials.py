@@ -59,11 +59,12 @@ class AgentTrials:
         return {name: self._key(name, trial, files) for name, trial in self.trials.items()}
 
     def _footage(self) -> dict[str, tuple[Footage, ...]]:
-        """Of the trials that some view shows without a summary."""
+        """Of the trials that stop, or that some view shows without a summary."""
         footage = {
             name: self.staged[name].footage or self._chosen(name)
             for name, trial in self.trials.items()
-            if not all(self.study.view(view).summary for view in self.views[trial.id])
+            if trial.is_stopped
+            or not all(self.study.view(view).summary for view in self.views[trial.id])
         }
         free = {n: Cast(self.casts[n], self.staged[n].match) for n in footage if not footage[n]}
         return footage | matched(self.study, self.cache, free)
@@ -106,12 +107,13 @@ class AgentTrials:
         }
 
     def _film_sequels(self, clips: ClipFolder, showings: Showings) -> dict[Slot, str]:
-        """Nothing follows a summary."""
+        """Nothing follows a summary alone."""
         continued, zoom = self.study.feedback_trials(), self.study.clips.zoom
         tasks = {
             slot._replace(view=SEQUEL): self.staged[slot.trial].sequel(each, zoom)
             for slot, each in showings.shown.items()
-            if self.trials[slot.trial].id in continued and not each.summary
+            if self.trials[slot.trial].id in continued
+            and (slot.trial in showings.stopped or not each.summary)
         }
         encoded = self.cache.results("Filming what happened next", tasks)
         return {slot: clips.add(clip) for slot, clip in encoded.items()}

@@ -34,6 +34,8 @@ class Slot(NamedTuple):
 class Showings(NamedTuple):
     shown: dict[Slot, Footage]
     donated: dict[Slot, Footage]
+    stopped: set[str]
+    """The trials whose last stretch stops before what is asked."""
 
     def requests(self, study: Study) -> dict[Slot, Request]:
         return {
@@ -42,6 +44,7 @@ class Showings(NamedTuple):
                 study.view(slot.view),
                 footage.stretches,
                 self.donated.get(slot, footage).stretches,
+                footage.stretches[-1] if slot.trial in self.stopped else None,
             )
             for slot, footage in self.shown.items()
         }
@@ -55,7 +58,7 @@ def plan_showings(
     footage: Mapping[str, tuple[Footage, ...]],
     players: Mapping[str, Player],
 ) -> Showings:
-    """`footage` is each trial's play in the views that have no summary."""
+    """`footage` is each trial's play in the views that have no summary, or up to its stop."""
     views = study.views_by_trial()
     slots = [
         Slot(name, side, view)
@@ -68,6 +71,11 @@ def plan_showings(
     summarised = [slot for slot in slots if study.view(slot.view).summary]
     summaries = _summaries(study, cache, {slot: casts[slot.trial] for slot in summarised})
     shown = {slot: summaries.get(slot) or footage[slot.trial][slot.side] for slot in slots}
+    stops = {name: footage[name][0].stretches[-1] for name in trials if trials[name].is_stopped}
+    for slot, summary in summaries.items():
+        if slot.trial in stops:
+            _refuse_sequel(slot, summary, stops)
+            shown[slot] = summary._replace(stretches=(*summary.stretches, stops[slot.trial]))
 
     whole = {slot.trial: donors[slot.trial] for slot in borrowing if slot not in summaries}
     lent = donations(study, cache, trials, whole, footage)
@@ -78,7 +86,17 @@ def plan_showings(
         if slot in summaries
     }
     donated |= {slot: _footage(each[0]) for slot, each in summarise(cache, wanted).items()}
-    return Showings(shown, donated)
+    return Showings(shown, donated, set(stops))
+
+
+def _refuse_sequel(slot: Slot, summary: Footage, stops: Mapping[str, Stretch]) -> None:
+    for name, stop in stops.items():
+        if any(moment.goes_on_from(stop) for moment in summary.stretches):
+            raise UserError(
+                f"Trial '{slot.trial}': the view '{slot.view}' would show what follows the stop of "
+                f"'{name}', since several seeds give the very same game. Put chance into the "
+                "environment's start, or change the study's seed."
+            )
 
 
 def _summaries(

@@ -12,8 +12,9 @@ from scipy.sparse import csr_array, eye_array, hstack
 
 from rightreason.stimuli.explanations.explanation import Layer
 from rightreason.stimuli.explanations.filming import Reel, film_reel
+from rightreason.stimuli.explanations.labels import PART_TITLES, for_participants
 from rightreason.stimuli.render.cast import Stage
-from rightreason.stimuli.render.clips.filming import film_halted
+from rightreason.stimuli.render.clips.filming import film_after_summary, film_halted
 from rightreason.stimuli.render.clips.footage import Footage
 from rightreason.stimuli.render.trials.clear_moves import is_visible
 from rightreason.stimuli.render.trials.staging import Staging, given_key
@@ -33,8 +34,12 @@ IMBALANCE = 3
 @dataclass(frozen=True, kw_only=True)
 class Stopped(Staging):
     stop: Stop
+    labels: Mapping[str, str]
 
     def clip(self, reel: Reel, zoom: int, layer: Layer | None) -> Task:
+        if reel.frames_each:
+            titles = for_participants(PART_TITLES, self.labels)
+            return partial(film_after_summary, reel, zoom, layer, titles)
         return partial(film_halted, reel, zoom, layer, None)
 
     def sequel(self, footage: Footage, zoom: int) -> Task:
@@ -88,7 +93,7 @@ def _search(stage: Stage, trials: list[Trial]) -> dict[str, Stopped]:
         games = min(2 * games, rule.candidates)
     stopped: dict[str, Stopped] = {}
     for trial in trials:
-        staged = (_staged(stop) for stop in chosen if stop.game.trial is trial)
+        staged = (_staged(stop, study.clips.labels) for stop in chosen if stop.game.trial is trial)
         stopped |= zip(trial.ids, shuffled(staged, study.seed, trial.id), strict=True)
     return stopped
 
@@ -184,7 +189,7 @@ def _too_few(
         )
 
 
-def _staged(stop: Stop) -> Stopped:
+def _staged(stop: Stop, labels: Mapping[str, str]) -> Stopped:
     """With why the moment was chosen, for each question."""
     trial, clear = stop.game.trial, f"for any horizon within {MARGIN:.0%} of this one"
     facts = {
@@ -204,4 +209,4 @@ def _staged(stop: Stop) -> Stopped:
         for name, what in trial.predict.items()
     }
     key = given_key(trial).model_copy(update={"keys": stop.keys, "predictions": predictions})
-    return Stopped(key=key, footage=(stop.game.footage(stop.step),), stop=stop)
+    return Stopped(key=key, footage=(stop.game.footage(stop.step),), stop=stop, labels=labels)

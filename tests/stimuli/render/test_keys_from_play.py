@@ -187,7 +187,10 @@ def test_an_answer_that_is_never_right_is_named(tmp_path):
         ({'"Red", "green", "blue"': '"red"'}, "at least two different actions"),
         ({'"signals.py:follower"\ncount': '"pong-expert"\ncount'}, "from: noop, fire, right"),
         (
-            {'method = "jacobian"': 'summary = "first"', '"b"': '"b"\nview = "saliency"'},
+            {
+                'method = "jacobian"': 'summary = "first", gallery = true',
+                '"b"': '"b"\nview = "saliency"',
+            },
             "must stop one stretch",
         ),
     ],

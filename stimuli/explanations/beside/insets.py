@@ -1,0 +1,98 @@
+"""The trial's play runs as in a plain view. Every few seconds, other play starts beside it."""
+
+import math
+import sys
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from rightreason.stimuli.explanations.explanation import Layer, Request
+from rightreason.stimuli.explanations.filming import plain_film
+from rightreason.stimuli.explanations.labels import for_participants
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.play.episode import Step
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.tasks.cache import Key
+from rightreason.stimuli.video.breaks import lasting
+from rightreason.stimuli.video.twins import Twins
+from rightreason.stimuli.video.writer import at_game_speed
+from rightreason.study.errors import UserError
+
+SECONDS, LEAST_DECISIONS = 3, 4
+"""Of a window, where the play is long enough."""
+PAUSE = 6
+"""A window's first sixth stays empty, so that people see a new one begin."""
+WIDE = 2
+"""Screens this many times as wide as high go under each other."""
+NO_STATE = -1
+
+
+class Inset(NamedTuple):
+    during: range
+    """Decisions of the trial's own game."""
+    stretches: tuple[Stretch, ...]
+    actions: tuple[str, ...] = ()
+    """Written under the titles, before any translation."""
+
+
+@dataclass(frozen=True)
+class Beside(Layer):
+    titles: tuple[str, ...]
+    insets: tuple[tuple[Inset, ...], ...]
+    """For each stretch."""
+    has_actions: bool
+    labels: Mapping[str, str]
+
+    def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
+        height, width = shape = shown[0].agent.game.shape
+        titles = for_participants(self.titles, self.labels)
+        twins = Twins(titles, shape, columns=1 if width > WIDE * height else 2)
+        for stretch, insets in zip(shown, self.insets, strict=True):
+            yield self._film(twins, stretch, insets)
+
+    def _film(self, twins: Twins, stretch: Stretch, insets: Sequence[Inset]) -> Iterator[Screen]:
+        game, unnamed = stretch.agent.game, ("",) * len(self.titles) if self.has_actions else ()
+        by_step = {index: inset for inset in insets for index in inset.during}
+        playing, films, actions = None, list[Iterator[Screen]](), list(unnamed)
+        frames = ((step.index, screen) for step in stretch.watch() for screen in step.film)
+        for index, screen in at_game_speed(frames, game):
+            if (inset := by_step.get(index)) is not playing:
+                playing, others = inset, inset.stretches if inset else ()
+                films = [lasting(plain_film(each.watch(), game), sys.maxsize) for each in others]
+                actions = for_participants(inset.actions if inset else unnamed, self.labels)
+            yield twins.among([screen, *map(next, films)], actions)
+
+
+def windows(stretch: Stretch, is_stopped: bool) -> list[range]:
+    """None comes near a stop, since other play that is a little ahead would pass it."""
+    usual, steps = max(stretch.agent.decisions(SECONDS), LEAST_DECISIONS), stretch.steps
+    if is_stopped:
+        steps -= min(math.ceil(steps / 3), usual)
+    edges = stretch.start + np.linspace(0, steps, max(round(steps / usual), 1) + 1).astype(int)
+    spans = (range(a + (b - a) // PAUSE, b) for a, b in pairwise(edges.tolist()))
+    return [span for span in spans if len(span) > 1]
+
+
+def as_played(stretch: Stretch) -> Stretch:
+    """With the hints that the agent saw, whichever people are shown."""
+    return replace(stretch, player=replace(stretch.player, own_hints=False))
+
+
+def state_of(step: Step) -> int:
+    return zlib.crc32(step.observation.numpy().tobytes())
+
+
+def faced_state(stop: Stretch | None) -> int:
+    """What the agent sees where the clip stops. No other play may show what it does there."""
+    return state_of(as_played(stop).episode(len(stop.actions)).step()) if stop else NO_STATE
+
+
+def refuse_empty(requests: Mapping[Key, Request], layers: Mapping[Key, Beside], why: str) -> None:
+    """One clip may have nothing beside it, but not all of a view's."""
+    filled = {requests[key].name for key, layer in layers.items() if any(layer.insets)}
+    for name in sorted({request.name for request in requests.values()} - filled):
+        raise UserError(f"views.{name}: there is nothing to show beside the play. {why}")
