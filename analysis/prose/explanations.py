@@ -74,7 +74,8 @@ def _drawn(view: View, overlays: list[Overlay]) -> str:
         then = "the moves of another agent's unrelated play" if view.sham else "its own play"
         return (
             f"{'sham ' if view.sham else ''}outcomes: beside the agent's play, what followed from "
-            f"the same state after {_methods(OTHER_ACTIONS, overlays)}, and then {then}"
+            f"the same state after {_methods(OTHER_ACTIONS, overlays)}, and then {then}, "
+            "with states preferred from which the two stayed apart"
         )
     if view.overlay == "examples":
         if view.sham:

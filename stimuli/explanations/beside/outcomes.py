@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import cycle, takewhile
+from itertools import cycle, takewhile, zip_longest
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from rightreason.study.errors import UserError
 from rightreason.study.manifest.provenance import Overlay
 
 MOST_TRIED = 4
-"""Decisions of a window's first third, in search of one at which the two futures differ."""
+"""Decisions of a window's first third, in search of one whose two futures stay apart."""
 
 
 def rule_of(agent: Agent, is_sham: bool) -> str:
@@ -71,7 +71,7 @@ def play_outcomes(stretch: Stretch, is_stopped: bool, lent: NDArray[Any] | None)
         tried = early[:: -(-len(early) // MOST_TRIED)]
         while episode.steps < window.start:
             episode.step(real.actions[episode.steps])
-        before = episode.fork()
+        before, most_apart = episode.fork(), -1
         played = [episode.step(real.actions[index]) for index in window]
         for index in tried:
             own = played[index - window.start :]
@@ -82,12 +82,13 @@ def play_outcomes(stretch: Stretch, is_stopped: bool, lent: NDArray[Any] | None)
             steps = _play_on(before.fork(), other, window.stop, moves)
             if not (branch := list(takewhile(lambda step: state_of(step) != faced, steps))):
                 continue
-            differs = [*map(state_of, branch)] != [*map(state_of, own)]
-            if differs or f"{at}/during" not in arrays:
+            apart = [a != b for a, b in zip_longest(map(state_of, branch), map(state_of, own))]
+            if apart[-1] or sum(apart) > most_apart:
+                most_apart = sum(apart)
                 points = [sum(step.reward for step in each) for each in (own, branch)]
                 found = trace(branch) | {"during": (index, window.stop), "points": points}
                 arrays |= {f"{at}/{name}": column for name, column in found.items()}
-            if differs:
+            if apart[-1]:
                 break
     return arrays
 
