@@ -30,7 +30,7 @@ HIDDEN, OBSERVATION = "hidden-layer", "observation"
 
 def _described(agent: Agent, steps: Iterable[Step]) -> Arrays:
     """A trace, with a `point` for each decision. States are alike if their points are near."""
-    rows, points, states, hidden = [], [], [], None
+    rows, points, states, hidden = list[list[Any]](), [], [], None
     for step in steps:
         if agent.network is not None and (hidden is not None or not rows):
             hidden = input_of_head(agent, step.observation, step.memory)
