@@ -117,6 +117,7 @@ def _read_mapped(
                     " file with a `prefix` of its own."
                 )
             left_out.update(["also in another file"] if first is not person else [])
-    if (done := mapping.completed) and not any(p.status == "completed" for p in people.values()):
+    statuses = {person.status for person in people.values()}
+    if (done := mapping.completed) and statuses == {"expired"}:
         raise UserError(f"Nobody finished, by the column '{done.column}'. Check `completed`.")
     return list(people.values()), dict(left_out)

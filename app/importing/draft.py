@@ -29,7 +29,7 @@ _MOST_VALUES = 12
 
 def draft(path: Path, study: Study) -> str:
     columns = _columns(path)
-    by_name = {fold_name(name): name for name in columns}
+    by_name = {fold_name(_code(name)): name for name in columns}
     found = {
         key: next((by_name[fold_name(n)] for n in names if fold_name(n) in by_name), "")
         for key, names in _USUAL.items()
@@ -50,9 +50,13 @@ def draft(path: Path, study: Study) -> str:
     lines += [f"{key} = {_quoted(found[key])}" for key in ("started", "seconds") if found[key]]
     groups: dict[str, list[str]] = {}
     for name, cells in columns.items():
-        if any(cells) and name not in found.values() and not _NO_ANSWER.fullmatch(fold_name(name)):
-            part = _PART.fullmatch(name)
-            groups.setdefault(part[1] if part else name, []).append(name)
+        if (
+            any(cells)
+            and name not in found.values()
+            and not _NO_ANSWER.fullmatch(fold_name(_code(name)))
+        ):
+            part = _PART.fullmatch(_code(name))
+            groups.setdefault(part[1] if part else _code(name), []).append(name)
     questions = {fold_name(question.id): question.id for question in study.questions}
     for stem, names in groups.items():
         entry = ["[[answers]]", f"column = {_quoted(names[0])}"]
@@ -65,9 +69,14 @@ def draft(path: Path, study: Study) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _code(heading: str) -> str:
+    """LimeSurvey can put the question's text after its code."""
+    return heading.split(". ")[0]
+
+
 def _columns(path: Path) -> dict[str, list[str]]:
     encoding = encoding_of(path)
-    for name in _USUAL["participant"]:
+    for name in (*_USUAL["participant"], "id. Response ID"):
         with suppress(NoColumnError):
             table = read_columns(path, [name], encoding=encoding, others=True)
             return table.columns | table.others

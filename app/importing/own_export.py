@@ -32,7 +32,7 @@ _PAGE = ("participant", "step", "block", "trial")
 _ENTRY = ("typed", "pasted", "total")
 _NO_TRIAL = ((), ("", "", ""), ())
 _SAID = ("question", "about", "part", "status", "value", "number", "correct")
-_MEASURES = {"seconds": float, "coverage": float, "hidden_seconds": float}
+_MEASURES: dict[str, type] = {"seconds": float, "coverage": float, "hidden_seconds": float}
 _MEASURES |= {"replays": int, "stalls": int}
 _PLACES = range(1, MOST_STIMULI + 1)
 _ROLES = [f"role_{at}" for at in _PLACES]
@@ -102,8 +102,8 @@ class _Reading:
         self._facts = lru_cache(2**16)(self._facts_of)
         written = files["answers"].parent.parent / FREE_TEXT
         keys = ("participant", "step", "question", "about")
-        rows = _rows(written, (*keys, "value")) if written.is_file() else ()
-        texts = {tuple(row[key] for key in keys): row["value"] for _, row in rows}
+        lines = _rows(written, (*keys, "value")) if written.is_file() else ()
+        texts = {tuple(row[key] for key in keys): row["value"] for _, row in lines}
         table = read_columns(files["answers"], (*_PAGE, *_SAID), _ENTRY)
         self._said: dict[str, dict[str, Any]] = defaultdict(dict)
         for number, who, step, block, trial, *said in zip(

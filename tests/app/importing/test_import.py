@@ -288,3 +288,13 @@ def test_an_id_is_the_same_however_a_spreadsheet_writes_it(study):
         assert bring(study, changed(1, "ResponseId", written)).added == 0
     with pytest.raises(UserError, match="row 5, column 'ResponseId'"):
         bring(study, changed(1, "ResponseId", "1.23E+06"))
+
+
+@pytest.mark.parametrize("first", ["id. Response ID", "Kennung"])
+def test_a_draft_groups_the_columns_of_one_question(study, first):
+    rows = [[first, "ipaddr. IP address", "trust[a]. Clear?", "trust[b]. Long?"], [1, "::1", 2, 3]]
+    done = import_answers(study, save(study.parent / "lime.csv", rows, delimiter=";"))
+    text = done.draft.read_text(encoding="utf-8")
+    assert 'columns = { "trust[a]. Clear?" = "", "trust[b]. Long?" = "" }' in text
+    assert 'question = "trust"' in text
+    assert "ipaddr" not in text
