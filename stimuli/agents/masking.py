@@ -19,6 +19,9 @@ def masked(agent: Agent, output: Output, masks: Sequence[Mask | None]) -> Output
     if agent.environment is None or agent.outputs == "actions":
         return output
     logits, value, memory = output
+    has_masks = agent.environment.masked and any(mask is not None for mask in masks)
+    if not has_masks and logits.min().item() > FORBIDDEN:
+        return output  # The rest costs a small network's play a tenth of its time.
     lowest = FORBIDDEN if agent.outputs == "logits" else FORBIDDEN_VALUE
     ruled_out = (logits <= lowest) | (logits == FORBIDDEN)
     forbidden = torch.zeros_like(ruled_out)

@@ -1,5 +1,6 @@
 """A researcher's module or function as a `Policy`, held to what it promised."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -55,7 +56,7 @@ class OwnPolicy(nn.Module):
         outputs = self._outputs(self._numbers(result), batch)
         if value is not None:
             value = self._numbers(value).reshape(-1)
-            if len(value) != batch or not value.isfinite().all():
+            if len(value) != batch or not _is_finite(value):
                 raise self.errors.error("must give one finite value for each observation.")
         return outputs, value, memory
 
@@ -107,7 +108,7 @@ class OwnPolicy(nn.Module):
             outputs = outputs.reshape(batch, width)
         if combinations:
             outputs = self._combined(outputs, combinations)
-        if not outputs.isfinite().all():
+        if not _is_finite(outputs):
             if self.outputs == "actions" or not outputs.amax(1).isfinite().all():
                 raise self.errors.error(f"gave NaN or infinite {self.outputs}. Check its weights.")
             outputs = outputs.clamp(min=FORBIDDEN)
@@ -141,3 +142,8 @@ class OwnPolicy(nn.Module):
             outputs = outputs.clamp(FORBIDDEN, -FORBIDDEN) / 2
             outputs = torch.stack([-outputs, outputs], 2).flatten(1)
         return combinations.summed(outputs)
+
+
+def _is_finite(numbers: Tensor) -> bool:
+    """The sum is far quicker to ask, and this is asked at every decision."""
+    return math.isfinite(numbers.sum().item()) or bool(numbers.isfinite().all())

@@ -17,7 +17,7 @@ import gymnasium
 import numpy as np
 
 from rightreason.stimuli.own_code import ErrorContext
-from rightreason.study.errors import UserError, did_you_mean
+from rightreason.study.errors import UserError
 
 ALGORITHMS = {
     **{
@@ -28,7 +28,8 @@ ALGORITHMS = {
     "ppo_lstm": "sb3_contrib.RecurrentPPO",
 }
 FOR_TRAINING = {
-    **dict.fromkeys(["learning_rate", "lr_schedule", "clip_range", "delta_std"], 0.0),
+    **dict.fromkeys(["learning_rate", "clip_range", "delta_std"], 0.0),
+    **dict.fromkeys(["lr_schedule", "delta_std_schedule", "exploration_schedule"]),
     **dict.fromkeys(["clip_range_vf", "action_noise", "replay_buffer_class"]),
     "replay_buffer_kwargs": {},
     "buffer_size": 1,
@@ -130,8 +131,16 @@ def read_run(folder: Path, checkpoint: str | None, env: str | None) -> tuple[Run
     if not path.is_file():
         others = ", ".join(sorted(each.name for each in folder.glob("*.zip"))) or "none"
         raise UserError(f"{path} is missing. Name a model as `checkpoint`. There are: {others}.")
+    with ErrorContext(
+        "the environment", str(folder), "If its id is retired, pass another as `env`."
+    ):
+        seen = (game := make()).observation_space
+        game.close()
     with ErrorContext("the model", str(path), f"Restore it if it is cut short. {OLD}"):
-        objects = FOR_TRAINING | _spaces(path, make if env else None)
+        objects = FOR_TRAINING | _spaces(path)
+        # Another version may declare other bounds for the same numbers.
+        if env and seen.shape and seen.shape == objects["observation_space"].shape:
+            objects["observation_space"] = seen
         return make, resolve_name(ALGORITHMS[algorithm]).load(path, None, "cpu", objects)
 
 
@@ -151,7 +160,7 @@ def _registered(folder: Path, name: str) -> str:
             )
         raise UserError(
             f"{folder} needs {name}, which is not registered. Import its package first, "
-            f"or rl_zoo3.import_envs. {did_you_mean(name, gymnasium.registry)}".strip()
+            "or rl_zoo3.import_envs."
         )
     return name
 
@@ -166,16 +175,10 @@ def _wrappers(entries: Any) -> list[Callable[..., Any]]:
     ]
 
 
-def _spaces(path: Path, other_version: RunEnvironment | None) -> dict[str, Any]:
+def _spaces(path: Path) -> dict[str, Any]:
     with zipfile.ZipFile(path) as archive:
         data = json.loads(archive.read("data"))
-    spaces = {
+    return {
         name: _GymUnpickler(io.BytesIO(base64.b64decode(data[name][":serialized:"]))).load()
         for name in ("observation_space", "action_space")
     }
-    if other_version:  # It may declare other bounds for the same numbers.
-        given = (env := other_version()).observation_space
-        env.close()
-        if given.shape and given.shape == spaces["observation_space"].shape:
-            spaces["observation_space"] = given
-    return spaces

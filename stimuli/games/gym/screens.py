@@ -16,10 +16,12 @@ FAINTEST_CHANGE, DARKEST = 3, 16
 def as_screen(rendered: Any, errors: ErrorContext) -> Screen:
     with errors:
         picture = np.asarray(rendered)
+    if picture.dtype.kind == "f" and ((picture >= 0) & (picture <= 1)).all():  # As in MinAtar.
+        picture = (picture * 255).round().astype(np.uint8)
     if picture.ndim != 3 or picture.shape[2] not in (3, 4) or picture.dtype.kind not in "iu":
         raise errors.error(
             f"renders {picture.dtype} of the shape {list(picture.shape)}. With "
-            'render_mode="rgb_array" it must give bytes, [height, width, 3].'
+            'render_mode="rgb_array" it must give bytes or floats up to 1, [height, width, 3].'
         )
     if picture.dtype != np.uint8 and not 0 <= picture.min() <= picture.max() <= 255:
         raise errors.error(

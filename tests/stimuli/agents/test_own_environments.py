@@ -120,7 +120,7 @@ def test_a_reward_of_several_numbers_is_refused():
         (lambda picture: picture | 255, "only blank pictures"),
         (lambda picture: picture // 255, "only blank pictures"),
         (lambda picture: picture.astype(np.uint16) * 256, "levels from 0 to 65280"),
-        (lambda picture: picture / 255, "must give bytes"),
+        (lambda picture: picture / 1, "must give bytes"),
     ],
 )
 def test_pictures_that_would_show_nothing_are_refused(drawn, message):
@@ -133,9 +133,10 @@ def test_pictures_that_would_show_nothing_are_refused(drawn, message):
     [
         (lambda picture: np.dstack([0 * picture, picture[..., 0]]), (0, 160)),
         (lambda picture: np.dstack([picture, 0 * picture[..., 0]]), (255, 0)),
+        (lambda picture: picture / 255 * 0.2, (51, 0)),
     ],
 )
-def test_a_fourth_channel_is_opacity_unless_it_is_padding(drawn, levels):
+def test_floats_are_scaled_and_a_fourth_channel_is_opacity_unless_it_is_padding(drawn, levels):
     screen = Episode(playing(partial(Mine, drawn=drawn)), 0).step(film=True).screen
     assert (screen[0, 0, 0], screen[-1, -1, 0]) == levels
 
