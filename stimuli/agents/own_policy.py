@@ -1,5 +1,6 @@
 """A researcher's module or function as a `Policy`, held to what it promised."""
 
+import copy
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -22,6 +23,7 @@ class OwnPolicy(nn.Module):
 
     takes_integers = False
     """It indexes by its observation, so discrete parts must not arrive as floats."""
+    needs_values = True
 
     def __init__(
         self,
@@ -40,6 +42,12 @@ class OwnPolicy(nn.Module):
 
     def initial_memory(self, batch: int) -> Tensor:
         return torch.zeros(batch, self.memory_size)
+
+    def for_scoring(self) -> "OwnPolicy":
+        """It shares the weights, and leaves out a critic that only costs time."""
+        twin = copy.copy(self)
+        twin.needs_values = False
+        return twin
 
     def forward(self, observation: Tensor, memory: Tensor) -> Output:
         outputs, value, memory = self.ask(observation, memory)
@@ -74,11 +82,13 @@ class OwnPolicy(nn.Module):
         return {str(name): self._outputs(self._numbers(q), batch) for name, q in result.items()}
 
     def _call(self, observation: Tensor, memory: Tensor) -> tuple[Any, Any, Tensor]:
-        value = None
+        value, function = None, self.function
+        if not (self.needs_values or self.memory_size):
+            function = getattr(function, "outputs_alone", function)
         with self.errors:
             # A copy, because a function may scale its input in place.
             seen = self.layout.decode(observation.clone(), self.takes_integers)
-            result = self.function(seen, memory) if self.memory_size else self.function(seen)
+            result = function(seen, memory) if self.memory_size else function(seen)
             if self.memory_size:
                 result, value, memory = result
             elif isinstance(result, tuple) and len(result) == 2:

@@ -69,8 +69,9 @@ def _fitted(observation: Any, space: Any) -> Any:
 
 def fit_shape(batch: Tensor, shape: tuple[int, ...]) -> Tensor:
     """The library trains on channels first, and its frame stacks have no axis of one channel."""
-    given = tuple(batch.shape[1:])
-    if given != shape and len(given) == 3 and (given[2], *given[:2]) == shape:
+    if (given := tuple(batch.shape[1:])) == shape:
+        return batch
+    if len(given) == 3 and (given[2], *given[:2]) == shape:
         return batch.permute(0, 3, 1, 2)
     if [side for side in given if side != 1] != [side for side in shape if side != 1]:
         raise ValueError(
@@ -108,10 +109,16 @@ class ActorCritic(Sb3Module):
             else:
                 judging = layers["critic"](judging) if "critic" in layers else acting
         extractor: Any = layers["mlp_extractor"]
-        outputs = layers["action_net"](extractor.forward_actor(acting))
-        outputs = self.in_bounds(outputs.tanh() if self.squashes else outputs)
-        value = layers["value_net"](extractor.forward_critic(judging))
+        outputs, value = self._act(acting), layers["value_net"](extractor.forward_critic(judging))
         return (outputs, value, torch.cat(states, dim=1)) if states else (outputs, value)
+
+    def outputs_alone(self, observation: Any) -> Tensor:
+        return self._act(self.layers["pi_features_extractor"](self.prepare(observation)))
+
+    def _act(self, features: Tensor) -> Tensor:
+        extractor: Any = self.layers["mlp_extractor"]
+        outputs = self.layers["action_net"](extractor.forward_actor(features))
+        return self.in_bounds(outputs.tanh() if self.squashes else outputs)
 
 
 def _recur(lstm: Any, features: Tensor, memory: Tensor, states: list[Tensor]) -> Tensor:
@@ -152,6 +159,10 @@ class ActorWithQ(Sb3Module):
         action = self.layers["head"](self.layers["features"](prepared))
         value = self.layers["critic"](torch.cat([self.layers["judged"](prepared), action], dim=1))
         return self.in_bounds(action), value.mean(1)
+
+    def outputs_alone(self, observation: Any) -> Tensor:
+        features = self.layers["features"](self.prepare(observation))
+        return self.in_bounds(self.layers["head"](features))
 
 
 class ActorAlone(Sb3Module):
