@@ -52,7 +52,7 @@ class OwnPolicy(nn.Module):
     def forward(self, observation: Tensor, memory: Tensor) -> Output:
         outputs, value, memory = self.ask(observation, memory)
         if value is None:
-            is_q = self.outputs == "q-values"
+            is_q = self.outputs == "q-values" and self.needs_values
             value = outputs.amax(1) if is_q else outputs.new_zeros(len(outputs))
         return Output(outputs, value, memory)
 

@@ -141,6 +141,8 @@ class QNetwork(Sb3Module):
 
     def forward(self, observation: Any) -> Tensor:
         quantiles = self.layers["head"](self.layers["features"](self.prepare(observation)))
+        if quantiles.shape[1] == self.actions:
+            return quantiles
         return quantiles.unflatten(1, (-1, self.actions)).mean(1)
 
 
