@@ -47,7 +47,9 @@ def read_recording(
 ) -> tuple[AgentCard, MissingPolicy, Recording]:
     errors = ErrorContext.of("the recording", None)
     if not (isinstance(fps, Real) and 0 < fps <= HIGHEST_FPS):
-        raise errors.error(f"needs `fps`, its steps in a second, above 0 and up to {HIGHEST_FPS:,}.")
+        raise errors.error(
+            f"needs `fps`, its steps in a second, above 0 and up to {HIGHEST_FPS:,}."
+        )
     if isinstance(given, Mapping | str) or not isinstance(given, Iterable):
         raise errors.error("must be a list of episodes, or a Minari dataset.")
     game, count = None, None
@@ -139,7 +141,9 @@ class _Reader:
     def episode(self, most_steps: int) -> RecordedEpisode:
         actions = self._numbers("actions")
         if not 0 < (steps := len(actions)) <= most_steps:
-            raise self.errors.error(f"ends a recording that {TOO_LONG}" if steps else "has no `actions`.")
+            raise self.errors.error(
+                f"ends a recording that {TOO_LONG}" if steps else "has no `actions`."
+            )
         self.steps, actions = steps, _rows(actions).astype(np.float64)
         self.forms["actions"], rewards = actions.shape[1:], self._column("rewards")
         frames, thumbnails = self._frames()
@@ -263,7 +267,9 @@ def _actions(
                 )
         space: Any = spaces.Discrete(count)
     elif outputs is not None:
-        raise errors.error("has several numbers in each of its `actions`, so it can have no `q_values` or `logits`. Drop them.")
+        raise errors.error(
+            "has several numbers in each of its `actions`, so it can have no `q_values` or `logits`. Drop them."
+        )
     else:
         count, rows = _rows(taken).shape[1], _rows(taken).astype(np.float32)
         space = spaces.Box(rows.min(0), rows.max(0))

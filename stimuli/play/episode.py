@@ -13,6 +13,7 @@ from torch import Tensor
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.masking import masked
 from rightreason.stimuli.agents.networks.changed_cells import ChangedCells
+from rightreason.stimuli.agents.policy import Output
 from rightreason.stimuli.games.atari_simulator import AtariSimulator
 from rightreason.stimuli.games.cues import CueMode
 from rightreason.stimuli.games.game import Mask, Screen
@@ -168,6 +169,8 @@ class Episode:
 
     def _choose(self, logits: NDArray[np.float32]) -> Any:
         card, simulator = self.agent.card, self.simulator
+        if self.agent.recording:
+            return simulator.info().get("action")
         if self.agent.is_continuous:
             return logits.copy()
         if card.greedy and not card.exploration:
@@ -211,7 +214,11 @@ def _decide(episodes: Sequence[Episode]) -> tuple[Tensor, Tensor, Tensor]:
         advice = torch.eye(agent.game.actions)[[each.advice for each in hinted]]
         return observations, advice.log(), torch.zeros(len(simulators))
     memories = torch.cat([each.memory for each in episodes])
-    output = episodes[0]._cells.decide(agent.network, observations, memories)
+    if agent.recording:
+        logits = torch.tensor(np.array([each.info()["outputs"] for each in simulators], np.float32))
+        output = Output(logits, logits.amax(1) * agent.card.critic, memories)
+    else:
+        output = episodes[0]._cells.decide(agent.network, observations, memories)
     output = masked(agent, output, [simulator.allowed for simulator in simulators])
     for episode, memory in zip(episodes, output.memory.split(1), strict=True):
         episode.memory = memory

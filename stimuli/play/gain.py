@@ -24,6 +24,20 @@ def t_interval(games: Games, among: int = 1) -> Interval:
     return Interval(mean, mean - float(half), mean + float(half))
 
 
+def unpaired_interval(*samples: tuple[Games, int]) -> Interval:
+    """Of one mean or, after Welch, of the first minus the second.
+
+    Each sample comes with its number of distinct games, since a copy is no further evidence.
+    """
+    first, *others = (float(games.mean()) for games, _ in samples)
+    errors = np.array([games.var(ddof=1) / count for games, count in samples])
+    mean, half = first - sum(others), 0.0
+    if errors.any():
+        freedom = errors.sum() ** 2 / (errors**2 / [count - 1 for _, count in samples]).sum()
+        half = float(stdtrit(freedom, 0.975) * np.sqrt(errors.sum()))
+    return Interval(mean, mean - half, mean + half)
+
+
 def gain_kept(disturbed_gain: float, gain: float) -> float | None:
     return disturbed_gain / gain if gain > 0 else None
 

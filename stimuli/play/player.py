@@ -1,7 +1,9 @@
 """An agent as it is shown."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING
 
 from rightreason.stimuli.agents.agent import Agent
@@ -9,6 +11,7 @@ from rightreason.stimuli.games.atari.catalogue import AtariGame, find_game
 from rightreason.stimuli.games.atari.scoreboard import Cover, find_scoreboard
 from rightreason.stimuli.games.cues import CueMode
 from rightreason.stimuli.games.game import Screen
+from rightreason.study.base import shuffled
 from rightreason.study.errors import UserError
 
 if TYPE_CHECKING:
@@ -25,6 +28,8 @@ class Player:
     hides_scoreboard: bool = False
     covered_rows: tuple[tuple[int, int], ...] = ()
     """Like the scoreboard, these are hidden from people and never from the agent."""
+    dealt: tuple[int, ...] = ()
+    """The episodes of a recording that one clip may draw on."""
 
     @classmethod
     def of(cls, agent: Agent, cue: CueMode | None = None) -> "Player":
@@ -34,6 +39,20 @@ class Player:
         from rightreason.stimuli.play.episode import Episode  # `check` needs no torch.
 
         return Episode(self.agent, seed, self.cue)
+
+    def seeds(self, wanted: Sequence[int]) -> Sequence[int]:
+        """These, or at most as many of a recording's episodes."""
+        if not (recording := self.agent.recording):
+            return wanted
+        episodes = range(len(recording.episodes))
+        return (self.dealt or episodes[wanted[0] :] or shuffled(episodes, wanted[0]))[: len(wanted)]
+
+    def seeds_from(self, seed: int) -> Iterable[int]:
+        """The games that a clip shows one after another."""
+        if self.dealt:
+            return self.dealt[self.dealt.index(seed) :]
+        recording = self.agent.recording
+        return range(seed, len(recording.episodes)) if recording else count(seed)
 
     @cached_property
     def cartridge(self) -> AtariGame | None:

@@ -11,7 +11,7 @@ from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.load import named_path
 from rightreason.study.manifest.provenance import Measurement
-from rightreason.study.spec.stimuli import Measure
+from rightreason.study.spec.stimuli import MERITS, Measure
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
 
@@ -70,6 +70,8 @@ def undeclared_pairs(study: Study) -> dict[str, bool]:
 def why_unmeasurable(measure: Measure, agent: Agent) -> str | None:
     name, environment = agent.card.name, agent.environment
     others = "Choose another `kind` under [measure], such as score, or declare the pair's `key`."
+    if agent.recording and measure.kind not in MERITS:
+        return f"{name} is a recording, which nothing can disturb. {others}"
     if measure.kind == "cue" and agent.card.cue is None:
         return f"{name} has no cue to scramble. {others}"
     if measure.changes and environment is None:

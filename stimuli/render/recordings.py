@@ -6,10 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rightreason.stimuli.agents.agent import agent_function
-from rightreason.stimuli.games.gym.recording import Recording
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import agent_source, undeclared_pairs
 from rightreason.study.base import shuffled
@@ -18,6 +17,9 @@ from rightreason.study.problem import Problem, Problems
 from rightreason.study.spec.stimuli import MERITS
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Moment
+
+if TYPE_CHECKING:
+    from rightreason.stimuli.games.gym.recording import Recording
 
 OVERLAYS = (None, "action-values", "own")
 """Those that ask nothing of a policy."""
@@ -62,7 +64,7 @@ def deal(study: Study, players: Mapping[str, Player]) -> dict[Hand, Player]:
     return dealt
 
 
-def _shown_from(moment: Moment, recording: Recording, study: Study) -> set[int]:
+def _shown_from(moment: Moment, recording: "Recording", study: Study) -> set[int]:
     left, shown = moment.start + study.clips.seconds * recording.frame_rate, set[int]()
     for number, episode in enumerate(recording.episodes[moment.seed :], moment.seed):
         if left > 0:
@@ -138,6 +140,7 @@ def _reads_as_recording(folder: Path, name: str) -> bool:
         if file := agent_function(agent_source(folder, name)):
             body = ast.parse(file.source).body
             return returns_one(
-                file.function, {each.name: each for each in body if isinstance(each, ast.FunctionDef)}
+                file.function,
+                {each.name: each for each in body if isinstance(each, ast.FunctionDef)},
             )
     return False

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -77,7 +77,7 @@ class Wanted:
     method: str
     players: tuple[Player, ...]
     """One, or the two that disagree."""
-    seeds: range
+    seeds: Sequence[int]
     count: int
     frames: int
     """Of the whole video; 0 for a gallery."""
@@ -117,6 +117,9 @@ class Wanted:
 
 def summarise(cache: TaskCache, wanted: Mapping[Key, Wanted]) -> dict[Key, tuple[Summary, ...]]:
     """A summary for each of the players. Games that hold too few moments are joined by more."""
+    wanted = {
+        k: replace(each, seeds=each.players[0].seeds(each.seeds)) for k, each in wanted.items()
+    }
     for each in wanted.values():
         _check(each)
     tasks = {
@@ -130,14 +133,16 @@ def summarise(cache: TaskCache, wanted: Mapping[Key, Wanted]) -> dict[Key, tuple
     for key, each in wanted.items():
         games, seeds, is_alone = pools[key], each.seeds, len(each.players) == 1
         places = _places(each, games, each.count if is_alone else SHORTLIST * each.count)
+        most = min(2 * len(seeds), MOST_GAMES * each.count)
+        more = each.players[0].seeds(range(seeds[0], seeds[0] + most))
         if len(places) >= each.count:
             summaries[key] = (
                 (_ranked(each, games, places),)
                 if is_alone
                 else _disagreements(cache, each, games, places)
             )
-        elif places and len(seeds) < (most := MOST_GAMES * each.count):
-            longer[key] = replace(each, seeds=range(seeds[0], seeds[0] + min(2 * len(seeds), most)))
+        elif places and len(more) > len(seeds):
+            longer[key] = replace(each, seeds=more)
         else:
             raise _too_few(each, len(places))
     return summaries | (summarise(cache, longer) if longer else {})
@@ -182,9 +187,10 @@ def _too_few(wanted: Wanted, found: int) -> UserError:
             f"{names} never disagree in {games} games. Play more `episodes`, or choose agents "
             "that differ."
         )
+    mend = "Record more" if wanted.players[0].agent.recording else "Raise"
     return UserError(
         f"'{wanted.method}' finds only {found} distinct moments of {names} in {games} "
-        f"games, and {wanted.count} are asked for. Raise `episodes`, or lower `count`."
+        f"games, and {wanted.count} are asked for. {mend} `episodes`, or lower `count`."
     )
 
 

@@ -56,7 +56,9 @@ def _replayed(
                 pairs.append((np.asarray(reward), episode.rewards[step - 1]))
             pairs += zip(numbers_in(seen), (each[step] for each in stored), strict=True)
             # Minari keeps pictures as JPEG, which changes their levels.
-            if not all(_is_picture(now) or np.allclose(now, then, atol=1e-4) for now, then in pairs):
+            if not all(
+                _is_picture(now) or np.allclose(now, then, atol=1e-4) for now, then in pairs
+            ):
                 raise errors.error(
                     f"cannot be drawn: played again, episode {number} goes another way at step "
                     f"{step}. Use the version of the environment that made it. {MEND}"

@@ -14,7 +14,13 @@ from rightreason.stimuli.games.edits.catalogue import find_edit
 from rightreason.stimuli.play import scoring
 from rightreason.stimuli.play.battery import Harmless, harmless_changes
 from rightreason.stimuli.play.episode import Episode
-from rightreason.stimuli.play.gain import Games, shares_kept, t_interval
+from rightreason.stimuli.play.gain import (
+    Games,
+    Interval,
+    shares_kept,
+    t_interval,
+    unpaired_interval,
+)
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.base import seed_from
@@ -31,6 +37,7 @@ SCRAMBLED = "hints scrambled"
 NULL_MARGIN = 0.25
 """A null pair is refused if it measurably differs by more of its gain, or its score, than this."""
 MORE_EVIDENCE = "raise `episodes` or `max_steps` under [measure]"
+FEWEST_GAMES = 3
 WINNERS = {"score": "better", "survival": "longer-lived"}
 
 
@@ -60,11 +67,12 @@ def play_pairs(
             player = _pace_of(agent) if name == RANDOM else agent
             if isinstance(how, scoring.Hints) and agent.card.cue is None:
                 how = scoring.UNDISTURBED
-            wanted[pair.name, at, name] = scoring.Series(player, seeds, measure.max_steps, how)
+            games = range(len(agent.recording.episodes)) if agent.recording else seeds
+            wanted[pair.name, at, name] = scoring.Series(player, games, measure.max_steps, how)
     played = scoring.score_series(wanted, partial(cache.results, "Measuring the key"))
     scores: dict[str, list[dict[str, Games]]] = {p.name: [{} for _ in p.agents] for p in pairs}
-    for (of_pair, at, name), games in played.items():
-        scores[of_pair][at][name] = np.array(games)
+    for (of_pair, at, name), points in played.items():
+        scores[of_pair][at][name] = np.array(points)
     return scores
 
 
@@ -103,8 +111,21 @@ def _conditions(
     return {INTACT: scoring.UNDISTURBED, **disturbances, RANDOM: scoring.RandomPlay()}
 
 
-def _rounded(games: Games) -> list[float]:
-    return [round(value, 4) for value in t_interval(games)]
+def _rounded(interval: Interval) -> list[float]:
+    return [round(value, 4) for value in interval]
+
+
+def distinct_games(measure: Measure, cast: Sequence[Player]) -> list[int]:
+    """For each agent, if any is a recording. Otherwise none, since their games share seeds."""
+    recordings = [player.agent.recording for player in cast]
+    for player, recording in zip(cast, recordings, strict=True):
+        if recording and recording.distinct < FEWEST_GAMES:
+            raise UserError(
+                f"a key needs {FEWEST_GAMES} different episodes of {player.name}, which has "
+                f"{recording.distinct}. Record more, or declare the pair's `key`."
+            )
+    counts = [each.distinct if each else measure.episodes for each in recordings]
+    return counts if any(recordings) else []
 
 
 def merits_of(name: str, games: Sequence[Games]) -> Games:
@@ -120,21 +141,28 @@ def merits_of(name: str, games: Sequence[Games]) -> Games:
     return shares
 
 
-def compare(pair: Pair, measure: Measure, scores: Scores) -> Measurement:
+def compare(
+    pair: Pair, measure: Measure, scores: Scores, distinct: Sequence[int] = ()
+) -> Measurement:
+    """With `distinct_games`, the agents' games are not paired."""
     merits, agents = list(map(merits_of, pair.agents, scores)), []
     by_score = measure.kind in MERITS
-    for name, merit, (intact, *others) in zip(pair.agents, merits, scores, strict=True):
-        mean, low, high = _rounded(merit)
+
+    def interval(first: int, *minus: int) -> Interval:
+        if distinct:
+            return unpaired_interval(*((merits[at], distinct[at]) for at in (first, *minus)))
+        return t_interval(merits[first] - sum(merits[at] for at in minus))
+
+    for at, (name, (intact, *others)) in enumerate(zip(pair.agents, scores, strict=True)):
+        mean, low, high = _rounded(interval(at))
         games = {"intact": intact.tolist(), "disturbed": others[0].tolist() if others else ()}
         agents.append(
             Robustness(agent=name, **games, kept=None if by_score else mean, low=low, high=high)
         )
-    best, *rest = np.argsort([-merit.mean() for merit in merits], kind="stable")
+    best, *rest = np.argsort([-merit.mean() for merit in merits], kind="stable").tolist()
     # The rival that most threatens the claim: the hardest to beat or, if null, the most unlike.
-    rival = (max if pair.null else min)(
-        rest, key=lambda at: t_interval(merits[best] - merits[at]).low
-    )
-    difference, low, high = _rounded(merits[min(best, rival)] - merits[max(best, rival)])
+    rival = (max if pair.null else min)(rest, key=lambda at: interval(best, at).low)
+    difference, low, high = _rounded(interval(min(best, rival), max(best, rival)))
     return Measurement(
         kind=measure.kind,
         level=measure.level,

@@ -90,7 +90,8 @@ def matched(
     """Footage for each player of each trial. More games are played only where none match."""
     clips, rule, footage = study.clips, study.clips.matching, dict[str, tuple[Footage, ...]]()
 
-    def round_of(player: Player, seeds: list[int]) -> list[Task]:
+    def round_of(player: Player, name: str, side: int, first: int, end: int) -> list[Task]:
+        seeds = player.seeds([seed_from(study.seed, name, side, n) for n in range(end)])[first:]
         game, player = player.agent.game, replace(player, own_hints=False)
         frames = clip_frames(clips, game)
         if game.is_short:
@@ -107,9 +108,7 @@ def matched(
             for name in unmatched
             for side, player in enumerate(casts[name].players)
             for first, end in pairwise(ends)
-            for number, task in enumerate(
-                round_of(player, [seed_from(study.seed, name, side, n) for n in range(first, end)])
-            )
+            for number, task in enumerate(round_of(player, name, side, first, end))
         }
         is_matching = any(casts[n].match != "never" and casts[n].players[1:] for n in unmatched)
         title = f"Matching play ({games} games a side)" if is_matching else "Playing games to show"
@@ -139,6 +138,11 @@ def _no_match(
 ) -> str:
     games = clips.matching.candidates
     for player, side in zip(players, sides, strict=True):
+        if not side and player.agent.recording:
+            return (
+                f"Trial '{trial}': its share of the episodes of {player.name} is too short for a "
+                f"clip of {clips.seconds:g} seconds. Record more, or lower clips.seconds or `count`."
+            )
         if not side:
             return (
                 f"Trial '{trial}': none of {games} games of {player.name} lasts for a clip of "

@@ -9,6 +9,7 @@ from rightreason.stimuli.render.keys.battery_key import compare_battery
 from rightreason.stimuli.render.keys.measuring import (
     check_measurement,
     compare,
+    distinct_games,
     is_by_cue,
     play_pairs,
 )
@@ -88,18 +89,21 @@ def _measure(
     study, folder, cache, players, _ = stage
     scores, measurements, refusals = play_pairs(study, folder, cache, pairs, players), {}, []
     for pair in pairs:
+        cast = [players[name] for name in pair.agents]
+        measure, games, note = pair.measure or study.measure, scores[pair.name], ""
         try:
-            measure, games = pair.measure or study.measure, scores[pair.name]
+            if distinct := distinct_games(measure, cast):
+                note = " All of a recording's episodes were used, so record more."
             measured = (
                 compare_battery(pair, measure, games)
                 if measure.kind == "battery"
-                else compare(pair, measure, [list(each.values()) for each in games])
+                else compare(pair, measure, [list(each.values()) for each in games], distinct)
             )
-            check_measurement(pair, measured, [players[n].agent.card.role for n in pair.agents])
+            check_measurement(pair, measured, [player.agent.card.role for player in cast])
             measurements[pair.name] = measured
         except UserError as refusal:
             if pair.name not in optional:
-                refusals.append(f"The pair '{pair.name}' has no sound answer key: {refusal}")
+                refusals.append(f"The pair '{pair.name}' has no sound answer key: {refusal}{note}")
     if refusals:
         raise UserError("\n".join(refusals))
     return measurements
