@@ -4,7 +4,7 @@ Whatever needs torch is imported where it is used, so that `check` can read a fo
 """
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
     from rightreason.stimuli.agents.policy import DeclaredOutputs, Outputs, Policy
     from rightreason.stimuli.games.gym.environment import Environment
+    from rightreason.stimuli.games.gym.recording import Recording
 
 UNNAMED = "custom"
 WEIGHTS_FILE = "weights.safetensors"
@@ -144,6 +145,41 @@ class Agent:
         return cls.from_gymnasium(*read_run(Path(folder), checkpoint, env), **options)
 
     @classmethod
+    def from_episodes(
+        cls,
+        episodes: Iterable[Any],
+        *,
+        fps: float,
+        name: str | None = None,
+        action_names: Sequence[str] | None = None,
+    ) -> "Agent":
+        """Use recorded play, where the policy cannot be run. Game `i` is episode `i`.
+
+        Args:
+            episodes: A Minari dataset, or a mapping of arrays for each episode: `frames` (one more
+                than the steps), `actions` and `rewards`; and optionally `observations`,
+                `terminations`, and `q_values` or `logits`.
+            fps: Steps in a second of play.
+            name: What reports call it. By default the name of the function in its file.
+            action_names: A label for each action.
+
+        Returns:
+            An agent for clips, summaries, action values, and keys from score and from play.
+
+        Example:
+            >>> import numpy as np
+            >>> frames = np.full((3, 8, 8, 3), 200, np.uint8)
+            >>> played = {"frames": frames, "actions": [0, 1], "rewards": [1, 2]}
+            >>> agent = rightreason.Agent.from_episodes([played], fps=10)
+            >>> rightreason.evaluate(agent, episodes=1).scores
+            (3.0,)
+        """
+        from rightreason.stimuli.agents.recorded import read_recording
+
+        card, network, game = read_recording(episodes, fps, name or UNNAMED, action_names)
+        return cls(card, network, environment=game)
+
+    @classmethod
     def from_policy(
         cls, policy: "Policy", game: str, preprocessing: Preprocessing, name: str = "custom"
     ) -> "Agent":
@@ -180,7 +216,14 @@ class Agent:
         return preprocessed(self.card.game, self.preprocessing, pools)
 
     @property
+    def recording(self) -> "Recording | None":
+        """Its episodes, if they are all that there is of it."""
+        return cast("Recording", self.environment) if self.card.architecture == "recording" else None
+
+    @property
     def atari(self) -> AtariGame:
+        if self.recording:
+            raise self.recording.cannot("be played on the Atari emulator")
         if self.environment:
             raise UserError(
                 f"{self.card.name} plays the Gymnasium environment {self.card.game}, and this "
@@ -223,6 +266,8 @@ class Agent:
 
     @property
     def policy(self) -> "Policy":
+        if self.recording:
+            raise self.recording.cannot("be asked about other states, nor looked into")
         if self.network is None:
             raise UserError(
                 f"{self.card.name} is a script that reads RAM, so it has no network to look into. "
