@@ -74,9 +74,9 @@ def audit(
         if not least <= settings[name] <= most:
             raise UserError(f"--{name} must be from {least} to {most:,}, not {settings[name]}.")
     out, agent = Path(out), load_agent(agent)
+    agent.policy  # noqa: B018 - refuses a script or a recording before any work
     if reason := why_uneditable(agent):
         raise UserError(reason)
-    agent.policy  # noqa: B018 - refuses a script before any work
     found, own_edits = _methods(methods), [find_edit(edit, agent.card) for edit in edits]
     out.mkdir(parents=True, exist_ok=True)
     with workers(jobs, scheduler) as run:

@@ -25,6 +25,7 @@ from support.survey.browser import free_port
 PUBLIC = {name: getattr(rightreason, name) for name in rightreason.__all__}
 PUBLIC |= {
     "from_policy": rightreason.Agent.from_policy,
+    "from_episodes": rightreason.Agent.from_episodes,
     "from_gymnasium": rightreason.Agent.from_gymnasium,
     "play": rightreason.Episode.play,
 }

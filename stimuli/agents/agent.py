@@ -218,7 +218,9 @@ class Agent:
     @property
     def recording(self) -> "Recording | None":
         """Its episodes, if they are all that there is of it."""
-        return cast("Recording", self.environment) if self.card.architecture == "recording" else None
+        return (
+            cast("Recording", self.environment) if self.card.architecture == "recording" else None
+        )
 
     @property
     def atari(self) -> AtariGame:

@@ -17,7 +17,15 @@ MAX_CARD_BYTES = 2**20
 
 Role = Literal["expert", "teacher", "control", "overfit", "partial", "snapshot"]
 Architecture = Literal[
-    "lstm", "gru", "four-frame", "four-frame-q", "component-q", "tiles", "script", "custom", "recording",
+    "lstm",
+    "gru",
+    "four-frame",
+    "four-frame-q",
+    "component-q",
+    "tiles",
+    "script",
+    "custom",
+    "recording",
 ]
 
 

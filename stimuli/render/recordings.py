@@ -64,6 +64,12 @@ def deal(study: Study, players: Mapping[str, Player]) -> dict[Hand, Player]:
     return dealt
 
 
+def lender(study: Study, donor: Player, trial: str, side: int, sides: int) -> Player:
+    """The same bars on two sides would give a sham away, so a recording lends each its own."""
+    episodes = range(len(donor.agent.recording.episodes) if donor.agent.recording else 0)
+    return replace(donor, dealt=tuple(shuffled(episodes, study.seed, "donor", trial)[side::sides]))
+
+
 def _shown_from(moment: Moment, recording: "Recording", study: Study) -> set[int]:
     left, shown = moment.start + study.clips.seconds * recording.frame_rate, set[int]()
     for number, episode in enumerate(recording.episodes[moment.seed :], moment.seed):

@@ -61,6 +61,9 @@ def play_pairs(
     for pair in pairs:
         measure, cast = pair.measure or study.measure, [players[n].agent for n in pair.agents]
         seeds = [seed_from(study.seed, "measure", game) for game in range(measure.episodes)]
+        # The default limit saves playing time, and recordings have been played already.
+        is_whole = all(a.recording for a in cast) and "max_steps" not in measure.model_fields_set
+        limit = None if is_whole else measure.max_steps
         for (at, agent), (name, how) in product(
             enumerate(cast), _conditions(measure, cast, folder).items()
         ):
@@ -68,7 +71,7 @@ def play_pairs(
             if isinstance(how, scoring.Hints) and agent.card.cue is None:
                 how = scoring.UNDISTURBED
             games = range(len(agent.recording.episodes)) if agent.recording else seeds
-            wanted[pair.name, at, name] = scoring.Series(player, games, measure.max_steps, how)
+            wanted[pair.name, at, name] = scoring.Series(player, games, limit, how)
     played = scoring.score_series(wanted, partial(cache.results, "Measuring the key"))
     scores: dict[str, list[dict[str, Games]]] = {p.name: [{} for _ in p.agents] for p in pairs}
     for (of_pair, at, name), points in played.items():

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import possible_donors
 from rightreason.stimuli.render.clips.footage import Footage
+from rightreason.stimuli.render.recordings import lender
 from rightreason.stimuli.render.trials.matching import Cast, matched
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.study.base import shuffled
@@ -49,11 +50,12 @@ def donations(
     donated: dict[str, Footage] = {}
     fresh: dict[str, Cast] = {}
     for name in shuffled(donors, study.seed, "donors"):
-        for place in (f"{name} donor {side}" for side in range(len(shown[name]))):
+        for side in range(len(shown[name])):
+            place = f"{name} donor {side}"
             if unused := spare[donors[name].name]:
                 donated[place] = unused.pop()
             else:
-                fresh[place] = Cast((donors[name],))
+                fresh[place] = Cast((lender(study, donors[name], name, side, len(shown[name])),))
     donated |= {place: sides[0] for place, sides in matched(study, cache, fresh).items()}
     return {
         name: tuple(donated[f"{name} donor {side}"] for side in range(len(shown[name])))

@@ -76,7 +76,8 @@ def _measure_merits(stage: Stage, trials: list[Trial]) -> dict[tuple[str, str], 
         pairs = []
         for pair in (pair for pair in study.pairs if pair.name in asked):
             usual = pair.measure or study.measure
-            measure = Measure(kind=merit, episodes=usual.episodes, max_steps=usual.max_steps)
+            sizes = usual.model_dump(include={"episodes", "max_steps"}, exclude_unset=True)
+            measure = Measure(kind=merit, **sizes)
             pairs.append(pair.model_copy(update={"measure": measure}))
         for name, measured in _measure(stage, pairs).items():
             measurements[name, merit] = measured

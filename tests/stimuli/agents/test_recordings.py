@@ -105,8 +105,19 @@ def test_too_little_evidence_is_refused(tmp_path, changes, message):
         rightreason.render_study(study_in(tmp_path, changes))
 
 
+def test_a_key_counts_whole_episodes_and_a_sham_differs_between_the_sides(tmp_path):
+    changes = {
+        "py:poor": "py:late_bloomer",
+        "count = 2": 'donor = "recorded.py:steady"',
+        '"action-values"': '"action-values", sham = true',
+    }
+    manifest = rightreason.render_study(study_in(tmp_path, changes)).manifest
+    assert manifest.measurements["two"].robust == "recorded.py:late_bloomer"
+    assert len({clip.overlay.donor.seed for clip in manifest.clips.values() if clip.overlay}) == 2
+
+
 def test_keys_from_play_are_the_recorded_actions(tmp_path):
-    manifest = rightreason.render_study(study_in(tmp_path, STOPS), jobs=1).manifest
+    manifest = rightreason.render_study(study_in(tmp_path, STOPS)).manifest
     assert sorted(trial.keys["q"] for trial in manifest.trials.values()) == sorted(
         recorded.ACTIONS * 2
     )

@@ -41,5 +41,12 @@ def steady_plus_one():
     return scoring([1, 11, 21, 31, 41, 51])
 
 
+def late_bloomer():
+    episodes = [episode(number, steps=510) for number in range(3)]
+    for number, each in enumerate(episodes):
+        each["rewards"][-1] = 100 + number
+    return rightreason.Agent.from_episodes(episodes, fps=FPS, action_names=ACTIONS)
+
+
 def copied():
     return rightreason.Agent.from_episodes([episode(0, 99), episode(1, 98)] * 10, fps=FPS)
