@@ -1,4 +1,4 @@
-"""What `Agent.from_episodes` does: reading a researcher's arrays, and naming those that are wrong."""
+"""What `Agent.from_episodes` does: reading a researcher's arrays, and naming any fault."""
 
 import hashlib
 import zlib
@@ -268,7 +268,8 @@ def _actions(
         space: Any = spaces.Discrete(count)
     elif outputs is not None:
         raise errors.error(
-            "has several numbers in each of its `actions`, so it can have no `q_values` or `logits`. Drop them."
+            "has several numbers in each of its `actions`, so it can have no `q_values` or "
+            "`logits`. Drop them."
         )
     else:
         count, rows = _rows(taken).shape[1], _rows(taken).astype(np.float32)

@@ -141,7 +141,7 @@ def _no_match(
         if not side and player.agent.recording:
             return (
                 f"Trial '{trial}': its share of the episodes of {player.name} is too short for a "
-                f"clip of {clips.seconds:g} seconds. Record more, or lower clips.seconds or `count`."
+                f"clip of {clips.seconds:g} seconds. Record more, or lower clips.seconds."
             )
         if not side:
             return (
