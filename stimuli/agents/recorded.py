@@ -224,7 +224,9 @@ class _Reader:
         # Minari gives a Tuple space as a tuple of arrays, each with a row for every state.
         if isinstance(given, tuple) and len(given) not in (self.steps, self.steps + 1):
             parts = minari.numbers_in(given)
-        rows = [self._each_step("observations", part, spare=1) for part in parts or [[]]]
+        rows = [self._each_step("observations", part, spare=1) for part in parts]
+        if not rows:
+            raise self.errors.error("has no numbers in its `observations`. Drop them.")
         seen = rows[0] if len(rows) == 1 and rows[0].ndim > 1 else np.hstack([*map(_rows, rows)])
         self.forms["observations"] = seen.shape[1:]
         return seen

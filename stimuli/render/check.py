@@ -18,6 +18,7 @@ from rightreason.stimuli.render.cast import (
 )
 from rightreason.stimuli.render.continuing import has_first_defaults, last_manifest
 from rightreason.stimuli.render.label_checks import LABELS_KEY, label_problems
+from rightreason.stimuli.render.recordings import recording_problems
 from rightreason.stimuli.render.summary_checks import summary_problems
 from rightreason.stimuli.uploads.formats import why_refused
 from rightreason.stimuli.video.palettes import find_palette
@@ -67,7 +68,7 @@ def check_study(folder: Path) -> Checked:
     problems = problems or [*confounds(study), *rating_problems(study, sheets)]
     players: dict[str, Player] = {}
     problems += _load_agents(folder, study, players, in_outline=True)
-    problems += _casts(folder, study, players)
+    problems += [*recording_problems(folder, study, players)] or _casts(folder, study, players)
     problems += label_problems(study, players)
     problems += _unless_rendered(folder, study, summary_problems(study, players))
     problems += _own_files(folder, study)
@@ -98,7 +99,8 @@ def load_study_players(folder: Path) -> tuple[Study, dict[str, Player]]:
     players: dict[str, Player] = {}
     problems = list(_load_agents(folder, study, players, in_outline=False))
     by_message = {problem.message: problem for problem in reversed(problems)}
-    problems = list(by_message.values()) or list(dict.fromkeys(_casts(folder, study, players)))
+    problems = list(by_message.values()) or list(recording_problems(folder, study, players))
+    problems = list(dict.fromkeys(problems or _casts(folder, study, players)))
     if not (problems or is_released):
         problems = list(label_problems(study, players))
         problems += _unless_rendered(folder, study, summary_problems(study, players))

@@ -40,7 +40,7 @@ def deal(study: Study, players: Mapping[str, Player]) -> dict[Hand, Player]:
     views = study.views_by_trial()
     for trial in (each for each in study.trials if each.id in views):
         uses = {bool(study.view(view).summary) for view in views[trial.id]}
-        uses |= {False} if trial.balances_options else set()
+        uses |= {False} if trial.is_stopped else set()
         for side, player in enumerate(players[name] for name in study.agents_of(trial)):
             if recording := player.agent.recording:
                 for moment in trial.moments[side : side + 1]:

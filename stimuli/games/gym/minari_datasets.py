@@ -21,7 +21,7 @@ def is_dataset(episodes: Any) -> bool:
 def as_mapping(episode: Any) -> dict[str, Any]:
     """Observations that are colour pictures are the frames."""
     arrays = {name: getattr(episode, name) for name in ("actions", "rewards", "terminations")}
-    shape = getattr(seen := episode.observations, "shape", ())
+    shape: Any = getattr(seen := episode.observations, "shape", ())
     is_screen = len(shape) == 4 and shape[3] == 3 and min(shape[1:3]) >= SMALLEST_SCREEN
     return arrays | {"frames" if is_screen and seen.dtype == np.uint8 else "observations": seen}
 

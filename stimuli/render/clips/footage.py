@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import count, zip_longest
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,8 +95,8 @@ def trace_games(player: Player, seed: int, frames: int, start: int = 0) -> Array
 
     def steps() -> Iterator[Step]:
         nonlocal left
-        for number in count():
-            for step in (player.start(seed + number) if number else first).play():
+        for each in player.seeds_from(seed):
+            for step in (first if each == seed else player.start(each)).play():
                 seeds.append(step.seed)
                 yield step
                 if len(seeds) > start and (left := left - step.frames) <= 0:
@@ -164,7 +164,7 @@ class Candidates(NamedTuple):
         )
         seeds, start = self.traced["seed"][: self.ends[row]], int(self.starts[row])
         stretches: list[Stretch] = []
-        for seed in np.unique(seeds).tolist():
+        for seed in dict.fromkeys(seeds.tolist()):
             game = {
                 name: self.traced[name][: len(seeds)][seeds == seed]
                 for name in ("action", "checksum", "hint")

@@ -8,6 +8,7 @@ from rightreason.stimuli.explanations.saliency.layer import SaliencyLayer
 from rightreason.stimuli.render.cast import Stage
 from rightreason.stimuli.render.clips.clip_folder import ClipFolder
 from rightreason.stimuli.render.clips.footage import Footage
+from rightreason.stimuli.render.recordings import Hand, deal
 from rightreason.stimuli.render.trials.edit_trials import stage_edits
 from rightreason.stimuli.render.trials.matching import Cast, chosen, matched
 from rightreason.stimuli.render.trials.pair_trials import stage_pairs
@@ -44,7 +45,13 @@ class AgentTrials:
         self.views = self.study.views_by_trial()
         shown = (trial for trial in self.study.trials if trial.is_filmed and trial.id in self.views)
         self.trials = {name: trial for trial in shown for name in trial.ids}
-        self.casts = {name: stage.cast(trial) for name, trial in self.trials.items()}
+        dealt = deal(self.study, stage.players)
+        self.casts = {
+            name: tuple(
+                dealt.get(Hand(name, at), each) for at, each in enumerate(stage.cast(trial))
+            )
+            for name, trial in self.trials.items()
+        }
         self.staged: dict[str, Staging] = {}
         self.layers: dict[Slot, Layer] = {}
 

@@ -10,6 +10,7 @@ from rightreason.stimuli.explanations.summaries.summary import Summary, Wanted, 
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.render.clips.footage import Footage, video_frames
+from rightreason.stimuli.render.recordings import Hand, deal, lender
 from rightreason.stimuli.render.trials.donors import choose_donors, donations
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.stimuli.video.writer import video_rate
@@ -68,8 +69,9 @@ def plan_showings(
     ]
     borrowing = [slot for slot in slots if study.view(slot.view).needs_donor]
     donors = choose_donors(study, {s.trial: trials[s.trial] for s in borrowing}, casts, players)
+    dealt = deal(study, players)
     summarised = [slot for slot in slots if study.view(slot.view).summary]
-    summaries = _summaries(study, cache, {slot: casts[slot.trial] for slot in summarised})
+    summaries = _summaries(study, cache, {slot: casts[slot.trial] for slot in summarised}, dealt)
     shown = {slot: summaries.get(slot) or footage[slot.trial][slot.side] for slot in slots}
     stops = {name: footage[name][0].stretches[-1] for name in trials if trials[name].is_stopped}
     for slot, summary in summaries.items():
@@ -80,11 +82,10 @@ def plan_showings(
     whole = {slot.trial: donors[slot.trial] for slot in borrowing if slot not in summaries}
     lent = donations(study, cache, trials, whole, footage)
     donated = {slot: lent[slot.trial][slot.side] for slot in borrowing if slot not in summaries}
-    wanted = {
-        slot: _wanted(study, slot, "random", (donors[slot.trial],), "donor", slot.side)
-        for slot in borrowing
-        if slot in summaries
-    }
+    wanted = {}
+    for slot in (each for each in borrowing if each in summaries):
+        donor = lender(study, donors[slot.trial], slot.trial, slot.side, len(casts[slot.trial]))
+        wanted[slot] = _wanted(study, slot, "random", (donor,), "donor", slot.side)
     donated |= {slot: _footage(each[0]) for slot, each in summarise(cache, wanted).items()}
     return Showings(shown, donated, set(stops))
 
@@ -100,7 +101,10 @@ def _refuse_sequel(slot: Slot, summary: Footage, stops: Mapping[str, Stretch]) -
 
 
 def _summaries(
-    study: Study, cache: TaskCache, casts: Mapping[Slot, tuple[Player, ...]]
+    study: Study,
+    cache: TaskCache,
+    casts: Mapping[Slot, tuple[Player, ...]],
+    dealt: Mapping[Hand, Player],
 ) -> dict[Slot, Footage]:
     """A trial's summaries draw on games with the same seeds, unless an agent is there twice."""
     wanted = {}
@@ -108,7 +112,8 @@ def _summaries(
         view = study.view(slot.view)
         # Without an overlay, all that a summary adds is its choice, so that is what a sham lacks.
         method = "random" if view.sham and not view.overlay else view.summary or ""
-        players = cast if method == "disagreements" else (cast[slot.side],)
+        own = dealt.get(Hand(slot.trial, slot.side, is_summary=True), cast[slot.side])
+        players = cast if method == "disagreements" else (own,)
         # Two equal clips would show that the trial is null.
         is_repeat = cast[slot.side].name in [each.name for each in cast[: slot.side]]
         wanted[slot] = _wanted(study, slot, method, players, *([slot.side] if is_repeat else []))

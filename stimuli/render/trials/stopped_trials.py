@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, product
 
@@ -13,9 +13,11 @@ from scipy.sparse import csr_array, eye_array, hstack
 from rightreason.stimuli.explanations.explanation import Layer
 from rightreason.stimuli.explanations.filming import Reel, film_reel
 from rightreason.stimuli.explanations.labels import PART_TITLES, for_participants
+from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import Stage
 from rightreason.stimuli.render.clips.filming import film_after_summary, film_halted
 from rightreason.stimuli.render.clips.footage import Footage
+from rightreason.stimuli.render.recordings import Hand, deal
 from rightreason.stimuli.render.trials.clear_moves import is_visible
 from rightreason.stimuli.render.trials.staging import Staging, given_key
 from rightreason.stimuli.render.trials.stops import MARGIN, Stop, Stops, trace_choices
@@ -59,21 +61,24 @@ def stage_stops(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
 def _search(stage: Stage, trials: list[Trial]) -> dict[str, Stopped]:
     study, cache = stage.study, stage.cache
     rule, offered = study.clips.matching, study.offered(trials[0])
-    by_id = {trial.id: (trial, stage.cast(trial)[0]) for trial in trials}
+    by_id, dealt = dict[str, tuple[Trial, Player]](), deal(study, stage.players)
+    for trial in trials:
+        hands = [dealt[Hand(name, 0)].dealt for name in trial.ids if Hand(name, 0) in dealt]
+        by_id[trial.id] = trial, replace(stage.cast(trial)[0], dealt=tuple(chain(*hands)))
     feedback = trials[0].id in study.feedback_trials()
-    games, unseen = 1, defaultdict[int, set[int]](set)
+    games, unseen = 1, defaultdict[tuple[str, int], set[int]](set)
     while True:
         tasks = {}
         for name, (trial, player) in by_id.items():
             seconds = rule.latest_start + study.clips.seconds + (1 + MARGIN) * trial.horizon
             steps = player.agent.decisions(seconds) + 2
-            for game in range(games * trial.count):
-                seed = seed_from(study.seed, name, "stop", game)
+            seeds = [seed_from(study.seed, name, "stop", n) for n in range(games * trial.count)]
+            for seed in player.seeds(seeds):
                 tasks[name, seed] = partial(trace_choices, player, seed, steps)
         traces = cache.results(f"Looking for moments to stop at ({games} games a trial)", tasks)
         choices = {
-            seed: Stops(*by_id[name], seed, traced.load(), study.clips).choices(
-                offered, unseen[seed]
+            (name, seed): Stops(*by_id[name], seed, traced.load(), study.clips).choices(
+                offered, unseen[name, seed]
             )
             for (name, seed), traced in traces.items()
         }
@@ -84,8 +89,8 @@ def _search(stage: Stage, trials: list[Trial]) -> dict[str, Stopped]:
             if not (failed := _unseen(cache, chosen or [], offered)):
                 break
             for stop in failed:
-                unseen[seed := stop.game.seed].add(stop.step)
-                choices[seed] = stop.game.choices(offered, unseen[seed])
+                unseen[game := (stop.game.trial.id, stop.game.seed)].add(stop.step)
+                choices[game] = stop.game.choices(offered, unseen[game])
         if chosen:
             break
         if games == rule.candidates:
@@ -182,6 +187,8 @@ def _too_few(
     for name, answers in offered.items():
         each = ", ".join(f"{answer} {counts[name, answer]}" for answer in answers)
         yield f"  {name}: {each} (each needs {max(total // len(answers), 1)})"
+    if any(stop.game.player.agent.recording for stop in stops):
+        yield "A recording has no more games than episodes. Record more, or lower `count`."
     if len({stop.game.course for stop in stops}) < len({id(stop.game) for stop in stops}):
         yield (
             "Some seeds give the very same game, and no clip may show another's answer. Put chance "
@@ -197,6 +204,8 @@ def _staged(stop: Stop, labels: Mapping[str, str]) -> Stopped:
         "score": f"gains points: {{}}, {clear}",
         "survival": f"survives: {{}}, {clear}",
     }
+    if stop.game.player.agent.recording:  # No other move could be tried.
+        facts["action"] = "takes the action '{}' in its recording"
     predictions = {
         name: Prediction(
             what=what,

@@ -128,11 +128,18 @@ def test_keys_from_play_are_the_recorded_actions(tmp_path):
         assert trial.keys["q"] == recorded.ACTIONS[action]
 
 
+def test_a_summary_before_a_prediction_shows_other_episodes(tmp_path):
+    summary = {'"action-values"': '"summary", summary = "highlights"'}
+    episodes = shown(rightreason.render_study(study_in(tmp_path, STOPS | summary)).manifest)
+    assert len(set(episodes)) == len(episodes) == 8
+
+
 @pytest.mark.parametrize(
     ("old", "new", "key"),
     [
         ('kind = "action-values"', 'method = "jacobian"', "views.bars"),
         ('"action-values"', '"counterfactual"', "views.bars"),
+        ('"action-values"', '"outcomes"', "views.bars"),
         ('"action-values"', '"summary", summary = "disagreements"', "views.bars"),
         ('"score"', '"observation-noise", level = 1', "measure.kind"),
         ('"score"', '"shift", changes = { wind = 1 }', "measure.kind"),
