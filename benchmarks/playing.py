@@ -33,7 +33,6 @@ from stable_baselines3.common.atari_wrappers import AtariWrapper, MaxAndSkipEnv,
 
 import rightreason
 
-os.environ.setdefault("MUJOCO_GL", "osmesa")
 FILMED_SECONDS = 1.5
 
 
@@ -179,6 +178,7 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, default=Path("clips"))
     parser.add_argument("--memory", action="store_true")
     options = parser.parse_args()
+    os.environ.setdefault("MUJOCO_GL", "osmesa")
     torch.set_num_threads(1)
     if options.memory:
         report_memory()
