@@ -164,11 +164,12 @@ def report_memory() -> None:
     peak("Imports")
     agent = rightreason.Agent.from_gymnasium(full_hd, policy, outputs="logits")
     peak("from_gymnasium")
-    rightreason.evaluate(agent, 20)
-    peak("evaluate, 20 games")
+    rightreason.evaluate(agent, 20, max_steps=3)
+    peak("evaluate, 20 games of 3 decisions")
     with TemporaryDirectory() as out:
-        rightreason.explain(agent, out, steps=60, methods="jacobian")
-    peak("explain")
+        for method, steps in (("jacobian", 12), ("perturbation", 1)):
+            made = rightreason.explain(agent, out, steps=steps, methods=method)
+            peak(f"explain, {method}, steps={made.steps}")
 
 
 if __name__ == "__main__":

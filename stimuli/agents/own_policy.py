@@ -1,6 +1,5 @@
 """A researcher's module or function as a `Policy`, held to what it promised."""
 
-import copy
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -11,6 +10,7 @@ from torch import Tensor, nn
 from rightreason.stimuli.agents.policy import Output, Outputs
 from rightreason.stimuli.games.gym.combinations import Combinations
 from rightreason.stimuli.games.gym.environment import Environment
+from rightreason.stimuli.games.layout import Floats
 from rightreason.stimuli.own_code import ErrorContext
 
 FORBIDDEN = -1e4
@@ -23,7 +23,6 @@ class OwnPolicy(nn.Module):
 
     takes_integers = False
     """It indexes by its observation, so discrete parts must not arrive as floats."""
-    needs_values = True
 
     def __init__(
         self,
@@ -43,16 +42,20 @@ class OwnPolicy(nn.Module):
     def initial_memory(self, batch: int) -> Tensor:
         return torch.zeros(batch, self.memory_size)
 
-    def for_scoring(self) -> "OwnPolicy":
-        """It shares the weights, and leaves out a critic that only costs time."""
-        twin = copy.copy(self)
-        twin.needs_values = False
-        return twin
+    def outputs_alone(self, observation: Floats) -> Floats | None:
+        """For one decision, without a critic. None wherever only `forward` gets it right."""
+        act = getattr(self.function, "outputs_alone", None)
+        if act is None or self.memory_size or self.combinations:
+            return None
+        with self.errors:
+            outputs = act(self.layout.decode(torch.from_numpy(observation[None].copy())))
+        outputs = outputs.numpy(force=True).astype("float32")
+        return outputs if outputs.min() > FORBIDDEN and outputs.max() < math.inf else None
 
     def forward(self, observation: Tensor, memory: Tensor) -> Output:
         outputs, value, memory = self.ask(observation, memory)
         if value is None:
-            is_q = self.outputs == "q-values" and self.needs_values
+            is_q = self.outputs == "q-values"
             value = outputs.amax(1) if is_q else outputs.new_zeros(len(outputs))
         return Output(outputs, value, memory)
 
@@ -82,13 +85,11 @@ class OwnPolicy(nn.Module):
         return {str(name): self._outputs(self._numbers(q), batch) for name, q in result.items()}
 
     def _call(self, observation: Tensor, memory: Tensor) -> tuple[Any, Any, Tensor]:
-        value, function = None, self.function
-        if not (self.needs_values or self.memory_size):
-            function = getattr(function, "outputs_alone", function)
+        value = None
         with self.errors:
             # A copy, because a function may scale its input in place.
             seen = self.layout.decode(observation.clone(), self.takes_integers)
-            result = function(seen, memory) if self.memory_size else function(seen)
+            result = self.function(seen, memory) if self.memory_size else self.function(seen)
             if self.memory_size:
                 result, value, memory = result
             elif isinstance(result, tuple) and len(result) == 2:

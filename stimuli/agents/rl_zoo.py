@@ -15,6 +15,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+import yaml
 
 from rightreason.stimuli.own_code import ErrorContext
 from rightreason.study.errors import UserError
@@ -105,8 +106,6 @@ def read_run(folder: Path, checkpoint: str | None, env: str | None) -> tuple[Run
         )
     saved = found[0].parent
     with ErrorContext("the run", str(folder), "Restore the file, or install what is missing."):
-        import yaml
-
         args, config = (
             dict(yaml.unsafe_load(_needed(saved / name).read_bytes()))
             for name in ("args.yml", "config.yml")

@@ -145,6 +145,8 @@ class QNetwork(Sb3Module):
             return quantiles
         return quantiles.unflatten(1, (-1, self.actions)).mean(1)
 
+    outputs_alone = forward
+
 
 class ActorWithQ(Sb3Module):
     """SAC, TQC, CrossQ, TD3 and DDPG. The value is the first critic's, of the action taken."""
@@ -177,6 +179,8 @@ class ActorAlone(Sb3Module):
     def forward(self, observation: Any) -> Tensor:
         features = self.layers["features"](self.prepare(observation))
         return self.in_bounds(self.layers["head"](features))
+
+    outputs_alone = forward
 
 
 MODULES = {

@@ -13,6 +13,7 @@ from torch import Tensor
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.masking import masked
 from rightreason.stimuli.agents.networks.changed_cells import ChangedCells
+from rightreason.stimuli.agents.own_policy import OwnPolicy
 from rightreason.stimuli.agents.policy import Output
 from rightreason.stimuli.games.atari_simulator import AtariSimulator
 from rightreason.stimuli.games.cues import CueMode
@@ -198,8 +199,17 @@ def play_together(episodes: Sequence[Episode]) -> None:
     """One decision in each of several games, with one pass through each network."""
     for agent in {id(episode.agent.network): episode.agent for episode in episodes}.values():
         sharing = [episode for episode in episodes if episode.agent.network is agent.network]
-        for episode, logits in zip(sharing, _decide(sharing)[1].numpy(), strict=True):
+        for episode, logits in zip(sharing, _logits(sharing), strict=True):
             episode.act(episode._choose(logits))
+
+
+def _logits(episodes: Sequence[Episode]) -> NDArray[np.float32]:
+    """What `_decide` does beside the pass would add half to a small model's time."""
+    first, outputs = episodes[0], None
+    is_plain = len(episodes) == 1 and not first.sight and first.simulator.allowed is None
+    if is_plain and isinstance(network := first.agent.network, OwnPolicy):
+        outputs = network.outputs_alone(first.simulator.look())
+    return _decide(episodes)[1].numpy() if outputs is None else outputs
 
 
 def _decide(episodes: Sequence[Episode]) -> tuple[Tensor, Tensor, Tensor]:

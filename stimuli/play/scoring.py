@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from rightreason.stimuli.agents.agent import Agent
-from rightreason.stimuli.agents.own_policy import OwnPolicy
 from rightreason.stimuli.games.cues import CueMode
 from rightreason.stimuli.games.edits.catalogue import NamedEdit
 from rightreason.stimuli.games.edits.scene import Refused
@@ -122,8 +121,6 @@ def score_games(
     disturbance: Disturbance = UNDISTURBED,
 ) -> Arrays:
     """The `scores` of games that are played side by side, one for each seed."""
-    if isinstance(agent.network, OwnPolicy):
-        agent = replace(agent, network=agent.network.for_scoring())
     episodes = [disturbance.start(agent, seed) for seed in seeds]
     while playing := [each for each in episodes if not each.over and each.steps != max_steps]:
         disturbance.advance(playing)

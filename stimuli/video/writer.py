@@ -15,7 +15,7 @@ Frame = TypeVar("Frame")
 
 FPS = 30
 PRESET = "veryfast"
-LARGE_SIDE = 760
+LARGE_SIDE, USUAL_SIDE, TINY_SIDE = 760, 160, 16
 
 
 def at_game_speed(film: Iterable[Frame], game: Game) -> Iterator[Frame]:
@@ -25,6 +25,8 @@ def at_game_speed(film: Iterable[Frame], game: Game) -> Iterator[Frame]:
 
 def zoom_for(shape: tuple[int, ...], most: int) -> int:
     """Enlarges a small screen `most` times, and leaves one that is large already."""
+    if max(shape[:2]) < TINY_SIDE:  # One pixel a square, as in MinAtar, which a browser blurs.
+        most *= USUAL_SIDE // max(shape[:2])
     return max(min(most, LARGE_SIDE // max(shape[:2])), 1)
 
 

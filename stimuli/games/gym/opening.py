@@ -31,6 +31,8 @@ SAMPLED_DECISIONS, SAMPLED_GAMES, FILMED_EVERY = 120, 4, 8
 USUAL_RATE = 30
 ALIKE = 0.75
 """The correlation from which a picture in the observation counts as the screen itself."""
+COMPARED_SIDE = 512
+"""Far larger pictures are thinned to about this, or their correlation takes a gigabyte."""
 MOST_NUMBERS = 2**24
 KEPT_NUMBERS, FEWEST_KEPT = 2**25, 3
 """Of large observations, only the last few of the random play are kept."""
@@ -167,9 +169,10 @@ def _sampled(environment: Environment) -> Environment:
 def _is_the_screen(layout: ObservationLayout, filmed: list[tuple[Floats, Screen]]) -> bool:
     """Whether some channel looks like the screen, and also changes where the screen does."""
     (picture,) = layout.pictures
-    seen = np.stack([picture.planes(observation) for observation, _ in filmed], axis=1)
-    size = picture.sides[::-1]
-    small = np.stack([cv2.resize(s, size, interpolation=cv2.INTER_AREA) for _, s in filmed])
+    size, step = picture.sides[::-1], max(max(picture.sides) // COMPARED_SIDE, 1)
+    seen = np.stack([picture.planes(each)[:, ::step, ::step] for each, _ in filmed], axis=1)
+    resized = (cv2.resize(screen, size, interpolation=cv2.INTER_AREA) for _, screen in filmed)
+    small = np.stack([each[::step, ::step] for each in resized])
     shown = [*np.moveaxis(small, -1, 0), small @ np.array([0.299, 0.587, 0.114])]
 
     def alike(a: np.ndarray, b: np.ndarray) -> bool:
