@@ -21,6 +21,8 @@ from rightreason.stimuli.play.episode import Step
 from rightreason.study.errors import UserError
 
 CPU_BATCH, ACCELERATOR_BATCH = 16, 512
+LARGE_OBSERVATION = 2**20
+"""With more numbers than this, a batch is smaller in proportion."""
 
 
 def on_device(agent: Agent, device: str) -> Agent:
@@ -92,7 +94,8 @@ class Probe:
 
     @property
     def batch(self) -> int:
-        return CPU_BATCH if self.observation.is_cpu else ACCELERATOR_BATCH
+        most = CPU_BATCH if self.observation.is_cpu else ACCELERATOR_BATCH
+        return min(most, max(most * LARGE_OBSERVATION // self.observation.numel(), 1))
 
     def __call__(self, frames: Tensor) -> Tensor:
         """The logits and then the value, [n, actions + 1], for n stand-ins for the newest frame."""
