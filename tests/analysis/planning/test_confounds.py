@@ -222,4 +222,5 @@ def test_a_test_that_gives_no_result_is_never_registered(tmp_path, changes, appe
     before = sorted(folder.rglob("*"))
     with pytest.raises(UserError, match=says):
         freeze(folder)
-    assert sorted(folder.rglob("*")) == before
+    # Whatever reads answers takes this lock, which a withdrawal waits for.
+    assert sorted(set(folder.rglob("*")) - {folder / ".copies.lock"}) == before
