@@ -19,11 +19,13 @@ from rightreason.db.home.record import Home, run_there
 from rightreason.db.home.requests import ask
 from rightreason.db.home.ssh import UnreachableError
 from rightreason.db.reading import history
+from rightreason.db.reading.current import current_id
 from rightreason.db.reading.history import Edition
 from rightreason.db.reading.looks import is_backup
 from rightreason.db.reading.records import Records
 from rightreason.db.withdrawal import unfinished
 from rightreason.study.base import digest
+from rightreason.study.errors import UserError
 from rightreason.study.load import PLAN_FILE, STUDY_FILE, load_study
 from rightreason.study.spec.fielding import Fielding
 
@@ -117,7 +119,11 @@ def status(
         for name, sha256 in settings_digest(folder).items()
         if said["settings"].get(name) != sha256
     )
-    return replace(there, erasing=erasing, differences=differences)
+    current = None
+    with suppress(UserError):
+        current = current_id(Path(folder), load_study(folder))
+    editions = tuple(replace(each, current=each.id == current) for each in there.editions)
+    return replace(there, editions=editions, erasing=erasing, differences=differences)
 
 
 def settings_digest(folder: Path) -> dict[str, str]:

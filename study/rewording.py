@@ -15,6 +15,12 @@ def is_rewording(before: tuple[Study, Manifest], after: tuple[Study, Manifest]) 
     return before[1].trials == after[1].trials and _alike(old, new, "")
 
 
+def changed_keys(before: Study, after: Study) -> list[str]:
+    """The keys and tables that differ, of those that make a version."""
+    keys = (key for key in Study.model_fields if key not in UNVERSIONED)
+    return [key for key in keys if getattr(before, key) != getattr(after, key)]
+
+
 def _alike(old: Any, new: Any, key: str) -> bool:
     if old == new or (key in _WORDS and isinstance(old, str) and isinstance(new, str)):
         return True

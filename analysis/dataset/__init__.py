@@ -16,6 +16,7 @@ from rightreason.analysis.dataset.scales import as_labelled, with_scale_means
 from rightreason.analysis.selection import factor_column
 from rightreason.db.backups.fetching import latest_answers
 from rightreason.db.connection.errors import NoDatabaseError
+from rightreason.db.connection.events import Event
 from rightreason.db.fieldwork.versions import Version
 from rightreason.db.reading import history
 from rightreason.db.reading.decisions import Decided, decisions
@@ -274,25 +275,36 @@ def _looks(
     records: Records, purpose: str | None, people: list[Participant], used: list[str]
 ) -> pd.DataFrame:
     """Every look at outcomes before the study closed, this one included."""
-    rows = [
-        (datetime.fromtimestamp(look.at, UTC), look.details["by"], look.details["completed"])
-        for look in records.looks()
-    ]
-    if purpose and records.state != "closed":
-        rows.append((datetime.now(UTC), purpose, sum(p.status == "completed" for p in people)))
     finished = [person for person in people if person.status == "completed"]
     ends = sorted(person.seen_at for person in finished if person.version in used)
+    other_ends = sorted(person.seen_at for person in finished if person.version not in used)
+    withdrawn = sum(records.withdrawals(version).total() for version in used)
 
-    def here(at: datetime, done: int) -> int:
+    def here(look: Event) -> int:
+        if "by_version" in look.details:
+            return sum(look.details["by_version"].get(version, 0) for version in used)
+        # An older log has only the total, which is split by who had finished by then.
+        done: int = look.details["completed"]
         # Simulated people go one by one, on clocks of their own that run ahead of ours.
         if records.simulated:
             return sum(person.version in used for person in finished[:done])
-        return min(done, bisect(ends, at.timestamp()))
+        return max(min(done - bisect(other_ends, look.at), bisect(ends, look.at) + withdrawn), 0)
 
-    return pd.DataFrame(
-        [(at, by, done, here(at, done)) for at, by, done in rows],
-        columns=["at", "by", "completed", "completed_here"],
-    )
+    def followed(look: Event) -> bool:
+        # After a withdrawal, the count alone cannot tell that more people finished.
+        hidden = bool(withdrawn and ends) and not records.simulated and ends[-1] > look.at
+        return here(look) < len(ends) or hidden
+
+    rows = [
+        (
+            datetime.fromtimestamp(look.at, UTC),
+            *(look.details["by"], look.details["completed"], here(look), followed(look)),
+        )
+        for look in records.looks()
+    ]
+    if purpose and records.state != "closed":
+        rows.append((datetime.now(UTC), purpose, len(finished), len(ends), False))
+    return pd.DataFrame(rows, columns=["at", "by", "completed", "completed_here", "followed"])
 
 
 def _participants(people: list[Participant], simulated: bool) -> pd.DataFrame:

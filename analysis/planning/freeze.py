@@ -11,7 +11,7 @@ from rightreason.analysis.looks import boundaries
 from rightreason.analysis.planning.design import design_of, planned_test
 from rightreason.analysis.planning.last_run import load_last_run
 from rightreason.analysis.planning.power import planned_power
-from rightreason.analysis.planning.preregistration import FILE, Preregistration
+from rightreason.analysis.planning.preregistration import FILE, FROZEN_STUDY, Preregistration
 from rightreason.analysis.planning.rehearsal import rehearse
 from rightreason.analysis.prose.claims import describe_contrast, describe_margin, unit_of
 from rightreason.analysis.prose.decision_rules import (
@@ -40,7 +40,7 @@ from rightreason.study.manifest import Manifest, load_manifest, verify_clips
 from rightreason.study.outcomes import built_in, is_binary, margin_of
 from rightreason.study.problem import refuse
 from rightreason.study.spec.analysis import ACCURACY, Contrast
-from rightreason.study.spec.study import Study
+from rightreason.study.spec.study import UNVERSIONED, Study
 
 DOCUMENT = "preregistration.md"
 # An underscore within a word is no emphasis.
@@ -103,6 +103,7 @@ def freeze(folder: Path | str, *, database: str | None = None) -> Preregistratio
         power_sentence=power["sentence"],
     )
     write_text(folder / DOCUMENT, _document(frozen, study, manifest))
+    write_text(folder / FROZEN_STUDY, study.model_dump_json(exclude=set(UNVERSIONED)) + "\n")
     write_text(folder / FILE, frozen.model_dump_json(indent=2) + "\n")
     return frozen
 

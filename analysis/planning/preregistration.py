@@ -13,12 +13,14 @@ from rightreason.study.base import Frozen, digest
 from rightreason.study.errors import UserError
 from rightreason.study.load import PLAN_FILE
 from rightreason.study.manifest import Manifest
+from rightreason.study.rewording import changed_keys, is_rewording
 from rightreason.study.spec.analysis import Analysis, Contrast
 from rightreason.study.spec.fielding import Exclusions
 from rightreason.study.spec.scales import MeanScale
 from rightreason.study.spec.study import Study
 
 FILE = PLAN_FILE
+FROZEN_STUDY = "frozen-study.json"
 _RISK = "may depend on what was seen, which makes a false positive likelier than α says."
 
 
@@ -149,11 +151,14 @@ def standing(
     return Standing(families, serious + lesser, [warning] * bool(serious), peeking, bool(rules))
 
 
-def departures(frozen: Preregistration, study: Study, manifest: Manifest | None) -> list[str]:
+def departures(
+    folder: Path, frozen: Preregistration, study: Study, manifest: Manifest | None
+) -> list[str]:
     """How the study's files differ from the plan, whoever has or has not taken part."""
     sentences = []
     if study.version != frozen.study_hash:
-        sentences.append("What participants meet differs from the frozen study file.")
+        where = _where_changed(folder, frozen, study, manifest)
+        sentences.append(f"What participants meet differs from the frozen study file{where}.")
     if manifest and manifest.version != frozen.manifest_hash:
         sentences.append("The clips or the answer key differ from the frozen ones.")
     if (target := study.fielding.target) != frozen.target:
@@ -163,13 +168,30 @@ def departures(frozen: Preregistration, study: Study, manifest: Manifest | None)
     return [*sentences, *_changed_rules(frozen, study), *contrasts]
 
 
+def _where_changed(
+    folder: Path, frozen: Preregistration, study: Study, manifest: Manifest | None
+) -> str:
+    """Empty unless the folder still has the study as it was frozen."""
+    try:
+        before = Study.model_validate_json((folder / FROZEN_STUDY).read_text("utf-8-sig"))
+    except (OSError, ValueError):
+        return ""
+    if before.version != frozen.study_hash:
+        return ""
+    where = f" in {listed(changed_keys(before, study))}"
+    if manifest and is_rewording((before, manifest), (study, manifest)):
+        return f"{where}, by wording alone"
+    return where
+
+
 def _peeking(data: Dataset, target: int | None, stopped_at: int | None, plan: Analysis) -> str:
     """Looks at this version's outcomes that were not planned, while collection could go on."""
-    completed = int(data.participants["finish_order"].count())
     # A simulated cohort is never closed, so only a look that more people followed counts.
-    end = stopped_at or max(completed, 0 if data.simulated else target or 0)
+    end = stopped_at or (0 if data.simulated else target or 0)
     sizes = [
-        size for size in data.looks["completed_here"] if 0 < size < end and size not in plan.looks
+        size
+        for size, followed in zip(data.looks["completed_here"], data.looks["followed"], strict=True)
+        if size and size not in plan.looks and (size < end or (followed and not stopped_at))
     ]
     if not sizes:
         return ""

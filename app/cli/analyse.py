@@ -175,6 +175,8 @@ def freeze(folder: StudyFolder, database: Database = None) -> None:
     from rightreason.analysis.planning.advice import TARGETS
     from rightreason.analysis.planning.freeze import DOCUMENT
     from rightreason.analysis.prose.grammar import counted
+    from rightreason.study.checks.advice import gaps
+    from rightreason.study.load import load_study
 
     frozen = rightreason.freeze(folder, database=database)
     out.print(
@@ -191,7 +193,16 @@ def freeze(folder: StudyFolder, database: Database = None) -> None:
             f"{counted(frozen.completed_before, 'person')} had already completed. "
             "The report will say so."
         )
-    err.print(f'Next: post {DOCUMENT} to a registry, then rightreason serve "{folder}"')
+    if unfilled := [gap.key for gap in gaps(load_study(folder))]:
+        err.print(
+            f"Warning: the plan was frozen with [FILL IN] in: {', '.join(unfilled)}. Filling that "
+            "departs from the plan.\nNext: fill it, delete preregistration.json and freeze again."
+        )
+        return
+    err.print(
+        f'Next: post {DOCUMENT} to a registry, then rightreason deploy "{folder}" '
+        "--domain NAME --ssh USER@HOST"
+    )
 
 
 @coding.command("export")

@@ -158,9 +158,13 @@ def pause(folder: StudyFolder, database: Database = None) -> None:
     Example: rightreason pause my-study
     """
     from rightreason.app.field.steering import set_state
+    from rightreason.study.load import load_study
 
     set_state(folder, "paused", database=database)
     out.print("The study is paused.")
+    if load_study(folder).recruiter.kind == "prolific":
+        command = "" if ON_SERVER.get() else f', or run: rightreason prolific pause "{folder}"'
+        out.print(f"This does not stop Prolific from recruiting. Pause it on its site{command}")
     suggest(f'rightreason reopen "{folder}"', on_server="rightreason reopen study")
 
 

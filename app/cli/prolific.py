@@ -50,6 +50,7 @@ def draft(
     Example: rightreason prolific draft my-study --url https://study.example.org/ --places 100
     """
     from rightreason.app.prolific.recruiting import prolific_draft
+    from rightreason.study.load import PLAN_FILE
 
     made = prolific_draft(
         folder,
@@ -71,7 +72,8 @@ def draft(
     out.print(
         f"Cost: {made.cost} {currency} with fees and VAT, before bonuses. Nothing is spent yet."
     )
-    out.print(f'Next: set any screening on Prolific, then rightreason prolific publish "{folder}"')
+    freeze = "" if (folder / PLAN_FILE).exists() else f'rightreason freeze "{folder}", then '
+    out.print(f"Next: set any screening on Prolific, then {freeze}`deploy` and `prolific publish`.")
 
 
 @commands.command()

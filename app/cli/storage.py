@@ -119,14 +119,18 @@ def withdraw(
 
     Example: rightreason withdraw my-study K7QM-3XWD-9FDA --yes
     """
+    from rightreason.app.field.owed import owed
     from rightreason.db.connection.events import in_utc
-    from rightreason.db.withdrawal import identify, withdraw
+    from rightreason.db.home.record import Home
+    from rightreason.db.withdrawal import identify, receipts, withdraw
 
-    if not yes:
-        who = identify(folder, person, database=database)
+    who = identify(folder, person, database=database)
+    if pay := owed(folder, who, database):
+        out.print(pay)
+    if not yes and who not in receipts.held(folder):
         question = (
             f"{who.pseudonym} arrived at {in_utc(who.started_at)}. Erase everything stored about "
-            "them? Pay them first. (--yes skips this.)"
+            "them? Whatever is still owed must then be paid by hand. (--yes skips this.)"
         )
         typer.confirm(question, abort=True, err=True)
     done = withdraw(folder, person, database=database, missing_are_deleted=missing_are_deleted)
@@ -134,6 +138,8 @@ def withdraw(
         out.print(f"{done.participant} is erased from this folder's database only.")
     elif done.erased_now:
         out.print(f"Erased {done.participant}. The participant flow counts one withdrawal.")
+    elif done.finished and Home.of(folder, database):
+        out.print(f"{done.participant} is erased on both machines.")
     else:
         out.print(f"{done.participant} was no longer in the database.")
     for heading, copies in (

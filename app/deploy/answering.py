@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 
 from rightreason.app.field.interim import verdict
 from rightreason.app.field.links import add_links
+from rightreason.app.field.owed import owed_here
 from rightreason.app.field.steering import set_state, unblind
 from rightreason.db import withdrawal
 from rightreason.db.backups.mirroring import travelling_copy
@@ -65,6 +66,7 @@ class _Desk:
             "unblind": lambda: unblind(self._folder, database=self._database),
             "links": lambda count: add_links(self._folder, count, self._database),
             "identify": self._identify,
+            "owed": lambda who: owed_here(self._folder, Identity(**who), self._database),
             "withdraw": self._withdraw,
             "answers": self._answers,
             "authority": lambda: (self._folder.parent / _AUTHORITY).read_text("utf-8"),
@@ -101,11 +103,9 @@ class _Desk:
     def _answers(self, withdrawn: list[str]) -> dict[str, Any]:
         """Whoever withdrew on the other machine is erased first."""
         with self._open() as opened:
-            warnings = [
-                f"The withdrawal of {each.participant} is unfinished on the server."
-                for each in withdrawal.erase_known(opened, set(withdrawn))
-                if not each.finished
-            ]
+            repeated = withdrawal.erase_known(opened, set(withdrawn))
+            left = [each.participant for each in repeated if not each.finished]
+            warnings = [f"The withdrawal of {name} is unfinished on the server." for name in left]
             with travelling_copy(opened) as path:
                 try:
                     with Database(path.parent, engines.sqlite_url(path)) as copy:
@@ -114,4 +114,4 @@ class _Desk:
                     warnings.append(f"The server's database is NOT sound. {error}")
                 # Open, it outlasts its name; so a slow connection holds up no withdrawal.
                 self.attachment = self._held.enter_context(path.open("rb"))
-                return {"sha256": file_sha256(path), "warnings": warnings}
+                return {"sha256": file_sha256(path), "warnings": warnings, "unfinished": left}

@@ -94,7 +94,7 @@ def reconcile(
                 claims is None and study.recruiter.kind == "prolific" and person.status != "active"
             )
             decision = "ask to return" if asks else "nothing due", _UNFINISHED[person.status]
-        bonus = _bonus(study.payment, person) if person.status == "completed" else NOTHING
+        bonus = earned_bonus(study.payment, person) if person.status == "completed" else NOTHING
         side: Literal["both", "database only"] = "both" if claim else "database only"
         status = claim.status if claim else ""
         lines.append(Line(name, *decision, bonus, side, person.status, status))
@@ -168,7 +168,7 @@ def _listable(line: Line) -> Line:
     return line._replace(decision="review", reason=reason)
 
 
-def _bonus(rules: Payment, person: Participant) -> Decimal:
+def earned_bonus(rules: Payment, person: Participant) -> Decimal:
     earned = Decimal(str(rules.bonus_per_correct)) * Decimal(f"{person.credit:.6f}")
     if rules.max_bonus is not None:
         earned = min(earned, Decimal(str(rules.max_bonus)))

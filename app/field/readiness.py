@@ -68,5 +68,5 @@ def _departures(folder: Path, study: Study) -> Iterator[str]:
 
     if frozen := load_preregistration(folder):
         manifest = load_manifest(folder) if manifest_path(folder).exists() else None
-        for sentence in departures(frozen, study, manifest):
+        for sentence in departures(folder, frozen, study, manifest):
             yield f"The study departs from its frozen plan. {sentence}"

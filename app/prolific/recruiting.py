@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -18,7 +19,9 @@ from rightreason.app.prolific.api import (
     from_hundredths,
 )
 from rightreason.app.prolific.transport import ProlificError
+from rightreason.db.fieldwork.places import HOLDING
 from rightreason.db.home.record import Home
+from rightreason.db.home.ssh import UnreachableError
 from rightreason.db.overview import status
 from rightreason.study.codes import prepare_for_prolific
 from rightreason.study.errors import UserError
@@ -167,7 +170,8 @@ def prolific_publish(folder: Path, confirm: Confirm, *, study_id: str | None = N
         link.check_codes(listing, study)
         _check_server(folder)
         verb = "Publishing" if listing.status == DRAFT else "Counting those taken, resuming"
-        _ask(prolific, listing, folder, listing.total_available_places, verb, confirm)
+        places = listing.total_available_places
+        _ask(prolific, listing, folder, places, places, verb, confirm)
         return _standing(prolific.transition(listing.id, WAYS_TO_START[listing.status]), study)
 
 
@@ -239,6 +243,8 @@ def prolific_set_places(
 ) -> Standing:
     """Set the total of places. Once published it can only rise, if `confirm` accepts the cost.
 
+    It refuses to add places that the study's `[fielding] target` has no room for.
+
     Args:
         folder: The study's folder.
         total: The new number of places.
@@ -264,7 +270,8 @@ def prolific_set_places(
                     f"The study has {listing.total_available_places} places, and a published "
                     "study's can only rise. Give the new total, or use `prolific pause`."
                 )
-            _ask(prolific, listing, folder, more, "Adding to", confirm)
+            _check_room(folder, study, total)
+            _ask(prolific, listing, folder, more, total, "Adding to", confirm)
         if more:
             listing = prolific.change(listing.id, {"total_available_places": total})
         return _standing(listing, study)
@@ -291,11 +298,18 @@ def _earlier_draft(prolific: Prolific, folder: Path) -> Listing | None:
 
 
 def _ask(
-    prolific: Prolific, listing: Listing, folder: Path, places: int, verb: str, confirm: Confirm
+    prolific: Prolific,
+    listing: Listing,
+    folder: Path,
+    places: int,
+    total: int,
+    verb: str,
+    confirm: Confirm,
 ) -> None:
     """All that makes Prolific send more people passes here."""
     notes = "".join(f"{note}\n" for note in require_finished(folder))
     link.check_currency(prolific, listing, study := load_study(folder))
+    notes += "".join(f"{warning}\n" for warning in _crowding(study, total))
     currency = study.payment.currency
     bonuses = " Bonuses come on top." if study.payment.bonus_per_correct else ""
     if not confirm(
@@ -306,13 +320,34 @@ def _ask(
         raise DeclinedError
 
 
-def _standing(listing: Listing, study: Study) -> Standing:
-    places, target, warnings = listing.total_available_places, study.fielding.target, []
-    if target and target <= places and listing.status in (DRAFT, *WAYS_TO_STOP):
-        warnings.append(
-            f"[fielding] target is {target}, and Prolific has {counted(places, 'place')}. It "
-            "replaces dropouts before their places here expire, so some people would find the "
-            "study full. Raise the target or remove it."
+def _check_room(folder: Path, study: Study, total: int) -> None:
+    """Someone who withdrew or did not finish may hold a place on Prolific, and holds none here."""
+    target, placeless = study.fielding.target, 0
+    with suppress(UnreachableError):
+        now = status(folder, probe=False)
+        left = (count for name, count in now.statuses.items() if name not in HOLDING)
+        target, placeless = now.target, now.withdrawn + sum(left)
+    if target and total > target + placeless:
+        raise UserError(
+            f"The running study's [fielding] target is {target}, so it would turn away some of "
+            f"{total} people. Nothing was spent. Ask for at most {target + placeless} places, or "
+            "raise the target in study.toml and deploy or serve the study again."
         )
+
+
+def _crowding(study: Study, places: int) -> tuple[str, ...]:
+    target = study.fielding.target
+    if not target or places < target:
+        return ()
+    return (
+        f"[fielding] target is {target}, against {counted(places, 'place')} on Prolific. It "
+        "replaces dropouts before their places here expire, so some people would find the "
+        "study full. Raise the target or remove it.",
+    )
+
+
+def _standing(listing: Listing, study: Study) -> Standing:
+    places = listing.total_available_places
+    warnings = _crowding(study, places) if listing.status in (DRAFT, *WAYS_TO_STOP) else ()
     reward, currency = from_hundredths(listing.reward), study.payment.currency
-    return Standing(listing.id, listing.status, places, reward, currency, tuple(warnings))
+    return Standing(listing.id, listing.status, places, reward, currency, warnings)

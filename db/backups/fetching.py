@@ -18,7 +18,7 @@ from rightreason.db.home.record import HOME_FILE, Home, is_the_copy
 from rightreason.db.home.requests import ask, refuse_other_database
 from rightreason.db.home.ssh import UnreachableError
 from rightreason.db.reading.records import Records
-from rightreason.db.withdrawal import remembered
+from rightreason.db.withdrawal import receipts, remembered
 from rightreason.study.errors import UserError
 from rightreason.study.files import replacing
 
@@ -154,7 +154,16 @@ def _fetch(folder: Path, home: Home) -> Fetched:
     done = mirror(folder, home, path, at)
     for old in sorted(path.parent.glob(f"{_LABEL}-*.db"), key=os.path.getmtime)[:-COPIES_KEPT]:
         old.unlink(missing_ok=True)
-    return Fetched(path, at, done.participants, (*sent["warnings"], *done.warnings))
+    erased = [each for each in done.finished if each.pseudonym not in sent["unfinished"]]
+    if erased:
+        receipts.keep(folder, [*receipts.held(folder), *erased])
+    news = (
+        f"This finished the withdrawal of {each.pseudonym}, who is erased on both machines. Run "
+        f"`rightreason withdraw` for them again to confirm it and drop their id's hash from "
+        f"{receipts.FILE}."
+        for each in erased
+    )
+    return Fetched(path, at, done.participants, (*sent["warnings"], *done.warnings, *news))
 
 
 def _home_of(folder: Path) -> Home:

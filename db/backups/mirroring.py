@@ -18,7 +18,7 @@ from rightreason.db.home.record import Home
 from rightreason.db.reading import lineage
 from rightreason.db.withdrawal import Withdrawal, erase_known, remembered
 from rightreason.db.withdrawal.erasing import erase, scrub, unfinished
-from rightreason.db.withdrawal.identities import everyone
+from rightreason.db.withdrawal.identities import Identity, everyone
 
 _ROWS_AT_ONCE = 5000
 
@@ -34,6 +34,8 @@ class Mirrored:
     """Where that is kept."""
     withdrawals: tuple[Withdrawal, ...]
     """Those made on the server, which were repeated here."""
+    finished: tuple[Identity, ...]
+    """Whose withdrawal was unfinished here, and is done."""
 
     @property
     def warnings(self) -> list[str]:
@@ -60,7 +62,8 @@ def mirror(folder: Path, home: Home, file: Path, made_at: float) -> Mirrored:
             gone = set(original.scalars(select(tables.withdrawals.c.token_digest)))
             there = {each.token_digest for each in everyone(original)}
         with copy.snapshot() as connection:
-            begun = {each.token_digest for each in unfinished(connection).values()}
+            waiting = set(unfinished(connection).values())
+        begun = {each.token_digest for each in waiting}
         # First, while the copy still knows what to look for in the exports and lists.
         withdrawals = erase_known(copy, gone | (begun - there))
         with (
@@ -82,9 +85,12 @@ def mirror(folder: Path, home: Home, file: Path, made_at: float) -> Mirrored:
                 erase(connection, person)
         if again:
             scrub(copy)
+        with copy.snapshot() as connection:
+            finished = tuple(waiting - set(unfinished(connection).values()))
     home.model_copy(update={"copied_at": made_at}).save(folder)
     replaced = kept if lost or broken else None
-    return Mirrored(len(people) - len(again), len(again), lost, replaced, tuple(withdrawals))
+    real = len(people) - len(again)
+    return Mirrored(real, len(again), lost, replaced, tuple(withdrawals), finished)
 
 
 @contextmanager

@@ -67,16 +67,18 @@ def record_copy(connection: Connection, kind: str, path: Path) -> str:
 
 def record_look(connection: Connection, kind: str, simulated: bool, out: Path | None) -> None:
     """Record that outcomes were seen, how far the study had come, and where any copy lies."""
-    finished = select(func.count()).where(
+    finished = select(participants.c.version, func.count()).where(
         participants.c.simulated == simulated, participants.c.status == "completed"
     )
+    by_version = dict(connection.execute(finished.group_by(participants.c.version)).all())
     record(
         connection,
         "look",
         simulated=simulated,
         by=kind,
         state=connection.scalar(select(cohorts.c.state).filter_by(simulated=simulated)),
-        completed=connection.scalar(finished),
+        completed=sum(by_version.values()),
+        by_version=by_version,
         path=str(Path(out).resolve()) if out else None,
     )
 

@@ -4,10 +4,11 @@ import time
 from functools import lru_cache, partial
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, func, insert, select
 
+from rightreason.db.connection import events
 from rightreason.db.connection.errors import DamagedError
-from rightreason.db.connection.tables import versions
+from rightreason.db.connection.tables import participants, versions
 from rightreason.study.base import digest
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import Manifest
@@ -74,6 +75,23 @@ def load(connection: Connection, name: str) -> Version:
             f"Version {name} of the study was stored by a newer rightreason. Upgrade rightreason."
         ) from None
     return Version(study, manifest, (row.study_hash, row.manifest_hash))
+
+
+def in_order_of_use(connection: Connection, simulated: bool) -> list[str]:
+    """The ids of the versions that a cohort began, even if all who did have withdrawn."""
+    kept = events.history(connection, "versions", simulated=simulated)
+    used = select(participants.c.version).filter_by(simulated=simulated)
+    used = used.group_by(participants.c.version).order_by(func.min(participants.c.number))
+    earlier = [name for event in kept for name in event.details["order"]]
+    return list(dict.fromkeys((*earlier, *connection.scalars(used))))
+
+
+def keep_order(connection: Connection, simulated: bool) -> None:
+    """Call it before someone is erased: a version's name is its place in this order."""
+    order = in_order_of_use(connection, simulated)
+    kept = events.history(connection, "versions", simulated=simulated)
+    if not any(event.details["order"] == order for event in kept):
+        events.record(connection, "versions", simulated=simulated, order=order)
 
 
 def names(connection: Connection) -> list[str]:

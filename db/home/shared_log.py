@@ -39,8 +39,8 @@ def keep_only_shared(connection: Connection) -> None:
 
 
 def follow(copy: Connection, original: Connection, *, same_people: bool) -> None:
-    """Bring the copy's log up to date. Only the original says whether the study is open."""
-    copy.execute(delete(_log).where(_log.c.kind == "state"))
+    """Bring the copy's log up to date. The state and the versions' order are the original's."""
+    copy.execute(delete(_log).where(~_log.c.simulated, _log.c.kind.in_(("state", "versions"))))
     if not same_people:
         # These looks were at other people's outcomes, but a withdrawal must find their files.
         copy.execute(

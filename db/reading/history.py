@@ -13,8 +13,8 @@ from rightreason.db.reading.current import SHORT_ID, current_id, frozen_version
 from rightreason.db.reading.decisions import decisions
 from rightreason.db.reading.records import Records
 from rightreason.study.errors import UserError
-from rightreason.study.rewording import is_rewording
-from rightreason.study.spec.study import UNVERSIONED, Study
+from rightreason.study.rewording import changed_keys, is_rewording
+from rightreason.study.spec.study import Study
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,14 +62,18 @@ def editions(records: Records, study: Study) -> list[Edition]:
         func.max(people.number),
     )
     query = query.where(people.simulated == records.simulated).group_by(people.version)
-    rows = records.connection.execute(query.order_by(func.min(people.number))).all()
+    order = versions.in_order_of_use(records.connection, records.simulated)
+    rows = sorted(records.connection.execute(query), key=lambda row: order.index(row[0]))
     # One version needs no comparing, and a large study is slow to load.
-    stored = [versions.load(records.connection, row[0]) for row in rows if len(rows) > 1]
-    changes = [(), *(_changes(before, after) for before, after in pairwise(stored))]
+    kept = versions.names(records.connection) if len(order) > 1 else []
+    loaded = {name: versions.load(records.connection, name) for name in order if name in kept}
+    changes = {after.id: _changes(before, after) for before, after in pairwise(loaded.values())}
+    stored = [loaded[row[0]] for row in rows if len(rows) > 1]
     current = current_id(records.database.folder, study)
+    names = {key: f"v{at}" for at, key in enumerate(order, start=1)}
     used = [
-        Edition(name, f"v{at + 1}", first, changes[at], name == current, arrived, done, (*last,))
-        for at, (name, first, arrived, done, *last) in enumerate(rows)
+        Edition(key, names[key], first, changes.get(key, ()), key == current, came, done, (*last,))
+        for key, first, came, done, *last in rows
     ]
     frozen, looks = frozen_version(records.database.folder), decisions(records)
     analysed = _analysed(used, stored, frozen, bool(study.analysis.looks)) if stored else used
@@ -133,11 +137,7 @@ def choose(used: Sequence[Edition], wanted: str | None = None) -> Edition:
 
 
 def _changes(before: versions.Version, after: versions.Version) -> tuple[str, ...]:
-    keys = [
-        key
-        for key in Study.model_fields
-        if key not in UNVERSIONED and getattr(before.study, key) != getattr(after.study, key)
-    ]
+    keys = changed_keys(before.study, after.study)
     if before.manifest_hash != after.manifest_hash and "clips" not in keys:
         keys.append("clips")
     return tuple(keys)

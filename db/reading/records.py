@@ -151,9 +151,10 @@ class Records:
 
     def versions(self) -> list[Version]:
         """The versions that this cohort's participants began, in the order of their first use."""
-        used = select(_people.c.version).where(self._cohort).group_by(_people.c.version)
-        names = self.connection.scalars(used.order_by(func.min(_people.c.number))).all()
-        return [versions.load(self.connection, name) for name in names]
+        used = select(_people.c.version).where(self._cohort).distinct()
+        present = set(self.connection.scalars(used))
+        order = versions.in_order_of_use(self.connection, self.simulated)
+        return [versions.load(self.connection, name) for name in order if name in present]
 
     def participants(
         self, rules: Exclusions | None = None, version: str | None = None

@@ -18,7 +18,7 @@ from rightreason.db.home.requests import ask, refuse_other_database
 from rightreason.db.home.ssh import UnreachableError
 from rightreason.db.ledger import BonusLedger
 from rightreason.db.reading import lineage
-from rightreason.db.withdrawal import copy_register, erasing, identities
+from rightreason.db.withdrawal import copy_register, erasing, identities, receipts
 from rightreason.db.withdrawal.copy_register import Copy
 from rightreason.db.withdrawal.erasing import scrub, unfinished
 from rightreason.db.withdrawal.identities import Identity, NobodyError
@@ -88,6 +88,9 @@ def withdraw(
         True
     """
     who, home = identify(folder, person, database=database), Home.of(folder, database)
+    if who in (finished := receipts.held(folder)):
+        receipts.keep(folder, [each for each in finished if each != who])
+        return Withdrawal(who.pseudonym, (), None, erased_now=False)
     with Database.open(folder, database, create=bool(home)) as opened:
         here = erase_here(opened, who, missing_are_deleted, keep_open=bool(home))
         if not home:
@@ -267,6 +270,7 @@ def _identify(database: Database, typed: str) -> Identity:
             # A restore may have left them in a copy alone.
             for path in copy_register.database_copies(database, copy_register.full_log(connection)):
                 matches += copy_register.ask(path, named_in) or []
+    matches = matches or identities.named(receipts.held(database.folder), name)
     if not matches:
         raise NobodyError(
             f"No participant has the reference, recruiter id or pseudonym '{name[:80]}'. Check it "

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, insert, select
 from rightreason.db.connection import events, tables
 from rightreason.db.connection.database import Database
 from rightreason.db.connection.errors import StorageError
-from rightreason.db.fieldwork import places
+from rightreason.db.fieldwork import places, versions
 from rightreason.db.fieldwork.references import token_digest
 from rightreason.db.withdrawal.identities import Identity
 
@@ -41,6 +41,7 @@ def forget_notes(connection: Connection, person: Identity) -> None:
 
 def erase(connection: Connection, person: Any) -> None:
     places.lock(connection, person.simulated)
+    versions.keep_order(connection, person.simulated)
     if person.status in places.HOLDING:
         places.release(connection, places.Seat.of(person))
     for table in _PERSONAL:

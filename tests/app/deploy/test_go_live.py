@@ -284,7 +284,11 @@ def test_a_withdrawal_on_one_machine_reaches_the_other_with_the_next_fetch(world
     said = world.server.rightreason("withdraw", "my-study", CAT, "--yes", fails=True)
     assert "NOT erased from" in said and "On the server, run: rightreason withdraw" in said
     line.mend()
-    assert rightreason.fetch(world.folder).participants == 1
+    assert "P000003 finished, and is owed the reward" in said
+    fetched = rightreason.fetch(world.folder)
+    assert fetched.participants == 1 and "finished the withdrawal of P000003" in fetched.warnings[0]
+    said = world.server.rightreason("withdraw", "my-study", CAT)
+    assert "P000003 is erased on both machines" in said
     assert world.holders(BEN, CAT) == set() and rightreason.status(world.folder).warnings == []
 
 

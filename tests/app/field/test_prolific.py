@@ -138,6 +138,21 @@ def test_nothing_is_spent_unasked(folder, mock):
     assert study["total_available_places"] == 33
 
 
+def test_places_that_the_study_would_turn_away_are_refused(folder, mock):
+    edit_study(folder, append="[fielding]\ntarget = 20")
+    said = run("draft", folder, "--url", URL, "--places", 10).stdout.partition("Next:")[2]
+    assert said.index("rightreason freeze") < said.index("deploy") < said.index("prolific publish")
+    prolific_publish(folder, yes)
+    with pytest.raises(UserError, match=r"at most 20 places, or raise the target"):
+        prolific_set_places(folder, 100, yes)
+    with Database.open(folder) as database:
+        finished(field_of(database), "declines", answers={"consent": False})
+    with pytest.raises(DeclinedError):
+        prolific_set_places(folder, 21, lambda question: "find the study full" not in question)
+    assert [study["total_available_places"] for study in mock.studies.values()] == [10]
+    assert "rightreason prolific pause" in CliRunner().invoke(cli, ["pause", str(folder)]).stdout
+
+
 def test_settling_approves_asks_for_returns_and_pays_once(folder, mock, bonus):
     for number in range(200):
         mock.submit(f"looked{number}", ("RETURNED", "RESERVED", "ACTIVE")[number % 3])

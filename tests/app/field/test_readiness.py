@@ -1,8 +1,10 @@
 """What is refused, named and mended when a study goes live."""
 
 import pytest
+from typer.testing import CliRunner
 
 from rightreason.analysis.planning.freeze import freeze
+from rightreason.app.cli.main import cli
 from rightreason.app.field.readiness import make_ready
 from rightreason.db.connection.database import Database
 from rightreason.study.errors import UserError
@@ -45,8 +47,25 @@ def test_each_departure_from_the_frozen_plan_is_named(tmp_path):
     changes = {'title = "': 'title = "New ', "target = 40": "target = 16"}
     edit_study(folder, changes, "[exclusions]\nmin_seconds = 5")
     fake_render(folder, seconds=1)
-    named = ("study file", "clips", "target was 40 and is now 16", "exclusions.min_seconds")
+    named = (
+        "file in title, by wording alone",
+        "clips",
+        "target was 40 and is now 16",
+        "exclusions.min_seconds",
+    )
     assert all(part in note for part, note in zip(named, make_ready(folder), strict=True))
+
+
+def test_a_frozen_gap_is_named_and_a_new_seed_is_no_rewording(tmp_path):
+    folder = own_videos_study(tmp_path, append="[fielding]\ntarget = 40")
+    make_ready(folder)
+    edit_study(folder, {'title = "': 'title = "[FILL IN] '})
+    assert "[FILL IN] in: title" in CliRunner().invoke(cli, ["freeze", str(folder)]).stderr
+    edit_study(folder, {"[FILL IN] ": "", "\nseed = ": "\nseed = 1"})
+    fake_render(folder, seconds=1)
+    assert make_ready(folder)[0].endswith("frozen study file in title and seed.")
+    (folder / "frozen-study.json").unlink()
+    assert make_ready(folder)[0].endswith("differs from the frozen study file.")
 
 
 def test_a_study_without_a_secret_gets_codes_of_its_own(tmp_path):
