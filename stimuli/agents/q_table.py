@@ -27,7 +27,7 @@ class QTable:
         if isinstance(table, Mapping):
             self.rows: Any = {_key(state): row for state, row in table.items()}
             # Asking a defaultdict would add to it.
-            self.unseen = (getattr(table, "default_factory", None) or tuple)()
+            self.unseen: Any = (getattr(table, "default_factory", None) or tuple)()
             if not all(len(state) == len(sizes) for state in self.rows):
                 raise errors.error(f"needs states of {len(sizes)} whole numbers as its keys.")
             return

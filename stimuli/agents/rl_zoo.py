@@ -28,7 +28,7 @@ ALGORITHMS = {
     **{name.lower(): f"sb3_contrib.{name}" for name in ["ARS", "CrossQ", "QRDQN", "TQC", "TRPO"]},
     "ppo_lstm": "sb3_contrib.RecurrentPPO",
 }
-FOR_TRAINING = {
+FOR_TRAINING: dict[str, Any] = {
     **dict.fromkeys(["learning_rate", "clip_range", "delta_std"], 0.0),
     **dict.fromkeys(["lr_schedule", "delta_std_schedule", "exploration_schedule"]),
     **dict.fromkeys(["clip_range_vf", "action_noise", "replay_buffer_class"]),
@@ -82,7 +82,7 @@ class RunEnvironment:
         from stable_baselines3.common.monitor import Monitor
         from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
 
-        arguments = self.arguments | changes | {"render_mode": "rgb_array"}
+        arguments: dict[str, Any] = self.arguments | changes | {"render_mode": "rgb_array"}
         env: Any = Monitor(gymnasium.make(self.id, **arguments))
         for wrapper in self.wrappers:
             env = wrapper(env)
