@@ -35,6 +35,8 @@ class Columns:
     usual_decimal: str | None
     others: dict[str, list[str]] = field(default_factory=dict)
     """If they were asked for, the remaining columns, by their headers as written."""
+    time_zones: dict[str, str] = field(default_factory=dict)
+    """For each column of times whose zone Qualtrics names."""
 
 
 class NoColumnError(UserError):
@@ -268,7 +270,7 @@ def _collect(
     marks_previews = [
         i for i, name in enumerate(header) if name in ("status", "distributionchannel")
     ]
-    qualtrics, cells = False, 0
+    qualtrics, cells, zones = False, 0, dict[str, str]()
     initial = next(iter(positions), "")[:1].lower()
     for number, row in numbered:
         cells += max(len(row), len(header))
@@ -283,6 +285,9 @@ def _collect(
             )
         if len(index) <= 1 and any(map(_is_qualtrics_heading, header, row)):
             qualtrics, index, columns = True, [], {name: [] for name in positions}
+            for name, at in positions.items():
+                if at < len(row) and (zone := re.search(r'"timeZone":\s*"([^"]+)"', row[at])):
+                    zones[name] = zone[1].replace("\\/", "/")
             continue
         row = [*row, *[""] * (len(header) - len(row))]
         if qualtrics and any(fold(row[i]) in _PREVIEWS for i in marks_previews):
@@ -296,4 +301,4 @@ def _collect(
         for column, text in zip(columns.values(), texts, strict=True):
             column.append(shared.setdefault(text, text))
     rest = {name: columns.pop(name) for name, at in positions.items() if at not in named}
-    return Columns(columns, index, dict(left_out), decimal, rest)
+    return Columns(columns, index, dict(left_out), decimal, rest, zones)

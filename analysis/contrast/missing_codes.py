@@ -51,7 +51,7 @@ def clear_codes(
     for columns in alone if ends else [answered, *alone]:
         texts = pd.concat([cells.frame[column] for column in columns])
         present = set(labels(texts[~is_missing(texts)]).unique())
-        if suspects := _suspects(present) - kept:
+        if suspects := likely_codes(present) - kept:
             raise _unnamed_code(cells, columns, min(suspects), bare=columns is answered)
 
 
@@ -70,7 +70,7 @@ def _number(text: str) -> float | None:
     return float(plain) if re.fullmatch(r"-?\d{1,15}(\.\d+)?|-?\.\d+", plain) else None
 
 
-def _suspects(texts: Collection[str]) -> set[str]:
+def likely_codes(texts: Collection[str]) -> set[str]:
     """The usual codes among these labels, where they stand apart from all other answers."""
     numbers = {text: value for text in texts if (value := _number(text)) is not None}
     values = sorted(set(numbers.values()))

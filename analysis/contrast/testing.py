@@ -51,6 +51,8 @@ def summarise(answers: Answers, asked: Request) -> dict[str, Any]:
     if asked.mixed:
         beside.append(("mixed model", mixed_model(rows, rows["y"], term, level=level, **how)))
     row = _row(result, test, answers, beside)
+    if asked.mixed:
+        row["beside"][-1]["alternative"] = asked.alternative
     if asked.looks:
         stop = test.people >= asked.looks[-1] or result.significant
         row |= {"alpha": alpha, "decision": "stop" if stop else "go on"}

@@ -42,7 +42,8 @@ def describe(result: Mapping[str, Any]) -> Iterator[str]:
     for other in result["beside"]:
         yield f"{other['name']}: {other['test']}"
         parts = [_effect(other)] * (other["estimate"] is not None)
-        if parts := parts + [f"p: {p_value(other['p'])}"] * (other["p"] is not None):
+        p = "p" if other.get("alternative", "two-sided") == "two-sided" else "one-sided p"
+        if parts := parts + [f"{p}: {p_value(other['p'])}"] * (other["p"] is not None):
             yield f"  {', '.join(parts)}"
         if other["note"]:
             yield f"  {other['note']}"

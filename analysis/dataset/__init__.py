@@ -10,13 +10,14 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from rightreason.analysis.dataset.block_exclusions import left_out_by_block
+from rightreason.analysis.dataset.block_exclusions import block_totals
 from rightreason.analysis.dataset.responses import read_responses, tidy
 from rightreason.analysis.dataset.scales import as_labelled, with_scale_means
 from rightreason.analysis.selection import factor_column
 from rightreason.db.backups.fetching import latest_answers
 from rightreason.db.connection.errors import NoDatabaseError
 from rightreason.db.connection.events import Event
+from rightreason.db.fieldwork.imported import OWN_EXPORT
 from rightreason.db.fieldwork.versions import Version
 from rightreason.db.reading import history
 from rightreason.db.reading.decisions import Decided, decisions
@@ -60,7 +61,23 @@ class Dataset:
     @cached_property
     def left_out(self) -> dict[str, pd.Index]:
         """For each block with a rule of its own, the participants who break it."""
-        return left_out_by_block(self.study, self.trials, self.answers)
+        rules = self.study.exclusions.blocks
+        return {
+            block: totals.index[totals < rules[block].at_least]
+            for block, totals in self.block_totals.items()
+        }
+
+    @cached_property
+    def block_totals(self) -> dict[str, pd.Series]:
+        """For each block with a rule of its own, the sum of each person whom it can judge."""
+        mapped = self.participants.loc[self.mapped, "participant"]
+        return block_totals(self.study, self.trials, self.answers, mapped)
+
+    @property
+    def mapped(self) -> pd.Series:
+        """Whether each participant answered in another tool, and so was imported by a map."""
+        source = self.participants.get("source", pd.Series(index=self.participants.index))
+        return source.notna() & (source != OWN_EXPORT)
 
     @property
     def sources(self) -> dict[str, int]:
@@ -318,6 +335,7 @@ def _participants(people: list[Participant], simulated: bool) -> pd.DataFrame:
     finished = ends.where(frame["status"] == "completed")
     frame = _flagged(frame, list(frame["flags"])).assign(finish_order=finished.rank(method="first"))
     types = {"arm": "str", "coverage": float, "median_trial_seconds": float}
+    types |= {"replays": "Int64", "stalls": "Int64", "hidden_seconds": float}
     types |= dict.fromkeys(("place", "finish_order", "viewport_width", "viewport_height"), "Int64")
     of_imports = [] if frame["source"].notna().any() else ["source", "excluded_by"]
     return frame.drop(columns=["seen_at", "sides_known", "dated", *of_imports]).astype(types)

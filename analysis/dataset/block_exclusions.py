@@ -1,4 +1,4 @@
-"""Whose answers a rule leaves out of one block."""
+"""The sums by which a rule leaves a person's answers out of one block."""
 
 import pandas as pd
 
@@ -6,10 +6,10 @@ from rightreason.study.spec.fielding import TRIAL_MEASURES
 from rightreason.study.spec.study import Study
 
 
-def left_out_by_block(
-    study: Study, trials: pd.DataFrame, answers: pd.DataFrame
-) -> dict[str, pd.Index]:
-    """The participants who break each block's rule. A missing measure breaks none."""
+def block_totals(
+    study: Study, trials: pd.DataFrame, answers: pd.DataFrame, mapped: pd.Series
+) -> dict[str, pd.Series]:
+    """By participant. The `mapped` have no sum if their map left out one of its terms."""
     questions = {question.id for question in study.questions if question.numeric}
 
     def values(name: str, block: str) -> pd.Series:
@@ -18,9 +18,12 @@ def left_out_by_block(
             rows, column = trials[trials["block"] == block], name
         return rows[column].astype(float).set_axis(rows["participant"].astype("str")).dropna()
 
-    broken = {}
+    sums = {}
     for block, rule in study.exclusions.blocks.items():
-        totals = pd.concat(values(name, block) for name in rule.sum_of).groupby(level=0).sum()
+        terms = [values(name, block) for name in rule.sum_of]
+        totals = pd.concat(terms).groupby(level=0).sum()
+        if not all(term.index.isin(mapped).any() for term in terms):
+            totals = totals[~totals.index.isin(mapped)]
         # Shares such as 0.1 + 0.7 must reach 0.8.
-        broken[block] = totals.index[totals.round(9) < rule.at_least]
-    return broken
+        sums[block] = totals.round(9)
+    return sums

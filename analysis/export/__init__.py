@@ -85,7 +85,13 @@ def _publishable(data: Dataset) -> dict[str, pd.DataFrame]:
     """Only those who consented, and no time of day, window size or free text."""
     people = data.participants
     # Consent is the first page.
-    people = people[(people["status"] != "no_consent") & (people["pages_done"] > 0)]
+    consented = (people["status"] != "no_consent") & (people["pages_done"] > 0)
+    # Another tool's pages are not ours, and without times only the order of its rows is known.
+    untimed = data.mapped & people[["started_at", "seconds"]].isna().any(axis=1)
+    people = people.assign(
+        pages_done=people["pages_done"].astype("Int64").mask(data.mapped),
+        finish_order=people["finish_order"].mask(untimed),
+    )[consented]
     people = people.drop(columns=["viewport_width", "viewport_height"])
     answers = with_unasked(data)
     words = answers["value"].mask(is_free_text(answers, data))

@@ -143,10 +143,11 @@ def _people(data: Dataset, screening: dict[str, int], flow: pd.DataFrame) -> lis
     sentences += of_imports
     if rules.flag_anyone or of_imports:
         sentences.append(f"That left out {total['excluded']:,} and kept {total['analysed']:,}.")
-    for block, lost in left_out_of_blocks(data).items():
-        sentences.append(describe_block_rule(block, data.study.exclusions.blocks[block], past=True))
-        sentences.append(f"That applied to {counted(int(lost.sum()), 'person')}.")
-    return sentences
+    lost = left_out_of_blocks(data)
+    for block, rule in rules.blocks.items():
+        sentences.append(describe_block_rule(block, rule, past=True))
+        sentences.append(f"That applied to {counted(int(lost[block].sum()), 'person')}.")
+    return sentences + sources.describe_unapplied(data)
 
 
 def _test_name(row: Result) -> str:

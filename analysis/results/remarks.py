@@ -211,9 +211,10 @@ def _mixed(primary: Result, mixed: Effect) -> Remark:
     decided_by_p = mixed.trusted and not primary.equivalence
     differs = decided_by_p and (mixed.p < primary.alpha) != primary.significant
     doubt = "It disagrees with the primary test, which decides." if differs else mixed.note
+    name = "p" if primary.alternative == "two-sided" or mixed.df1 else "one-sided p"
     return Remark(
         f"As a check, a {mixed.test} with people and {primary.item}s crossed gave "
-        f"{size}{p_is(mixed.p)}. {doubt}".strip()
+        f"{size}{p_is(mixed.p, name)}. {doubt}".strip()
     )
 
 

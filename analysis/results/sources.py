@@ -1,15 +1,15 @@
 """What a report says of people who answered elsewhere."""
 
 from rightreason.analysis.dataset import Dataset
-from rightreason.analysis.prose.grammar import counted, listed, named
+from rightreason.analysis.prose.grammar import counted, listed, named, quoted
 from rightreason.study.spec.fielding import Exclusions
 
 _MEASURES = {
     "min_seconds": "seconds",
     "min_trial_seconds": "median_trial_seconds",
     "min_coverage": "coverage",
-    "max_hidden_seconds": "coverage",
-    "max_stalls": "coverage",
+    "max_hidden_seconds": "hidden_seconds",
+    "max_stalls": "stalls",
     "late": "place",
 }
 """For each rule, a column that is empty for someone whom it cannot judge."""
@@ -43,14 +43,32 @@ def _unjudged(data: Dataset) -> dict[str, int]:
         return {}
     theirs = people[people["source"].notna() & (people["status"] == "completed")]
     lacking = {rule: int(theirs[_MEASURES[rule]].isna().sum()) for rule in _MEASURES}
+    checks = [each.id for each in data.study.with_role("attention")]
+    checked = data.answers.loc[data.answers["question"].isin(checks), "participant"]
+    lacking["max_failed_attention"] = int((~theirs["participant"].isin(checked)).sum())
     return {rule: count for rule, count in lacking.items() if count and rule in rules}
 
 
+def _unsummed(data: Dataset) -> dict[str, int]:
+    """For each block's rule, how many imported finishers met the block and lack its sum."""
+    people, lacking = data.participants, {}
+    for block, totals in data.block_totals.items() if data.sources else ():
+        met = data.answers.loc[data.answers["block"] == block, "participant"]
+        theirs = people.loc[people["source"].notna() & people["included"], "participant"]
+        lacking[block] = int((theirs.isin(met) & ~theirs.isin(totals.index)).sum())
+    return {block: count for block, count in lacking.items() if count}
+
+
 def warnings(data: Dataset) -> list[str]:
-    return describe(data)[:1] + [
+    return describe(data)[:1] + describe_unapplied(data)
+
+
+def describe_unapplied(data: Dataset) -> list[str]:
+    of_blocks = {f"of the block {quoted(block)}": n for block, n in _unsummed(data).items()}
+    return [
         f"The exclusion rule {rule} could not be applied to {count:,} of the imported people, "
         "for want of its measure."
-        for rule, count in _unjudged(data).items()
+        for rule, count in (_unjudged(data) | of_blocks).items()
     ]
 
 
@@ -58,15 +76,19 @@ def rules_in_force(data: Dataset) -> Exclusions:
     """Without those that could judge nobody."""
     finished, unset = (data.participants["status"] == "completed").sum(), Exclusions()
     idle = {rule: getattr(unset, rule) for rule, n in _unjudged(data).items() if n == finished}
-    return data.study.exclusions.model_copy(update=idle)
+    rules, people = data.study.exclusions, data.participants
+    included = people.loc[people["included"], "participant"]
+    blocks = {
+        block: rule
+        for block, rule in rules.blocks.items()
+        if not data.sources or included.isin(data.block_totals[block].index).any()
+    }
+    return rules.model_copy(update={**idle, "blocks": blocks})
 
 
 def describe_rules(data: Dataset) -> list[str]:
     people = data.participants[data.participants["status"] == "completed"]
     broken = sorted(set(" ".join(people.get("excluded_by", ())).split()))
-    rules = (
-        [f"Imported people were excluded by {named('rule', broken)} of their map."]
-        if broken
-        else []
-    )
-    return warnings(data)[1:] + rules
+    if not broken:
+        return []
+    return [f"Imported people were excluded by {named('rule', broken)} of their map."]

@@ -83,6 +83,8 @@ def reconcile(
     lines = []
     for name, person in people.items():
         claim = listed.pop(fold(name), None)
+        if person.source:
+            continue  # They were recruited and paid elsewhere.
         if claim and claim.status in UNDER_WAY:
             decision: tuple[Decision, str] = "wait", "is still under way at the recruiter"
         elif person.status == "completed":

@@ -73,10 +73,11 @@ def payments(
     with latest_answers(folder, database, needed=True):
         with Records.open(folder, database) as records:
             people, withdrawals = decisions.recruits(records), decisions.has_withdrawals(records)
-            if not people and not claims:
+            if not claims and all(person.source for person in people.values()):
                 raise UserError(
                     "No real participant has a recruiter id, so there is nobody to pay. Ids are "
-                    "stored once [recruiter] in study.toml has a `kind`."
+                    "stored once [recruiter] in study.toml has a `kind`. Imported people are paid "
+                    "where they answered."
                 )
             log_lists(records, out)
         lines = decisions.reconcile(study, people, claims, withdrawals=withdrawals)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rightreason.app.importing.draft import draft
 from rightreason.app.importing.mapped import MappedFile
-from rightreason.app.importing.mapping import load_map
+from rightreason.app.importing.mapping import Map, load_map
 from rightreason.app.importing.own_export import export_folder, read_export
 from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork import imported
@@ -85,26 +85,35 @@ def import_answers(
         )
     manifest = load_manifest(folder)
     verify_clips(folder, manifest, study)
-    version, simulated = Version(study, manifest), False
+    version, simulated, new_people = Version(study, manifest), False, False
     if exported:
         people, simulated, left_out = read_export(exported, version)
     else:
-        people, left_out = _read_mapped(paths, Path(map or ""), version)
+        mapping = load_map(Path(map or ""))
+        people, left_out = _read_mapped(paths, mapping, version)
+        new_people = mapping.new_people
     if not people:
         raise UserError(f"There is nobody in {paths[0].name}.")
     erased = remembered(folder)
     with Database.open(folder, database) as opened:
         tally = imported.store(
-            opened, version, people, simulated=simulated, erased=erased, replace=replace, mix=mix
+            opened,
+            version,
+            people,
+            simulated=simulated,
+            erased=erased,
+            replace=replace,
+            mix=mix,
+            new_people=new_people,
         )
     completed = sum(person.status == "completed" for person in people)
     return Imported(**asdict(tally), completed=completed, left_out=left_out, simulated=simulated)
 
 
 def _read_mapped(
-    paths: Sequence[Path], map_file: Path, version: Version
+    paths: Sequence[Path], mapping: Map, version: Version
 ) -> tuple[list[Newcomer], dict[str, int]]:
-    mapping, people, left_out = load_map(map_file), dict[str, Newcomer](), Counter[str]()
+    people, left_out = dict[str, Newcomer](), Counter[str]()
     for path in paths:
         file = MappedFile(path, mapping, version)
         left_out.update(file.table.left_out)

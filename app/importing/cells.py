@@ -52,6 +52,7 @@ class Reader:
         self.question = question = asked.question
         # Another tool may have let people skip a row, or write less.
         self.lenient = question.model_copy(update={"required": False, "min_length": 1})
+        self.unbounded = any(getattr(question, end, 0) is None for end in ("low", "high"))
         options = list(asked.options)
         numbers = getattr(question, "numbers", None) or [each.value for each in options]
         self.values = {code(str(n)): o.value for n, o in zip(numbers, options, strict=True)}

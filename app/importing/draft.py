@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from rightreason.analysis.contrast.missing_codes import likely_codes
+from rightreason.app.importing.cells import code
 from rightreason.app.importing.mapped import encoding_of
 from rightreason.study.spec.study import Study
 from rightreason.study.tables import NoColumnError, fold_name, read_columns
@@ -63,7 +65,10 @@ def draft(path: Path, study: Study) -> str:
         if len(names) > 1:
             entry[1] = f"columns = {_table(dict.fromkeys(names, ''))}"
         entry += ['trial = ""', f"question = {_quoted(questions.get(fold_name(stem), ''))}"]
-        if values := _values([cell for name in names for cell in columns[name]], ()):
+        given = [cell for name in names for cell in columns[name]]
+        if codes := likely_codes(set(map(code, given))) - {"none"}:
+            entry.append(f"missing = [{', '.join(map(_quoted, sorted(codes)))}]")
+        if values := _values([cell for cell in given if code(cell) not in codes], ()):
             entry.append(f"values = {values}")
         lines += ["", *(f"# {line}" for line in entry)]
     return "\n".join(lines) + "\n"

@@ -4,13 +4,15 @@ import codecs
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 
+from rightreason.analysis.contrast.missing_codes import likely_codes
 from rightreason.analysis.tables.cells import MISSING, to_numbers
 from rightreason.app.importing.cells import Cell, Misfit, code, look_up
 from rightreason.app.importing.mapping import COLUMN_IN_TEXT, Answer, Coded, Map, Named
@@ -36,6 +38,16 @@ def encoding_of(path: Path) -> str:
         return "utf-16" if file.read(2) == codecs.BOM_UTF16_LE else "utf-8-sig"
 
 
+def _time_zone(name: str | None) -> tzinfo:
+    try:
+        return ZoneInfo(name) if name and name not in ("Z", "UTC") else UTC
+    except (LookupError, ValueError, OSError):
+        raise UserError(
+            f"{name!r:.60} is no known time zone. Give the map a `time_zone`, such as "
+            '"America/Denver".'
+        ) from None
+
+
 class MappedFile:
     def __init__(self, path: Path, mapping: Map, version: Version) -> None:
         self._path, self._map = path, mapping
@@ -58,6 +70,11 @@ class MappedFile:
         self._numbers = cache(self._numbers_in)
         # Most people's pages are alike, and each is worked out once.
         self._stored, self._answer = lru_cache(2**16)(self._page), lru_cache(2**16)(self._read)
+        self._zone = _time_zone(
+            mapping.time_zone or self.table.time_zones.get(mapping.started or "")
+        )
+        self._unbounded: dict[str, dict[str, tuple[int, Cell, int]]] = {}
+        """By question, each unbounded number: its entry, its cell and its person's first row."""
         self._at = 0
 
     def people(self) -> Iterator[Newcomer]:
@@ -67,9 +84,24 @@ class MappedFile:
                 self._at = at
                 rows.setdefault(fold(self._name()), []).append(at)
             yield from map(self._person, rows.values())
+            self._refuse_codes()
         except Misfit as fault:
             column = f", column '{fault.column}'" if fault.column else ""
             raise UserError(f"{self._where()}{column}: {fault}") from None
+
+    def _refuse_codes(self) -> None:
+        for found in self._unbounded.values():
+            for suspect in sorted(likely_codes(found)):
+                number, cell, first = found[suspect]
+                if suspect not in map(code, self._map.answers[number].genuine):
+                    cells = self._columns[cell.column]
+                    self._at = cells.index(cell.text, first)
+                    raise Misfit(
+                        cell.column,
+                        f"{suspect} looks like a code for a missing answer. If it is one, add "
+                        f'`missing = ["{cell.text}"]` to its [[answers]] in the map. If it is a '
+                        f"true value, add `genuine = [{suspect}]`.",
+                    )
 
     def _where(self) -> str:
         return f"{self._path.name}, row {self.table.rows[self._at]}"
@@ -156,7 +188,7 @@ class MappedFile:
                 moment = datetime.fromisoformat(text)
             except ValueError:
                 raise Misfit(mapping.started, f"Write {text!r:.40} as 2031-12-24 18:30.") from None
-            facts["started"] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            facts["started"] = moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp()
         return {name: fact for name, fact in facts.items() if fact is not None}
 
     def _flags(self) -> Iterator[str]:
@@ -248,9 +280,15 @@ class MappedFile:
         """The answer's name, the answer, and whether a blank one was surely skipped."""
         number, question, about, cells = said
         name, reader, asked = pages.reader(spot, sight, question, about)
-        answer = reader.answer(
-            cells, self._values[number], lambda c: self._numbers(c.column)[c.text]
-        )
+
+        def as_number(cell: Cell) -> float:
+            value = self._numbers(cell.column)[cell.text]
+            if reader.unbounded:
+                found = self._unbounded.setdefault(question, {})
+                found.setdefault(f"{value:.15g}", (number, cell, self._at))
+            return value
+
+        answer = reader.answer(cells, self._values[number], as_number)
         column = cells[0].column if cells else None
         if (answer := pages.checked(reader, answer, column)) is not None and not asked:
             raise Misfit(column, f"This person's arm is not asked '{question}'.")

@@ -51,6 +51,7 @@ class Answer(Frozen):
     columns: dict[str, Text] | tuple[Line, ...] = ()
     values: dict[str, Text] = Field({})
     missing: Texts = ()
+    genuine: Texts = ()
     trial: Named = ()
     block: Named = ()
     about: Named = ()
@@ -79,10 +80,12 @@ class Exclude(Frozen):
 class Map(Frozen):
     participant: Names
     prefix: str = ""
+    new_people: bool = False
     source: Line | None = None
     arm: Named = ()
     completed: Completed | None = None
     started: Line | None = None
+    time_zone: Line | None = None
     seconds: Line | None = None
     missing: Texts = ()
     sheet: Line | None = None

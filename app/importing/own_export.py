@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from rightreason.analysis.free_text import FREE_TEXT
 from rightreason.app.importing.cells import Cell, Misfit, code, look_up
 from rightreason.app.importing.pages import Pages, Sight, Spot, noting
-from rightreason.db.fieldwork.imported import Newcomer
+from rightreason.db.fieldwork.imported import OWN_EXPORT, Newcomer
 from rightreason.db.fieldwork.submissions import USES
 from rightreason.db.fieldwork.timing import Timing
 from rightreason.db.fieldwork.versions import Version
@@ -22,7 +22,6 @@ from rightreason.study.positions import MOST_STIMULI
 from rightreason.study.tables import read_columns
 
 UNEXPORTED = "(text that was not exported)"
-_SOURCE = "a rightreason export"
 _TABLES = ("participants", "trials", "answers")
 _PERSON = (
     *("participant", "version", "arm", "place", "status", "late", "pages_done", "started_at"),
@@ -118,7 +117,7 @@ class _Reading:
         try:
             arm = look_up("arm", row["arm"], self._arms, "arm") if row["arm"] else None
             status = "expired" if row["status"] == "active" else row["status"]
-            person = Newcomer(name, row.get("source") or _SOURCE, where, arm, status)
+            person = Newcomer(name, row.get("source") or OWN_EXPORT, where, arm, status)
             person.flags = tuple(row.get("excluded_by", "").split())
             person.seconds = float(row["seconds"]) if row["seconds"] else None
             if day := row["started_at"]:
@@ -127,7 +126,7 @@ class _Reading:
                 "number": int(name.removeprefix("SIM").removeprefix("P")),
                 "place": int(row["place"]) if row["place"] else None,
                 "late": code(row["late"]) == "true",
-                "position": int(row["pages_done"]),
+                **({"position": int(row["pages_done"])} if row["pages_done"] else {}),
                 # Only the order of finishing was exported.
                 "seen_at": self._now + float(row["finish_order"] or 0) / 1e6,
             }
@@ -140,9 +139,9 @@ class _Reading:
                 person.sides_known &= sides
                 measures["step"] = int(step)
                 person.pages.append((noting(columns, self._facts(counts)), measures))
-            for key in ("replays", "stalls", "hidden_seconds"):
+            for key in filter(row.get, ("replays", "stalls", "hidden_seconds")):
                 on_pages = sum(how.get(key, 0) for _, how in person.pages)
-                person.totals[key] = _MEASURES[key](max(float(row[key] or 0) - on_pages, 0))
+                person.totals[key] = _MEASURES[key](max(float(row[key]) - on_pages, 0))
         except (Misfit, ValueError) as fault:
             column = f", column '{name}'" if (name := getattr(fault, "column", "")) else ""
             raise UserError(f"{where}{column}: {fault}") from None

@@ -56,7 +56,7 @@ def checks(people: Sequence[Participant]) -> list[tuple[str, int]]:
         ("Screened out after both tries", statuses["failed_check"]),
         ("Failed an attention check", sum(p.failed_attention > 0 for p in people)),
         ("Ran out of time on a trial", sum(p.timeouts > 0 for p in people)),
-        ("Had a video stall", sum(p.stalls > 0 for p in people)),
+        ("Had a video stall", sum(bool(p.stalls) for p in people)),
         ("Came back after their place expired", sum(p.late for p in people)),
         *((f"Flagged by the rule {rule}", count) for rule, count in sorted(flags.items())),
     ]

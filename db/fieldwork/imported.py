@@ -15,12 +15,15 @@ from rightreason.db.fieldwork import places, versions
 from rightreason.db.fieldwork.participants import IMPORTED, fold, pseudonym
 from rightreason.db.fieldwork.references import token_digest
 from rightreason.db.fieldwork.submissions import EXTRAS, TELEMETRY, UNTIMED
+from rightreason.db.fieldwork.twins import Patterns, count_twins
 from rightreason.db.fieldwork.versions import Version
 from rightreason.study.base import digest
 from rightreason.study.errors import UserError
 
 ORIGIN = "origin"
 """The kind of an imported person's first row, which says where they are from."""
+OWN_EXPORT = "a rightreason export"
+"""The source of those who answered in another rightreason study."""
 _PEOPLE_AT_ONCE = 2000
 _people, _pages = tables.participants, tables.submissions
 _EMPTY_PAGE = {
@@ -73,6 +76,7 @@ def store(
     erased: Collection[str],
     replace: bool,
     mix: bool,
+    new_people: bool,
 ) -> Tally:
     """Everyone or nobody. Whoever withdrew, or has a token among the `erased`, stays out."""
     with database.writing() as connection:
@@ -84,12 +88,14 @@ def store(
         gone = {*erased, *connection.scalars(select(tables.withdrawals.c.token_digest))}
         here = connection.execute(select(_people).filter_by(simulated=simulated)).all()
         by_token, by_number = {row.token: row for row in here}, {row.number: row for row in here}
-        contents, recruited = _contents(connection), _recruited(connection)
+        origins, recruited = _origins(connection), _recruited(connection)
+        patterns, others = Patterns(connection, version.study), dict(by_token)
         fresh, outdated, counts, last = [], [], Counter[str](), arrivals
         for person in people:
             token = IMPORTED + digest(title, simulated, fold(person.name))
             number = person.kept.get("number")
             stored = by_number.get(number) if number else by_token.get(token)
+            others.pop(token, None)
             if token_digest(token) in gone:
                 counts["withdrawn"] += 1
             elif stored is None and number and number <= arrivals:
@@ -100,9 +106,9 @@ def store(
                 last = max(last, number := number or last + 1)
                 fresh.append((person, number, token))
             elif stored.token != token:
-                _refuse_unless_alike(person, stored)
+                _refuse_unless_alike(person, stored, patterns)
                 counts["known"] += 1
-            elif contents[stored.id] == person.content and (
+            elif origins[stored.id]["content"] == person.content and (
                 stored.version == version.id or not replace
             ):
                 counts["known"] += 1
@@ -115,11 +121,14 @@ def store(
                     "this is the same person, add --replace. If it is another, give the map a "
                     "`prefix`, or several columns as `participant`."
                 )
-        if len(fresh) > len(outdated) and len(here) > len(contents.keys() & _ids(here)) and not mix:
+        added = [person for person, _, token in fresh if token not in by_token]
+        if added and any(row.id not in origins for row in here) and not mix:
             raise UserError(
                 "This study already has participants of its own. Import into a copy of it without "
                 "its database; or add --mix to pool them, which the report will say."
             )
+        if added and others and not new_people:
+            _refuse_if_here(connection, added, [*others.values()], origins, patterns)
         _remove(connection, outdated)
         _add(connection, version, fresh, simulated)
         cohort = update(tables.cohorts).filter_by(simulated=simulated)
@@ -128,26 +137,55 @@ def store(
             sources = Counter(person.source for person, _, _ in fresh)
             facts = {"sources": sources, "replaced": len(outdated)}
             events.record(connection, "import", simulated=simulated, at=None, **facts)
-    return Tally(len(fresh) - len(outdated), len(outdated), counts["known"], counts["withdrawn"])
+    return Tally(len(added), len(outdated), counts["known"], counts["withdrawn"])
 
 
-def _ids(rows: Sequence[Any]) -> set[str]:
-    return {row.id for row in rows}
-
-
-def _contents(connection: Connection) -> dict[str, str]:
+def _origins(connection: Connection) -> dict[str, Any]:
     origins = select(*_pages.c["participant", "page"]).filter_by(kind=ORIGIN)
-    return {who: json.loads(page)[EXTRAS]["content"] for who, page in connection.execute(origins)}
+    return {who: json.loads(page)[EXTRAS] for who, page in connection.execute(origins)}
 
 
 def _recruited(connection: Connection) -> set[str]:
     return set(connection.scalars(select(tables.recruits.c.folded_id)))
 
 
-def _refuse_unless_alike(person: Newcomer, stored: Any) -> None:
+def _refuse_if_here(
+    connection: Connection,
+    added: Sequence[Newcomer],
+    others: Sequence[Any],
+    origins: Mapping[str, Any],
+    patterns: Patterns,
+) -> None:
+    """The `others` are the stored people whom no id of this import names."""
+    with_id = set(connection.scalars(select(tables.recruits.c.participant)))
+    by_export = bool(added[0].kept)
+    mend = "Import all the original files into a copy of the study without its database."
+    if not by_export:
+        mend += " If these are other people, put `new_people = true` at the top of the map."
+    # An export has no ids, so nothing ties its people to the rows of the file that they came from.
+    unmatched = {
+        origins[row.id][ORIGIN]["source"]
+        for row in others
+        if row.id in origins and (row.id in with_id) == by_export
+    } - {OWN_EXPORT}
+    if unmatched and any(person.source != OWN_EXPORT for person in added):
+        raise UserError(
+            f"This study has people from {min(unmatched)}, who may be the same as these: an export "
+            f"has no ids to tell by. {mend}"
+        )
+    new = (patterns.of_pages(each.arm, (page for page, _ in each.pages)) for each in added)
+    if twins := count_twins(map(patterns.of_stored, others), new):
+        raise UserError(
+            f"{twins:,} of these people seem to be in the study already, with the same answers "
+            f"under other ids. Keep the map's `participant` and `prefix` as they were. {mend}"
+        )
+
+
+def _refuse_unless_alike(person: Newcomer, stored: Any, patterns: Patterns) -> None:
     """An export may be read into the study that it came from."""
-    theirs = (person.arm, person.kept.get("place"), person.kept["position"])
-    if theirs != (stored.arm, stored.place, stored.position):
+    said = patterns.of_pages(person.arm, (page for page, _ in person.pages))
+    theirs = (said, person.kept.get("place"), person.kept.get("position", stored.position))
+    if theirs != (patterns.of_stored(stored), stored.place, stored.position):
         raise UserError(
             f"{person.where}: this study has a {person.name} of its own, who differs. Import into "
             "a copy of the study without its database."

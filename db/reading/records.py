@@ -26,6 +26,7 @@ from rightreason.study.spec.fielding import Exclusions
 
 _people, _pages = tables.participants, tables.submissions
 _ROWS_AT_ONCE = 5000
+_WATCHING = ("replays", "stalls", "hidden_seconds")
 _SECONDS = func.nullif(_pages.c.seconds, UNTIMED).label("seconds")
 _UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
@@ -52,9 +53,10 @@ class Participant(NamedTuple):
     median_trial_seconds: float | None
     coverage: float | None
     """The mean over trials with videos."""
-    replays: int
-    stalls: int
-    hidden_seconds: float
+    replays: int | None
+    stalls: int | None
+    hidden_seconds: float | None
+    """These three are None where they were not imported."""
     viewport_width: int | None
     viewport_height: int | None
     """The smallest seen."""
@@ -167,10 +169,8 @@ class Records:
             *_people.c["id", "version", "arm", "place", "late", "position"],
             *_people.c["started_at", "seen_at"],
             self.status.label("status"),
-            *(
-                func.coalesce(func.sum(_pages.c[name]), 0).label(name)
-                for name in (*sums, "replays", "stalls", "hidden_seconds")
-            ),
+            *(func.coalesce(func.sum(_pages.c[name]), 0).label(name) for name in sums),
+            *(func.sum(_pages.c[name]).label(name) for name in _WATCHING),
             func.avg(case((trial, _pages.c.coverage))).label("coverage"),
             func.min(_pages.c.viewport_width).label("viewport_width"),
             func.min(_pages.c.viewport_height).label("viewport_height"),
@@ -185,7 +185,7 @@ class Records:
             facts["median_trial_seconds"] = medians.get(row["id"])
             facts["credit"] = row["right_judgements"] + partial_credit.get(row["id"], 0.0)
             facts["timeouts"] = timeouts[row["id"]]
-            facts |= origins.get(row["id"], {})
+            facts |= origins.get(row["id"]) or {name: row[name] or 0 for name in _WATCHING}
             people.append(Participant(**facts, flags=broken_rules(rules, facts)))
         return people
 

@@ -9,6 +9,7 @@ from scipy import stats
 from typer.testing import CliRunner
 
 from rightreason.analysis.contrast import contrast
+from rightreason.analysis.contrast.text import describe
 from rightreason.analysis.inference.comparison import Comparison
 from rightreason.analysis.inference.reliability import cronbach
 from rightreason.analysis.inference.spending import nominal_alphas
@@ -140,6 +141,12 @@ def test_the_command_takes_codes_filters_and_a_score_for_undecided_answers(tmp_p
     flags += "--missing -99 --genuine=none --undecided-score 0.2 --json"
     result = json.loads(run(file, file, *flags.split()))
     assert (result["rows_a"], result["mean_a"]) == (8, pytest.approx(0.3))
+
+
+def test_the_mixed_models_one_sided_p_is_called_so(answers):
+    result = contrast(answers, levels="ab", mixed=True, alternative="less", **CROSSED).iloc[0]
+    lines = list(describe(result))
+    assert "one-sided p: " in lines[lines.index("mixed model: logistic mixed model") + 1]
 
 
 def test_the_mixed_model_says_when_it_cannot_converge(answers):

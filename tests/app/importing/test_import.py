@@ -298,3 +298,92 @@ def test_a_draft_groups_the_columns_of_one_question(study, first):
     assert 'columns = { "trust[a]. Clear?" = "", "trust[b]. Long?" = "" }' in text
     assert 'question = "trust"' in text
     assert "ipaddr" not in text
+
+
+def crowd(years, prefix="R"):
+    rows = [list(ROWS[1]) for _ in years]
+    for at, (row, each) in enumerate(zip(rows, years, strict=True)):
+        row[0], row[HEADER.index("Q11")] = f"{prefix}_{at}", each
+    return qualtrics(rows)
+
+
+def test_a_file_and_its_export_never_add_the_same_people_twice(study, tmp_path):
+    bring(study)
+    rightreason.export(study, export := tmp_path / "export")
+    assert import_answers(study, export).known == 3
+    other = own_videos_study(tmp_path / "other")
+    import_answers(other, export)
+    with pytest.raises(UserError, match=r"people from wave\.csv.*new_people"):
+        bring(other, file=save(tmp_path / "renamed.csv", qualtrics(ROWS[:2])))
+    assert len(rightreason.load_dataset(other).participants) == 3
+    third = own_videos_study(tmp_path / "third")
+    bring(third, qualtrics(ROWS[:2]))
+    with pytest.raises(UserError, match=r"people from wave\.csv"):
+        import_answers(third, export)
+    assert bring(other, crowd([30], "S"), "new_people = true" + MAP).added == 1
+
+
+def test_the_same_answers_under_other_ids_are_refused_and_a_second_wave_is_not(study):
+    bring(study, crowd([1, 2, 3, 4]))
+    with pytest.raises(UserError, match="4 of these people seem to be in the study already"):
+        bring(study, crowd([1, 2, 3, 4, 5]), 'prefix = "b"' + MAP)
+    assert bring(study, crowd([1, 11, 12, 13], "S")).added == 4
+
+
+def test_no_rule_is_claimed_whose_measure_was_not_imported(study):
+    block = rightreason.load_study(study).blocks[-1].name
+    rules = "[exclusions]\nmax_failed_attention = 0\nmax_stalls = 1\nmax_hidden_seconds = 5\n"
+    rules += f'[exclusions.blocks.{block}]\nsum_of = ["replays", "years"]\nat_least = 13'
+    edit_study(study, append=rules)
+    bring(study)
+    methods = rightreason.analyze(study).summary["methods"]
+    for claim in ("That applied to", "were left out if", "anyone was excluded", "That left out"):
+        assert claim not in methods
+    assert methods.count("could not be applied to 2 ") == 4
+    assert rightreason.load_dataset(study).left_out[block].empty
+    mapping = MAP.replace('seconds = "t1"', 'replays = "bot"')
+    bring(study, mapping=mapping, replace=True)
+    assert "That applied to 2 people" in rightreason.analyze(study).summary["methods"]
+
+
+def test_an_export_leaves_empty_what_was_not_measured(study, tmp_path):
+    bring(study)
+    people = rightreason.export(study, tmp_path / "export")["participants"]
+    other = own_videos_study(tmp_path / "other")
+    import_answers(other, tmp_path / "export")
+    for table in (people, rightreason.export(other, tmp_path / "again")["participants"]):
+        unknown = table[["replays", "stalls", "hidden_seconds", "finish_order", "pages_done"]]
+        assert unknown.isna().sum().tolist() == [3] * 5
+
+
+def test_a_forgotten_code_for_no_answer_is_not_averaged_in(tmp_path):
+    study = own_videos_study(tmp_path / "study")
+    edit_study(study, {"low = 0\nhigh = 90\n": ""})
+    fake_render(study)
+    rows, forgetful = crowd([3, 12, -99, 20]), MAP.replace("missing = -99", "")
+    with pytest.raises(UserError, match="row 6, column 'Q11': -99 looks like a code"):
+        bring(study, rows, forgetful)
+    drafted = import_answers(study, study.parent / "wave.csv").draft
+    assert '# missing = ["-99"]' in drafted.read_text(encoding="utf-8")
+    bring(study, rows, forgetful.replace('"years"', '"years"\ngenuine = -99'))
+    assert ("P000003", "years", "-99.0") in said(study)
+
+
+@pytest.mark.parametrize(("zone", "hour"), [("", 19), ('time_zone = "Europe/Berlin"\n', 11)])
+def test_a_start_is_read_in_the_time_zone_that_qualtrics_names(study, zone, hour):
+    added = ["StartDate", "Start Date", '{"ImportId":"startDate","timeZone":"America/Denver"}']
+    added.append("2031-01-05 12:00:00")
+    rows = [[*row, cell] for row, cell in zip(qualtrics(ROWS[1:2]), added, strict=True)]
+    bring(study, rows, f'{zone}started = "StartDate"{MAP}')
+    assert rightreason.load_dataset(study).participants["started_at"][0].hour == hour
+
+
+def test_imported_people_are_neither_paid_nor_asked_to_return(study, tmp_path):
+    bring(study)
+    with pytest.raises(UserError, match="nobody to pay"):
+        rightreason.payments(study, out=tmp_path / "pay")
+    rows = [["Participant id", "Status"], ["R_1", "AWAITING REVIEW"], ["R_9", "AWAITING REVIEW"]]
+    owed = rightreason.payments(
+        study, export=save(tmp_path / "list.csv", rows), out=tmp_path / "pay"
+    )
+    assert [line.recruiter_id for line in owed.lines] == ["R_9"]
