@@ -3,7 +3,7 @@
 python benchmarks/zoo_families.py OUT
 
 Trains three seeds of each into OUT, prints the figures of docs/evidence/agents.md and writes
-OUT/comparison/report.html. Run again, it keeps every finished agent and the comparison's games.
+OUT/comparison/report.html. Run again, it keeps every finished agent, and measures anew.
 Needs stable-baselines3 and sb3-contrib.
 """
 
