@@ -115,7 +115,7 @@ def test_a_scale_is_a_column_and_an_outcome(study, tmp_path):
     )
     grid["confusing"] = 6 - grid["confusing"]
     assert people["liking"].tolist() == pytest.approx(grid.mean(axis=1).tolist())
-    assert set(people) == {*PARTICIPANT_COLUMNS, "liking"}
+    assert set(people) == {*PARTICIPANT_COLUMNS, "liking"} - {"viewport_width", "viewport_height"}
     alpha = 3 / 2 * (1 - grid.var().sum() / grid.sum(axis=1).var())
     assert f"(3 items, 1 reversed) had a Cronbach's α of {alpha:.2f}" in results.summary["results"]
     told = people.loc[people["arm"] == "told", "liking"].mean()
