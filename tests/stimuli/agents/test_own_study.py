@@ -81,7 +81,8 @@ def test_four_agents_go_from_their_library_to_a_report(tmp_path, monkeypatch):
     init, *before, serve, analyze = "".join(OWN_AGENT).splitlines()
     run_here(init)
     train_briefly(folder := tmp_path / "my-study")
-    cartpole, seaquest = PAGE.blocks("python") + TaskPage("reference/gymnasium").blocks("python")
+    (cartpole,) = PAGE.blocks("python")
+    seaquest = TaskPage("reference/gymnasium").blocks("python")[0]
     files = {"agents": cartpole, "swinger": PENDULUM, "diver": seaquest, "walker": MINIGRID}
     for name, code in files.items():
         assert sum(map(bool, code.splitlines())) <= 8
