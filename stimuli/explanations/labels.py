@@ -19,6 +19,7 @@ EXAMPLE_TITLES = (TWIN_TITLES[0], "Similar 1", "Similar 2", "Similar 3")
 PART_TITLES = ("Other games", "This game")
 """Of a summary, and of the play up to a stop that follows it."""
 NONE_FOUND = "none found"
+FIRST_MOVE, ENDED = "first move", "Game ended"
 _NUMBERED = re.compile(r"(.*\S) ([-+]?\d[-+\d.,e]*)")
 
 
@@ -29,8 +30,8 @@ def labels_of(view: View, agent: Agent) -> list[str]:
         "saliency": [] if agent.game.on_objects else [*features],
         "action-values": [BAR_TITLES.get(agent.outputs, ""), *actions, *agent.card.components],
         "counterfactual": [*TWIN_TITLES, NONE_FOUND, *actions],
-        "outcomes": [*OUTCOME_TITLES, *actions],
-        "examples": [*EXAMPLE_TITLES],
+        "outcomes": [*OUTCOME_TITLES, FIRST_MOVE, ENDED, *actions],
+        "examples": [*EXAMPLE_TITLES, ENDED],
     }
     return by_kind.get(view.overlay or "", [])
 

@@ -36,6 +36,9 @@ from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
 from rightreason.study.texts import named_files
 
+NO_DONOR = "a sham view needs another agent of this game to lend its play. Name one."
+OWN_DONOR = "is in the trial. A sham needs another agent's."
+
 
 class Checked(NamedTuple):
     study: Study | None
@@ -159,7 +162,7 @@ def _load_agents(
 def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
     """Agents that have not been loaded are left for `render` to check."""
     needed = undeclared_pairs(study)
-    all_loaded = {name for _, name in study.named_agents()} <= players.keys()
+    named = {name for _, name in study.named_agents()}
     for pair in study.pairs:
         key, measure = f"pairs[{pair.name}].agents", pair.measure or study.measure
         agents = [players[name].agent for name in pair.agents if name in players]
@@ -177,25 +180,28 @@ def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
     views = study.views_by_trial()
     for trial in study.trials:
         names = study.agents_of(trial)
+        key, met = trial.where, [study.view(name) for name in views.get(trial.id, ())]
+        borrows = any(view.needs_donor for view in met)
         if not names or not {*names, trial.donor or names[0]} <= players.keys():
+            # Names alone can tell that nobody is left to lend.
+            if names and borrows and ({trial.donor} if trial.donor else named) <= {*names}:
+                yield Problem(f"{key}.donor", OWN_DONOR if trial.donor else NO_DONOR)
             continue
-        key, cast = trial.where, [players[name] for name in names]
+        cast = [players[name] for name in names]
         for edit in trial.edits:
             yield from _edit(folder, f"{key}.edits", edit, cast[0].agent)
         if trial.balances_options:
             yield from _actions(study, trial, cast[0].agent)
-        met = [study.view(name) for name in views.get(trial.id, ())]
         is_explained = any(view.needs_network and not view.sham for view in met)
         explained = cast if is_explained else []
-        if any(view.needs_donor for view in met) and (all_loaded or trial.donor):
+        if borrows and (named <= players.keys() or trial.donor):
             donors = possible_donors(trial, cast, players)
             if any(view.sham and (view.needs_network or view.arrays) for view in met):
                 explained = explained + donors
             if not donors:
-                message = "a sham view needs another agent of this game to lend its play. Name one."
-                yield Problem(f"{key}.donor", message)
+                yield Problem(f"{key}.donor", NO_DONOR)
             elif donors[0].agent.card.sha256 in [player.agent.card.sha256 for player in cast]:
-                yield Problem(f"{key}.donor", "is in the trial. A sham needs another agent's.")
+                yield Problem(f"{key}.donor", OWN_DONOR)
             elif not fits(donors[0], cast):
                 yield Problem(f"{key}.donor", "must play the trial's game, and observe it alike.")
         for player in explained:

@@ -49,6 +49,16 @@ class Twins:
         empty = [np.full_like(tiles[0], TRACK)] * (len(self._titles) - len(tiles))
         return self._compose(tiles + empty, actions)
 
+    def stamped(self, screen: Screen, words: str) -> Screen:
+        """Dimmed, with the words across its middle."""
+        image = Image.fromarray(resized(screen, self._width) // 2)
+        text, font = fitted(words, self._size, self._width, "".join(self._titles))
+        middle = image.width / 2, image.height / 2
+        ImageDraw.Draw(image).text(
+            middle, text, INK, font, "mm", stroke_width=self._size // 8, stroke_fill=GROUND
+        )
+        return np.asarray(image)
+
     def _compose(self, tiles: Sequence[Screen], actions: Sequence[str]) -> Screen:
         size, width, gap, height = self._size, self._width, self._gap, len(tiles[0])
         top = round((2.7 if actions else 1.4) * size)

@@ -1,23 +1,20 @@
 """The trial's play runs as in a plain view. Every few seconds, other play starts beside it."""
 
 import math
-import sys
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from rightreason.stimuli.explanations.explanation import Layer, Request
-from rightreason.stimuli.explanations.filming import plain_film
-from rightreason.stimuli.explanations.labels import for_participants
+from rightreason.stimuli.explanations.labels import ENDED, FIRST_MOVE, for_participants
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.tasks.cache import Key
-from rightreason.stimuli.video.breaks import lasting
 from rightreason.stimuli.video.twins import Twins
 from rightreason.stimuli.video.writer import at_game_speed
 from rightreason.study.errors import UserError
@@ -36,7 +33,7 @@ class Inset(NamedTuple):
     """Decisions of the trial's own game."""
     stretches: tuple[Stretch, ...]
     actions: tuple[str, ...] = ()
-    """Written under the titles, before any translation."""
+    """The first move of each side, before any translation."""
 
 
 @dataclass(frozen=True)
@@ -62,9 +59,24 @@ class Beside(Layer):
         for index, screen in at_game_speed(frames, game):
             if (inset := by_step.get(index)) is not playing:
                 playing, others = inset, inset.stretches if inset else ()
-                films = [lasting(plain_film(each.watch(), game), sys.maxsize) for each in others]
-                actions = for_participants(inset.actions if inset else unnamed, self.labels)
+                films = [self._other_film(twins, each) for each in others]
+                actions = self._captions(inset) if inset else list(unnamed)
             yield twins.among([screen, *map(next, films)], actions)
+
+    def _captions(self, inset: Inset) -> list[str]:
+        """They stay while other moves follow, so they say which move they name."""
+        pairs = (for_participants((FIRST_MOVE, name), self.labels) for name in inset.actions)
+        return [": ".join(pair) for pair in pairs]
+
+    def _other_film(self, twins: Twins, stretch: Stretch) -> Iterator[Screen]:
+        """Its last frame stays, and says so if the game ended there."""
+        frames = ((screen, step.over) for step in stretch.watch() for screen in step.film)
+        for frame in at_game_speed(frames, stretch.agent.game):
+            yield frame[0]
+        last, is_over = frame
+        if is_over:
+            last = twins.stamped(last, *for_participants([ENDED], self.labels))
+        yield from repeat(last)
 
 
 def windows(stretch: Stretch, is_stopped: bool) -> list[range]:

@@ -175,9 +175,26 @@ def _places(wanted: Wanted, games: Mapping[int, Result], count: int) -> list[Pla
             return method.rank(seed, len(game["action"]))
         return method.importance(wanted.cast(seed)[0].agent, game)
 
+    if not method.rank and len(wanted.players) == 1:
+        _refuse_ties(wanted, np.concatenate([rank(seed, game) for seed, game in games.items()]))
     gap = max(math.ceil(wanted.gap * rate) if wanted.frames else 0, method.least_gap)
     alike = alike_distance(games) if method.diverse else None
     return select(games, rank, count, wanted.window(games), gap, alike, method.with_context)
+
+
+def _refuse_ties(wanted: Wanted, importance: Numbers) -> None:
+    """The order of play would break the ties, and pass for the agent's own judgement."""
+    (player,), most = wanted.players, importance.max()
+    if np.median(importance) == most or np.allclose(importance, most, rtol=1e-6, atol=0):
+        why = "most of its decisions tie as the most important"
+    elif player.agent.outputs == "actions" and len(np.unique(importance)) <= 2:
+        why = "it gives only its actions, and every change of action ties as the most important"
+    else:
+        return
+    raise UserError(
+        f"'{wanted.method}' cannot tell the moments of {player.name} apart: {why}. Give q_values "
+        "or logits that vary with the state, or use the summary 'random'."
+    )
 
 
 def _too_few(wanted: Wanted, found: int) -> UserError:

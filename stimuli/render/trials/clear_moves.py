@@ -1,6 +1,9 @@
 """Whether a move can be a key: the agent clearly prefers it, and a viewer can see it made."""
 
+import copy
 import math
+import pickle
+import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +12,7 @@ from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.games.gym.making import layers_of
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.tape import Arrays
@@ -19,6 +23,9 @@ LEAST_LEAD, LEAST_OF_VALUE = 0.15, 0.001
 """The best Q-value leads the next by these shares of the values' range, and of its own size."""
 IDLE = {"noop", "no-op", "none", "nothing", "idle", "stay", "wait"}
 """What games call the action that is meant to do nothing."""
+DRAWS, LEAST_EDGE = 32, 0.6
+"""Of so many draws of a game's chance, a move gives its effect this share more than any other."""
+GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
 def clearly_preferred(agent: Agent, outputs: NDArray[Any], actions: NDArray[Any]) -> NDArray[Any]:
@@ -40,15 +47,47 @@ def is_visible(stretch: Stretch, offered: Sequence[str]) -> Arrays:
     rivals, move = {*map(str.casefold, offered), *IDLE}, int(stretch.actions[-1])
     episode = stretch.episode(len(stretch.actions) - 1)
     allowed = episode.simulator.allowed
-    others = [
-        action
-        for action, name in enumerate(names)
-        if action != move and name in rivals and (allowed is None or allowed[action])
-    ]
+    others = [at for at in range(len(names)) if at != move and (allowed is None or allowed[at])]
+    is_tried = others and stretch.agent.environment
+    if is_tried and not _is_own_effect(episode.simulator, move, others):
+        return {"visible": False, "by_chance": True}
+    others = [action for action in others if names[action] in rivals]
     before, *after = _screens(episode, move, move)
     changes = names[move] in IDLE or not np.array_equal(before, after[0])
     alike = (np.array_equal(after, _screens(episode, other, move)[1:]) for other in others)
-    return {"visible": changes and not any(alike)}
+    return {"visible": changes and not any(alike), "by_chance": False}
+
+
+def _is_own_effect(game: Any, move: int, others: Sequence[int]) -> bool:
+    """Whether what follows is the move's doing and not chance's, as a slip on ice would be.
+
+    It is judged by the observation, since a figure may face one way while it slides another.
+    """
+    shown, has_drawn = _effect(game, move, 0)
+    if not has_drawn:
+        return True
+
+    def misses(action: int) -> NDArray[Any]:
+        return abs(np.array([_effect(game, action, 1 + n)[0] for n in range(DRAWS)]) - shown)
+
+    # One feature is enough, because chance may also move things that the agent has no hold on.
+    own = misses(move)
+    return all(
+        np.array_equal(own, theirs) or np.sign(theirs - own).mean(0).max() >= LEAST_EDGE
+        for theirs in map(misses, others)
+    )
+
+
+def _effect(game: Any, action: int, skipped: int) -> tuple[NDArray[Any], bool]:
+    """What follows once some random numbers are skipped, and whether it drew any itself."""
+    twin = copy.deepcopy(game)
+    held = (value for layer in layers_of(twin.env) for value in vars(layer).values())
+    generators = [value for value in held if isinstance(value, GENERATORS)]
+    for generator in generators * skipped:
+        generator.random()
+        generator.choice([0, 1])  # NumPy keeps half a number aside for its next whole one.
+    before, reward = pickle.dumps(generators), twin.act(action)
+    return np.r_[twin.observation.ravel(), reward, twin.over], pickle.dumps(generators) != before
 
 
 def _screens(episode: Episode, first: int, second: int) -> list[Screen]:

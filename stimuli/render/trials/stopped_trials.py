@@ -14,6 +14,7 @@ from rightreason.stimuli.explanations.explanation import Layer
 from rightreason.stimuli.explanations.filming import Reel, film_reel
 from rightreason.stimuli.explanations.labels import PART_TITLES, for_participants
 from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.render.cast import Stage
 from rightreason.stimuli.render.clips.filming import film_after_summary, film_halted
 from rightreason.stimuli.render.clips.footage import Footage
@@ -31,6 +32,8 @@ Offered = Mapping[str, Sequence[str]]
 """The answers that can be right, by question."""
 IMBALANCE = 3
 """What it costs to miss a wanted count by one. It outweighs any stop's flaws."""
+MOST_SLIPS = 20
+"""Moves whose effect was chance's, for each that could be seen, before the search gives up."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +70,7 @@ def _search(stage: Stage, trials: list[Trial]) -> dict[str, Stopped]:
         by_id[trial.id] = trial, replace(stage.cast(trial)[0], dealt=tuple(chain(*hands)))
     feedback = trials[0].id in study.feedback_trials()
     games, unseen = 1, defaultdict[tuple[str, int], set[int]](set)
+    tried: dict[str, Arrays] = {}
     while True:
         tasks = {}
         for name, (trial, player) in by_id.items():
@@ -86,7 +90,7 @@ def _search(stage: Stage, trials: list[Trial]) -> dict[str, Stopped]:
         while True:
             stops = list(chain(*choices.values()))
             chosen = balanced(stops, trials, offered, feedback)
-            if not (failed := _unseen(cache, chosen or [], offered)):
+            if not (failed := _unseen(cache, chosen or [], offered, tried)):
                 break
             for stop in failed:
                 unseen[game := (stop.game.trial.id, stop.game.seed)].add(stop.step)
@@ -103,7 +107,9 @@ def _search(stage: Stage, trials: list[Trial]) -> dict[str, Stopped]:
     return stopped
 
 
-def _unseen(cache: TaskCache, stops: Sequence[Stop], offered: Offered) -> list[Stop]:
+def _unseen(
+    cache: TaskCache, stops: Sequence[Stop], offered: Offered, tried: dict[str, Arrays]
+) -> list[Stop]:
     """Those whose key is a move that a viewer could not tell from another answer, or from none."""
     tasks = {
         (at, name): partial(is_visible, stop.game.move(stop.step), answers)
@@ -112,6 +118,15 @@ def _unseen(cache: TaskCache, stops: Sequence[Stop], offered: Offered) -> list[S
         if stop.game.trial.predict[name] == "action"
     }
     results = cache.results("Checking that the moves can be seen", tasks)
+    tried |= {result.key: result.load() for result in results.values()}
+    seen, slips = (sum(each[name] for each in tried.values()) for name in ("visible", "by_chance"))
+    if slips >= MOST_SLIPS * (seen + 1):
+        raise UserError(
+            f"Trial '{stops[0].game.trial.id}': after {slips} of {len(tried)} moves, another "
+            "action could as readily have given what followed, so a key would not match what "
+            "people see. Turn off the chance in the moves (in FrozenLake, is_slippery=False), or "
+            "predict score or survival."
+        )
     return [stops[at] for (at, _), result in results.items() if not result["visible"]]
 
 

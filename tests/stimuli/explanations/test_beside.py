@@ -15,6 +15,7 @@ from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.render.check import check_study
 from rightreason.stimuli.render.pipeline import render_study
 from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.stimuli.video.twins import Twins
 from rightreason.study.base import seed_from
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
@@ -100,6 +101,24 @@ def test_the_best_other_allowed_action_is_played_from_the_same_state(tmp_path, g
     left, right = zip(*walkers(layer, own), strict=True)
     assert left == tuple(range(first, first + 12))
     assert right == (None, None, first + 2, *range(first + 2 + move, first + 11 + move))
+
+
+class Cliff(track.Track):
+    def step(self, action):
+        seen, reward, _, cut, info = super().step(action)
+        return seen, reward, action == 3, cut, info
+
+
+@pytest.mark.parametrize("game", [track.Track, Cliff])
+def test_captions_name_the_first_move_and_only_an_ended_game_says_so(tmp_path, game):
+    labels = {"first move": "zuerst", "Game ended": "Ende", "jump": "Sprung"}
+    layer = explained(tmp_path, "outcomes", own := play(walker(game)), labels=labels)
+    (((_, (branch,), _),),) = layer.insets
+    left, right = ([*each.watch()][-1].film[-1] for each in (own, branch))
+    twins = Twins(layer.titles, own.agent.game.shape)
+    right = twins.stamped(right, "Ende") if game is Cliff else right
+    *_, last = next(layer.films((own,)))
+    assert np.array_equal(last, twins.among([left, right], ["zuerst: walk", "zuerst: Sprung"]))
 
 
 def test_an_agent_that_ranks_no_actions_gets_another_by_a_stated_rule(tmp_path):
@@ -229,6 +248,17 @@ def test_a_summary_of_the_very_game_that_stops_is_refused(tmp_path):
         render_study(study_in(tmp_path, same | {"count = 2\npredict": "predict"}))
 
 
+@pytest.mark.parametrize(
+    ("donor", "said"),
+    [("", "needs another agent of this game"), ('donor = "track.py:hopper"', "is in the trial")],
+)
+def test_check_misses_a_donor_without_running_the_agents(tmp_path, donor, said):
+    changes = {ROTATE: '["examples", "sham"]', 'donor = "track.py:sleeper"': donor}
+    (study_in(tmp_path, changes) / "track.py").write_text("def hopper(): 1 / 0")
+    (problem,) = check_study(tmp_path).problems
+    assert problem.key == "trials[t].donor" and said in problem.message
+
+
 def test_check_lists_the_drawn_words_and_refuses_a_gallery(tmp_path):
     german = {
         'title = "Track"': 'title = "Bahn"\nlanguage = "de"',
@@ -238,7 +268,8 @@ def test_check_lists_the_drawn_words_and_refuses_a_gallery(tmp_path):
         '"walk", "jump"': '"left", "right"',
     }
     problems = "\n".join(map(str, check_study(study_in(tmp_path, german)).problems))
-    for word in ("As played", "If instead", "Similar", "fire", "Other games", "This game"):
+    words = ("As played", "If instead", "Similar", "fire", "Other games", "This game")
+    for word in (*words, "first move", "Game ended"):
         assert f'"{word}" = "{word}"' in problems
     assert "no network" not in problems
     stills = {'summary = "random"': 'summary = "random", gallery = true'}

@@ -1,11 +1,13 @@
 """A next-action key is a move that the agent clearly prefers, and that can be seen."""
 
+import gymnasium
 import numpy as np
 import pytest
 
 import rightreason
 from rightreason.stimuli.play.player import Player
-from rightreason.stimuli.render.trials.clear_moves import clearly_preferred
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.render.trials.clear_moves import clearly_preferred, is_visible
 from rightreason.stimuli.render.trials.stops import Stops, trace_choices
 from rightreason.study.errors import UserError
 from rightreason.study.spec.stimuli import Clips
@@ -70,6 +72,17 @@ def bumper():
 def bumper_in_traffic():
     return walking(1, lambda time: 2 * (time // 4 % 2 == 0))
 
+class Ice(Walk):
+    def step(self, action):
+        return super().step(self.np_random.choice([action, 0, 1, 2, 0, 2]))
+
+def skater():
+    def values(seen):
+        return torch.eye(3)[2 * (seen[:, 0].long() % 2)]
+
+    make, names = lambda: Ice(0), ["left", "noop", "right"]
+    return rightreason.Agent.from_gymnasium(make, values, outputs="q-values", action_names=names)
+
 def stuck():
     return walking(0, lambda time: 2 * (time > 8))
 """
@@ -93,6 +106,33 @@ def test_a_step_into_the_wall_is_never_the_key(tmp_path, agent):
 def test_an_answer_that_can_never_be_seen_is_refused(tmp_path):
     with pytest.raises(UserError, match=r"(?s)look different on the screen.*left 0, right [1-9]"):
         render(tmp_path, "stuck", count=2)
+
+
+def test_a_game_in_which_chance_makes_the_moves_is_refused(tmp_path):
+    with pytest.raises(UserError, match=r"could as readily.*Turn off the chance"):
+        render(tmp_path, "skater")
+
+
+@pytest.mark.parametrize(("grip", "seen"), [(1, {7}), (0.85, {7}), (1 / 3, set())])
+def test_a_slip_is_never_the_key(grip, seen):
+    """From the middle of a lake, down leads to square 7, and a slip to 3 or 5."""
+
+    def lake():
+        desc = ["FFF", "FSF", "FFG"]
+        return gymnasium.make(
+            "FrozenLake-v1", desc=desc, success_rate=grip, render_mode="rgb_array"
+        )
+
+    table = np.tile([0.0, 1, 0, 0], (9, 1))
+    player = Player.of(rightreason.Agent.from_gymnasium(lake, table, outputs="q-values"))
+    reached = {True: set(), False: set()}
+    for seed in range(8):
+        episode = player.start(seed)
+        episode.step()
+        visible = is_visible(Stretch.play(player, seed, 1), ["up", "down"])["visible"]
+        reached[visible].add(int(episode.simulator.env.unwrapped.s))
+    assert reached[True] == seen
+    assert grip == 1 or reached[False] & {3, 5}
 
 
 @pytest.mark.parametrize(("last_reward", "key"), [(0, "no"), (1, "yes")])

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -15,7 +16,7 @@ from rightreason.stimuli.explanations.summaries.importance import best_minus_wor
 from rightreason.stimuli.explanations.summaries.pool import sketch
 from rightreason.stimuli.explanations.summaries.selection import select, window_starts
 from rightreason.study.errors import UserError
-from support.games import clock
+from support.games import clock, track
 from support.games.clock_study import clock_study
 from support.networks import random_agent
 from support.rendering import read_frames
@@ -174,3 +175,21 @@ def test_check_names_a_view_that_cannot_be(tmp_path):
     assert {"views.a.summary", "views.b.method", "views.c.summary"} <= {
         each.key for each in problems
     }
+
+
+@pytest.mark.parametrize("method", ["highlights", "highlights-div", "critical"])
+@pytest.mark.parametrize(
+    ("outputs", "policy"),
+    [
+        ("actions", lambda seen: seen[:, 0] // 5 % 2 + 2),
+        ("q-values", lambda seen: seen[:, :1] + torch.arange(4)),
+    ],
+)
+def test_moments_that_all_tie_are_no_highlights(tmp_path, method, outputs, policy):
+    agent = rightreason.Agent.from_gymnasium(track.Track, policy, outputs=outputs)
+    options = {"count": 2, "episodes": 2, "gallery": True}
+    with pytest.raises(UserError, match=r"cannot tell the moments.*q_values or logits.*'random'"):
+        rightreason.summarize(agent, out=tmp_path, method=method, **options)
+    assert (
+        len(rightreason.summarize(agent, out=tmp_path, method="random", **options)["moments"]) == 2
+    )

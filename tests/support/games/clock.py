@@ -65,8 +65,10 @@ def clock_watcher():
 
 
 def idle():
-    return playing(lambda stake, time: [0 * time, 0 * time, 0 * time + 1])
+    return playing(lambda stake, time: [0 * time, 0 * time, 1.0 + (time < 0.45)])
 
 
 def brief():
-    return playing(lambda stake, time: [stake, 0 * time, 0 * time], lambda: Clock(steps=5))
+    return playing(
+        lambda stake, time: [stake + time / 100, 0 * time, 0 * time], lambda: Clock(steps=5)
+    )
