@@ -19,7 +19,7 @@ EXAMPLE_TITLES = (TWIN_TITLES[0], "Similar 1", "Similar 2", "Similar 3")
 PART_TITLES = ("Other games", "This game")
 """Of a summary, and of the play up to a stop that follows it."""
 NONE_FOUND = "none found"
-FIRST_MOVE, ENDED = "first move", "Game ended"
+FIRST_MOVE, ENDED = "first", "Game ended"
 _NUMBERED = re.compile(r"(.*\S) ([-+]?\d[-+\d.,e]*)")
 
 

@@ -104,7 +104,7 @@ def render_into(
     if players:  # A study of own files needs no torch.
         from rightreason.stimuli.render.trials.agent_trials import AgentTrials
 
-        filmed = AgentTrials(stage)
+        filmed = AgentTrials(stage, is_continued)
         keys, cue_shares = keys | filmed.render(clips, device), filmed.cue_shares
     test_clip = clips.add(replace(here, progress=silent).result("", film_device_clip))
 

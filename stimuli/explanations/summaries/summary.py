@@ -85,6 +85,8 @@ class Wanted:
     gap: float = BREAK_SECONDS
     """Seconds of play that are left out between two moments of a video, at least."""
     huber: bool = False
+    may_tie: bool = False
+    """Clips that people may have seen can always be made again."""
 
     @property
     def rule(self) -> Method:
@@ -175,7 +177,7 @@ def _places(wanted: Wanted, games: Mapping[int, Result], count: int) -> list[Pla
             return method.rank(seed, len(game["action"]))
         return method.importance(wanted.cast(seed)[0].agent, game)
 
-    if not method.rank and len(wanted.players) == 1:
+    if not (method.rank or wanted.may_tie) and len(wanted.players) == 1:
         _refuse_ties(wanted, np.concatenate([rank(seed, game) for seed, game in games.items()]))
     gap = max(math.ceil(wanted.gap * rate) if wanted.frames else 0, method.least_gap)
     alike = alike_distance(games) if method.diverse else None

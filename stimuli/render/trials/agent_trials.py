@@ -40,7 +40,8 @@ STAGINGS: dict[type[Trial], Callable[[Stage, list[Trial]], dict[str, Staging]]] 
 
 
 class AgentTrials:
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, is_continued: bool = False) -> None:
+        self.is_continued = is_continued
         self.stage, self.study, self.cache = stage, stage.study, stage.cache
         self.views = self.study.views_by_trial()
         shown = (trial for trial in self.study.trials if trial.is_filmed and trial.id in self.views)
@@ -59,7 +60,9 @@ class AgentTrials:
         study, folder, cache, players, _ = self.stage
         for kind, stage_all in STAGINGS.items():
             self.staged |= stage_all(self.stage, [t for t in study.trials if type(t) is kind])
-        showings = plan_showings(study, cache, self.trials, self.casts, self._footage(), players)
+        showings = plan_showings(
+            study, cache, self.trials, self.casts, self._footage(), players, self.is_continued
+        )
         bench = Workbench(study.clips, folder, cache, device)
         self.layers = explain_all(bench, showings.requests(study))
         files = self._film(clips, showings) | self._film_sequels(clips, showings)

@@ -1,6 +1,7 @@
 """What each clip of a study shows, and whose play its explanation comes from."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +59,7 @@ def plan_showings(
     casts: Mapping[str, tuple[Player, ...]],
     footage: Mapping[str, tuple[Footage, ...]],
     players: Mapping[str, Player],
+    is_continued: bool = False,
 ) -> Showings:
     """`footage` is each trial's play in the views that have no summary, or up to its stop."""
     views = study.views_by_trial()
@@ -71,7 +73,9 @@ def plan_showings(
     donors = choose_donors(study, {s.trial: trials[s.trial] for s in borrowing}, casts, players)
     dealt = deal(study, players)
     summarised = [slot for slot in slots if study.view(slot.view).summary]
-    summaries = _summaries(study, cache, {slot: casts[slot.trial] for slot in summarised}, dealt)
+    summaries = _summaries(
+        study, cache, {slot: casts[slot.trial] for slot in summarised}, dealt, is_continued
+    )
     shown = {slot: summaries.get(slot) or footage[slot.trial][slot.side] for slot in slots}
     stops = {name: footage[name][0].stretches[-1] for name in trials if trials[name].is_stopped}
     for slot, summary in summaries.items():
@@ -105,6 +109,7 @@ def _summaries(
     cache: TaskCache,
     casts: Mapping[Slot, tuple[Player, ...]],
     dealt: Mapping[Hand, Player],
+    is_continued: bool,
 ) -> dict[Slot, Footage]:
     """A trial's summaries draw on games with the same seeds, unless an agent is there twice."""
     wanted = {}
@@ -117,6 +122,7 @@ def _summaries(
         # Two equal clips would show that the trial is null.
         is_repeat = cast[slot.side].name in [each.name for each in cast[: slot.side]]
         wanted[slot] = _wanted(study, slot, method, players, *([slot.side] if is_repeat else []))
+        wanted[slot] = replace(wanted[slot], may_tie=is_continued)
     summaries = {
         slot: each[slot.side if len(each) > 1 else 0]
         for slot, each in summarise(cache, wanted).items()

@@ -111,7 +111,7 @@ class Cliff(track.Track):
 
 @pytest.mark.parametrize("game", [track.Track, Cliff])
 def test_captions_name_the_first_move_and_only_an_ended_game_says_so(tmp_path, game):
-    labels = {"first move": "zuerst", "Game ended": "Ende", "jump": "Sprung"}
+    labels = {"first": "zuerst", "Game ended": "Ende", "jump": "Sprung"}
     layer = explained(tmp_path, "outcomes", own := play(walker(game)), labels=labels)
     (((_, (branch,), _),),) = layer.insets
     left, right = ([*each.watch()][-1].film[-1] for each in (own, branch))
@@ -269,7 +269,7 @@ def test_check_lists_the_drawn_words_and_refuses_a_gallery(tmp_path):
     }
     problems = "\n".join(map(str, check_study(study_in(tmp_path, german)).problems))
     words = ("As played", "If instead", "Similar", "fire", "Other games", "This game")
-    for word in (*words, "first move", "Game ended"):
+    for word in (*words, "first", "Game ended"):
         assert f'"{word}" = "{word}"' in problems
     assert "no network" not in problems
     stills = {'summary = "random"': 'summary = "random", gallery = true'}

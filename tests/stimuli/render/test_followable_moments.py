@@ -96,6 +96,12 @@ def test_pages_say_what_a_summary_is_and_a_released_study_stays_as_it_was(tmp_pa
     assert rightreason.render_study(tmp_path).manifest == released
     assert legends(tmp_path) == ["", "Mine."]
 
+    # Version 0.1 took tied moments in the order of play.
+    source = (tmp_path / "clock.py").read_text()
+    (tmp_path / "clock.py").write_text(tied := source.replace("(time < 0.45)", "0 * time"))
+    again = rightreason.render_study(tmp_path).manifest
+    assert tied != source and origins(again)[1][1].start == origins(released)[1][1].start
+
 
 def test_hubers_importance_is_the_best_minus_the_second_best_allowed():
     outputs = np.array([[5, 1, 4], [5, 1, -np.inf], [-np.inf, 2, -np.inf]])
