@@ -35,6 +35,23 @@ class Frozen(BaseModel):
         return schema
 
 
+class Described:
+    """A kind's own sentences for the paper, each printed once however many give it.
+
+    The preregistration prints them too, so a verb is written in both tenses, as <is/was>.
+    """
+
+    @property
+    def procedure_sentence(self) -> str:
+        """What a participant does."""
+        return ""
+
+    @property
+    def measures_sentence(self) -> str:
+        """What is recorded, and how it is scored."""
+        return ""
+
+
 def digest(*parts: Any) -> str:
     """Sixteen hex digits that name these JSON values."""
     text = json.dumps(parts, sort_keys=True, separators=(",", ":"))

@@ -61,6 +61,7 @@ def analysis_problems(study: Study) -> Problems:
     numbers = [*numeric_questions(study), *scale_names(study)]
     yield from unknown("analysis.traits", "number or scale", study.analysis.traits, numbers)
     yield from (Problem("analysis.looks", message) for message in _looks(study))
+    yield from _labels(study)
 
 
 def analysis_advice(study: Study) -> Problems:
@@ -222,3 +223,22 @@ def _looks(study: Study) -> Iterator[str]:
         yield "needs the size at which the study ends. Set target under [fielding]."
     elif list(looks) != sorted(set(looks)) or not 0 < looks[0] <= looks[-1] < target:
         yield f"should be rising numbers of people, each below the target of {target}."
+
+
+def _labels(study: Study) -> Problems:
+    paper, factors = study.paper, factor_levels(study)
+    labelled = {
+        "arms": factors["arm"],
+        "views": factors["view"],
+        "blocks": [block.name for block in study.blocks],
+        "levels": [level for levels in study.factors.values() for level in levels],
+        "outcomes": [*BUILT_IN, *scale_names(study), *(each.id for each in study.questions)],
+    }
+    for table, known in labelled.items():
+        labels = getattr(paper, table)
+        yield from unknown(f"paper.{table}", table.removesuffix("s"), labels, known)
+        if table != "levels":
+            yield from repeated(f"paper.{table}", labels.values())
+    every = [level for levels in factors.values() for level in levels]
+    for pool in paper.pools.values():
+        yield from unknown("paper.pools", "condition", pool, every)

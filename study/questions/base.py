@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator
 
-from rightreason.study.base import Frozen, Line, Name, Prose
+from rightreason.study.base import Described, Frozen, Line, Name, Prose
 from rightreason.study.conditions import Condition, Conditional
 from rightreason.study.questions.form import NOT_OFFERED, Form
 
@@ -72,7 +72,7 @@ class Control(Frozen):
         return random.choice(asked.options).value
 
 
-class Question(Conditional, Control):
+class Question(Conditional, Control, Described):
     one_choice: ClassVar[bool] = False
     picks_stimulus: ClassVar[bool] = False
     marks_point: ClassVar[bool] = False

@@ -72,8 +72,9 @@ class Contrast(Frozen):
     """Test the change from one trial to the next within a block."""
     alternative: Literal["two-sided", "less", "greater"] = "two-sided"
     """ "greater" expects the first level above the second."""
-    over: Literal["pairs", "trials"] = "pairs"
-    """What the result should hold for: agent pairs in general, or only this study's own pairs."""
+    over: Literal["pairs", "trials", "people"] = "pairs"
+    """What the result should hold for: agent pairs in general, new trials of this study's own
+    pairs, or with "people", which tests each person's score, these trials alone."""
     margin: float | None = Field(None, gt=0)
     """A smaller effect counts as none. In the outcome's units; for accuracy, the plan's serves."""
     equivalence: bool = False
@@ -126,6 +127,8 @@ class Analysis(Frozen):
     undecided: Literal["chance", "wrong"] = "chance"
     """What "can't tell", "about the same" and a judgement left open add to accuracy: what a guess
     would on average, or nothing. A test against chance always gives them the former."""
+    pilot: bool = False
+    """The study is a pilot. `freeze` then accepts under 50% power, and the paper says so."""
     edition: Literal[1, 2] = 2
     """The edition of the rules of analysis. A frozen plan keeps its own, whatever is set here."""
 

@@ -11,6 +11,7 @@ from rightreason.study.questions.base import Option, Question, Role
 from rightreason.study.spec.analysis import Analysis
 from rightreason.study.spec.fielding import Ending, Exclusions, Exit, Fielding, Payment, Recruiter
 from rightreason.study.spec.flow import Arm, Block, Consent, Device, StandalonePage, Text
+from rightreason.study.spec.paper import Paper
 from rightreason.study.spec.scales import MeanScale
 from rightreason.study.spec.stimuli import Clips, Measure, Pair, View
 from rightreason.study.spec.trials import SURVEY_KEYS, Trial
@@ -18,7 +19,7 @@ from rightreason.study.text.language import write_number
 from rightreason.study.text.words import default_words, fill
 from rightreason.study.trials import AnyTrial
 
-UNVERSIONED = {"fielding", "recruiter", "payment", "exclusions", "scales", "analysis"}
+UNVERSIONED = {"fielding", "recruiter", "payment", "exclusions", "scales", "analysis", "paper"}
 
 
 class Study(Frozen):
@@ -58,6 +59,7 @@ class Study(Frozen):
     exclusions: Exclusions = Exclusions()
     scales: tuple[MeanScale, ...] = Field((), max_length=100)
     analysis: Analysis = Analysis()
+    paper: Paper = Paper()
 
     @property
     def version(self) -> str:

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field, JsonValue, field_validator
 
-from rightreason.study.base import Frozen, Line, Name, Prose
+from rightreason.study.base import Described, Frozen, Line, Name, Prose
 from rightreason.study.conditions import Conditional
 from rightreason.study.positions import MOST_STIMULI
 from rightreason.study.problem import Problems, unknown
@@ -56,7 +56,7 @@ class Wording(Frozen):
     )
 
 
-class Trial(Conditional):
+class Trial(Conditional, Described):
     """One to six stimuli. Give `pair`, or `agent`, or `stimuli`."""
 
     id: Name
