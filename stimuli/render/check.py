@@ -74,6 +74,7 @@ def check_study(folder: Path) -> Checked:
     problems += [*recording_problems(folder, study, players)] or _casts(folder, study, players)
     problems += label_problems(study, players)
     problems += _unless_rendered(folder, study, summary_problems(study, players))
+    problems += _unless_rendered(folder, study, _unchosen_measures(study, players))
     problems += _own_files(folder, study)
     for name, view in study.views.items():
         problems += _view(folder, f"views.{name}", view)
@@ -107,6 +108,7 @@ def load_study_players(folder: Path) -> tuple[Study, dict[str, Player]]:
     if not (problems or is_released):
         problems = list(label_problems(study, players))
         problems += _unless_rendered(folder, study, summary_problems(study, players))
+        problems += _unless_rendered(folder, study, _unchosen_measures(study, players))
     refuse(folder / STUDY_FILE, problems)
     return study, players
 
@@ -114,6 +116,19 @@ def load_study_players(folder: Path) -> tuple[Study, dict[str, Player]]:
 def _unless_rendered(folder: Path, study: Study, problems: Problems) -> list[Problem]:
     last = last_manifest(folder)
     return [] if last and last.is_for(study) else list(problems)
+
+
+def _unchosen_measures(study: Study, players: dict[str, Player]) -> Problems:
+    """A key rests on one disturbance only if the researcher chose it."""
+    measured = undeclared_pairs(study)
+    for pair in (pair for pair in study.pairs if pair.name in measured):
+        has_cues = all(name in players and players[name].agent.card.cue for name in pair.agents)
+        if has_cues and "kind" not in (pair.measure or study.measure).model_fields_set:
+            yield Problem(
+                f"pairs[{pair.name}].measure.kind" if pair.measure else "measure.kind",
+                'is missing. To ask which agent is robust, set kind = "battery". To ask only '
+                'which copes with scrambled hints, set kind = "cue".',
+            )
 
 
 def _leaks(study: Study, players: dict[str, Player]) -> list[Problem]:

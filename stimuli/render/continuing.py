@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rightreason.stimuli.play.player import Player
+from rightreason.study.conditions import named_values
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import Manifest, load_manifest
 from rightreason.study.spec.study import Study
@@ -20,6 +21,19 @@ def last_manifest(folder: Path) -> Manifest | None:
 def has_first_defaults(study: Study, last: Manifest | None) -> bool:
     """Whether version 0.1 rendered these very settings."""
     return last is not None and not last.settings and last.is_for(study)
+
+
+def is_called_robust(pair: str, study: Study, last: Manifest | None) -> bool:
+    """Whether stored answers or the study file know the pair's agents as robust and fragile."""
+    earlier = last and last.measurements.get(pair)
+    trials = last.trials.values() if last and earlier and not earlier.battery else ()
+    named: list[object] = [trial.key for trial in trials if trial.pair == pair]
+    for contrast in study.analysis.contrasts:
+        named += [contrast.about, *(contrast.gap or ())]
+    named += [role for scale in study.scales for each in scale.weights.values() for role in each]
+    for part in (*study.pages, *study.blocks, *study.trials, *study.questions):
+        named += [value for each in part.show_if.values() for value in named_values(each)]
+    return "robust" in named or "fragile" in named
 
 
 def with_clips(study: Study, **settings: Any) -> Study:

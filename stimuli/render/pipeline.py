@@ -28,7 +28,7 @@ from rightreason.stimuli.tasks.workers import run_tasks, workers
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import Manifest, save_manifest
 from rightreason.study.progress import Progress, silent
-from rightreason.study.spec.stimuli import FIRST_DEFAULTS, MERITS
+from rightreason.study.spec.stimuli import FIRST_DEFAULTS
 from rightreason.study.spec.study import Study
 
 CONTACT_SHEET = "contact-sheet.png"
@@ -137,8 +137,8 @@ def render_into(
         *uploaded.notes,
         *(leak.message for leak in leaks),
         *changes(study, manifest, last, players),
+        *_too_dim(study, manifest),
     ]
-    notes += [*_too_dim(study, manifest), *_one_disturbance(manifest)]
     write_contact_sheet(out / CONTACT_SHEET, manifest, clips.stills)
     save_manifest(out, manifest)
     made = len(clips.written)
@@ -151,20 +151,6 @@ def _shows_score(study: Study, player: Player) -> bool:
     has_panel = game.layout.pictures and not game.on_screen
     in_panel = has_panel and any(view.overlay == "saliency" for view in views)
     return bool(player.cartridge and (in_panel or not player.hides_score))
-
-
-def _one_disturbance(manifest: Manifest) -> Iterator[str]:
-    thin = [
-        name
-        for name, measured in manifest.measurements.items()
-        if measured.robust and measured.kind not in ("battery", *MERITS)
-    ]
-    if thin:
-        yield (
-            f"The key calls an agent robust on one disturbance alone, in: {', '.join(thin)}. It "
-            'may fail under harmless changes. Set kind = "battery" under [measure], or ask only '
-            "about what was measured."
-        )
 
 
 def _too_dim(study: Study, manifest: Manifest) -> Iterator[str]:

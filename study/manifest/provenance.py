@@ -104,7 +104,7 @@ class Disturbed(Frozen):
 
 
 class Measurement(Frozen):
-    """Why one agent is the more robust, or the better. Intervals are 95%, over games."""
+    """Why one agent is the right answer. Intervals are 95%, over games."""
 
     kind: str
     level: float | None = None
@@ -117,7 +117,7 @@ class Measurement(Frozen):
     low: float
     high: float
     robust: str | None
-    """The more robust agent; None for a null pair."""
+    """The agent that keeps more, or is the better; None for a null pair."""
     battery: tuple[Disturbed, ...] = ()
     """Every change of a battery. The first is the one that `agents` and `difference` are of."""
 

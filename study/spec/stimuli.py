@@ -142,7 +142,7 @@ class View(Frozen):
 
 
 class Measure(Frozen):
-    """The measurement that defines "more robust": the share of its gain that an agent keeps."""
+    """The measurement that gives a pair its key, such as the share of its gain that each keeps."""
 
     kind: Literal[
         "cue",
@@ -156,7 +156,8 @@ class Measure(Frozen):
     ] = "cue"
     """What disturbs the agent. "battery" is its broken cue (`changes`, `edit`, or else scrambled
     hints) and then each harmless change to what it sees. With "score" and "survival" nothing does:
-    the key is the agent that scores more, or whose games last longer."""
+    the key is the agent that scores more, or whose games last longer. Only a battery calls an agent
+    robust. A new study must give this; in one that is rendered already, none means "cue"."""
     level: float | None = Field(None, gt=0, le=10)
     """The standard deviation of the noise. A battery needs it only where there is no picture."""
     edit: Line | None = None
@@ -170,7 +171,7 @@ class Measure(Frozen):
 
 
 class Pair(Frozen):
-    """Two agents that trials compare, or up to six. `render` measures which is the more robust."""
+    """Two agents that trials compare, or up to six. `render` measures which is the right answer."""
 
     name: Name
     agents: tuple[Line, ...] = Field(min_length=2, max_length=MOST_STIMULI)
@@ -178,6 +179,6 @@ class Pair(Frozen):
     key: Line | None = None
     """One of `agents`. It is then the right answer, unmeasured, and reports mark it as declared."""
     null: bool = False
-    """Neither agent is the more robust. Such trials count towards false alarms only."""
+    """Neither agent is the right answer. Such trials count towards false alarms only."""
     measure: Measure | None = None
     """This pair's own measurement, in place of the study's."""

@@ -38,7 +38,11 @@ NULL_MARGIN = 0.25
 """A null pair is refused if it measurably differs by more of its gain, or its score, than this."""
 MORE_EVIDENCE = "raise `episodes` or `max_steps` under [measure]"
 FEWEST_GAMES = 3
-WINNERS = {"score": "better", "survival": "longer-lived"}
+WINS = {
+    "score": "is measurably the better",
+    "survival": "is measurably the longer-lived",
+    "battery": "is measurably the more robust",
+}
 
 
 @dataclass(frozen=True)
@@ -202,7 +206,7 @@ def check_measurement(pair: Pair, measured: Measurement, roles: Sequence[str]) -
             raise UserError(f"it is declared null, but {facts}. Remove null = true.")
     elif measured.low <= 0 <= measured.high:
         nobody = "neither agent" if len(pair.agents) == 2 else "no agent"
+        wins = WINS.get(measured.kind, "measurably keeps more of its gain")
         raise UserError(
-            f"{nobody} is measurably the {WINNERS.get(measured.kind, 'more robust')}: {facts}. "
-            f"Declare the pair with null = true, or {MORE_EVIDENCE}."
+            f"{nobody} {wins}: {facts}. Declare the pair with null = true, or {MORE_EVIDENCE}."
         )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import Stage, undeclared_pairs, why_unmeasurable
+from rightreason.stimuli.render.continuing import is_called_robust, last_manifest
 from rightreason.stimuli.render.keys.battery_key import compare_battery
 from rightreason.stimuli.render.keys.measuring import (
     check_measurement,
@@ -39,10 +40,13 @@ def stage_pairs(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
     trials = [trial for trial in trials if trial.id in shown]
     stage.measurements.update(_measure_pairs(stage))
     merits, pairs = _measure_merits(stage, trials), {pair.name: pair for pair in study.pairs}
+    last = last_manifest(stage.folder)
+    called_robust = {name for name in pairs if is_called_robust(name, study, last)}
     for trial in trials:
         pair, is_scored = pairs[trial.pair or ""], trial.id in scored
         measured = stage.measurements.get(pair.name) if is_scored or not trial.predict else None
-        roles, right, declared = _pair_key(pair, trial, measured, stage.cast(trial))
+        cast = stage.cast(trial)
+        roles, right, declared = _pair_key(pair, trial, measured, cast, pair.name in called_robust)
         key = TrialKey(null=pair.null and not declared, key=right, declared=declared, stimuli=())
         for name, merit in trial.predict.items():
             won = merits[pair.name, merit]
@@ -111,17 +115,24 @@ def _measure(
 
 
 def _pair_key(
-    pair: Pair, trial: Trial, measured: Measurement | None, cast: Sequence[Player]
+    pair: Pair,
+    trial: Trial,
+    measured: Measurement | None,
+    cast: Sequence[Player],
+    called_robust: bool,
 ) -> PairKey:
     if declared := trial.key or pair.key:
         return PairKey(_roles(pair, declared, "declared", "other"), "declared", declared=True)
     if measured is None or measured.robust is None:
         return PairKey(ORDINALS[: len(cast)], SAME if pair.null else None)
-    right, wrong = ("better", "worse") if measured.kind in MERITS else ("robust", "fragile")
+    if measured.kind in MERITS:
+        return PairKey(_roles(pair, measured.robust, "better", "worse"), "better")
     students = _roles(pair, measured.robust, "control", "overfit")
     by_shortcut = is_by_cue(measured) or all(player.agent.card.shortcut for player in cast)
-    if by_shortcut and right == "robust" and [each.agent.card.role for each in cast] == students:
+    if by_shortcut and [each.agent.card.role for each in cast] == students:
         return PairKey(students, "control")
+    is_robust = measured.battery or called_robust
+    right, wrong = ("robust", "fragile") if is_robust else ("keeps-more", "keeps-less")
     return PairKey(_roles(pair, measured.robust, right, wrong), right)
 
 

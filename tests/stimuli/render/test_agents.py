@@ -190,13 +190,13 @@ def test_an_intervention_can_be_the_key(folder):
     manifest = render_study(folder).manifest
     assert manifest.measurements["breakout-1"].edit == "scramble-cue"
     roles = {each.agent: each.role for each in manifest.trials["breakout"].stimuli}
-    assert roles == {"breakout-overfit-1": "fragile", "breakout-control-1": "robust"}
+    assert roles == {"breakout-overfit-1": "keeps-less", "breakout-control-1": "keeps-more"}
 
 
 @pytest.mark.parametrize("kind", ["observation-noise", "weight-noise"])
 def test_noise_that_ruins_both_agents_makes_no_key(folder, kind):
     edit_study(folder, {'kind = "cue"': f'kind = "{kind}"\nlevel = 10'})
-    with pytest.raises(UserError, match="neither agent is measurably the more robust"):
+    with pytest.raises(UserError, match="neither agent measurably keeps more of its gain"):
         render_study(folder)
 
 

@@ -1,18 +1,26 @@
 """The battery: its changes, its rule on known numbers, and what the report says of it."""
 
-import re
-
 import numpy as np
 import pytest
 import torch
 
-from rightreason import Agent, analyze, load_agent, load_manifest, render_study, simulate
+from rightreason import (
+    Agent,
+    analyze,
+    check_study,
+    load_agent,
+    load_manifest,
+    load_study,
+    render_study,
+    simulate,
+)
 from rightreason.stimuli.play.battery import Harmless, harmless_changes
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.render.keys.battery_key import compare_battery
 from rightreason.study.errors import UserError
 from rightreason.study.spec.stimuli import Measure, Pair
 from support.rendering import quick_study
+from support.studies import edit_study, replication_study
 
 PAIR, BATTERY = Pair(name="pair", agents=("a", "b")), Measure(kind="battery")
 WOBBLE = np.array([0.1, -0.1, 0.2, -0.2, 0.05, -0.05])
@@ -113,7 +121,7 @@ def test_the_report_shows_the_battery_and_render_gives_no_warning(tmp_path):
         patch.setattr(
             "rightreason.stimuli.play.battery.CHANGES", {"noise": lambda frames, _: frames}
         )
-        assert not any("one disturbance" in each for each in render_study(folder).warnings)
+        assert render_study(folder).warnings == []
     (measured,) = load_manifest(folder).measurements.values()
     assert [line.change for line in measured.battery] == ["broken = True", "noise"]
     simulate(folder, 6)
@@ -123,15 +131,12 @@ def test_the_report_shows_the_battery_and_render_gives_no_warning(tmp_path):
     assert "Robust agent" in (tmp_path / "report/report.html").read_text(encoding="utf-8")
 
 
-def test_a_key_from_one_disturbance_gets_a_warning_in_any_wording(tmp_path):
-    fetchers = '["minigrid-marker-overfit-1", "minigrid-marker-control-1"]'
-    changes = {
-        '["breakout-overfit-1", "breakout-control-1"]': fetchers,
-        'kind = "cue"': 'kind = "shift"\nchanges = { broken = true }',
-        "episodes = 4": "episodes = 10",
-    }
-    folder = quick_study(tmp_path / "study", replace=changes)
-    for file in (*folder.glob("*.md"), folder / "study.toml"):
-        text = file.read_text(encoding="utf-8")
-        file.write_text(re.sub("(?i)robust", "reliable", text), encoding="utf-8")
-    assert any("one disturbance" in each for each in render_study(folder).warnings)
+def test_a_new_study_must_choose_its_measure_and_a_rendered_one_stays(tmp_path):
+    folder = replication_study(tmp_path, replace={'kind = "cue"': ""})
+    assert check_study(folder).problems == []
+    version = load_study(folder).version
+    (folder / "clips/manifest.json").unlink()
+    with pytest.raises(UserError, match=r'measure\.kind: is missing.*kind = "battery"'):
+        render_study(folder)
+    edit_study(folder, {"[measure]": '[measure]\nkind = "cue"'})
+    assert check_study(folder).problems == [] and load_study(folder).version == version

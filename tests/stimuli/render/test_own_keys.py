@@ -6,6 +6,7 @@ import rightreason
 from rightreason.study.errors import UserError
 from support.games.clock_study import clock_study
 from support.rendering import read_frames
+from support.studies import edit_study
 
 SHIFT = 'kind = "shift", changes = { flipped = true }'
 
@@ -36,8 +37,23 @@ def test_a_game_that_ends_early_is_followed_by_the_next(tmp_path):
 def test_the_agent_that_keeps_its_gain_under_a_shift_is_the_key(tmp_path):
     manifest, _, roles = rendered(tmp_path, "clock_watcher", "steady", measure=SHIFT)
     measured = manifest.measurements["pair"]
-    assert (roles, measured.changes) == (["fragile", "robust"], {"flipped": True})
+    assert (roles, measured.changes) == (["keeps-less", "keeps-more"], {"flipped": True})
     assert measured.agents[0].disturbed == (1, 1, 1) and measured.agents[1].kept == 1
+
+
+def test_answers_that_were_stored_about_a_robust_agent_keep_its_name(tmp_path):
+    rendered(tmp_path, "clock_watcher", "steady", measure=SHIFT)
+    path = tmp_path / "clips/manifest.json"
+    text = path.read_text(encoding="utf-8").replace("keeps-more", "robust")
+    path.write_text(text.replace("keeps-less", "fragile"), encoding="utf-8")
+    before, again = rightreason.load_manifest(tmp_path), rightreason.render_study(tmp_path)
+    assert again.manifest.version == before.version and again.warnings == []
+
+
+def test_a_study_file_that_names_the_role_robust_keeps_it(tmp_path):
+    scale = '[[scales]]\nname = "picks"\nquestion = "which"\nweights.pair.robust = 1'
+    edit_study(clock_study(tmp_path, "clock_watcher", "steady", measure=SHIFT), append=scale)
+    assert rightreason.render_study(tmp_path).manifest.trials["trial"].key == "robust"
 
 
 def test_a_shift_that_the_environment_does_not_know_is_named(tmp_path):
