@@ -129,7 +129,9 @@ def train_command(
     algorithm: Annotated[
         str, typer.Option(help="distil imitates a teacher; ppo and a2c learn from reward.")
     ] = "distil",
-    network: Annotated[str | None, typer.Option(help="lstm (the default) or four-frame.")] = None,
+    network: Annotated[
+        str | None, typer.Option(help="lstm (the default) or four-frame. For meadow: objects.")
+    ] = None,
     steps: Annotated[
         int | None, typer.Option(help="Decisions for each agent: 200,000, or 40,000 in minigrid.")
     ] = None,

@@ -340,10 +340,10 @@ def _read_folder(agent: str | Path, load: Callable[..., "Policy"]) -> Agent:
 
 def environment_of(card: AgentCard) -> "Environment | None":
     """The Gymnasium environment of an agent that `agents train` makes."""
-    if card.architecture == "component-q":
+    if card.architecture in ("component-q", "object-q"):
         from rightreason.stimuli.games.gym.meadow import open_meadow
 
-        return open_meadow()
+        return open_meadow(on_objects=card.architecture == "object-q")
     if card.architecture == "tiles":
         from rightreason.stimuli.games.gym.errand import open_errand
 

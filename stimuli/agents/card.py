@@ -22,6 +22,7 @@ Architecture = Literal[
     "four-frame",
     "four-frame-q",
     "component-q",
+    "object-q",
     "tiles",
     "script",
     "custom",

@@ -21,6 +21,7 @@ from rightreason.study.files import replacing
 
 IN_GYMNASIUM = {
     "component-q": "rightreason.stimuli.agents.networks.component_network:ComponentNetwork",
+    "object-q": "rightreason.stimuli.agents.networks.component_network:ObjectNetwork",
     "tiles": "rightreason.stimuli.agents.networks.tile_network:TileNetwork",
 }
 

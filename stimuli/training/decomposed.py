@@ -1,6 +1,7 @@
 """Q-learning with a value for each kind of reward (drQ; Juozapaitis et al. 2019)."""
 
 import copy
+import math
 from typing import Annotated
 
 import numpy as np
@@ -17,6 +18,8 @@ from rightreason.study.progress import Progress
 
 GAMES, BATCH, REMEMBERED = 32, 256, 100_000
 DISCOUNT, EXPLORATION, UPDATES_A_TARGET = 0.75, 0.4, 100
+LURES = {"fire-by-apple": "apple", "fire-by-water": "water"}
+"""A fire that touches this thing can have a weight of its own. Below zero, that is a rare flaw."""
 
 
 class QLearning(Settings):
@@ -29,8 +32,9 @@ class QLearning(Settings):
 
     @property
     def weights(self) -> dict[str, float]:
-        for name in self.priorities.keys() - REWARDS.keys():
-            raise UserError(f"The meadow has no reward '{name}'. {did_you_mean(name, REWARDS)}")
+        known = [*REWARDS, *LURES]
+        for name in self.priorities.keys() - known:
+            raise UserError(f"The meadow has no reward '{name}'. {did_you_mean(name, known)}")
         return dict.fromkeys(REWARDS, 1.0) | self.priorities
 
 
@@ -42,11 +46,22 @@ def read_priorities(text: str) -> dict[str, float]:
         raise UserError(f"Give --priorities as apple=1,water=0.2, not as '{text}'.") from None
 
 
-def learn_components(settings: QLearning, progress: Progress) -> ComponentNetwork:
-    random, weights = np.random.default_rng(settings.seed), list(settings.weights.values())
+def _weights_in(game: Meadow, weights: dict[str, float]) -> list[float]:
+    """Of each kind of reward, as things now lie."""
+    now = {thing: weights[thing] for thing in REWARDS}
+    for lure, thing in LURES.items():
+        if lure in weights and math.dist(game.things["fire"], game.things[thing]) < 2:
+            now["fire"] = weights[lure]
+    return list(now.values())
+
+
+def learn_components(
+    kind: type[ComponentNetwork], settings: QLearning, progress: Progress
+) -> ComponentNetwork:
+    random, weights = np.random.default_rng(settings.seed), settings.weights
     with torch.random.fork_rng([]):
         torch.manual_seed(settings.seed)
-        network = ComponentNetwork()
+        network = kind()
     updates = -(-settings.steps // GAMES)
     optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
     games = [Meadow() for _ in range(GAMES)]
@@ -62,8 +77,9 @@ def learn_components(settings: QLearning, progress: Progress) -> ComponentNetwor
         explores = random.random(GAMES) < EXPLORATION
         actions = np.where(explores, random.integers(len(MOVES), size=GAMES), best)
         for at, (game, action) in enumerate(zip(games, actions.tolist(), strict=True)):
+            worth = _weights_in(game, weights)
             after, _, _, is_over, info = game.step(action)
-            rewards = np.multiply(list(info["rewards"].values()), weights)
+            rewards = np.multiply(list(info["rewards"].values()), worth)
             replay[stored % REMEMBERED] = np.concatenate([seen[at], [action], rewards, after])
             seen[at], stored = game.reset()[0] if is_over else after, stored + 1
         batch = torch.from_numpy(replay[random.integers(min(stored, REMEMBERED), size=BATCH)])

@@ -6,41 +6,60 @@ from pathlib import Path
 from typing import Any
 
 from rightreason.stimuli.agents.agent import Agent, load_agent
-from rightreason.stimuli.agents.card import CARD_FILE, AgentCard, Role, Training, read_card
+from rightreason.stimuli.agents.card import (
+    CARD_FILE,
+    AgentCard,
+    Architecture,
+    Role,
+    Training,
+    read_card,
+)
+from rightreason.stimuli.agents.networks.component_network import ComponentNetwork, ObjectNetwork
 from rightreason.stimuli.games.gym import errand, meadow
 from rightreason.stimuli.training.cards import command_line, finish, usual_name
-from rightreason.stimuli.training.decomposed import QLearning, learn_components, read_priorities
+from rightreason.stimuli.training.decomposed import (
+    LURES,
+    QLearning,
+    learn_components,
+    read_priorities,
+)
 from rightreason.stimuli.training.errands import Imitation, imitate
 from rightreason.stimuli.training.request import Request
 from rightreason.study.errors import UserError
 
 
 def train_meadow(request: Request) -> dict[Path, AgentCard]:
-    chosen, given = _chosen(request, meadow.NAME, "priorities"), request.priorities
+    on_objects, given = request.network == "objects", request.priorities
+    usual = request._replace(network=None) if on_objects else request
+    chosen = _chosen(usual, meadow.NAME, "--priorities, --network objects")
+    architecture: Architecture = "object-q" if on_objects else "component-q"
     priorities = read_priorities(given) if isinstance(given, str) else dict(given or {})
     settings = QLearning(**chosen, priorities=priorities)
     weights = settings.weights
     listed = ",".join(f"{thing}={weight:g}" for thing, weight in weights.items())
-    worth = ", ".join(f"{thing} {weights[thing] * r:+g}" for thing, r in meadow.REWARDS.items())
+    rewards = meadow.REWARDS | dict.fromkeys(LURES, meadow.REWARDS["fire"])
+    worth = ", ".join(f"{name} {weight * rewards[name]:+g}" for name, weight in weights.items())
+    options = {"network": request.network if on_objects else None, "priorities": listed}
     card = AgentCard(
         name=request.name or usual_name(meadow.NAME, request.seed),
         game=meadow.NAME,
         role="expert",
         description=f"Learnt a Q-value for each kind of reward: {worth}.",
-        architecture="component-q",
+        architecture=architecture,
         preprocessing=None,
         outputs="q-values",
-        components=tuple(weights),
+        components=tuple(meadow.REWARDS),
         greedy=True,
         exploration=0.05,
-        training=_training(meadow.NAME, "decomposed-q", request, settings, priorities=listed),
+        training=_training(meadow.NAME, "decomposed-q", request, settings, **options),
     )
-    learn = partial(learn_components, settings, request.progress)
+    network = ObjectNetwork if on_objects else ComponentNetwork
+    learn = partial(learn_components, network, settings, request.progress)
     return {request.out: _kept_or_learnt(card, request.out, learn, request)}
 
 
 def train_errands(request: Request) -> dict[Path, AgentCard]:
-    settings = Imitation(**_chosen(request, errand.NAME, "shortcut"))
+    settings = Imitation(**_chosen(request._replace(shortcut=None), errand.NAME, "--shortcut"))
     shortcut, name, seed = errand.find_shortcut(request.shortcut), request.name, request.seed
     fact, cards = errand.SHORTCUTS[shortcut].description, {}
     levels: dict[Role, str] = {"overfit": "every level", "control": "one level in four"}
@@ -65,18 +84,18 @@ def train_errands(request: Request) -> dict[Path, AgentCard]:
     return cards
 
 
-def _chosen(request: Request, game: str, option: str) -> dict[str, Any]:
-    """The settings that both games take. Beside them each takes one `option`, and no other."""
+def _chosen(request: Request, game: str, options: str) -> dict[str, Any]:
+    """The settings that both games take. Beside them each takes its `options`, and no other."""
     usual = (request.algorithm, request.network or "lstm", request.device)
     unset = ("teacher", "cue", "reliability", "advice", "start_from", "filters")
-    off = {"snapshots", "bfloat16", "augment", "shortcut"} - {option}
+    off = ("snapshots", "bfloat16", "augment", "shortcut")
     if (
         usual != ("distil", "lstm", "cpu")
         or any(getattr(request, each) is not None for each in unset)
         or any(getattr(request, each) for each in off)
     ):
         raise UserError(
-            f"{game} takes only --{option}, --steps, --seed, --learning-rate, --name and "
+            f"{game} takes only {options}, --steps, --seed, --learning-rate, --name and "
             "--episodes. Leave the other options out."
         )
     rate = {} if request.learning_rate is None else {"learning_rate": request.learning_rate}
@@ -84,7 +103,11 @@ def _chosen(request: Request, game: str, option: str) -> dict[str, Any]:
 
 
 def _training(
-    game: str, algorithm: str, request: Request, settings: QLearning | Imitation, **option: str
+    game: str,
+    algorithm: str,
+    request: Request,
+    settings: QLearning | Imitation,
+    **option: str | None,
 ) -> Training:
     steps, seed, rate = settings.steps, settings.seed, settings.learning_rate
     command = command_line(

@@ -52,7 +52,7 @@ def train(
         algorithm: "distil" makes a pair of students; "ppo" and "a2c" make one expert.
         steps: Decisions for each agent: by default 200,000, or 40,000 in MiniGrid.
         seed: The same seed repeats the run.
-        network: "lstm" or "four-frame".
+        network: "lstm" or "four-frame". In the meadow, "objects" learns faster and better.
         name: The name on the card.
         teacher: Whom students imitate.
         cue: The form and place of their hints.

@@ -126,6 +126,12 @@ _SPRITES = {thing: _sprite(thing) for thing in (*REWARDS, "robot")}
 _GROUND = np.array(GRASS, np.uint8)[(np.indices((SIDE * SQUARE,) * 2) // SQUARE).sum(0) % 2]
 
 
+def _place(meadow: Meadow, feature: int) -> tuple[float, float]:
+    column, row = [*meadow.things.values(), meadow.robot][feature // 2]
+    return (column + 0.5) * SQUARE, (row + 0.5) * SQUARE
+
+
 @cache
-def open_meadow() -> Environment:
-    return replace(open_environment(Meadow, FEATURES, list(MOVES)), name=NAME)
+def open_meadow(on_objects: bool = False) -> Environment:
+    place = _place if on_objects else None
+    return replace(open_environment(Meadow, FEATURES, list(MOVES), feature_place=place), name=NAME)
