@@ -27,7 +27,7 @@ from rightreason.study.manifest.provenance import Overlay
 
 MOST_ACTIONS = 32
 GALLERY_LETTERS = 10.5
-"""A gallery's stills are small, so their type is larger."""
+"""In version 0.1 a gallery's stills were small, so their type was larger."""
 
 
 class Quantity(NamedTuple):
@@ -50,10 +50,8 @@ def action_values(stretch: Stretch) -> Arrays:
 
     `best` is -1 for a Box.
     """
-    agent, episode = stretch.agent, stretch.episode(stretch.start)
-    rows, best = [], []
-    for action in stretch.actions[stretch.start :]:
-        step = episode.step(action)
+    agent, rows, best = stretch.agent, [], []
+    for step in stretch.replay(film=False):
         row = outputs = step.logits.numpy()[None]
         if agent.outputs == "logits":
             row = softmax(outputs, axis=1)
@@ -73,8 +71,11 @@ class ValueLayer(Layer):
     quantity: Quantity
     span: tuple[float, float]
     records: tuple[Result, ...]
-    in_gallery: bool
+    squeezed_to: float | None
     labels: Mapping[str, str]
+    follows_moves: bool
+    """A donor's best bar changes places with that of the move shown. Left as it is, it would
+    contradict the play, and less often where the agent is like the donor."""
 
     def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
         agent = shown[0].agent
@@ -82,21 +83,24 @@ class ValueLayer(Layer):
         names = for_participants(agent.game.action_names, self.labels)
         components = for_participants(self.quantity.components, self.labels)
         width = readable_width(agent.game.shape)
-        letters = GALLERY_LETTERS if self.in_gallery else LETTERS_ACROSS
-        bars = ValueBars(title, names, components, self.span, width, letters)
+        bars = ValueBars(title, names, components, self.span, width, self.squeezed_to)
         for at, stretch in enumerate(shown):
             yield self._film(stretch, bars, self.records[at:] + self.records[:at])
 
-    @staticmethod
-    def _film(stretch: Stretch, bars: ValueBars, records: Iterable[Result]) -> Iterator[Screen]:
+    def _film(
+        self, stretch: Stretch, bars: ValueBars, records: Iterable[Result]
+    ) -> Iterator[Screen]:
+        def panel(move: Any, values: Any, best: int) -> Screen:
+            if self.follows_moves and best >= 0:
+                values = values.copy()
+                values[:, [best, move]], best = values[:, [move, best]], move
+            return bars.draw(values, int(best))
+
         # A donor's play may be the shorter.
-        panels = (
-            bars.draw(values, int(best))
-            for record in cycle(records)
-            for values, best in zip(record["values"], record["best"], strict=True)
-        )
-        steps = zip(stretch.replay(), panels, strict=False)
-        frames = ((screen, panel) for step, panel in steps for screen in step.film)
+        rows = (row for at in cycle(records) for row in zip(at["values"], at["best"], strict=True))
+        decisions = zip(stretch.replay(), rows, strict=False)
+        steps = ((step, panel(step.action, *row)) for step, row in decisions)
+        frames = ((screen, drawn) for step, drawn in steps for screen in step.film)
         return (with_panel(*frame) for frame in at_game_speed(frames, stretch.agent.game))
 
 
@@ -116,9 +120,11 @@ def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Valu
         low, high = spans[units[key]]
         details: dict[str, Any] = {"low": low, "high": high, "components": [*quantity.components]}
         overlay = Overlay(kind="action-values", method=quantity.name, details=details)
-        in_gallery = requests[key].view.gallery
+        view, clips = requests[key].view, bench.clips
+        letters = None if clips.is_even else GALLERY_LETTERS if view.gallery else LETTERS_ACROSS
+        follows_moves = view.sham and clips.is_even
         layers[key] = ValueLayer(
-            overlay, quantity, (low, high), records[key], in_gallery, bench.clips.labels
+            overlay, quantity, (low, high), records[key], letters, clips.labels, follows_moves
         )
     return layers
 

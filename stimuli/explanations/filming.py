@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
+
 from rightreason.stimuli.explanations.explanation import Layer
 from rightreason.stimuli.games.game import Game, Screen
 from rightreason.stimuli.games.gym.screens import is_blank
@@ -13,7 +15,7 @@ from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.video.breaks import lasting, with_breaks
 from rightreason.stimuli.video.clip import encode_clip, encode_picture
-from rightreason.stimuli.video.panels import Panels
+from rightreason.stimuli.video.panels import Panels, titled
 from rightreason.stimuli.video.writer import at_game_speed, video_rate, zoom_for
 from rightreason.study.spec.stimuli import Clips
 
@@ -26,6 +28,8 @@ class Reel(NamedTuple):
     """0 for a gallery of stills."""
     frames_each: int | None = None
     """Of each stretch. By default its own."""
+    is_column: bool = False
+    """A gallery's stills go under each other, so that each is as wide as a video."""
 
 
 def plain_film(steps: Iterable[Step], game: Game) -> Iterator[Screen]:
@@ -38,19 +42,21 @@ def reel_frames(reel: Reel, layer: Layer | None = None) -> Iterator[Screen]:
     plain = (plain_film(stretch.watch(), game) for stretch in reel.stretches)
     films: Iterable[Iterable[Screen]] = layer.films(reel.stretches) if layer else plain
     if not reel.frames or (layer and layer.is_still):
-        return iter([_gallery([next(iter(film)) for film in films])])
+        return iter([_gallery([next(iter(film)) for film in films], reel.is_column)])
     if reel.frames_each:
         films = (lasting(film, reel.frames_each) for film in films)
     return lasting(with_breaks(films, game), reel.frames)
 
 
-def _gallery(stills: list[Screen]) -> Screen:
+def _gallery(stills: list[Screen], is_column: bool) -> Screen:
     if len(stills) == 1:
         return stills[0]
+    labels = [str(number) for number in range(1, len(stills) + 1)]
+    if is_column:
+        return np.vstack(list(map(titled, stills, labels)))
     height, width, _ = stills[0].shape
     columns = min(max(round(math.sqrt(len(stills) * height / width)), 1), len(stills))
     columns = math.ceil(len(stills) / math.ceil(len(stills) / columns))
-    labels = [str(number) for number in range(1, len(stills) + 1)]
     return Panels(labels, (height, width), columns, zoom_for((height, width), 2)).compose(stills)
 
 

@@ -95,7 +95,8 @@ class Stretch:
     def part(self, offset: int, steps: int) -> "Stretch":
         start = self.start + offset
         recorded = (each[: start + steps] for each in (self.actions, self.checksums, self.hints))
-        return Stretch(self.player, self.seed, start, *recorded)
+        actions, checksums, hints = recorded
+        return replace(self, start=start, actions=actions, checksums=checksums, hints=hints)
 
     def goes_on_from(self, other: "Stretch") -> bool:
         """Whether it repeats the other's whole game, whatever its seed, and then plays further."""
@@ -163,14 +164,30 @@ class Stretch:
         step.film[:] = map(self.player.shown, step.film)
         return step
 
-    def seen_by(self, viewer: Agent) -> Iterator[Step]:
+    def seen_by(self, viewer: Agent, film: bool = True) -> Iterator[Step]:
         """The decisions as another network meets them, with its own memory of the game."""
         memory = viewer.policy.initial_memory(1)
-        for step in replace(self, start=0).replay():
+        for step in replace(self, start=0 if memory.numel() else self.start).replay(film):
             logits, value, after = onlooker_output(viewer, step.observation, memory, step.allowed)
             if step.index >= self.start:
                 yield replace(step, memory=memory[0], logits=logits[0], value=float(value))
             memory = after
+
+
+@dataclass(frozen=True, eq=False)
+class Watched(Stretch):
+    """Another's play, whose `replay` has the outputs of `player`, who only looks on."""
+
+    mover: Player
+
+    @classmethod
+    def by(cls, onlooker: Player, played: Stretch) -> "Watched":
+        recorded = played.actions, played.checksums, played.hints
+        return cls(onlooker, played.seed, played.start, *recorded, played.player)
+
+    def replay(self, film: bool = True) -> Iterator[Step]:
+        recorded = self.actions, self.checksums, self.hints
+        return Stretch(self.mover, self.seed, self.start, *recorded).seen_by(self.agent, film)
 
 
 def check_steps(steps: int, start: int = 0) -> None:

@@ -77,6 +77,12 @@ def changes(
     if last.settings:
         return
     unsaid, has_score = study.clips.unsaid, any(each.cartridge for each in players.values())
+    if "drawing" in unsaid and any(clip.overlay for clip in last.clips.values()):
+        yield (
+            'The explanations are drawn another way. The last render had drawing = "first".'
+            if manifest.settings
+            else 'The explanations are drawn as they were. For a new study, set drawing = "even".'
+        )
     if "hints" in unsaid and last.hints == "true":
         yield (
             'The clips keep the true hints of the last render. For a new study, set hints = "own".'

@@ -10,13 +10,15 @@ from PIL import Image, ImageDraw
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.video.fonts import drawable, font_for
 from rightreason.stimuli.video.palettes import Colour
-from rightreason.stimuli.video.panels import GROUND, INK
+from rightreason.stimuli.video.panels import GROUND, INK, LETTERS_ACROSS
 
 TRACK = (44, 52, 68)
 ROWS_IN_A_COLUMN = 8
 SMALLEST_TYPE = 8
 TALLEST_ROW = 0.25
 """Of the panel's height."""
+TYPE = 0.42
+"""Of a row's height."""
 
 
 class Bars:
@@ -24,12 +26,12 @@ class Bars:
 
     def __init__(self, names: Sequence[str], shape: tuple[int, int], signed: bool = False) -> None:
         (height, width), names = shape, [drawable(name) for name in names]
-        columns = math.ceil(math.sqrt(len(names) / ROWS_IN_A_COLUMN / 2))
+        columns = _columns(len(names))
         rows, margin = math.ceil(len(names) / columns), round(height / 25)
         down = min((height - 2 * margin) / rows, TALLEST_ROW * height)
         across = (width - margin) // columns
         self._signed, self._length = signed, max(across - margin // columns, 2)
-        size = min(round(0.42 * down), _fitting_type(names, self._length))
+        size = min(round(TYPE * down), _fitting_type(names, self._length))
         named = size >= SMALLEST_TYPE
         self._thickness = max(round(down * (0.36 if named else 0.8)), 1)
         first = (height - rows * down) / 2
@@ -58,6 +60,16 @@ class Bars:
         for top, left in self._corners if self._signed else ():
             panel[top : top + self._thickness, left + zero - 1 : left + zero + 1] = INK
         return panel
+
+
+def _columns(count: int) -> int:
+    return math.ceil(math.sqrt(count / ROWS_IN_A_COLUMN / 2))
+
+
+def legible_height(count: int, width: int) -> int:
+    """Of a panel whose names a phone can show, for up to 32 bars."""
+    rows = min(max(math.ceil(count / _columns(count)), 1 / TALLEST_ROW), 2 * ROWS_IN_A_COLUMN)
+    return round(rows * width / LETTERS_ACROSS / TYPE / 0.92)
 
 
 def _fitting_type(names: Sequence[str], width: int) -> int:

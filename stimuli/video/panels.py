@@ -65,6 +65,14 @@ def captioned(picture: Screen, text: str, height: int = 36) -> Screen:
     return np.vstack([np.asarray(_label(f" {text}", picture.shape[1], height)), picture])
 
 
+def titled(screen: Screen, title: str) -> Screen:
+    """Under a title that a phone can show."""
+    width = readable_width(screen.shape)
+    if len(screen) * width <= TALLEST * screen.shape[1]:
+        screen = resized(screen, width)
+    return captioned(screen, title, round(1.7 * screen.shape[1] / LETTERS_ACROSS))
+
+
 def readable_width(shape: tuple[int, ...], least: int = READABLE_WIDTH) -> int:
     """For a screen that gets writing: a whole multiple of its own, unless that is too wide."""
     return min(-(-least // shape[1]) * shape[1], WIDEST)

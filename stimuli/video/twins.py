@@ -1,6 +1,7 @@
-"""A screen beside an edited one, or beside other play, each under a title and an action."""
+"""A screen with an edited one, or with other play, each under a title and an action."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import cv2
 import numpy as np
@@ -20,13 +21,28 @@ from rightreason.stimuli.video.panels import (
 ACTION = (240, 228, 66)
 WIDEST = 480
 """Of one screen."""
+WIDE = 2
+"""Screens this many times as wide as high never share a row."""
 
 
 class Twins:
-    def __init__(self, titles: Sequence[str], shape: tuple[int, int], columns: int = 2) -> None:
-        self._titles, self._width = titles, min(readable_width(shape, WIDEST * 2 // 3), WIDEST)
-        self._size, self._gap = round(columns * self._width / LETTERS_ACROSS), self._width // 40
-        self._columns = columns
+    """The first screen spans the picture, as in a plain view, and the others go under it."""
+
+    def __init__(self, titles: Sequence[str], shape: tuple[int, int], abreast: bool = False) -> None:
+        """With `abreast` they stand in one row, as version 0.1 drew them."""
+        width = min(readable_width(shape, WIDEST * 2 // 3), WIDEST)
+        gap, others = width // 40, range(len(titles) - 1)
+        self._titles, self._width, self._gap = titles, width, gap
+        self._size = round((len(titles) if abreast else 1) * width / LETTERS_ACROSS)
+        # Each screen's row, left edge and width.
+        if abreast:
+            self._cells = [(0, gap + at * (width + gap), width) for at in range(len(titles))]
+        else:
+            columns = 1 if len(others) == 1 or shape[1] > WIDE * shape[0] else 2
+            each = (width + gap) // columns - gap
+            under = ((1 + at // columns, at % columns * (each + gap), each) for at in others)
+            self._cells = [(0, 0, width), *under]
+        self._across = len(titles) * (width + gap) + gap if abreast else width
         self._grounds: dict[tuple[str, ...], Screen] = {}
 
     def both(self, screens: Sequence[Screen], actions: Sequence[str]) -> Screen:
@@ -52,28 +68,29 @@ class Twins:
     def stamped(self, screen: Screen, words: str) -> Screen:
         """Dimmed, with the words across its middle."""
         image = Image.fromarray(resized(screen, self._width) // 2)
-        text, font = fitted(words, self._size, self._width, "".join(self._titles))
+        size = self._size * self._width // self._cells[-1][2]  # It may be shown smaller.
+        text, font = fitted(words, size, self._width, "".join(self._titles))
         middle = image.width / 2, image.height / 2
         ImageDraw.Draw(image).text(
-            middle, text, INK, font, "mm", stroke_width=self._size // 8, stroke_fill=GROUND
+            middle, text, INK, font, "mm", stroke_width=size // 8, stroke_fill=GROUND
         )
         return np.asarray(image)
 
-    def _compose(self, tiles: Sequence[Screen], actions: Sequence[str]) -> Screen:
-        size, width, gap, height = self._size, self._width, self._gap, len(tiles[0])
-        top = round((2.7 if actions else 1.4) * size)
-        places = (divmod(at, self._columns) for at in range(len(tiles)))
-        corners = [(row * (top + height + gap), gap + col * (width + gap)) for row, col in places]
+    def _compose(self, screens: Sequence[Screen], actions: Sequence[str]) -> Screen:
+        size, top = self._size, round((2.7 if actions else 1.4) * self._size)
+        tiles = list(map(resized, screens, (width for _, _, width in self._cells)))
+        heights = {row: len(tile) for (row, _, _), tile in zip(self._cells, tiles, strict=True)}
+        downs = [0, *accumulate(top + height + self._gap for height in heights.values())]
         if (key := tuple(actions)) not in self._grounds:
-            down, across = corners[-1]
-            image = Image.new("RGB", (across + width + gap, down + top + height + gap), GROUND)
+            image = Image.new("RGB", (self._across, downs[-1]), GROUND)
             draw = ImageDraw.Draw(image)
             for lines, colour, middle in ((self._titles, INK, 0.7), (actions, ACTION, 1.9)):
-                for words, (down, left) in zip(lines, corners, strict=False):
+                for words, (row, left, width) in zip(lines, self._cells, strict=False):
                     text, font = fitted(words, size, width, "".join(self._titles))
-                    draw.text((left + width / 2, down + middle * size), text, colour, font, "mm")
+                    place = left + width / 2, downs[row] + middle * size
+                    draw.text(place, text, colour, font, "mm")
             self._grounds = {key: np.asarray(image)}
         picture = self._grounds[key].copy()
-        for tile, (down, left) in zip(tiles, corners, strict=True):
-            picture[down + top : down + top + height, left : left + width] = tile
+        for tile, (row, left, width) in zip(tiles, self._cells, strict=True):
+            picture[downs[row] + top :][: len(tile), left : left + width] = tile
         return picture

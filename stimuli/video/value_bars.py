@@ -36,9 +36,12 @@ class ValueBars:
         parts: Sequence[str],
         span: tuple[float, float],
         width: int,
-        letters_across: float = LETTERS_ACROSS,
+        squeezed_to: float | None = None,
     ) -> None:
-        size = round(width / letters_across * np.clip(ROOMY_ROWS / len(names), SMALLEST_SHARE, 1))
+        """Version 0.1 drew `squeezed_to` letters across, and shrank what did not fit."""
+        size = round(width / LETTERS_ACROSS)
+        if squeezed_to:
+            size = round(width / squeezed_to * np.clip(ROOMY_ROWS / len(names), SMALLEST_SHARE, 1))
         self._font, self._row, self._margin = ImageFont.load_default(size), size * 4 // 3, size // 3
         self._low, self._high = span
         self._colours = COLOURS[: len(parts)] or (PLAIN_BAR,)
@@ -47,6 +50,10 @@ class ValueBars:
         self._writing = "".join([title, *names, *parts])
         self._names = [fitted(name, size, 0.42 * width, self._writing) for name in names]
         longest = max(font.getlength(text) for text, font in self._names)
+        self._name_line = 0
+        if not squeezed_to and min(font.size for _, font in self._names) < 0.9 * size:
+            self._names = [fitted(name, size, width - size, self._writing) for name in names]
+            self._name_line, longest = self._row, -2 * self._margin
         numbers = (self._font.getlength(f"{end:{self._format}}") for end in span)
         self._left = round(longest) + 3 * self._margin
         self._right = width - round(max(numbers)) - 3 * self._margin
@@ -76,19 +83,18 @@ class ValueBars:
     def draw(self, values: NDArray[np.floating], best: int | None = None) -> Screen:
         """`values` is [parts, actions]. The `best` action's row is lit, and one of NaN is empty."""
         width, row, margin = self._header.shape[1], self._row, self._margin
-        image = Image.new("RGB", (width, row * len(self._names) + margin), GROUND)
+        pitch = row + self._name_line  # Long names stand above their bars.
+        image = Image.new("RGB", (width, pitch * len(self._names) + margin), GROUND)
         draw, zero = ImageDraw.Draw(image), self._across(0)
         for at, ((name, font), parts) in enumerate(zip(self._names, values.T, strict=True)):
-            top, middle, bottom = (
-                at * row + row // 6,
-                at * row + row // 2,
-                (at + 1) * row - row // 6,
-            )
+            named, end_of_row = (margin, at * pitch + row // 2), (at + 1) * pitch
+            top, bottom = end_of_row - row + row // 6, end_of_row - row // 6
+            middle = end_of_row - row + row // 2
             if np.isnan(parts).any():  # A zero would look better than any negative value.
-                draw.text((margin, middle), name, BEST_ROW, font, "lm")
+                draw.text(named, name, BEST_ROW, font, "lm")
                 continue
             if at == best:
-                draw.rectangle((0, at * row, width, (at + 1) * row), BEST_ROW)
+                draw.rectangle((0, at * pitch, width, end_of_row), BEST_ROW)
             draw.rectangle((self._left, top, self._right, bottom), TRACK)
             reached = {True: 0.0, False: 0.0}
             for value, colour in zip(parts.tolist(), self._colours, strict=True):
@@ -98,7 +104,7 @@ class ValueBars:
                 if end > start:
                     draw.rectangle((start, top, end - 1, bottom), colour)
             draw.rectangle((zero - 1, top - 2, zero, bottom + 2), INK)
-            draw.text((margin, middle), name, INK, font, "lm")
+            draw.text(named, name, INK, font, "lm")
             total = f"{parts.sum():z{self._format}}"
             draw.text((width - margin, middle), total, INK, self._font, "rm")
         return np.vstack([self._header, np.asarray(image)])

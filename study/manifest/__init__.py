@@ -99,6 +99,13 @@ class Manifest(Frozen):
     def hides_score(self) -> bool:
         return any(clip.origin and clip.origin.score_hidden for clip in self.clips.values())
 
+    def narrowest(self, trial: TrialKey) -> float | None:
+        """The least ratio of width to height among a trial's clips, if the game spans each."""
+        clips = [self.clips[name] for each in trial.stimuli for name in each.clips.values()]
+        if self.settings.get("drawing") != "even" or not all(clip.origin for clip in clips):
+            return None
+        return min(clip.width / clip.height for clip in clips)
+
     def is_for(self, study: Study) -> bool:
         """Whether the study's settings are the ones that were rendered."""
         return self.stimulus_version == study.stimulus_version and all(

@@ -17,7 +17,7 @@ SummaryMethod = Literal[
 BESIDE = ("outcomes", "examples")
 """The kinds of view that put other play beside the trial's."""
 Leak = Literal["hints", "score", "play", "length", "size", "edit", "legend", "feedback"]
-FIRST_DEFAULTS = {"hints": "true", "scoreboard": "shown"}
+FIRST_DEFAULTS = {"hints": "true", "scoreboard": "shown", "drawing": "first"}
 """What a file that does not say meant in version 0.1, and still means in a version's hash."""
 Row = Annotated[int, Field(ge=0)]
 
@@ -70,6 +70,9 @@ class Clips(Frozen):
     """What the hint pixels show: the teacher's move, the agent's own, or for a control noise."""
     scoreboard: Literal["hidden", "shown"] = "hidden"
     """Whether people see an Atari game's score and lives. The agent always does."""
+    drawing: Literal["even", "first"] = "even"
+    """With "even", the game has one size in all views, light spares the things in it, and a sham
+    follows the play. "first" draws as version 0.1 did."""
     cover: tuple[tuple[Row, Row], ...] = Field((), max_length=10)
     """Rows of any game's screen to hide from people, each band as [first, one past the last]."""
     accept_leaks: tuple[Leak, ...] = ()
@@ -80,6 +83,10 @@ class Clips(Frozen):
     summary: Summaries = Summaries()
     labels: dict[Line, Line] = Field({}, max_length=1_000)
     """Translations of the words that are drawn into clips, such as { noop = "warten" }."""
+
+    @property
+    def is_even(self) -> bool:
+        return self.drawing == "even"
 
     @property
     def unsaid(self) -> dict[str, str]:
@@ -139,6 +146,15 @@ class View(Frozen):
     @property
     def needs_donor(self) -> bool:
         return self.sham and self.overlay is not None
+
+    def may_explain_same_play(self, is_stopped: bool) -> bool:
+        """Whether a donor's account of the very frames shown is silent about the key.
+
+        Its values and examples would foretell what follows a stop, and a researcher's own
+        explanation may describe the play itself.
+        """
+        kinds = ("saliency",) if is_stopped else ("saliency", "action-values", "examples")
+        return self.overlay in kinds and not self.arrays
 
 
 class Measure(Frozen):

@@ -23,8 +23,6 @@ SECONDS, LEAST_DECISIONS = 3, 4
 """Of a window, where the play is long enough."""
 PAUSE = 6
 """A window's first sixth stays empty, so that people see a new one begin."""
-WIDE = 2
-"""Screens this many times as wide as high go under each other."""
 NO_STATE = -1
 
 
@@ -45,9 +43,7 @@ class Beside(Layer):
     labels: Mapping[str, str]
 
     def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
-        height, width = shape = shown[0].agent.game.shape
-        titles = for_participants(self.titles, self.labels)
-        twins = Twins(titles, shape, columns=1 if width > WIDE * height else 2)
+        twins = Twins(for_participants(self.titles, self.labels), shown[0].agent.game.shape)
         for stretch, insets in zip(shown, self.insets, strict=True):
             yield self._film(twins, stretch, insets)
 

@@ -21,6 +21,7 @@ from rightreason.stimuli.tasks.cache import Key, Result
 from rightreason.stimuli.video.twins import Twins
 from rightreason.study.errors import UserError
 from rightreason.study.manifest.provenance import Overlay
+from rightreason.study.spec.stimuli import Clips
 
 
 class Pair(NamedTuple):
@@ -38,9 +39,11 @@ class PlayedUpTo(Layer):
     pairs: tuple[Pair | None, ...]
     """For each stretch."""
     labels: Mapping[str, str]
+    is_even: bool
 
     def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
-        twins = Twins(for_participants(TWIN_TITLES, self.labels), shown[0].agent.game.shape)
+        titles = for_participants(TWIN_TITLES, self.labels)
+        twins = Twins(titles, shown[0].agent.game.shape, abreast=not self.is_even)
         for stretch, pair in zip(shown, self.pairs, strict=True):
             yield self._film(twins, stretch, pair)
 
@@ -86,7 +89,7 @@ def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Laye
     shams = {key: request for key, request in requests.items() if request.view.sham}
     pairs |= _sham_pairs(bench, shams, edits, pairs)
     return {
-        key: _layer(request, pairs[key], bench.clips.labels) for key, request in requests.items()
+        key: _layer(request, pairs[key], bench.clips) for key, request in requests.items()
     }
 
 
@@ -158,7 +161,7 @@ def _sham_pairs(
     return pairs
 
 
-def _layer(request: Request, pairs: Sequence[Pair | None], labels: Mapping[str, str]) -> Layer:
+def _layer(request: Request, pairs: Sequence[Pair | None], clips: Clips) -> Layer:
     states: list[Any] = [
         pair
         and {
@@ -175,4 +178,4 @@ def _layer(request: Request, pairs: Sequence[Pair | None], labels: Mapping[str, 
     details: dict[str, Any] = {"states": states, "checked": not request.view.sham}
     overlay = Overlay(kind="counterfactual", method="smallest-edit", details=details)
     plays = request.view.summary and not request.view.gallery
-    return (PlayedUpTo if plays else Stills)(overlay, tuple(pairs), labels)
+    return (PlayedUpTo if plays else Stills)(overlay, tuple(pairs), clips.labels, clips.is_even)

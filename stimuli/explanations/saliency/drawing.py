@@ -1,9 +1,9 @@
-"""Saliency as coloured light: on the screen, round objects, or in a panel beside it."""
+"""Saliency as coloured light: on the screen, round objects, or in a panel."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import repeat
+from itertools import accumulate, pairwise, repeat
 
 import cv2
 import numpy as np
@@ -13,10 +13,10 @@ from rightreason.stimuli.explanations.labels import for_participants
 from rightreason.stimuli.explanations.saliency.method import Map, Scores
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.episode import Step
-from rightreason.stimuli.video.bars import Bars
-from rightreason.stimuli.video.overlay import blend
+from rightreason.stimuli.video.bars import Bars, legible_height
+from rightreason.stimuli.video.overlay import blend, sparing_things
 from rightreason.stimuli.video.palettes import find_palette
-from rightreason.stimuli.video.panels import GROUND, centred
+from rightreason.stimuli.video.panels import GROUND, centred, readable_width, with_panel
 from rightreason.stimuli.video.writer import at_game_speed
 from rightreason.study.errors import UserError
 
@@ -44,6 +44,8 @@ class Painter:
     """Leave room for bars below zero."""
     labels: Mapping[str, str] | None = None
     """A study's translations, if the frames are for its participants."""
+    is_even: bool = False
+    """The light spares things, and a panel goes under the game."""
 
     @property
     def has_panel(self) -> bool:
@@ -51,7 +53,7 @@ class Painter:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """Of the frames that it draws."""
+        """Of the frames that it draws, if any panel is beside the game."""
         height, width = self.agent.game.shape
         side = max(height * self._zoom, LEAST_HEIGHT)
         return (side, width * self._zoom + side) if self.has_panel else (height, width)
@@ -109,7 +111,10 @@ class Painter:
         if self.agent.game.on_objects:
             return partial(self._ringed, {h: self._scaled(h, scores[h]) for h in scores})
         light, mix = self.heatmap(scores), blend if self.agent.game.is_dark else _tint
-        return lambda _step, screen, _at: mix(screen, light)
+        return lambda _step, screen, _at: mix(screen, self._sparing(screen, light))
+
+    def _sparing(self, screen: Screen, light: Screen) -> Screen:
+        return sparing_things(screen, light) if self.is_even else light
 
     def _ringed(self, strengths: Mapping[str, Map], step: Step, screen: Screen, at: int) -> Screen:
         """An object is as bright as its strongest feature. One out of sight is put at the edge."""
@@ -127,28 +132,33 @@ class Painter:
                     cv2.circle(rings[head], (x, y), size, (float(strength[feature]),), thickness)
         return _tint(screen, self._light(rings, (height, width)))
 
+    @property
+    def _panel_width(self) -> int:
+        return readable_width(self.agent.game.shape) if self.is_even else self.shape[0]
+
     @cached_property
     def _tiles(self) -> list[tuple[slice, int]]:
         """The panel's rows for each picture and then for the bars, and how many they are."""
         layout = self.agent.game.layout
         count = len(layout.pictures) + bool(len(layout.features))
-        tall = self.shape[0] // count
-        return [(slice(at * tall, (at + 1) * tall), tall) for at in range(count)]
+        heights = [self._panel_width // count] * count
+        if self.is_even and len(layout.features):
+            heights[-1] = legible_height(len(layout.features), self._panel_width)
+        return [(slice(a, b), b - a) for a, b in pairwise([0, *accumulate(heights)])]
 
     @cached_property
     def _bars(self) -> Bars:
         names: Sequence[str] = self.agent.game.layout.feature_names
         if self.labels is not None:
             names = for_participants(names, self.labels)
-        return Bars(names, (self._tiles[-1][1], self.shape[0]), self.signed)
+        return Bars(names, (self._tiles[-1][1], self._panel_width), self.signed)
 
     def _panel_brush(self, scores: Scores) -> Brush:
         layout, palette = self.agent.game.layout, find_palette(self.palette)
-        (side, width), split = (
-            self.shape,
-            {h: layout.split(self._scaled(h, scores[h])) for h in scores},
-        )
-        ground = np.full((side, side, 3), GROUND, np.uint8)
+        side, width = self._panel_width, self.shape[1]
+        split = {head: layout.split(self._scaled(head, scores[head])) for head in scores}
+        height = self._tiles[-1][0].stop if self.is_even else side
+        ground = np.full((height, side, 3), GROUND, np.uint8)
         if len(layout.features):
             series = [(split[h][1], palette.colour(h, False), palette.against) for h in scores]
             ground[self._tiles[-1][0]] = self._bars.draw(series)
@@ -166,9 +176,10 @@ class Painter:
             panel, nearest = ground.copy(), cv2.INTER_NEAREST_EXACT
             for picture, box, light in lights:
                 seen = picture.drawn(step.observation.numpy())
-                panel[box] = _tint(
-                    cv2.resize(seen, light.shape[1::-1], interpolation=nearest), light
-                )
+                seen = np.asarray(cv2.resize(seen, light.shape[1::-1], interpolation=nearest))
+                panel[box] = _tint(seen, self._sparing(seen, light))
+            if self.is_even:
+                return with_panel(screen, panel)
             size = width - side, len(screen) * self._zoom
             game = cv2.resize(screen, size, interpolation=nearest)
             return np.hstack([centred(game, (side, width - side)), panel])

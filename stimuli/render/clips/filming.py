@@ -18,13 +18,7 @@ from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.survival import HORIZON_SECONDS
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.video.breaks import break_frames, lasting, with_breaks
-from rightreason.stimuli.video.panels import (
-    GROUND,
-    LETTERS_ACROSS,
-    captioned,
-    readable_width,
-    resized,
-)
+from rightreason.stimuli.video.panels import GROUND, titled
 from rightreason.stimuli.video.writer import at_game_speed, video_rate
 from rightreason.study.manifest.provenance import Overlay
 
@@ -100,9 +94,7 @@ class _AfterSummary(_Halted):
 
 
 def _titled(film: Iterable[Screen], title: str) -> Iterator[Screen]:
-    for frame in film:
-        width = readable_width(frame.shape)
-        yield captioned(resized(frame, width), title, round(1.7 * width / LETTERS_ACROSS))
+    return (titled(frame, title) for frame in film)
 
 
 def film_after_summary(reel: Reel, zoom: int, layer: Layer | None, titles: Sequence[str]) -> Arrays:

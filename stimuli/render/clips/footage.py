@@ -47,7 +47,7 @@ class Footage(NamedTuple):
 
     def reel(self, clips: Clips) -> Reel:
         if self.summary:
-            return self.summary.reel._replace(stretches=self.stretches)
+            return self.summary.reel._replace(stretches=self.stretches, is_column=clips.is_even)
         return Reel(self.stretches, video_frames(clips, self.player.agent.game))
 
 

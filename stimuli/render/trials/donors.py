@@ -1,9 +1,10 @@
-"""Whose play a sham view borrows."""
+"""Whose explanation a sham view borrows, and of which play."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Watched
 from rightreason.stimuli.render.cast import possible_donors
 from rightreason.stimuli.render.clips.footage import Footage
 from rightreason.stimuli.render.recordings import lender
@@ -19,19 +20,44 @@ def choose_donors(
     trials: Mapping[str, Trial],
     casts: Mapping[str, tuple[Player, ...]],
     players: Mapping[str, Player],
+    answers: Mapping[str, str],
 ) -> dict[str, Player]:
-    """One for each trial. They take turns, within each pair and over all."""
-    turns: Counter[tuple[str | None, str]] = Counter()
+    """One for each trial. They take turns, within each pair and over all.
+
+    Before that, each right answer gets each sort of donor equally often, so that the sort says
+    nothing of it. A sort is a role, with the answers of the trials that show the agent alone.
+    """
+    alone: dict[str, set[str]] = defaultdict(set)
+    for name, answer in answers.items():
+        if len(casts[name]) == 1:
+            alone[casts[name][0].name].add(answer)
+
+    def counters(name: str, donor: Player) -> list[object]:
+        sort = answers.get(name), donor.agent.card.role, frozenset(alone[donor.name])
+        in_turn = [(trials[name].group, donor.name), (None, donor.name)]
+        return [sort, *in_turn] if study.clips.is_even else [*in_turn]
+
+    turns: Counter[object] = Counter()
     donors = {}
     for name in shuffled(trials, study.seed, "donors"):
-        pair = trials[name].group
         eligible = possible_donors(trials[name], list(casts[name]), players)
         donors[name] = donor = min(
             shuffled(eligible, study.seed, "donor", name),
-            key=lambda each: (turns[pair, each.name], turns[None, each.name]),
+            key=lambda each: [turns[counter] for counter in counters(name, each)],
         )
-        turns.update([(pair, donor.name), (None, donor.name)])
+        turns.update(counters(name, donor))
     return donors
+
+
+def can_watch(donor: Player, shown: Player) -> bool:
+    """Whether the donor's network can be run on what the other sees."""
+    ours, theirs = donor.agent, shown.agent
+    runs = ours.network is not None and not (ours.recording or theirs.recording)
+    return runs and ours.preprocessing == theirs.preprocessing
+
+
+def watched(donor: Player, shown: Footage) -> Footage:
+    return Footage(tuple(Watched.by(donor, each) for each in shown.stretches), shown.play)
 
 
 def donations(

@@ -12,7 +12,7 @@ from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.render.clips.footage import Footage, video_frames
 from rightreason.stimuli.render.recordings import Hand, deal, lender
-from rightreason.stimuli.render.trials.donors import choose_donors, donations
+from rightreason.stimuli.render.trials.donors import can_watch, choose_donors, donations, watched
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.stimuli.video.writer import video_rate
 from rightreason.study.base import seed_from
@@ -60,8 +60,12 @@ def plan_showings(
     footage: Mapping[str, tuple[Footage, ...]],
     players: Mapping[str, Player],
     is_continued: bool = False,
+    answers: Mapping[str, str] | None = None,
 ) -> Showings:
-    """`footage` is each trial's play in the views that have no summary, or up to its stop."""
+    """`footage` is each trial's play in the views that have no summary, or up to its stop.
+
+    `answers` has equal texts for trials with equal keys.
+    """
     views = study.views_by_trial()
     slots = [
         Slot(name, side, view)
@@ -70,7 +74,8 @@ def plan_showings(
         for view in views[trial.id]
     ]
     borrowing = [slot for slot in slots if study.view(slot.view).needs_donor]
-    donors = choose_donors(study, {s.trial: trials[s.trial] for s in borrowing}, casts, players)
+    lent_to = {slot.trial: trials[slot.trial] for slot in borrowing}
+    donors = choose_donors(study, lent_to, casts, players, answers or {})
     dealt = deal(study, players)
     summarised = [slot for slot in slots if study.view(slot.view).summary]
     summaries = _summaries(
@@ -83,9 +88,17 @@ def plan_showings(
             _refuse_sequel(slot, summary, stops)
             shown[slot] = summary._replace(stretches=(*summary.stretches, stops[slot.trial]))
 
+    donated = {
+        slot: watched(donors[slot.trial], shown[slot])
+        for slot in borrowing
+        if study.clips.is_even
+        and study.view(slot.view).may_explain_same_play(slot.trial in stops)
+        and all(can_watch(donors[slot.trial], each) for each in casts[slot.trial])
+    }
+    borrowing = [slot for slot in borrowing if slot not in donated]
     whole = {slot.trial: donors[slot.trial] for slot in borrowing if slot not in summaries}
     lent = donations(study, cache, trials, whole, footage)
-    donated = {slot: lent[slot.trial][slot.side] for slot in borrowing if slot not in summaries}
+    donated |= {slot: lent[slot.trial][slot.side] for slot in borrowing if slot not in summaries}
     wanted = {}
     for slot in (each for each in borrowing if each in summaries):
         donor = lender(study, donors[slot.trial], slot.trial, slot.side, len(casts[slot.trial]))
