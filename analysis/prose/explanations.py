@@ -49,10 +49,18 @@ def describe_view(study: Study, manifest: Manifest, name: str) -> str | None:
 
 
 def _added(study: Study, view: View, clips: list[Clip]) -> str:
-    overlays = [clip.overlay for clip in clips if clip.overlay]
+    drawn = _drawn(view, [clip.overlay for clip in clips if clip.overlay], _lent_play(clips))
     if not view.summary:
-        return _drawn(view, overlays)
-    return _summary(study, view) + (f", with {_drawn(view, overlays)}" if view.overlay else "")
+        return drawn
+    return _summary(study, view) + (f", with {drawn}" if view.overlay else "")
+
+
+def _lent_play(clips: list[Clip]) -> str:
+    """What a sham's donor explained."""
+    lent = ((c.overlay.donor, c.origin) for c in clips if c.overlay and c.origin)
+    same = {(a.seed, a.start, a.steps) == (b.seed, b.start, b.steps) for a, b in lent if a}
+    plays = {True: "another agent's view of the very frames shown", False: "unrelated play"}
+    return " or ".join(plays[each] for each in plays if each in (same or {False}))
 
 
 def _summary(study: Study, view: View) -> str:
@@ -69,19 +77,19 @@ def _methods(phrases: dict[str, str], overlays: list[Overlay]) -> str:
     return " or ".join(phrases[name] for name in phrases if name in {o.method for o in overlays})
 
 
-def _drawn(view: View, overlays: list[Overlay]) -> str:
+def _drawn(view: View, overlays: list[Overlay], lent: str) -> str:
     if view.overlay == "outcomes":
         then = "the moves of another agent's unrelated play" if view.sham else "its own play"
         return (
-            f"{'sham ' if view.sham else ''}outcomes: beside the agent's play, what followed from "
+            f"{'sham ' if view.sham else ''}outcomes: under the agent's play, what followed from "
             f"the same state after {_methods(OTHER_ACTIONS, overlays)}, and then {then}, "
             "with states preferred from which the two stayed apart"
         )
     if view.overlay == "examples":
         if view.sham:
-            return "sham examples: clips of another agent, chosen for that agent's unrelated play"
+            return f"sham examples: clips of another agent, chosen from {lent}"
         return (
-            "examples: beside the agent's play, clips from up to three of its other games, each "
+            "examples: under the agent's play, clips from up to three of its other games, each "
             f"from the state nearest to the one shown in {_methods(ALIKE, overlays)}"
         )
     if view.overlay == "counterfactual":
@@ -109,4 +117,4 @@ def _drawn(view: View, overlays: list[Overlay]) -> str:
         real = f"{view.method} saliency" if view.method else "precomputed saliency"
         if any(overlay.draft for overlay in overlays):
             real = f"{real}, approximated as a draft"
-    return f"sham {real}, from unrelated play" if view.sham else real
+    return f"sham {real}, from {lent}" if view.sham else real

@@ -19,7 +19,7 @@ def blend(screen: Screen, light: Screen) -> Screen:
 
 
 def sparing_things(screen: Screen, light: Screen) -> Screen:
-    """The light that falls on a small thing goes round it, so that it keeps its shape and colour."""
+    """The light that falls on a small thing goes round it, so its shape and colour stay."""
     (height, width, _), nearest = screen.shape, cv2.INTER_NEAREST
     cell = max(max(height, width) // SKETCH, 1)
     ground = cv2.medianBlur(np.ascontiguousarray(screen[::cell, ::cell]), WINDOW)

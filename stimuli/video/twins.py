@@ -28,7 +28,9 @@ WIDE = 2
 class Twins:
     """The first screen spans the picture, as in a plain view, and the others go under it."""
 
-    def __init__(self, titles: Sequence[str], shape: tuple[int, int], abreast: bool = False) -> None:
+    def __init__(
+        self, titles: Sequence[str], shape: tuple[int, int], abreast: bool = False
+    ) -> None:
         """With `abreast` they stand in one row, as version 0.1 drew them."""
         width = min(readable_width(shape, WIDEST * 2 // 3), WIDEST)
         gap, others = width // 40, range(len(titles) - 1)

@@ -130,7 +130,21 @@ class View(Frozen):
     sham: bool = False
     """Take the explanation from an agent outside the trial. A bare summary becomes random."""
     legend: Prose = ""
-    """Markdown shown with the clips. Give a sham view the legend of the real one."""
+    """Markdown shown with the clips. Give a sham view the legend of the real one. For saliency,
+    {actor_colour}, {critic_colour} and {against_colour} become the names of the colours drawn."""
+    lesson: Prose = ""
+    """Markdown that teaches how to read the view. A lesson block shows it above the legend."""
+
+    @property
+    def colours(self) -> list[str]:
+        """The placeholders for colours that its texts hold."""
+        names = ("actor_colour", "critic_colour", "against_colour")
+        return [name for name in names if f"{{{name}}}" in self.legend + self.lesson]
+
+    def hashed(self) -> dict[str, Any]:
+        """What `render` reads. Of the texts, that is only which colours they name."""
+        drawn = self.model_dump(mode="json", exclude={"legend", "lesson"}, exclude_defaults=True)
+        return drawn | ({"colours": self.colours} if self.colours else {})
 
     @property
     def overlay(self) -> str | None:

@@ -88,9 +88,7 @@ def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Laye
     pairs = {key: _pairs(requests[key], records[key]) for key in requests}
     shams = {key: request for key, request in requests.items() if request.view.sham}
     pairs |= _sham_pairs(bench, shams, edits, pairs)
-    return {
-        key: _layer(request, pairs[key], bench.clips) for key, request in requests.items()
-    }
+    return {key: _layer(request, pairs[key], bench.clips) for key, request in requests.items()}
 
 
 def _longest(stretches: Sequence[Stretch]) -> Stretch:

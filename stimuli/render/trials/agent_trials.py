@@ -60,8 +60,10 @@ class AgentTrials:
         study, folder, cache, players, _ = self.stage
         for kind, stage_all in STAGINGS.items():
             self.staged |= stage_all(self.stage, [t for t in study.trials if type(t) is kind])
+        answers = {name: self.staged[name].answer for name in self.trials}
+        footage = self._footage()
         showings = plan_showings(
-            study, cache, self.trials, self.casts, self._footage(), players, self.is_continued
+            study, cache, self.trials, self.casts, footage, players, self.is_continued, answers
         )
         bench = Workbench(study.clips, folder, cache, device)
         self.layers = explain_all(bench, showings.requests(study))

@@ -22,6 +22,11 @@ class Staging:
     """The play that the key comes from. Without any, play is chosen by `match`."""
     match: Match = "may"
 
+    @property
+    def answer(self) -> str:
+        """Equal for trials whose keys are."""
+        return repr((self.key.key, self.key.keys))
+
     def clip(self, reel: Reel, zoom: int, layer: Layer | None) -> Task:
         return partial(film_reel, reel, zoom, layer)
 

@@ -106,7 +106,7 @@ def test_four_agents_go_from_their_library_to_a_report(tmp_path, monkeypatch):
             for view in ("plain", "saliency")
         )
         assert len(plain) == len(lit)
-        has_panel = lit.shape[2] / lit.shape[1] > plain.shape[2] / plain.shape[1]
+        has_panel = lit.shape[2] / lit.shape[1] < plain.shape[2] / plain.shape[1]
         assert has_panel == (not name.startswith("diver"))
         assert has_panel or abs(plain - lit).max() > 60
 

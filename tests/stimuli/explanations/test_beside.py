@@ -70,21 +70,22 @@ def explained(folder, kind, own, donor=None, stops=False, **clips):
     return explain_all(Workbench(Clips(**clips), folder, TaskCache(folder)), {0: request})[0]
 
 
-def walkers(layer, own, rows=1):
+def walkers(layer, own):
     """For each frame, the square of the walker in each panel, or None in an empty one."""
 
     def square(panel):
-        columns = np.flatnonzero((panel == 255).all(2).sum(0) >= 100)
-        return int(columns[0] - 8) // 5 if len(columns) else None
+        white = (panel > 200).all(2).sum(0)
+        columns = np.flatnonzero(white >= 100 * len(white) / (5 * LENGTH))
+        return round(columns[0] * LENGTH / len(white)) if len(columns) else None
 
-    return [
-        [
-            square(row[:, left : left + 8 + 5 * LENGTH])
-            for row in np.array_split(frame, rows)
-            for left in (0, 8 + 5 * LENGTH)
-        ]
-        for frame in next(layer.films((own,)))
-    ]
+    def panels(frame):
+        if len(layer.titles) == 2:
+            return np.array_split(frame, 2)
+        first, *rows = np.split(frame, [len(frame) * 6 // 13, len(frame) * 19 // 26])
+        half = frame.shape[1] * 39 // 80
+        return [first, rows[0][:, :half], rows[0][:, -half:], rows[1][:, :half]]
+
+    return [[*map(square, panels(frame))] for frame in next(layer.films((own,)))]
 
 
 def squares(stretch):
@@ -144,7 +145,7 @@ def test_with_a_network_states_are_alike_in_what_it_attends_to(tmp_path):
     assert [each["distance"] for each in state["examples"]] == [0, 0, 0]
     assert len({own.seed, *(each["seed"] for each in state["examples"])}) == 4
     first = start(0)[0]
-    assert walkers(layer, own, rows=2)[2:] == [[first + step] * 4 for step in range(2, 12)]
+    assert walkers(layer, own)[2:] == [[first + step] * 4 for step in range(2, 12)]
 
 
 def test_without_one_each_feature_counts_by_its_spread(tmp_path):
@@ -161,7 +162,7 @@ def test_without_one_each_feature_counts_by_its_spread(tmp_path):
 def test_sham_examples_say_nothing_of_the_agent(tmp_path):
     donor = Stretch.play(Player.of(sleeper()), 5, 3)
     films = [
-        walkers(explained(tmp_path, "examples", own, donor), own, rows=2)
+        walkers(explained(tmp_path, "examples", own, donor), own)
         for own in (play(walker()), play(track.hopper()))
     ]
     assert [frame[1:] for frame in films[0]] == [frame[1:] for frame in films[1]]

@@ -253,9 +253,9 @@ def test_sham_overlays_say_nothing_about_either_agent(tmp_path, original):
         left, right = (clip for clip, _ in clips_of(folder, "sham", name).values())
         donor = left.overlay.donor.agent
         assert right.overlay.donor.agent == donor not in [each.agent for each in trial.stimuli]
-        seeds = {origin.seed for c in (left, right) for origin in (c.origin, c.overlay.donor)}
-        assert len(seeds) == 4
         for clip in (left, right):
+            lent, shown = clip.overlay.donor, clip.origin
+            assert (lent.seed, lent.start, lent.steps) == (shown.seed, shown.start, shown.steps)
             assert clip.overlay.brightness == pytest.approx(np.mean(real), rel=0.15)
         donors[trial.pair, donor] += 1
     assert set(donors.values()) == {1}
