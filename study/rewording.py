@@ -6,7 +6,7 @@ from rightreason.study.manifest import Manifest
 from rightreason.study.spec.study import UNVERSIONED, Study
 
 _APART = {*UNVERSIONED, "language", "consent", "debrief", "device", "words"}
-_WORDS = {"title", "text", "help", "intro", "legend", "description", "label", "feedback"}
+_WORDS = {"title", "text", "help", "intro", "legend", "lesson", "description", "label", "feedback"}
 
 
 def is_rewording(before: tuple[Study, Manifest], after: tuple[Study, Manifest]) -> bool:

@@ -38,6 +38,7 @@ def passages(study: Study) -> Iterator[Passage]:
         **{f"pages[{page.id}]": page.text for page in study.pages},
         **{f"blocks[{block.name}].intro": block.intro for block in study.blocks},
         **{f"views.{name}.legend": view.legend for name, view in study.views.items()},
+        **{f"views.{name}.lesson": view.lesson for name, view in study.views.items()},
         **{f"trials[{trial.id}].text": trial.text for trial in study.trials},
         **{f"trials[{trial.id}].feedback": trial.feedback for trial in study.trials},
         **{f"questions[{question.id}].help": question.help for question in study.questions},

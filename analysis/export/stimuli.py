@@ -69,7 +69,7 @@ def _sheet(study: Study, manifest: Manifest) -> Iterator[dict[str, Any]]:
                     "file": stimulus.clips[view],
                     "next_file": stimulus.next_clip if block.feedback else None,
                     "caption": stimulus.captions.get(view),
-                    "legend": trial_legend(study, manifest, manifest.trials[name], view),
+                    "legend": trial_legend(study, manifest, manifest.trials[name], view, block),
                     "text": trial_text(study, trial, manifest.trials[name], arm),
                     "questions": " ".join(asked),
                 }

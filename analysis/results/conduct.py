@@ -21,6 +21,17 @@ def unanswered(data: Dataset) -> pd.DataFrame:
     )
 
 
+def lessons(data: Dataset) -> pd.DataFrame:
+    """How many people answered all of a lesson's checks rightly, before they were told."""
+    answers, taught = data.answers, [block.name for block in data.study.blocks if block.lesson]
+    checks = answers[
+        data.holds(answers) & answers["block"].isin(taught) & answers["correct"].notna()
+    ]
+    where = ["block", "arm", "view"]
+    passed = checks.groupby([*where, "participant"])["correct"].min().astype(bool)
+    return passed.groupby(where).agg(people="size", passed="sum", share="mean").reset_index()
+
+
 def mostly_pasted(answers: pd.DataFrame) -> pd.Series:
     """Whoever pastes, and then types as much again, has written something of their own."""
     pasted = answers["pasted"]

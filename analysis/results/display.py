@@ -279,6 +279,10 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
             "Note": lambda row: row["note"] or None,
         },
     ),
+    "lessons": (
+        "People who passed each lesson's check. Nobody is excluded for failing it",
+        {**_texts("block", "arm", "view", "people", "passed"), "Share": _shown("share", percent)},
+    ),
     "unanswered": (
         "Questions that not everyone answered, on the pages that they saw",
         _texts("question", *get_args(Status)),

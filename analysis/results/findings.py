@@ -147,6 +147,7 @@ def _descriptions(
         "scores": scoring.question_scores(data),
         "scales": scoring.scale_means(data),
         "reliability": scoring.reliability(data),
+        "lessons": conduct.lessons(data),
         "unanswered": conduct.unanswered(data),
         "pasted": conduct.pasted(data),
         "unconfirmed": conduct.unconfirmed(data),

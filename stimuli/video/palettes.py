@@ -1,10 +1,21 @@
 """The colours of overlays."""
 
+from colorsys import rgb_to_hsv
 from dataclasses import dataclass
 
 from rightreason.study.errors import UserError, did_you_mean
 
 Colour = tuple[int, int, int]
+HUES = {
+    15: "red",
+    45: "orange",
+    70: "yellow",
+    170: "green",
+    260: "blue",
+    295: "purple",
+    345: "pink",
+}
+"""The degree at which each colour's name ends."""
 
 
 @dataclass(frozen=True)
@@ -31,3 +42,8 @@ def find_palette(name: str) -> Palette:
     if key not in PALETTES:
         raise UserError(f"'{name}' is not a palette. {did_you_mean(key, PALETTES)}")
     return PALETTES[key]
+
+
+def colour_name(colour: Colour) -> str:
+    hue = 360 * rgb_to_hsv(*colour)[0]
+    return next((name for end, name in HUES.items() if hue < end), "red")

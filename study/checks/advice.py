@@ -69,7 +69,7 @@ def _texts(study: Study) -> Problems:
 
 
 def _feedback(study: Study) -> Problems:
-    told = study.feedback_trials()
+    told = {t.id for block in study.blocks if block.feedback for t in study.trials_in(block)}
     for trial in study.trials:
         key = f"trials[{trial.id}]"
         if trial.id not in told and (trial.feedback or any(each.next for each in trial.stimuli)):
@@ -83,11 +83,17 @@ def _unused(study: Study) -> Problems:
     asked |= {name for b in study.blocks for name in (*b.questions, *b.after, *b.checks)}
     views = study.views_by_trial()
     shown = {name for names in views.values() for name in names}
+    taught = {v for b in study.blocks if b.lesson for arm in study.arm_names for v in b.views(arm)}
     compared = {trial.pair for trial in study.trials}
     for key in (
         *(f"questions[{q.id}]" for q in study.questions if q.id not in asked),
         *(f"trials[{trial.id}]" for trial in study.trials if trial.id not in views),
         *(f"pairs[{pair.name}]" for pair in study.pairs if pair.name not in compared),
         *(f"views.{name}" for name in study.views if name not in shown),
+        *(
+            f"views.{n}.lesson"
+            for n, view in study.views.items()
+            if view.lesson and n not in taught
+        ),
     ):
         yield Problem(key, "is never used.")

@@ -128,6 +128,26 @@ def _block(study: Study, block: Block, questions: dict[str, Question]) -> Proble
             yield Problem(f"{key}.levels", f"its trials set '{factor}' too. Set it in one place.")
     if block.counterbalance and sum(other.counterbalance for other in study.blocks) == 1:
         yield Problem(f"{key}.counterbalance", "set this on at least two blocks, or on none.")
+    if block.lesson:
+        yield from _lesson(study, block, [questions[q] for q in block.questions if q in questions])
+
+
+def _lesson(study: Study, block: Block, asked: list[Question]) -> Problems:
+    """It follows randomisation, so it must treat the arms alike and exclude nobody."""
+    key = f"blocks[{block.name}]"
+    for part in ("practice", "feedback"):
+        if not getattr(block, part):
+            yield Problem(f"{key}.{part}", "is always true in a lesson. Remove this line.")
+    for question in (each for each in asked if each.role == "attention"):
+        message = "would exclude people for a wrong answer in a lesson. Remove this line."
+        yield Problem(f"questions[{question.id}].role", message)
+    for arm in filter(block.is_for, study.arm_names):
+        if not any(each.is_for(arm) and each.correct is not None for each in asked):
+            message = f"need one with a `correct` answer for the arm '{arm}'. Add one."
+            yield Problem(f"{key}.questions", message)
+        for view in (name for name in block.views(arm) if not study.view(name).lesson):
+            message = f"is missing, and the block '{block.name}' teaches this view. Write it."
+            yield Problem(f"views.{view}.lesson", message)
 
 
 def _words(study: Study) -> Problems:

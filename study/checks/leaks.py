@@ -4,6 +4,7 @@ A study with one still opens and is served. `check` refuses it, and so does a fr
 """
 
 from collections.abc import Mapping
+from itertools import product
 
 from rightreason.study.problem import Problem, Problems
 from rightreason.study.spec.stimuli import MERITS, PLAIN, Leak
@@ -35,11 +36,11 @@ def _unlike_hints(study: Study, hints: Mapping[str, object]) -> Problems:
 
 
 def _sham_legends(study: Study) -> Problems:
-    legends = {view.legend for name, view in study.views.items() if not view.sham and name != PLAIN}
-    for name, view in study.views.items():
-        if view.sham and legends and view.legend not in legends:
-            message = "differs from the real view's, which is a confound. Give both one legend."
-            yield Problem(f"views.{name}.legend", message)
+    real = [view for name, view in study.views.items() if not view.sham and name != PLAIN]
+    for (name, view), part in product(study.views.items(), ("legend", "lesson")):
+        if view.sham and real and getattr(view, part) not in [getattr(v, part) for v in real]:
+            message = f"differs from the real view's, which is a confound. Give both one {part}."
+            yield Problem(f"views.{name}.{part}", message)
 
 
 def _revealed_keys(study: Study) -> Problems:

@@ -26,6 +26,9 @@ def stimulus_problems(study: Study) -> Problems:
 
 
 def _view(key: str, view: View) -> Problems:
+    if view.colours and view.overlay != "saliency":
+        message = f"draws no saliency, so {{{view.colours[0]}}} has no colour. Write it in words."
+        yield Problem(key, message)
     if view.method and view.arrays:
         yield Problem(key, "give either `method` or `arrays`.")
     if not view.summary and (view.kind == "summary" or view.gallery):

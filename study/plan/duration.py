@@ -34,9 +34,10 @@ def _seconds(study: Study, manifest: Manifest | None, arm: str) -> float:
     seconds += 10 * study.device.check
     seconds += sum(page(p.text, p.questions) for p in study.pages if p.is_for(arm))
     for block in study.blocks:
-        rounds = []
+        rounds, lessons = [], [study.view(v).lesson for v in block.views(arm) if block.lesson]
         for trial in study.trials_in(block, arm):
-            answering = page(for_arm(trial.text, arm), block.questions, study.size_of(trial))
+            text = f"{for_arm(trial.text, arm)} {max(lessons, key=len, default='')}"
+            answering = page(text, block.questions, study.size_of(trial))
             limit = trial.time_limit or block.time_limit or inf
             feedback = page(trial.feedback) if block.feedback else 0
             needed = (watching(name, block.views(arm)) + answering for name in trial.ids)

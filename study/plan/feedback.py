@@ -48,6 +48,7 @@ def feedback_page(
         kind="feedback",
         notes=notes,
         text=trial.feedback.text,
+        legend=trial.feedback.legend,
         shown=trial.feedback.shown or trial.shown,
         continues=bool(trial.feedback.shown),
         controls=[control for control in trial.controls if control != "slider"],

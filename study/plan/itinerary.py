@@ -11,6 +11,7 @@ from rightreason.study.positions import positions
 from rightreason.study.spec.flow import Block, StandalonePage
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
+from rightreason.study.text.words import fill
 from rightreason.study.texts import for_arm
 
 _PAGES_KEPT = 3
@@ -110,10 +111,14 @@ class Itinerary:
             who: dict[str, Any] = {"role": stimulus.role, "agent": stimulus.agent}
             clip, caption = stimulus.clips[dealt.view], stimulus.captions.get(dealt.view, "")
             shown.append(show(manifest, clip, position, label, caption=caption, **who))
-            if block.feedback and stimulus.next_clip:
+            if block.feedback and not block.lesson and stimulus.next_clip:
                 continued.append(show(manifest, stimulus.next_clip, position, label, **who))
         heading = "practice_title" if block.practice else "trial_title"
         numbered = study.word(heading, number=number, total=total)
+        legend = trial_legend(study, manifest, entry, dealt.view, block)
+        feedback = Feedback(
+            text=trial.feedback, legend=legend if block.lesson else "", shown=continued
+        )
         return self._maker.page(
             name,
             "trial",
@@ -122,11 +127,11 @@ class Itinerary:
             entry.keys | trial.keys,
             title=numbered if total > 1 or not block.title else block.title,
             text=trial_text(study, trial, entry, self._arm),
-            legend=trial_legend(study, manifest, entry, dealt.view),
+            legend=legend,
             show_if=filter(None, (block.show_if, trial.show_if)),
             controls=block.controls,
             time_limit=trial.time_limit or block.time_limit,
-            feedback=Feedback(text=trial.feedback, shown=continued) if block.feedback else None,
+            feedback=feedback if block.feedback else None,
             block=block.name,
             practice=block.practice,
             trial=dealt.name,
@@ -139,12 +144,16 @@ class Itinerary:
         )
 
 
-def trial_legend(study: Study, manifest: Manifest, key: TrialKey, view: str) -> str:
+def trial_legend(study: Study, manifest: Manifest, key: TrialKey, view: str, block: Block) -> str:
     """A summary says what it is, except in a version that went into the field without that."""
     clip, note = manifest.clips[key.stimuli[0].clips[view]], ""
     if manifest.settings and clip.origin and clip.origin.reason:
         note = study.word("summary_note" if clip.media == "video" else "gallery_note")
-    return "\n\n".join(filter(None, (note, study.view(view).legend)))
+    lesson = study.view(view).lesson if block.lesson else ""
+    text = "\n\n".join(filter(None, (lesson, note, study.view(view).legend)))
+    drawn = clip.overlay.details if clip.overlay else {}
+    named = (name for name in study.view(view).colours if name in drawn)
+    return fill(text, {name: study.word(f"colour_{drawn[name]}") for name in named})
 
 
 def trial_text(study: Study, trial: Trial, key: TrialKey, arm: str) -> str:

@@ -63,6 +63,8 @@ class Feedback(Frozen):
     """What a trial shows once its answers are stored."""
 
     text: str = ""
+    legend: str = ""
+    """A lesson's, to read again beside the right answer."""
     shown: tuple[Shown, ...] = ()
     """What happened next."""
 

@@ -1,8 +1,8 @@
 """The study file's tables that say what happens in which order: arms, blocks and pages."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, StrictBool, model_validator
 
 from rightreason.study.base import Frozen, Line, Name, Prose
 from rightreason.study.conditions import Conditional
@@ -66,6 +66,8 @@ class Block(Conditional):
     """The blocks with this set swap positions from person to person, in a Latin square."""
     practice: bool = False
     """Answers are stored, but neither analysed nor rewarded."""
+    lesson: StrictBool = False
+    """Practice with feedback that teaches each view: its `lesson` stands above the stimuli."""
     questions: tuple[Name, ...] = Field(min_length=1, max_length=50)
     """Asked in every trial."""
     after: tuple[Name, ...] = Field((), max_length=50)
@@ -80,6 +82,12 @@ class Block(Conditional):
     """What a participant may do with the stimuli, beside playing them."""
     levels: dict[Name, Name] = Field({})
     """This block's level of each within-subject factor."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lessons_are_practice(cls, given: Any) -> Any:
+        is_lesson = isinstance(given, dict) and given.get("lesson") is True
+        return {"practice": True, "feedback": True, **given} if is_lesson else given
 
     def views(self, arm: str) -> tuple[str, ...]:
         """The views that this arm meets here."""

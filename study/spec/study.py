@@ -79,10 +79,7 @@ class Study(Frozen):
         }
         settings = self._hashed(include=read)
         needed = self.views_by_trial()
-        views = {
-            name: self.view(name).model_dump(mode="json", exclude={"legend"}, exclude_defaults=True)
-            for name in {name for names in needed.values() for name in names}
-        }
+        views = {name: self.view(name).hashed() for names in needed.values() for name in names}
         if continued := self.feedback_trials():
             settings["feedback"] = sorted(continued)
         for trial in (trial for trial in self.trials if trial.balances_options):
@@ -210,7 +207,7 @@ class Study(Frozen):
 
     def feedback_trials(self) -> set[str]:
         """Those of [[trials]] after which anyone is shown what happened next."""
-        blocks = (block for block in self.blocks if block.feedback)
+        blocks = (block for block in self.blocks if block.feedback and not block.lesson)
         return {trial.id for block in blocks for trial in self.trials_in(block)}
 
     def exit(self, ending: Ending, recruiter_id: str | None = None) -> Exit:

@@ -18,6 +18,7 @@ from rightreason.stimuli.explanations.saliency.records import (
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.tasks.cache import Key
+from rightreason.stimuli.video.palettes import colour_name, find_palette
 from rightreason.study.errors import UserError
 from rightreason.study.manifest.provenance import Overlay
 from rightreason.study.spec.stimuli import Clips
@@ -101,7 +102,22 @@ def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Sali
     real = [layer for key, layer in layers.items() if not requests[key].view.sham]
     for name in (name for name in views if views[name].sham):
         layers |= _as_sham(clips, {k: layers[k] for k in layers if requests[k].name == name}, real)
-    return layers
+    return {key: _with_colours(requests[key], layer) for key, layer in layers.items()}
+
+
+def _with_colours(request: Request, layer: SaliencyLayer) -> SaliencyLayer:
+    """Records the colours that the view's texts name, so that the survey can fill them in."""
+    overlay, palette = layer.overlay, find_palette(layer.overlay.palette)
+    drawn = {f"{h}_colour": palette.colour(h, layer.agent.game.blue) for h in overlay.scales}
+    if overlay.signed:
+        drawn["against_colour"] = palette.against
+    for name in (name for name in request.view.colours if name not in drawn):
+        raise UserError(
+            f"views.{request.name} names {{{name}}}, which its clips do not draw. "
+            f"They have: {', '.join(drawn)}."
+        )
+    named = {name: colour_name(drawn[name]) for name in request.view.colours}
+    return replace(layer, overlay=overlay.model_copy(update={"details": overlay.details | named}))
 
 
 def _heads(request: Request, record: SaliencyRecord) -> list[str]:
