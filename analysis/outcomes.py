@@ -7,7 +7,15 @@ from rightreason.analysis.dataset import Dataset, Who
 from rightreason.analysis.dataset.scales import scale_scores
 from rightreason.analysis.selection import is_confidence, scores_a_guess, select
 from rightreason.study.checks.confounds import why_withheld
-from rightreason.study.outcomes import built_in, numeric_questions, scale_names, scored_question
+from rightreason.study.derived import HITS, column_of
+from rightreason.study.outcomes import (
+    built_in,
+    derived,
+    derives_detection,
+    numeric_questions,
+    scale_names,
+    scored_question,
+)
 from rightreason.study.questions.pick import UNSURE
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast
@@ -81,6 +89,12 @@ def observations(
 
 def _measured(data: Dataset, contrast: Contrast, outcome: str | None) -> pd.DataFrame:
     guess = scores_a_guess(data.study.analysis, contrast)
+    if outcome is None and (own := derived(data.study, contrast)):
+        return _with(data.trials, data.trials[own.column])
+    if outcome in plan.DETECTION and derives_detection(data.study):
+        hits, alarms = (data.trials[column_of(name)] for name in (HITS, plan.FALSE_ALARMS))
+        rows = _with(data.trials, hits.fillna(alarms))
+        return rows.assign(signal=hits[rows.index].notna())
     if outcome is None:
         rows = _answers(data, contrast.outcome, contrast.row)
         if is_confidence(data.study, contrast):

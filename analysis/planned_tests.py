@@ -25,7 +25,7 @@ from rightreason.analysis.selection import (
     second_factor,
 )
 from rightreason.study.checks.confounds import why_withheld
-from rightreason.study.outcomes import built_in, margin_of
+from rightreason.study.outcomes import built_in, derived, is_binary, margin_of
 from rightreason.study.spec.analysis import DETECTION, SECONDS, YES_OR_NO, Contrast
 from rightreason.study.spec.study import Study
 
@@ -51,13 +51,14 @@ def tested(
     outcome: str | None = None,
 ) -> Result:
     """The contrast's test of these observations, with the means that it compares."""
+    binary = outcome in YES_OR_NO if outcome else is_binary(study, contrast)
     outcome = outcome or built_in(study, contrast)
     chance = chance_of(rows, contrast, over) if outcome not in DETECTION else None
     test = comparison(rows, contrast, over, against=chance or 0)
     result = result_of(
         test,
         rows["y"],
-        binary=outcome in (*YES_OR_NO, *DETECTION) and not contrast.gap,
+        binary=(binary or outcome in DETECTION) and not contrast.gap,
         alpha=study.analysis.alpha,
         alternative=contrast.alternative,
         margin=margin_of(study, contrast),
@@ -67,10 +68,10 @@ def tested(
     comparable = contrast.alternative == "two-sided" and None not in (result.p, result.low)
     if comparable and result.excludes_null != result.significant:
         result = result.noting("The interval and p disagree at the margin; p decides.")
-    kept, unit = rows[test.kept], claims.unit_of(outcome)
+    kept, unit = rows[test.kept], claims.unit_of(outcome or derived(study, contrast))
     # A sum over trials is tested over people only, so it says nothing of other trials.
     summed = any(scale.weights and scale.name == contrast.outcome for scale in study.scales)
-    derived = second_factor(contrast) or contrast.trend or contrast.moderator or contrast.gap
+    compound = second_factor(contrast) or contrast.trend or contrast.moderator or contrast.gap
     result = replace(
         _with_sides(result, contrast, kept),
         name=contrast.name,
@@ -81,7 +82,7 @@ def tested(
         where=_where(study, contrast, kept),
         scope=THESE_TRIALS if summed else _scope(kept, test.noun, test.crossed is not None),
         unit=unit,
-        derived=bool(derived),
+        derived=bool(compound),
         weighted=test.crossed is not None and _weighting_shows(result.cells, unit),
         adjusted=bool(contrast.covariate),
         equivalence=contrast.equivalence,

@@ -1,11 +1,13 @@
 """What a planned contrast's names stand for in its study."""
 
+from rightreason.study.derived import HITS, Derived
 from rightreason.study.questions.base import Question
 from rightreason.study.spec.analysis import (
     ACCURACY,
     BUILT_IN,
     CHOSEN_ACCURACY,
     CREDIT,
+    FALSE_ALARMS,
     SECONDS,
     YES_OR_NO,
     Contrast,
@@ -13,6 +15,7 @@ from rightreason.study.spec.analysis import (
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.stimuli import PLAIN
 from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Trial
 
 
 def numeric_questions(study: Study) -> list[str]:
@@ -21,6 +24,26 @@ def numeric_questions(study: Study) -> list[str]:
 
 def scale_names(study: Study) -> list[str]:
     return [scale.name for scale in study.scales]
+
+
+def derived_in(study: Study, trial: Trial) -> list[Derived]:
+    """Those that this trial can have, in a block that asks their question."""
+    return [*trial.outcomes, *(each for question in study.questions for each in question.outcomes)]
+
+
+def derived_outcomes(study: Study) -> dict[str, Derived]:
+    """By name, as the first trial of a kind offers it."""
+    kinds = {type(trial): trial for trial in reversed(study.trials)}
+    return {each.name: each for trial in kinds.values() for each in derived_in(study, trial)}
+
+
+def derived(study: Study, contrast: Contrast) -> Derived | None:
+    return derived_outcomes(study).get(contrast.outcome)
+
+
+def derives_detection(study: Study) -> bool:
+    """Whether its kinds say what a hit and a false alarm are, in place of a pick."""
+    return {HITS, FALSE_ALARMS} <= derived_outcomes(study).keys()
 
 
 def factor_levels(study: Study) -> dict[str, list[str]]:
@@ -36,12 +59,15 @@ def factor_levels(study: Study) -> dict[str, list[str]]:
 def built_in(study: Study, contrast: Contrast) -> str | None:
     """The outcome, unless it is one of the study's own: a question may be called "seconds"."""
     outcome = contrast.outcome
-    shadowed = outcome != ACCURACY and outcome in (*numeric_questions(study), *scale_names(study))
-    return outcome if outcome in BUILT_IN and not shadowed else None
+    if outcome == ACCURACY:
+        return outcome
+    own = (*numeric_questions(study), *scale_names(study), *derived_outcomes(study))
+    return outcome if outcome in BUILT_IN and outcome not in own else None
 
 
 def is_binary(study: Study, contrast: Contrast) -> bool:
-    return built_in(study, contrast) in YES_OR_NO
+    own = derived(study, contrast)
+    return own.sd is None if own else built_in(study, contrast) in YES_OR_NO
 
 
 def scored_question(study: Study, contrast: Contrast) -> str | None:
@@ -70,6 +96,8 @@ def of_the_judgement(study: Study, contrast: Contrast) -> bool:
 def source_question(study: Study, contrast: Contrast) -> Question | None:
     """The question whose answers are the outcome. None for the judgement, and for time."""
     name = scored_question(study, contrast) if built_in(study, contrast) else contrast.outcome
+    if own := derived(study, contrast):
+        name = own.question
     for scale in study.scales:
         name = scale.question if scale.name == name else name
     return next((question for question in study.questions if question.id == name), None)

@@ -11,6 +11,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from rightreason.analysis.dataset.block_exclusions import block_totals
+from rightreason.analysis.dataset.derived import Deriving
 from rightreason.analysis.dataset.responses import read_responses, tidy
 from rightreason.analysis.dataset.scales import as_labelled, with_scale_means
 from rightreason.analysis.selection import factor_column
@@ -185,7 +186,8 @@ def load_dataset(
                 }
             )
             responses = (each for each in records.responses(only) if each.version in ids)
-            rows = read_responses(responses, factors, len(people), progress)
+            deriving = Deriving(by_id := {each.id: each for each in used})
+            rows = read_responses(deriving.watch(responses), factors, len(people), progress)
             if rows is None:
                 raise _no_answers(folder, simulated)
             looks = _looks(records, purpose, everyone, ids)
@@ -200,7 +202,7 @@ def load_dataset(
 
     rows["arm"] = rows["participant"].map(people.set_index("participant")["arm"]).astype("category")
     _place_after_blocks(rows, used)
-    by_id, studies = {each.id: each for each in used}, {each.id: each.study for each in used}
+    studies = {each.id: each.study for each in used}
     rows["number"] = as_labelled(rows, studies)
     trials, answers = tidy(rows, by_id, factors)
     _forget_sides({each.id for each in everyone if not each.sides_known}, trials, answers)
@@ -211,7 +213,7 @@ def load_dataset(
         simulated=simulated,
         state=state,
         participants=with_scale_means(people, answers, studies, current),
-        trials=trials,
+        trials=deriving.added_to(trials),
         answers=answers,
         versions=_versions(stored, editions, ids),
         studies=studies,

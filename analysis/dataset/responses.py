@@ -17,6 +17,7 @@ from rightreason.study.progress import Progress
 from rightreason.study.questions.base import Question, Role
 from rightreason.study.questions.pick import SIDES, UNSURE
 
+STEP_SECONDS = "seconds_in_step_"
 _CHUNK = 50_000
 _LABELS = (
     *("participant", "version", "page_kind", "block", "trial", "view", "pair", "key"),
@@ -82,7 +83,7 @@ def read_responses(
             "number": np.array([None if isinstance(v, str) else v for v in values], dtype=float),
             "credit": np.array(given["score"], dtype=float),
             **{name: np.array(given[name]) for name in _TIMING},
-            **{name: _as_json(given[name]) for name in ("roles", "use", "own_key")},
+            **{name: _as_json(given[name]) for name in ("roles", "use", "own_key", "step_seconds")},
             "correct": np.array(given["correct"], dtype=float),
         }
         unknown = [np.nan] * len(_ENTRY)
@@ -207,12 +208,14 @@ def _trials(
     sure = rows.loc[asking("confidence"), page].assign(confidence=rows["number"])
     first = rows.drop_duplicates(page)
     use = _unpacked(first["use"], _use).astype("Int32")
+    by_step = _unpacked(first["step_seconds"], dict).add_prefix(STEP_SECONDS)
     frame = pd.concat(
         [
             first[[*place, "left", "right"]],
             roles.loc[first.index],
             first[[*_MEASURES, *_TIMING, "replays", "stalls"]],
             use[sorted(use)],
+            by_step[sorted(by_step)],
         ],
         axis=1,
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from rightreason.analysis.dataset import ALL_VERSIONS, Dataset, load_dataset
+from rightreason.analysis.dataset.responses import STEP_SECONDS
 from rightreason.analysis.dataset.scales import describe_scale
 from rightreason.analysis.dataset.unasked import with_unasked
 from rightreason.analysis.export.r_script import write_r_script
@@ -15,6 +16,7 @@ from rightreason.analysis.prose.grammar import counted
 from rightreason.analysis.report.page import write_results
 from rightreason.analysis.tables import write_csv
 from rightreason.db.backups.fetching import latest_answers
+from rightreason.study.outcomes import derived_outcomes
 from rightreason.study.progress import Progress, silent
 from rightreason.study.questions.base import Option, Question
 from rightreason.study.spec.study import Study
@@ -72,7 +74,7 @@ def export(
         tables = _publishable(data)
         _write_tables(out, tables, excel)
         _write_identifying(out, data, tables["participants"], recruiter_ids, free_text)
-    codebook = _codebook(tables, data.study)
+    codebook = _codebook(tables, data)
     write_csv(out / "codebook.csv", codebook.assign(simulated=simulated))
     write_csv(out / "questions.csv", _questions(data).assign(simulated=simulated))
     description = _description(data, len(tables["participants"]), codebook)
@@ -132,15 +134,19 @@ def _write_identifying(
         write_csv(out / FREE_TEXT, texts[columns].assign(simulated=data.simulated))
 
 
-def _codebook(tables: dict[str, pd.DataFrame], study: Study) -> pd.DataFrame:
+def _codebook(tables: dict[str, pd.DataFrame], data: Dataset) -> pd.DataFrame:
     meanings = tomllib.loads(Path(__file__).with_name("codebook.toml").read_text(encoding="utf-8"))
-    scales = {scale.name: describe_scale(study, scale) for scale in study.scales}
+    scales = {scale.name: describe_scale(data.study, scale) for scale in data.study.scales}
+    for study in data.studies.values():
+        meanings |= {each.column: each.meaning for each in derived_outcomes(study).values()}
 
     def meaning(table: str, column: str) -> str:
         if table == "participants" and column in scales:
             return scales[column]
         if column.startswith("factor_"):
             return f"The level of the factor '{column.removeprefix('factor_')}'."
+        if column.startswith(STEP_SECONDS):
+            return f"Seconds spent on step {column.removeprefix(STEP_SECONDS)} of the trial."
         if column in meanings:
             return meanings[column]
         name, position = column.rsplit("_", 1)

@@ -86,7 +86,15 @@ of_trials <- function(plan) {
   )
 }
 
+# A kind of question or trial may derive an outcome, and say what a hit and a false alarm are.
+derived <- function(name) trials[[paste0("outcome_", name)]]
+
 measured <- function(plan) {
+  if (!is.null(derived(plan$outcome))) return(with_y(trials, derived(plan$outcome)))
+  if (!is.null(plan$detection) && length(derived("hits")) && length(derived("false_alarms"))) {
+    trials$null_trial <- is.na(derived("hits"))
+    return(with_y(trials, ifelse(trials$null_trial, derived("false_alarms"), derived("hits"))))
+  }
   if (!plan$built_in) {
     rows <- numbers(plan$outcome, plan[["row"]])
     if (plan$confidence) {

@@ -7,7 +7,7 @@ import numpy as np
 from rightreason.analysis.planning.design import Design
 from rightreason.analysis.planning.population import RATING_PERSON_SD, Population
 from rightreason.study.errors import UserError
-from rightreason.study.outcomes import built_in, is_binary, source_question
+from rightreason.study.outcomes import built_in, derived, is_binary, source_question
 from rightreason.study.plan.made_up import UNDECIDED
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast
@@ -64,6 +64,8 @@ def is_rating(study: Study, contrast: Contrast) -> bool:
 def _usual_sd(study: Study, contrast: Contrast) -> float:
     """A quarter of the range of answers. Without a range it is 1, so effects are in SDs."""
     question = source_question(study, contrast)
+    if own := derived(study, contrast):
+        return own.sd or 0.5
     if outcome := built_in(study, contrast):
         return _SDS.get(outcome, 0.5)
     ends = getattr(question, "points", None) or [
@@ -94,6 +96,8 @@ def _variation(study: Study, design: Design, given: Given, pilot: Population | N
     outcome = built_in(study, contrast) or ""
     is_accuracy = outcome in (plan.ACCURACY, plan.CHOSEN_ACCURACY)
     usual = design.usual_accuracy if is_accuracy else _SHARES.get(outcome, 0.5)
+    if own := derived(study, contrast):
+        usual = own.usual
     names = ("correlation", "person_sd", "trial_sd", "pair_sd")
     chosen = {name: getattr(given, name) for name in names if getattr(given, name) is not None}
     return replace(pilot or Population(usual, usual), **chosen)

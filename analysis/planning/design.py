@@ -1,6 +1,6 @@
 """Who would answer what in a planned contrast, at any number of people, trials and agent pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from math import lcm
@@ -19,9 +19,18 @@ from rightreason.analysis.selection import (
     select,
 )
 from rightreason.study.checks.confounds import confounds_of
+from rightreason.study.derived import HITS
 from rightreason.study.errors import UserError
 from rightreason.study.load import STUDY_FILE
-from rightreason.study.outcomes import built_in, numeric_questions, scale_names, source_question
+from rightreason.study.outcomes import (
+    built_in,
+    derived,
+    derived_in,
+    derives_detection,
+    numeric_questions,
+    scale_names,
+    source_question,
+)
 from rightreason.study.plan.made_up import UNDECIDED, usual_accuracy
 from rightreason.study.problem import refuse
 from rightreason.study.questions.base import Question
@@ -160,11 +169,25 @@ def _is_keyed(trial: Trial, question: Question) -> bool:
     return question.id in trial.keyed or (question.role == "judgement" and has_key)
 
 
+def _derived_in(
+    study: Study, outcomes: Collection[str], block: Block, trial: Trial, name: str, arm: str
+) -> dict[str, Any] | None:
+    for each in derived_in(study, trial):
+        is_put = each.question in block.questions and study.question(each.question).is_for(arm)
+        if each.name in outcomes and is_put and (each.only is None or name in each.only):
+            return {"share": each.share, "signal": each.name == HITS}
+    return None
+
+
 def _measured_in(
-    study: Study, contrast: Contrast, block: Block, trial: Trial, arm: str
+    study: Study, contrast: Contrast, block: Block, trial: Trial, name: str, arm: str
 ) -> dict[str, Any] | None:
     """What is particular to the outcome in this trial, or None if the trial does not measure it."""
     outcome, source = built_in(study, contrast), source_question(study, contrast)
+    if outcome is None and derived(study, contrast):
+        return _derived_in(study, [contrast.outcome], block, trial, name, arm)
+    if outcome in plan.DETECTION and derives_detection(study):
+        return _derived_in(study, [HITS, plan.FALSE_ALARMS], block, trial, name, arm)
     if outcome == plan.SECONDS:
         return {}
     questions = (source,) if source else study.with_role("judgement")
@@ -212,12 +235,13 @@ def _answers(study: Study, contrast: Contrast, arm: str, turn: int) -> Iterator[
             share *= 1 - UNDECIDED
         summed = total and once in block.questions and any(total.weights_in(t) for _, t in named)
         for at, (name, trial) in enumerate(() if total else named):
-            if (source := _measured_in(study, contrast, block, trial, arm)) is not None:
+            if (source := _measured_in(study, contrast, block, trial, name, arm)) is not None:
                 levels = block.levels | trial.levels
                 yield {
                     **{factor_column(factor): level for factor, level in levels.items()},
                     **{"block": block.name, "view": views[(at + turn) % len(views)]},
-                    **{"trial": name, "pair": trial.group, "share": share, **source},
+                    **{"trial": name, "pair": trial.group, **source},
+                    "share": share * source.get("share", 1),
                     "stimuli": study.size_of(trial),
                     "place": at if block.order == "fixed" else None,
                 }

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from rightreason.analysis.prose.grammar import capital, listed, named, quoted
 from rightreason.analysis.selection import against_chance, first_factor, labels
-from rightreason.study.outcomes import built_in, scale_names, scored_question
+from rightreason.study.derived import Derived
+from rightreason.study.outcomes import built_in, derived, scale_names, scored_question
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast
 from rightreason.study.spec.study import Study
@@ -25,8 +26,10 @@ _OUTCOMES = {
 }
 
 
-def unit_of(outcome: str | None) -> str:
-    """A built-in outcome's kind of number: "share", "seconds" or "number"."""
+def unit_of(outcome: str | Derived | None) -> str:
+    """A built-in or derived outcome's kind of number: "share", "seconds" or "number"."""
+    if isinstance(outcome, Derived):
+        return "number" if outcome.sd else "share"
     shares = (*plan.YES_OR_NO, plan.CREDIT)
     return "share" if outcome in shares else "seconds" if outcome == plan.SECONDS else "number"
 
@@ -46,6 +49,8 @@ def outcome_phrase(study: Study, contrast: Contrast) -> str:
     if outcome := built_in(study, contrast):
         question = scored_question(study, contrast)
         what = _OUTCOMES[outcome] + (f" on {quoted(question)}" if question else "")
+    elif own := derived(study, contrast):
+        what = own.phrase
     elif contrast.outcome in scale_names(study):
         what = f"the score on the scale {name}"
     else:

@@ -20,6 +20,7 @@ from rightreason.db.fieldwork.submissions import EXTRAS, TELEMETRY, UNTIMED
 from rightreason.db.fieldwork.versions import Version
 from rightreason.db.reading import looks
 from rightreason.db.reading.exclusions import broken_rules
+from rightreason.db.reading.steps import whole_trial
 from rightreason.study.plan.answers import Status
 from rightreason.study.positions import sides
 from rightreason.study.spec.fielding import Exclusions
@@ -28,6 +29,8 @@ _people, _pages = tables.participants, tables.submissions
 _ROWS_AT_ONCE = 5000
 _WATCHING = ("replays", "stalls", "hidden_seconds")
 _SECONDS = func.nullif(_pages.c.seconds, UNTIMED).label("seconds")
+_NO_ANSWER = (("", "", None, None, None, None), ("not_asked", None, None, None))
+"""Stands for a step without questions, whose time still counts."""
 _UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
@@ -81,7 +84,8 @@ class Response(NamedTuple):
     participant: str
     version: str
     step: int
-    """Rises with each stored page. Both tries at a comprehension check are here."""
+    """Rises with each stored page. Both tries at a comprehension check are here. The steps of a
+    trial share that of the first, and the measures of the whole trial."""
     page: str
     page_kind: str
     page_name: str | None
@@ -123,6 +127,8 @@ class Response(NamedTuple):
     """Those of `submissions.USES` that the page offered. A list goes by position."""
     entries: Mapping[str, list[int]] = {}
     """By `name`, for the page's free texts: the characters typed, pasted, and in all."""
+    step_seconds: Mapping[str, float] = {}
+    """By the number of each of the trial's steps, if it has several."""
     status: Status = "answered"
     score: float | None = None
     own_key: Any = None
@@ -198,15 +204,25 @@ class Records:
         )
         query = query.join_from(_people, _pages).order_by(_people.c.id, _pages.c.step)
         page_facts, answer_facts = lru_cache(2**16)(_page_facts), lru_cache(2**14)(_answer_facts)
+        steps: list[tuple[int, list[Response]]] = []
         for row in self._stream(query, version):
             try:
-                page, stage = page_facts(row[3], row[4])
+                page, stage, (number, resumes) = page_facts(row[3], row[4])
                 answers = answer_facts(row[5], row[6], stage[0])
             except _UNREADABLE:
                 raise DamagedError.in_answer(self.database.where, row[0], row[2]) from None
             who, measured = row[:3] + page, row[7:] + stage
-            for answer, marks in answers:
-                yield Response._make(who + answer + measured + marks)
+            # Word of a time-out can stand between two steps.
+            if steps and not resumes and row[3] != "feedback":
+                yield from _as_one_trial(steps)
+                steps = []
+            given = answers or ([_NO_ANSWER] if number else [])
+            made = [Response._make(who + answer + measured + marks) for answer, marks in given]
+            if number:
+                steps.append((number, made))
+            else:
+                yield from made
+        yield from _as_one_trial(steps) if steps else ()
 
     def submissions(self, token: str) -> list[tuple[int, dict[str, Any]]]:
         """The (step, answers) stored for whoever has this token, pages without questions too."""
@@ -245,15 +261,16 @@ class Records:
         query = select(*_pages.c["participant", "step", "page"]).join_from(_people, _pages)
         query = query.where(_pages.c.page.contains(f'"{EXTRAS}":{{'))
         credit: dict[str, float] = defaultdict(float)
-        timeouts: Counter[str] = Counter()
+        timed_out = set()
         origins = {}
         for person, step, stored in self._stream(query, version):
-            extras = self._parsed(stored, person, step).get(EXTRAS, {})
+            extras = (page := self._parsed(stored, person, step)).get(EXTRAS, {})
             credit[person] += extras.get("partial_credit", 0)
-            timeouts[person] += extras.get("timed_out", False)
+            if extras.get("timed_out"):
+                timed_out.add((person, page.get("block"), page.get("trial")))
             if "origin" in extras:
                 origins[person] = extras["origin"]
-        return credit, timeouts, origins
+        return credit, Counter(person for person, *_ in timed_out), origins
 
     def _parsed(self, stored: str, person: str, step: int) -> dict[str, Any]:
         try:
@@ -262,10 +279,12 @@ class Records:
             raise DamagedError.in_answer(self.database.where, person, step) from None
 
     def _median_trial_seconds(self, version: str | None) -> dict[str, float]:
-        query = select(_people.c.id, _pages.c.seconds).join(_pages).where(_pages.c.kind == "trial")
-        times = defaultdict(list)
-        for person, seconds in self._stream(query.where(_SECONDS.is_not(None)), version):
-            times[person].append(seconds)
+        query = select(_people.c.id, _pages.c.seconds, _pages.c.page.contains('"resumes":true'))
+        query = query.join(_pages).where(_pages.c.kind == "trial", _SECONDS.is_not(None))
+        times: dict[str, list[float]] = defaultdict(list)
+        in_order = query.order_by(*_pages.c["participant", "step"])
+        for person, seconds, resumes in self._stream(in_order, version):
+            times[person].append(seconds + (times[person].pop() if resumes else 0))
         return {person: median(each) for person, each in times.items()}
 
     def _stream(self, query: Select[Any], version: str | None) -> Any:
@@ -275,18 +294,26 @@ class Records:
         return self.connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
 
 
-def _page_facts(kind: str, stored: str) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-    """The fields of `Response` from `page` to `right`, and from `roles` to `entries`."""
+def _as_one_trial(steps: list[tuple[int, list[Response]]]) -> Iterator[Response]:
+    shared = whole_trial([(number, rows[0]) for number, rows in steps])
+    return (row._replace(**shared) for _, rows in steps for row in rows if row.question)
+
+
+def _page_facts(kind: str, stored: str) -> tuple[tuple[Any, ...], ...]:
+    """The fields of `Response` from `page` to `right`; those from `roles` to `step_seconds`; and
+    the page's `trial_step` and `resumes`."""
     page = json.loads(stored)
     roles = tuple(role for role, _, _ in page["shown"])
     left, right = (*roles, None, None)[:2] if len(roles) <= 2 else (None, None)
     clips = tuple(clip for _, _, clip in page["shown"])
     timing = (page.get(EXTRAS, {}).get(mark, False) for mark in ("timed_out", "timing_unconfirmed"))
-    return (
+    counts = (page.get(name, {}) for name in ("use", "entries", "step_seconds"))
+    where = (
         *(page["id"], kind, page.get("name"), page.get("block"), page.get("practice", False)),
         *(page.get("trial"), page.get("position"), page.get("view"), page.get("levels", {})),
         *(page.get("pair"), page.get("null", False), page.get("key"), left, right),
-    ), (roles, clips, *timing, page.get("use", {}), page.get("entries", {}))
+    )
+    return where, (roles, clips, *timing, *counts), (page.get("trial_step"), page.get("resumes"))
 
 
 def _answer_facts(

@@ -5,7 +5,10 @@ from collections.abc import Collection, Iterator
 from rightreason.study.outcomes import (
     blocks_asking,
     built_in,
+    derived_outcomes,
+    derives_detection,
     factor_levels,
+    is_binary,
     margin_of,
     numeric_questions,
     scale_names,
@@ -23,7 +26,6 @@ from rightreason.study.spec.analysis import (
     DETECTION,
     FALSE_ALARMS,
     SECONDS,
-    YES_OR_NO,
     Contrast,
     Level,
     pools,
@@ -59,6 +61,9 @@ def analysis_problems(study: Study) -> Problems:
             message = "is the name of a column or an outcome already. Choose another."
             yield Problem(f"scales[{scale.name}].name", message)
     numbers = [*numeric_questions(study), *scale_names(study)]
+    for name in derived_outcomes(study).keys() & numbers:
+        table = "scales" if name in scale_names(study) else "questions"
+        yield Problem(f"{table}[{name}]", "has the name of an outcome. Choose another.")
     yield from unknown("analysis.traits", "number or scale", study.analysis.traits, numbers)
     yield from (Problem("analysis.looks", message) for message in _looks(study))
     yield from _labels(study)
@@ -90,9 +95,8 @@ def _names(study: Study, contrast: Contrast, key: str) -> Problems:
         yield from unknown(f"{key}.{setting}", "scored block", [getattr(contrast, setting)], blocks)
     yield from unknown(f"{key}.arm", "arm", [contrast.arm], study.arm_names)
     numbers = [*numeric_questions(study), *scale_names(study)]
-    yield from unknown(
-        f"{key}.outcome", "numeric outcome", [contrast.outcome], [*BUILT_IN, *numbers]
-    )
+    outcomes = [*BUILT_IN, *derived_outcomes(study), *numbers]
+    yield from unknown(f"{key}.outcome", "numeric outcome", [contrast.outcome], outcomes)
     keyed = [question.id for question in study.scored_questions()]
     yield from unknown(f"{key}.question", "scored question", [contrast.question], keyed)
     plain = [name for name in numbers if not _is_grid(study, name)]
@@ -130,6 +134,7 @@ def _outcome(study: Study, contrast: Contrast) -> Faults:
     outcome, question = built_in(study, contrast), source_question(study, contrast)
     judgements = study.with_role("judgement")
     nulls = any(trial.null for trial in study.trials) or any(pair.null for pair in study.pairs)
+    nulls |= derives_detection(study)
     if outcome not in (None, SECONDS) and not (judgements or contrast.question):
         yield "outcome", f'{outcome} needs a question with role = "judgement".'
     elif outcome == CANT_TELL and not any(
@@ -149,8 +154,9 @@ def _outcome(study: Study, contrast: Contrast) -> Faults:
             yield setting, "needs a question with each = true."
     if len(ways := [way for way in ("about", "gap", "average") if getattr(contrast, way)]) > 1:
         yield ways[0], f"cannot stand beside `{ways[1]}`. Remove one."
+    is_share = is_binary(study, contrast) or outcome == CREDIT
     for setting in ("margin", "effect"):
-        if outcome in (*YES_OR_NO, CREDIT) and abs(getattr(contrast, setting) or 0) >= 1:
+        if is_share and abs(getattr(contrast, setting) or 0) >= 1:
             yield setting, "is a share. For 10 points, write 0.10."
     if contrast.margin and margin_of(study, contrast) is None:
         yield "margin", "needs one effect, which an omnibus test lacks. Remove this line."

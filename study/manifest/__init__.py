@@ -61,6 +61,8 @@ class TrialKey(Frozen):
     outcome: Outcome | None = None
     predictions: dict[str, Prediction] = Field({})
     """Where each of `keys` comes from."""
+    facts: dict[str, JsonValue] = Field({})
+    """What else `render` found, for the outcomes that the trial derives."""
 
 
 class Manifest(Frozen):

@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue, field_validator
 
 from rightreason.study.base import Described, Frozen, Line, Name, Prose
 from rightreason.study.conditions import Condition, Conditional
+from rightreason.study.derived import Derived
 from rightreason.study.questions.form import NOT_OFFERED, Form
 
 Role = Literal["judgement", "confidence", "cues", "comprehension", "attention", "demographic"]
@@ -113,6 +114,11 @@ class Question(Conditional, Control, Described):
     @property
     def differs_by_arm(self) -> bool:
         return bool(self.arms)
+
+    @property
+    def outcomes(self) -> tuple[Derived, ...]:
+        """What it derives from its answer in a trial."""
+        return ()
 
     def hint(self, word: Word) -> str:
         """The line under the question."""

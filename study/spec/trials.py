@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue, field_validator
 
 from rightreason.study.base import Described, Frozen, Line, Name, Prose
 from rightreason.study.conditions import Conditional
+from rightreason.study.derived import Derived
 from rightreason.study.positions import MOST_STIMULI
 from rightreason.study.problem import Problems, unknown
 from rightreason.study.questions.base import Choice, Option, Question, as_options
@@ -150,6 +151,11 @@ class Trial(Conditional, Described):
     def keyed(self) -> set[str]:
         """The questions that have a key of their own, whether given or found by `render`."""
         return {*self.keys, *self.predict}
+
+    @property
+    def outcomes(self) -> tuple[Derived, ...]:
+        """What it derives from its answers."""
+        return ()
 
     def worded(self, question: Question) -> Question:
         """The question as this trial puts it."""

@@ -152,11 +152,13 @@ def own_videos_study(folder, replace=None, append="", seconds=2, rendered=True):
     return folder
 
 
-def designs_study(folder, replace=None, append="", seconds=1, rendered=True):
+def designs_study(
+    folder, replace=None, append="", seconds=1, rendered=True, source="every_design.toml"
+):
     """Three stimuli, branching, a pool, feedback, a slider, a click, a time limit and a scale."""
     folder, text = (
         Path(folder),
-        Path(__file__).with_name("every_design.toml").read_text(encoding="utf-8"),
+        Path(__file__).with_name(source).read_text(encoding="utf-8"),
     )
     (folder / "media").mkdir(parents=True)
     (folder / "study.toml").write_text(text, encoding="utf-8")
