@@ -39,3 +39,18 @@ def places_of(layout: ObservationLayout, device: torch.device) -> Places:
         for each in (layout.places, layout.usual)
     )
     return Places(layout.map_shape, index, nothing)
+
+
+def older_frames(layout: ObservationLayout, observation: Tensor, previous: Tensor) -> Tensor:
+    """The entries of an environment's own frame stack that show what has left the screen.
+
+    Wrappers hide a stack, so it is known by its frames having moved up since the decision before.
+    """
+    older = np.zeros(layout.usual.shape, bool)
+    for picture in layout.pictures:
+        now, before = (picture.planes(layout.frame_of(x).numpy()) for x in (observation, previous))
+        for colours in (3, 1) if len(now) not in (1, 3) else ():
+            if len(now) % colours == 0 and np.array_equal(now[:-colours], before[colours:]):
+                older[picture.planes(np.arange(older.size))[:-colours]] = True
+                break
+    return torch.from_numpy(older).reshape(layout.shape)

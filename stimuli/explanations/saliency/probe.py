@@ -14,7 +14,7 @@ from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.policy import Policy
 from rightreason.stimuli.devices import check_device
 from rightreason.stimuli.explanations.saliency.method import HEADS, Scores
-from rightreason.stimuli.explanations.saliency.places import Places, places_of
+from rightreason.stimuli.explanations.saliency.places import Places, older_frames, places_of
 from rightreason.stimuli.games.gym.masks import mask_entries
 from rightreason.stimuli.games.layout import ObservationLayout
 from rightreason.stimuli.play.episode import Step
@@ -52,7 +52,7 @@ class Probe:
     """The actions that answers hold, if some are forbidden."""
     has_q_values: bool = False
     held: Tensor | None = None
-    """The observation's entries that are the mask, if it has any."""
+    """The observation's entries that are the mask or older frames, if it has any."""
 
     @classmethod
     def of(cls, agent: Agent, step: Step) -> "Probe":
@@ -71,12 +71,13 @@ class Probe:
         if (game := agent.environment) is None:
             return probe
         allowed = step.logits.isfinite().to(device)
-        entries = torch.from_numpy(mask_entries(game.layout, game.mask_width)).to(device)
+        entries = torch.from_numpy(mask_entries(game.layout, game.mask_width))
+        entries |= older_frames(game.layout, step.observation, step.previous)
         return replace(
             probe,
             allowed=None if allowed.all() else allowed,
             has_q_values=agent.outputs == "q-values",
-            held=entries if entries.any() else None,
+            held=entries.to(device) if entries.any() else None,
         )
 
     @property

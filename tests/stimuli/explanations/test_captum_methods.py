@@ -126,6 +126,15 @@ def test_without_biases_lrp_is_gradient_times_pixel():
     assert find_method("lrp", signed=True)(agent, step)["actor"] == pytest.approx(right, abs=1e-5)
 
 
+def test_lrp_marks_nothing_where_only_the_networks_average_frame_has_a_ball():
+    agent = load_agent("breakout-ppo")
+    step = decision(agent, 30)
+    is_black = (step.observation[-1] == 0).numpy()
+    assert agent.network.centre.numpy()[is_black].any()
+    for scores in find_method("lrp")(agent, step).values():
+        assert scores.any() and not scores[is_black].any()
+
+
 @pytest.mark.parametrize(
     ("policy", "why"),
     [

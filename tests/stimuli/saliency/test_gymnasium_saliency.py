@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
@@ -48,6 +49,43 @@ def test_a_map_peaks_on_the_block_that_the_policy_reads(sight, method):
     row, column = np.unravel_index(scores.argmax(), scores.shape)
     assert step.screen[row, column].tolist() == [255, 0, 0]
     assert method == "rise" or not features.any()
+
+
+class Ball(gymnasium.Env):
+    """A white square crosses a black screen, a quarter of the way at each step."""
+
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+    observation_space = gymnasium.spaces.Box(0, 255, (48, 48, 3), np.uint8)
+    action_space = gymnasium.spaces.Discrete(3)
+
+    def reset(self, seed=None, options=None):
+        self.left = 2
+        return self.render(), {}
+
+    def step(self, action):
+        self.left = (self.left + 12) % 48
+        return self.render(), 0, False, False, {}
+
+    def render(self):
+        screen = np.zeros((48, 48, 3), np.uint8)
+        screen[20:24, self.left : self.left + 4] = 255
+        return screen
+
+
+@pytest.mark.parametrize("is_grey", [False, True])
+def test_no_method_marks_what_only_a_stacks_older_frames_show(is_grey):
+    def stacked():
+        env = gymnasium.wrappers.GrayscaleObservation(Ball()) if is_grey else Ball()
+        return gymnasium.wrappers.FrameStackObservation(env, 4)
+
+    def policy(seen):
+        return votes((seen / 255).square().flatten(1).mean(1))
+
+    agent = Agent.from_gymnasium(stacked, policy, outputs="logits")
+    *_, step = Episode(agent, 0).play(4)
+    for method in {*METHODS, "edges", "motion"} - {"rise"}:
+        scores = find_method(method)(agent, step)["actor"]
+        assert scores[:, :18].max() < 0.01 * scores[:, 36:44].max(), method
 
 
 def test_a_map_lies_on_the_screen_only_if_the_observation_is_the_screen():

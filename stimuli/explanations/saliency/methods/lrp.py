@@ -30,6 +30,13 @@ class _PassOn(IdentityRule):
         return lambda _: self.relevance_output[inputs.device].reshape(inputs.shape)
 
 
+class _PerUnit(EpsilonRule):
+    """Gives the relevance of each unit of a layer's input."""
+
+    def _create_backward_hook_input(self, inputs: Tensor) -> Callable[[Tensor], Tensor]:
+        return super()._create_backward_hook_input(torch.ones_like(inputs))  # type: ignore[no-any-return,no-untyped-call]
+
+
 @torch.enable_grad()
 def lrp(agent: Agent, step: Step, signed: bool = False) -> Scores:
     """A critic that also reads the action, as SAC's does, gets no map."""
@@ -49,6 +56,13 @@ def lrp(agent: Agent, step: Step, signed: bool = False) -> Scores:
             ) from None
         for layer in layers:
             layer.rule = _PassOn() if isinstance(layer, Between) else EpsilonRule(EPSILON)
-        relevance = LRP(nn.Sequential(*layers)).attribute(first.detach().clone().requires_grad_())
-        maps[head] = probe.places.mean(as_frame(relevance.detach(), first, frame)[0])
+        layers[1].rule = _PerUnit(EPSILON)
+        per_unit = LRP(nn.Sequential(*layers)).attribute(first.detach().clone().requires_grad_())
+        if probe.layout.pictures:
+            # An average frame that the network subtracts is a bias. As input, it would be marked
+            # wherever it has a ball or a paddle and the screen has none.
+            relevance = frame * torch.autograd.grad(first, frame, per_unit, retain_graph=True)[0]
+        else:
+            relevance = as_frame(per_unit * first, first, frame)
+        maps[head] = probe.places.mean(relevance.detach()[0])
     return as_scores(sized(maps, signed))
