@@ -1,11 +1,12 @@
 """The harmless changes under which a robust agent must go on playing well."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, TypeVar, cast
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from rightreason.stimuli.agents.agent import Agent
@@ -17,15 +18,39 @@ GRAIN = 0.03
 _STREAM = 2022
 """Keeps these draws apart from the game's own, which have the same seed."""
 
+T = TypeVar("T")
 
-class Draws(NamedTuple):
-    fresh: np.random.Generator
-    seed: int
 
-    @property
-    def still(self) -> np.random.Generator:
-        """The same at every decision of a game."""
-        return np.random.default_rng([self.seed, _STREAM, 1])
+class Draws:
+    """One game's chance."""
+
+    def __init__(self, seed: int) -> None:
+        self.fresh, self._seed = np.random.default_rng([seed, _STREAM]), seed
+        self._kept: dict[Hashable, Any] = {}
+
+    def still(self, draw: Callable[..., T], *arguments: Hashable) -> T:
+        """What `draw` makes of its arguments and a generator: the same at every decision."""
+        if (key := (draw, arguments)) not in self._kept:
+            self._kept[key] = draw(*arguments, np.random.default_rng([self._seed, _STREAM, 1]))
+        return cast(T, self._kept[key])
+
+
+def _offsets(random: np.random.Generator) -> list[int]:
+    return list(map(int, random.choice([-2, -1, 1, 2], 2)))
+
+
+def _specks(sides: tuple[int, ...], random: np.random.Generator) -> tuple[Tensor, Tensor]:
+    """Where they are, and their shades."""
+    shades = changes.specks(torch.full(sides, -1.0), 10, 2, random)
+    return shades >= 0, shades
+
+
+def _outlines(sides: tuple[int, ...], random: np.random.Generator) -> Tensor:
+    return changes.outlines(torch.zeros(sides), 2, 7, 0.2, random)
+
+
+def _slide(random: np.random.Generator) -> float:
+    return random.uniform(0.2, 0.8)
 
 
 Change = Callable[[Tensor, Draws], Tensor]
@@ -36,9 +61,11 @@ CHANGES: dict[str, Change] = {
     "less contrast": lambda frames, _: changes.relight(frames, contrast=0.6),
     "uneven light": lambda frames, _: changes.uneven_light(frames, 0.2),
     "scan lines": lambda frames, _: changes.scan_lines(frames, 0.2),
-    "shifted": lambda frames, draws: changes.shift(frames, *draws.still.choice([-2, -1, 1, 2], 2)),
-    "specks": lambda frames, draws: changes.specks(frames, 10, 2, draws.still),
-    "distractors": lambda frames, draws: changes.outlines(frames, 2, 7, 0.2, draws.still),
+    "shifted": lambda frames, draws: changes.shift(frames, *draws.still(_offsets)),
+    "specks": lambda frames, draws: torch.where(*draws.still(_specks, frames.shape[-2:]), frames),
+    "distractors": lambda frames, draws: frames.add_(
+        draws.still(_outlines, frames.shape[-2:])
+    ).clamp_(0, 1),
 }
 
 
@@ -56,7 +83,7 @@ def _hidden(region: changes.Region, frames: Tensor, _: Draws) -> Tensor:
 
 
 def _moved(region: changes.Region, frames: Tensor, draws: Draws) -> Tensor:
-    return changes.move(frames, region, draws.still.uniform(0.2, 0.8))
+    return changes.move(frames, region, draws.still(_slide))
 
 
 @dataclass(frozen=True)
@@ -64,16 +91,8 @@ class Harmless(Disturbance):
     name: str
 
     def start(self, agent: Agent, seed: int) -> Episode:
-        episode, draws = Episode(agent, seed), Draws(np.random.default_rng([seed, _STREAM]), seed)
+        episode, draws = Episode(agent, seed), Draws(seed)
         # A thing that lies outside an agent's view cannot be changed for it.
         if change := harmless_changes(agent).get(self.name):
-            episode.sight = partial(_seen, agent, change, draws)
+            episode.sight = lambda frames: change(frames, draws)
         return episode
-
-
-def _seen(agent: Agent, change: Change, draws: Draws, observation: Tensor) -> Tensor:
-    for part in agent.game.layout.photographs:
-        pixels = observation.view(-1)[part.span].view(part.shape).movedim(part.axes, (-2, -1))
-        planes = change(pixels.reshape(-1, *part.sides) / part.white, draws)
-        pixels.copy_(planes.reshape(pixels.shape) * part.white)
-    return observation

@@ -81,7 +81,7 @@ class Episode:
         self.seed = seed
         self.steps = 0
         self.sight: Callable[[Tensor], Tensor] | None = None
-        """Changes each observation on its way to the network."""
+        """Changes each picture, as [planes, height, width] in [0, 1], before the network."""
         self._observation: Tensor | None = None
         self._cells = ChangedCells()
 
@@ -217,9 +217,8 @@ def _decide(episodes: Sequence[Episode]) -> tuple[Tensor, Tensor, Tensor]:
     simulators, agent = [episode.simulator for episode in episodes], episodes[0].agent
     hinted = [episode.hinted for episode in episodes]
     observations = torch.from_numpy(simulators[0].as_observation(Hinted.look_together(hinted)))
-    for at, episode in enumerate(episodes):
-        if episode.sight:
-            observations[at] = episode.sight(observations[at])
+    if any(episode.sight for episode in episodes):
+        _change_pictures(episodes, observations)
     if agent.network is None:
         advice = torch.eye(agent.game.actions)[[each.advice for each in hinted]]
         return observations, advice.log(), torch.zeros(len(simulators))
@@ -230,6 +229,20 @@ def _decide(episodes: Sequence[Episode]) -> tuple[Tensor, Tensor, Tensor]:
     else:
         output = episodes[0]._cells.decide(agent.network, observations, memories)
     output = masked(agent, output, [simulator.allowed for simulator in simulators])
-    for episode, memory in zip(episodes, output.memory.split(1), strict=True):
-        episode.memory = memory
+    if output.memory.numel():
+        for episode, memory in zip(episodes, output.memory.split(1), strict=True):
+            episode.memory = memory
     return observations, output.logits, output.value.reshape(-1)
+
+
+def _change_pictures(episodes: Sequence[Episode], observations: Tensor) -> None:
+    games = len(episodes)
+    for part in episodes[0].agent.game.layout.photographs:
+        pixels = observations.view(games, -1)[:, part.span].view(games, *part.shape)
+        pixels = pixels.movedim((part.axes[0] + 1, part.axes[1] + 1), (-2, -1))
+        pictures = pixels.reshape(games, -1, *part.sides) / part.white
+        seen = [
+            episode.sight(planes) if episode.sight else planes
+            for episode, planes in zip(episodes, pictures.unbind(), strict=True)
+        ]
+        torch.mul(torch.stack(seen).view(pixels.shape), part.white, out=pixels)

@@ -16,10 +16,10 @@ class Interval(NamedTuple):
     high: float
 
 
-def t_interval(games: Games, among: int = 1) -> Interval:
+def t_interval(games: Games, among: int = 1, tail: float = 0.025) -> Interval:
     """Widened after Bonferroni, if it is one `among` several that must all hold."""
     mean, count = float(games.mean()), len(games)
-    t = stdtrit(count - 1, 1 - 0.025 / among)
+    t = stdtrit(count - 1, 1 - tail / among)
     half = t * games.std(ddof=1) / np.sqrt(count) if count > 1 else np.nan
     return Interval(mean, mean - float(half), mean + float(half))
 
@@ -45,11 +45,14 @@ def gain_kept(disturbed_gain: float, gain: float) -> float | None:
 def shares_kept(disturbed_gains: Games, gains: Games) -> Games | None:
     """A value for each game, with the share's mean and, by the delta method, its variance.
 
-    None if there is no measurable gain to keep.
+    None if there is no measurable gain to keep. If only the first games were disturbed, what they
+    lose is set against the gain of all.
     """
     share = gain_kept(disturbed_gains.mean(), gains.mean())
     if share is None or t_interval(gains).low <= 0:
         return None
+    if len(disturbed_gains) < len(gains):
+        return 1 + (disturbed_gains - gains[: len(disturbed_gains)]) / gains.mean()
     return share + (disturbed_gains - share * gains) / gains.mean()
 
 

@@ -1,6 +1,7 @@
 """Whole games' scores, as usual or under a disturbance."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,8 +20,11 @@ from rightreason.study.errors import UserError
 EDIT_EVERY_SECONDS = 2
 SIDE_BY_SIDE = 10
 """Games that share each pass through the network. Fixed, so that --jobs changes no rounding."""
+MIXED = 16
+"""The same, for games under several conditions."""
 
-Key = TypeVar("Key")
+Key = TypeVar("Key", bound=Hashable)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -107,11 +111,11 @@ class Series(NamedTuple):
     disturbance: Disturbance
 
 
-def side_by_side(agent: Agent, seeds: Sequence[int]) -> list[Sequence[int]]:
+def side_by_side(agent: Agent, games: Sequence[T], most: int = SIDE_BY_SIDE) -> list[Sequence[T]]:
     """The groups in which these games are played."""
     # A batch rounds otherwise than the single observations of a library's own loop.
-    size = 1 if agent.environment and agent.card.architecture == "custom" else SIDE_BY_SIDE
-    return [seeds[first : first + size] for first in range(0, len(seeds), size)]
+    size = 1 if agent.environment and agent.card.architecture == "custom" else most
+    return [games[first : first + size] for first in range(0, len(games), size)]
 
 
 def score_games(
@@ -121,25 +125,43 @@ def score_games(
     disturbance: Disturbance = UNDISTURBED,
 ) -> Arrays:
     """The `scores` of games that are played side by side, one for each seed."""
-    episodes = [disturbance.start(agent, seed) for seed in seeds]
+    return _score_mixed(agent, [(disturbance, seed) for seed in seeds], max_steps)
+
+
+def _score_mixed(
+    agent: Agent, games: Sequence[tuple[Disturbance, int]], max_steps: int | None
+) -> Arrays:
+    episodes, (first, _) = [how.start(agent, seed) for how, seed in games], games[0]
     while playing := [each for each in episodes if not each.over and each.steps != max_steps]:
-        disturbance.advance(playing)
-    return {"scores": [disturbance.score(episode) for episode in episodes]}
+        first.advance(playing)
+    return {"scores": [first.score(episode) for episode in episodes]}
 
 
 def score_series(
     wanted: Mapping[Key, Series],
     run: Callable[[dict[Any, Callable[[], Arrays]]], Mapping[Any, Any]],
     alone: bool = False,
+    mix: Callable[[Key], Hashable] | None = None,
 ) -> dict[Key, list[float]]:
-    """A score for each seed. `run` gives tasks' results by key; `alone` makes each game a task."""
-    tasks: dict[tuple[Key, int], Callable[[], Arrays]] = {}
-    for key, (agent, seeds, max_steps, disturbance) in wanted.items():
-        groups = [[seed] for seed in seeds] if alone else side_by_side(agent, seeds)
-        for at, group in enumerate(groups):
-            tasks[key, at] = partial(score_games, agent, group, max_steps, disturbance)
+    """A score for each seed. `run` gives tasks' results by key; `alone` makes each game a task.
+
+    Series for which `mix` is equal are played side by side. They may differ only in their seeds,
+    and in how their games start.
+    """
+    games: dict[Hashable, list[tuple[Key, int]]] = defaultdict(list)
+    for key, series in wanted.items():
+        games[mix(key) if mix else key] += [(key, seed) for seed in series.seeds]
+    groups: list[Sequence[tuple[Key, int]]] = []
+    tasks: dict[int, Callable[[], Arrays]] = {}
+    for alike in filter(None, games.values()):
+        agent, _, max_steps, _ = wanted[alike[0][0]]
+        for group in side_by_side(agent, alike, 1 if alone else MIXED if mix else SIDE_BY_SIDE):
+            starts = [(wanted[key].disturbance, seed) for key, seed in group]
+            tasks[len(groups)] = partial(_score_mixed, agent, starts, max_steps)
+            groups.append(group)
     results = run(tasks)
     scores: dict[Key, list[float]] = {key: [] for key in wanted}
-    for key, at in tasks:
-        scores[key].extend(map(float, results[key, at]["scores"]))
+    for at, group in enumerate(groups):
+        for (key, _), score in zip(group, results[at]["scores"], strict=True):
+            scores[key].append(float(score))
     return scores
