@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,10 @@ from hypothesis import settings
 # Two test workers share two cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("RIGHTREASON_JOBS", "1")
+# One cache of measurements for the whole run, and never the user's. Its workers inherit this.
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    MEASUREMENTS = tempfile.TemporaryDirectory()
+    os.environ["RIGHTREASON_CACHE"] = MEASUREMENTS.name
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

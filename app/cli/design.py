@@ -131,7 +131,8 @@ def render(
         under = "" if measured.kind in MERITS else f", under '{measured.kind}'"
         out.print(f"Pair {pair}{under}: {measured.summary}.")
         for line in measured.battery[1:]:
-            out.print(f"  {line.change}: {', '.join(f'{each.kept:.0%}' for each in line.agents)}")
+            kept = (f"{each.agent} {each.kept:.0%}" for each in line.agents)
+            out.print(f"  {line.change}: {', '.join(kept)}")
     for agent, views in result.manifest.cue_shares.items():
         for view, heads in views.items():
             shares = ", ".join(f"{head} {share:.1%}" for head, share in heads.items())

@@ -8,6 +8,7 @@ from rightreason.stimuli.play.player import Player
 from rightreason.study.conditions import named_values
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import Manifest, load_manifest
+from rightreason.study.spec.stimuli import Pair
 from rightreason.study.spec.study import Study
 
 
@@ -43,6 +44,15 @@ def with_clips(study: Study, **settings: Any) -> Study:
 def as_rendered(study: Study, last: Manifest | None) -> Study:
     """With what the file leaves unsaid as its current clips have it. The hashes stay the same."""
     return with_clips(study, **study.clips.unsaid) if has_first_defaults(study, last) else study
+
+
+def as_measured(pair: Pair, study: Study, last: Manifest | None) -> Pair:
+    """A current battery that played all its games does so again, and so keeps the version."""
+    earlier = last.measurements.get(pair.name) if last and last.is_for(study) else None
+    if not earlier or not earlier.battery or earlier.as_needed:
+        return pair
+    measure = (pair.measure or study.measure).model_copy(update={"all_games": True})
+    return pair.model_copy(update={"measure": measure})
 
 
 def shows_the_same(manifest: Manifest, last: Manifest | None) -> bool:

@@ -13,6 +13,7 @@ from rightreason.stimuli.render.clips.clip_folder import ClipFolder
 from rightreason.stimuli.render.clips.contact_sheet import write_contact_sheet
 from rightreason.stimuli.render.clips.device_clip import film_device_clip
 from rightreason.stimuli.render.continuing import (
+    as_measured,
     as_rendered,
     changes,
     has_first_defaults,
@@ -98,6 +99,8 @@ def render_into(
     if is_continued:  # Its play is chosen already, and the closest match is found again.
         summary = shown.clips.summary.model_copy(update={"gap": 0})
         shown = with_clips(shown, accept_leaks=("play",), summary=summary)
+    pairs = tuple(as_measured(pair, study, last) for pair in study.pairs)
+    shown = shown.model_copy(update={"pairs": pairs})
     players = {name: player_in(shown, name, player.agent) for name, player in players.items()}
     uploaded = own_files(study, folder, here, clips)
     stage, keys, cue_shares = Stage(shown, folder, cache, players, {}), uploaded.trials, {}

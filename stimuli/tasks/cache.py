@@ -12,6 +12,7 @@ import numpy as np
 
 from rightreason.stimuli.play.tape import Arrays, read_rows, write_npz
 from rightreason.stimuli.tasks.identity import Known, identity
+from rightreason.stimuli.tasks.shared import SharedCache
 from rightreason.stimuli.tasks.workers import run_tasks
 from rightreason.study.base import digest
 from rightreason.study.files import write_bytes
@@ -67,6 +68,8 @@ class TaskCache:
     run: Run = run_tasks
     progress: Progress = silent
     known: Known = field(default_factory=dict)
+    shared: SharedCache | None = None
+    """Is asked for what `folder` lacks, and is given each new result."""
 
     def results(self, title: str, tasks: Mapping[Key, Task]) -> dict[Key, Result]:
         """Run the tasks that are not stored. Each result is stored as soon as it arrives."""
@@ -74,17 +77,29 @@ class TaskCache:
         keys = {name: digest(identity(task, self.known)) for name, task in tasks.items()}
         paths = {name: self.folder / f"{digest(salt, key)}.npz" for name, key in keys.items()}
         wanted = {paths[name]: task for name, task in tasks.items()}
-        missing = [path for path in wanted if not _is_whole(path)]
+        missing = [path for path in wanted if not (_is_whole(path) or self._borrow(path))]
         if missing:
             self.progress(title, len(wanted) - len(missing), len(wanted))
         finished = self.run(_packed, [wanted[path] for path in missing])
         for done, (index, content) in enumerate(finished, len(wanted) - len(missing) + 1):
-            write_bytes(missing[index], content + _seal(missing[index], content))
+            sealed = content + _seal(missing[index], content)
+            write_bytes(missing[index], sealed)
+            if self.shared:
+                self.shared.put(missing[index].name, sealed)
             self.progress(title, done, len(wanted))
+        if missing and self.shared:
+            self.shared.trim()
         return {name: Result(keys[name], paths[name]) for name in tasks}
 
     def result(self, title: str, task: Task) -> Result:
         return self.results(title, {0: task})[0]
+
+    def _borrow(self, path: Path) -> bool:
+        """It is copied, since another process may clear the shared one at any time."""
+        stored = self.shared.get(path.name) if self.shared else b""
+        if is_whole := _is_sealed(path, stored):
+            write_bytes(path, stored)
+        return is_whole
 
 
 def _packed(task: Task) -> bytes:
@@ -99,9 +114,12 @@ def _seal(path: Path, content: bytes | memoryview) -> bytes:
     return seal.hexdigest().encode()
 
 
+def _is_sealed(path: Path, stored: bytes) -> bool:
+    return stored[-SEAL_BYTES:] == _seal(path, memoryview(stored)[:-SEAL_BYTES])
+
+
 def _is_whole(path: Path) -> bool:
     try:
-        stored = memoryview(path.read_bytes())
+        return _is_sealed(path, path.read_bytes())
     except OSError:
         return False
-    return stored[-SEAL_BYTES:] == _seal(path, stored[:-SEAL_BYTES])

@@ -89,6 +89,7 @@ class Robustness(Frozen):
     agent: str
     intact: tuple[float, ...]
     disturbed: tuple[float, ...]
+    """Of the first seeds alone, if those settled a harmless change."""
     kept: float | None
     """The share of its gain over random play that it keeps. None where the score is the key."""
     low: float
@@ -97,7 +98,7 @@ class Robustness(Frozen):
 
 
 class Disturbed(Frozen):
-    """One line of a battery."""
+    """One line of a battery, with the agents that played under its change."""
 
     change: str
     agents: tuple[Robustness, ...]
@@ -120,6 +121,8 @@ class Measurement(Frozen):
     """The agent that keeps more, or is the better; None for a null pair."""
     battery: tuple[Disturbed, ...] = ()
     """Every change of a battery. The first is the one that `agents` and `difference` are of."""
+    as_needed: bool = False
+    """The battery was free to leave out the games that its verdict did not need."""
 
     @property
     def summary(self) -> str:

@@ -198,6 +198,8 @@ class Measure(Frozen):
     """Games per agent, with the disturbance and again without."""
     max_steps: int = Field(500, ge=20, le=100_000)
     """Decisions per game, at most."""
+    all_games: bool = False
+    """Make a battery play every game of every agent, even where its verdict is settled."""
 
 
 class Pair(Frozen):
