@@ -37,6 +37,11 @@ def passages(study: Study) -> Iterator[Passage]:
         "debrief": study.debrief.text,
         **{f"pages[{page.id}]": page.text for page in study.pages},
         **{f"blocks[{block.name}].intro": block.intro for block in study.blocks},
+        **{
+            f"blocks[{block.name}].steps[{number}].text": step.text
+            for block in study.blocks
+            for number, step in enumerate(block.steps, 1)
+        },
         **{f"views.{name}.legend": view.legend for name, view in study.views.items()},
         **{f"views.{name}.lesson": view.lesson for name, view in study.views.items()},
         **{f"trials[{trial.id}].text": trial.text for trial in study.trials},

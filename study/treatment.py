@@ -56,7 +56,8 @@ def stages(study: Study) -> Iterator[Stage]:
 
 def _shown(study: Study, block: Block, arm: str) -> tuple[object, ...]:
     trials = tuple((trial.id, for_arm(trial.text, arm)) for trial in study.trials_in(block, arm))
-    return block.views(arm), for_arm(block.intro, arm), trials
+    steps = tuple((block.views_in(step, arm), for_arm(step.text, arm)) for step in block.steps)
+    return block.views(arm), for_arm(block.intro, arm), trials, steps
 
 
 def arm_groups(contrast: Contrast) -> Groups:

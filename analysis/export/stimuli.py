@@ -44,7 +44,7 @@ def export_stimuli(folder: Path | str, out: Path | str) -> pd.DataFrame:
         raise UserError(f"{out} holds the study's own clips. Name another folder with --out.")
     sheet = pd.DataFrame(_sheet(study, manifest))
     (out / CLIPS).mkdir(parents=True, exist_ok=True)
-    for name in {*sheet["file"], *sheet["next_file"].dropna()}:
+    for name in {*sheet["file"].dropna(), *sheet["next_file"].dropna()}:
         shutil.copyfile(folder / CLIPS / name, out / CLIPS / name)
     write_csv(out / SHEET, sheet)
     write_csv(out / KEY, pd.DataFrame(_key(study, manifest, set(sheet["trial"]))))
@@ -60,18 +60,25 @@ def _placed(study: Study, manifest: Manifest, trial: Trial, name: str) -> list[R
 def _sheet(study: Study, manifest: Manifest) -> Iterator[dict[str, Any]]:
     for arm, block in product(study.arm_names, study.blocks):
         trials = [(name, trial) for trial in study.trials_in(block, arm) for name in trial.ids]
-        for (name, trial), view in product(trials, dict.fromkeys(block.views(arm))):
-            asked = [each for each in block.questions if study.question(each).is_for(arm)]
+        pages = [
+            (number, step, view)
+            for number, step in study.steps_in(block, arm).items()
+            for view in dict.fromkeys(block.views_in(step, arm)) or [None]
+        ]
+        for (name, trial), (number, step, view) in product(trials, pages):
+            asked = [each for each in step.questions if study.question(each).is_for(arm)]
+            entry = manifest.trials[name]
             for position, stimulus in enumerate(_placed(study, manifest, trial, name), start=1):
                 yield {
                     **{"arm": arm, "block": block.name, "practice": block.practice},
                     **{"trial": name, "view": view, "position": position},
-                    "file": stimulus.clips[view],
+                    "file": stimulus.clips[view] if view else None,
                     "next_file": stimulus.next_clip if block.feedback else None,
-                    "caption": stimulus.captions.get(view),
-                    "legend": trial_legend(study, manifest, manifest.trials[name], view, block),
-                    "text": trial_text(study, trial, manifest.trials[name], arm),
+                    "caption": stimulus.captions.get(view or ""),
+                    "legend": view and trial_legend(study, manifest, entry, view, block),
+                    "text": trial_text(study, trial, entry, arm, step),
                     "questions": " ".join(asked),
+                    **({"step": number} if block.steps else {}),
                 }
 
 

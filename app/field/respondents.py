@@ -31,6 +31,8 @@ def treatment(study: Study) -> Callable[[str | None, Page], bool]:
             overlays -= baseline
 
     def is_treated(arm: str | None, page: Page) -> bool:
+        if page.before_view:
+            return False
         if overlays or contrast is None or not groups:
             return page.view in overlays
         levels = {**page.levels, "arm": arm, "block": page.block, "view": page.view}
@@ -68,7 +70,7 @@ def usual_on(study: Study, page: Page) -> tuple[float, bool]:
 
 
 def measure_page(page: Page, random: Random) -> dict[str, Any]:
-    watched = max((shown.seconds for shown in page.shown), default=0.0)
+    watched = max((shown.seconds for shown in page.shown if not page.watched), default=0.0)
     telemetry: dict[str, Any] = {
         "seconds": round(watched + (2 + 3 * len(page.asked)) * random.lognormvariate(0, 0.4), 2),
         "coverage": 1.0 if watched else None,

@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rightreason.analysis.dataset.responses import STEP_SECONDS
 from rightreason.analysis.free_text import FREE_TEXT
 from rightreason.app.importing.cells import Cell, Misfit, code, look_up
 from rightreason.app.importing.pages import Pages, Sight, Spot, noting
@@ -19,6 +20,7 @@ from rightreason.db.fieldwork.versions import Version
 from rightreason.study.errors import UserError
 from rightreason.study.plan.answers import decode
 from rightreason.study.positions import MOST_STIMULI
+from rightreason.study.spec.flow import MOST_STEPS
 from rightreason.study.tables import read_columns
 
 UNEXPORTED = "(text that was not exported)"
@@ -36,6 +38,7 @@ _MEASURES |= {"replays": int, "stalls": int}
 _PLACES = range(1, MOST_STIMULI + 1)
 _ROLES = [f"role_{at}" for at in _PLACES]
 _USES = [name + end for name in USES for end in ("", *(f"_{at}" for at in _PLACES))]
+_STEPS = {f"{STEP_SECONDS}{at}": str(at) for at in range(1, MOST_STEPS + 1)}
 _MARKS = {True: "true", False: "false", None: ""}
 _TIMING = ("timed_out", "timing_unconfirmed")
 
@@ -90,13 +93,13 @@ class _Reading:
         self._pages = cache(lambda arm: Pages(version, arm, labels=False))
         self._stored = lru_cache(2**16)(self._page)
         required = ("participant", "step", "position", *_MEASURES, "view", *_TIMING)
-        trials = read_columns(files["trials"], required, (*_ROLES, *_USES)).columns
-        self._uses = [name for name in _USES if name in trials]
+        trials = read_columns(files["trials"], required, (*_ROLES, *_USES, *_STEPS)).columns
+        self._uses = [name for name in (*_USES, *_STEPS) if name in trials]
 
         def rows(*names: str) -> Iterator[tuple[str, ...]]:
             return zip(*(trials[name] for name in names if name in trials), strict=True)
 
-        parts = rows(*_MEASURES), rows("view", *_TIMING, *_ROLES), rows("position", *_USES)
+        parts = rows(*_MEASURES), rows("view", *_TIMING, *_ROLES), rows("position", *self._uses)
         self._trials = dict(zip(rows(*required[:2]), zip(*parts, strict=True), strict=True))
         self._facts = lru_cache(2**16)(self._facts_of)
         written = files["answers"].parent.parent / FREE_TEXT
@@ -148,15 +151,16 @@ class _Reading:
         return person
 
     def _facts_of(self, counts: tuple[str, ...]) -> str:
-        """A trial's position, and the use of its stimuli."""
-        named = zip(("position", *self._uses), counts, strict=False)
-        given = {name: int(text) for name, text in named if text}
+        """A trial's position, the use of its stimuli, and the time on each of its steps."""
+        named = dict(zip(("position", *self._uses), counts, strict=False))
+        given = {name: int(text) for name, text in named.items() if text and name not in _STEPS}
+        seconds = {step: float(named[name]) for name, step in _STEPS.items() if named.get(name)}
         use = {
             key: [given[f"{key}_{at}"] for at in _PLACES if f"{key}_{at}" in given] or given[key]
             for key in USES
             if key in given
         }
-        return json.dumps({"position": given.get("position"), "use": use})
+        return json.dumps({"position": given.get("position"), "use": use, "step_seconds": seconds})
 
     def _page(
         self, arm: str | None, block: str, trial: str, shown: Any, said: Any

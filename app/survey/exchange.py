@@ -72,7 +72,11 @@ class Exchange:
 
     def gate(self, visit: Visit, page: Page) -> float:
         """The share of this page's clips that must be played before it can be sent."""
-        if not page.shown or (isinstance(page, FeedbackPage) and not page.continues):
+        if (
+            page.watched
+            or not page.shown
+            or (isinstance(page, FeedbackPage) and not page.continues)
+        ):
             return 0
         watch = visit.version.study.device.watch
         return max(watch, LEAST_DEVICE_GATE) if page.kind == "device" else watch
@@ -181,7 +185,7 @@ class Exchange:
 
 
 def _telemetry(page: Page, message: Message) -> dict[str, Any]:
-    """The browser's measures. A page without videos has no coverage."""
-    if any(shown.media == "video" for shown in page.shown):
+    """The browser's measures. A page without new videos has no coverage."""
+    if not page.watched and any(shown.media == "video" for shown in page.shown):
         return message.telemetry
     return {**message.telemetry, "coverage": None}

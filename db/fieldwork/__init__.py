@@ -19,6 +19,7 @@ from rightreason.study.manifest import Manifest
 from rightreason.study.plan import branching
 from rightreason.study.plan.feedback import feedback_page
 from rightreason.study.plan.pages import COMPREHENSION_TRIES, Page
+from rightreason.study.plan.steps import Taken, resumed
 from rightreason.study.spec.fielding import Ending
 from rightreason.study.spec.study import Study
 
@@ -355,15 +356,28 @@ class Fieldwork:
 def _page(connection: Connection, version: Version, person: Person) -> Page | None:
     """The page at this person's position, or None if their answers lead past it."""
     page = version.page(person.number, person.arm, person.place, person.position)
-    # A trial's second step is its feedback, which is made only from answers that are stored.
+    # Feedback is made only from answers that are stored.
     if page.kind == "trial" and person.tries:
-        stored = submissions.stored_at(connection, person.id, person.step - 1)
-        return feedback_page(version.study, page, stored.answers, stored.timed_out)
+        return feedback_page(version.study, _steps_taken(connection, version, person, page))
+    if page.steps_before:
+        page = resumed(version.study, page, _steps_taken(connection, version, person, page))
     if not branching.is_conditional(page):
         return page
     questions = branching.depends_on(page)
     earlier = submissions.latest_values(connection, person.id, questions, before=person.step)
     return branching.fitted(page, earlier)
+
+
+def _steps_taken(
+    connection: Connection, version: Version, person: Person, page: Page
+) -> list[Taken]:
+    """The pages of this trial that are stored, each as its person met it."""
+    taken: list[Taken] = []
+    for stored in submissions.steps_taken(connection, person, page.steps_before):
+        met = version.page(person.number, person.arm, person.place, stored.position)
+        answers = stored.answers | dict.fromkeys(stored.extras.get("unfollowed", ()))
+        taken.append(Taken(resumed(version.study, met, taken), answers, stored.timed_out))
+    return taken
 
 
 def _current_page(connection: Connection, version: Version, person: Person) -> Page:
@@ -378,4 +392,5 @@ def _next_clips(version: Version, person: Person) -> tuple[str, ...]:
     if person.ended or following >= known:
         return ()
     page = version.page(person.number, person.arm, person.place, following)
-    return tuple(shown.clip for shown in page.shown)
+    # A clip's name is all that it takes to fetch it, so a later step's waits for its turn.
+    return () if page.steps_before else tuple(shown.clip for shown in page.shown)

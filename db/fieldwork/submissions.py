@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, select
 
 from rightreason.db.connection.tables import submissions
+from rightreason.db.fieldwork.participants import Person
 from rightreason.db.fieldwork.timing import Timing
 from rightreason.study.conditions import Earlier
 from rightreason.study.plan.answers import Meaning, check_answers, decode
@@ -45,7 +46,7 @@ EXTRAS = "extras"
 """The key under which a stored page notes its timing, or partial credit."""
 _PAGE_FACTS = (
     *("id", "name", "block", "practice", "trial", "position"),
-    *("view", "levels", "pair", "null", "key"),
+    *("view", "levels", "pair", "null", "key", "trial_step", "resumes"),
 )
 
 _compact = json.JSONEncoder(separators=(",", ":")).encode
@@ -53,6 +54,12 @@ _OWN = select(*submissions.c["position", "saved_at", "page", "answers", "meaning
     submissions.c.participant == bindparam("person")
 )
 _AT_STEP = _OWN.where(submissions.c.step == bindparam("step"))
+_TRIALS_SINCE = _OWN.where(
+    submissions.c.kind == "trial",
+    submissions.c.position >= bindparam("position"),
+    submissions.c.step >= bindparam("first"),
+    submissions.c.step < bindparam("step"),
+).order_by(submissions.c.step)
 
 
 @dataclass(frozen=True, slots=True)
@@ -235,7 +242,18 @@ def _uses(page: Page, telemetry: Mapping[str, Any]) -> dict[str, int | list[int]
 
 
 def stored_at(connection: Connection, person: str, step: int) -> Stored:
-    row = connection.execute(_AT_STEP, {"person": person, "step": step}).one()
+    return _as_stored(connection.execute(_AT_STEP, {"person": person, "step": step}).one())
+
+
+def steps_taken(connection: Connection, person: Person, steps_before: int) -> list[Stored]:
+    """The stored pages of the trial that this person is in."""
+    limits = {"person": person.id, "position": person.position - steps_before, "step": person.step}
+    # Each page can be followed by one of feedback.
+    limits["first"] = person.step - 2 * steps_before - 1
+    return list(map(_as_stored, connection.execute(_TRIALS_SINCE, limits)))
+
+
+def _as_stored(row: Any) -> Stored:
     extras = json.loads(row.page).get(EXTRAS, {})
     return Stored(row.position, row.saved_at, json.loads(row.answers), extras)
 

@@ -72,7 +72,8 @@ def _followers(study: Study) -> Problems:
     """A browser must be able to follow a condition on its page, and must learn no role from it."""
     questions = {question.id: question for question in study.questions}
     pages = [page.questions for page in study.pages]
-    pages += [names for block in study.blocks for names in (block.questions, block.after)]
+    pages += [step.questions for block in study.blocks for step in block.pages]
+    pages += [block.after for block in study.blocks]
     for names in pages:
         for leader, follower in combinations((questions[n] for n in names if n in questions), 2):
             if leader.id not in follower.show_if:

@@ -4,6 +4,7 @@ import re
 from math import lcm
 
 from rightreason.study.checks.keys import unreadable_key
+from rightreason.study.checks.steps import step_problems, view_problems
 from rightreason.study.plan.assignment import cell_count
 from rightreason.study.positions import positions
 from rightreason.study.problem import Problem, Problems, repeated, unknown
@@ -110,18 +111,14 @@ def _block(study: Study, block: Block, questions: dict[str, Question]) -> Proble
             f"{key}.trials", "no trial is left: practice uses some, and a pick needs pairs."
         )
 
-    views = [block.view] if isinstance(block.view, str) else block.view.values()
-    yield from unknown(f"{key}.view", "view", dict.fromkeys(views), [PLAIN, *study.views])
+    yield from view_problems(study, block, f"{key}.view", block.view)
     yield from unknown(f"{key}.rotate", "view", block.rotate, [PLAIN, *study.views])
     if block.rotate and block.view != PLAIN:
         yield Problem(f"{key}.rotate", "give either `view` or `rotate`.")
     if isinstance(block.intro, dict):
         yield from unknown(f"{key}.intro", "arm", block.intro, study.arm_names)
-    if isinstance(block.view, dict):
-        yield from unknown(f"{key}.view", "arm", block.view, study.arm_names)
-        for arm in study.arm_names:
-            if arm not in block.view and block.is_for(arm):
-                yield Problem(f"{key}.view", f"gives no view for the arm '{arm}'. Add one.")
+    if block.steps:
+        yield from step_problems(study, block)
     yield from level_problems(study, f"{key}.levels", block.levels)
     for factor in block.levels:
         if any(factor in trial.levels for trial in study.trials_in(block)):

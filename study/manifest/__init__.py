@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -183,10 +184,12 @@ def _gaps(manifest: Manifest, study: Study) -> Iterator[str]:
 
 def _too_little_time(manifest: Manifest, study: Study) -> Iterator[str]:
     for block in study.blocks:
-        for trial in study.trials_in(block):
-            limit = trial.time_limit or block.time_limit
+        for trial, step in product(study.trials_in(block), block.pages):
+            limit = step.time_limit or trial.time_limit or block.time_limit
+            views = {view for arm in study.arm_names for view in block.views_in(step, arm)}
             entries = [manifest.trials[n] for n in trial.ids if limit and n in manifest.trials]
-            clips = [clip for e in entries for each in e.stimuli for clip in each.clips.values()]
+            shown = (item for e in entries for each in e.stimuli for item in each.clips.items())
+            clips = [clip for view, clip in shown if view in views]
             seconds = study.device.watch * max(
                 (manifest.clips[c].seconds for c in clips), default=0
             )

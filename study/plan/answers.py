@@ -10,6 +10,7 @@ from rightreason.study.plan.branching import is_put
 from rightreason.study.plan.pages import Asked, Page
 from rightreason.study.questions.base import BadAnswer, Role
 from rightreason.study.questions.form import Form
+from rightreason.study.text.language import write_number
 
 Status = Literal["answered", "skipped", "timed_out", "not_asked"]
 
@@ -101,6 +102,24 @@ def decode(
             )
         )
     return tuple(meanings)
+
+
+def in_words(asked: Asked, value: JsonValue, language: str) -> list[str]:
+    """An answer or a key as its participant reads it. A mark on a picture has no words."""
+    labels = {option.value: option.label for option in asked.options}
+    if isinstance(value, list):
+        return [label for item in value for label in in_words(asked, item, language)]
+    if isinstance(value, dict):
+        rows = ((row.label, value[row.value]) for row in asked.rows if row.value in value)
+        return [
+            f"{row}: {said}" for row, point in rows for said in in_words(asked, point, language)
+        ]
+    if isinstance(value, int | float) and not labels:
+        return [write_number(value, language)]
+    if isinstance(value, str) and asked.question.free_text:
+        return [value]
+    # A null trial's key may be no option, and is not for participants to read.
+    return [labels[str(value)]] if str(value) in labels else []
 
 
 def key_of(page: Page, asked: Asked) -> JsonValue:

@@ -28,12 +28,15 @@ def fitted(page: Page, earlier: Earlier) -> Page | None:
     """The page for someone with these answers, or None if they pass it by."""
     if not all(all_met(conditions, earlier) for conditions in page.show_if):
         return None
+    earlier = {**earlier, **page.given}
     asked: list[Asked] = []
     unasked = list(page.unasked)
     for each in page.asked:
         followed = set(each.follows) <= {above.question.id for above in asked}
         (asked if followed and all_met(_looking_back(each), earlier) else unasked).append(each)
-    if page.asked and not (asked or page.text or page.shown):
+    # A step goes with its questions, unless the trial's feedback follows it.
+    stands_alone = page.feedback if page.trial_step else page.text or page.shown
+    if page.asked and not (asked or stands_alone):
         return None
     instructions = tuple(each for each in page.instructions if all_met(each.show_if, earlier))
     parts = {"asked": tuple(asked), "unasked": tuple(unasked), "instructions": instructions}

@@ -34,14 +34,22 @@ def _seconds(study: Study, manifest: Manifest | None, arm: str) -> float:
     seconds += 10 * study.device.check
     seconds += sum(page(p.text, p.questions) for p in study.pages if p.is_for(arm))
     for block in study.blocks:
-        rounds, lessons = [], [study.view(v).lesson for v in block.views(arm) if block.lesson]
+        rounds, steps = [], study.steps_in(block, arm).values()
         for trial in study.trials_in(block, arm):
-            text = f"{for_arm(trial.text, arm)} {max(lessons, key=len, default='')}"
-            answering = page(text, block.questions, study.size_of(trial))
-            limit = trial.time_limit or block.time_limit or inf
-            feedback = page(trial.feedback) if block.feedback else 0
-            needed = (watching(name, block.views(arm)) + answering for name in trial.ids)
-            rounds += [min(each, limit) + feedback for each in needed]
+            spent = dict.fromkeys(trial.ids, page(trial.feedback) if block.feedback else 0)
+            seen: set[tuple[str, ...]] = {()}
+            for step in steps:
+                views = block.views_in(step, arm)
+                lessons = [study.view(view).lesson for view in views if block.lesson]
+                texts = (for_arm(trial.text, arm), for_arm(step.text, arm))
+                text = " ".join((*texts, max(lessons, key=len, default="")))
+                answering = page(text, step.questions, study.size_of(trial))
+                limit = step.time_limit or trial.time_limit or block.time_limit or inf
+                for name in trial.ids:
+                    clips = 0 if views in seen else watching(name, views)
+                    spent[name] += min(clips + answering, limit)
+                seen.add(views)
+            rounds += spent.values()
         if rounds:
             seconds += sum(rounds) * (block.draw or len(rounds)) / len(rounds)
             seconds += page(intro) if (intro := for_arm(block.intro, arm)) else 0

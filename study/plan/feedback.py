@@ -1,15 +1,15 @@
 """The page that follows a trial's stored answers: feedback, or word of what the time limit did."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 from pydantic import JsonValue
 
 from rightreason.study.base import Frozen
-from rightreason.study.plan.answers import decode, key_of
+from rightreason.study.plan.answers import decode, in_words, key_of
 from rightreason.study.plan.pages import Asked, Page
+from rightreason.study.plan.steps import Taken
 from rightreason.study.questions.click import Point, Region, regions
 from rightreason.study.spec.study import Study
-from rightreason.study.text.language import write_number
 
 
 class Verdict(Frozen):
@@ -33,34 +33,38 @@ class FeedbackPage(Page):
     """The stimuli show what happened next. Otherwise they are the trial's, to look at again."""
 
 
-def feedback_page(
-    study: Study, trial: Page, answers: Mapping[str, JsonValue], timed_out: bool
-) -> FeedbackPage:
+def feedback_page(study: Study, taken: Sequence[Taken]) -> FeedbackPage:
     """Without feedback it tells nothing of the answers, and only holds back the next clock."""
+    trial, answers, timed_out = taken[-1]
     facts = {name: getattr(trial, name) for name in ("id", "title", "block", "practice", "trial")}
     notes = ["timed_out"] if timed_out else []
     if (timed_out or trial.feedback is None) and any(each is not None for each in answers.values()):
         notes.append("answers_kept")
     if trial.feedback is None:
         return FeedbackPage(kind="feedback", notes=notes, **facts)
-    scores = {meaning.name: meaning.score for meaning in decode(trial, answers, timed_out)}
+    last_shown = next((step.page.shown for step in reversed(taken) if step.page.shown), ())
     return FeedbackPage(
         kind="feedback",
         notes=notes,
         text=trial.feedback.text,
         legend=trial.feedback.legend,
-        shown=trial.feedback.shown or trial.shown,
+        shown=trial.feedback.shown or last_shown,
         continues=bool(trial.feedback.shown),
         controls=[control for control in trial.controls if control != "slider"],
-        verdicts=[
-            _verdict(study, trial, asked, answers[asked.name], scores[asked.name] or 0)
-            for asked in trial.asked
-            if asked.name in answers
-            and asked.question.role != "attention"
-            and key_of(trial, asked) is not None
-        ],
+        verdicts=[verdict for step in taken for verdict in _verdicts(study, step)],
         **facts,
     )
+
+
+def _verdicts(study: Study, step: Taken) -> list[Verdict]:
+    scores = {meaning.name: meaning.score for meaning in decode(*step)}
+    return [
+        _verdict(study, step.page, asked, step.answers[asked.name], scores[asked.name] or 0)
+        for asked in step.page.asked
+        if asked.name in step.answers
+        and asked.question.role != "attention"
+        and key_of(step.page, asked) is not None
+    ]
 
 
 def _verdict(study: Study, trial: Page, asked: Asked, answer: JsonValue, score: float) -> Verdict:
@@ -70,14 +74,5 @@ def _verdict(study: Study, trial: Page, asked: Asked, answer: JsonValue, score: 
     if asked.question.marks_point:
         side = asked.side or trial.shown[0].side
         return Verdict(text=asked.text, word=word, side=side, point=answer, regions=regions(key))
-    labels = {option.value: option.label for option in asked.options}
-
-    def labelled(value: JsonValue) -> list[str]:
-        if isinstance(value, list):
-            return [label for item in value for label in labelled(item)]
-        if isinstance(value, int | float) and not labels:
-            return [write_number(value, study.language)]
-        # A null trial's key may be no option, and is not for participants to read.
-        return [labels[str(value)]] if str(value) in labels else []
-
-    return Verdict(text=asked.text, word=word, given=labelled(answer), right=labelled(key))
+    given, right = (in_words(asked, value, study.language) for value in (answer, key))
+    return Verdict(text=asked.text, word=word, given=given, right=right)

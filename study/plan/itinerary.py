@@ -8,7 +8,7 @@ from rightreason.study.manifest import Manifest, TrialKey
 from rightreason.study.plan.dealing import Dealer, Dealt
 from rightreason.study.plan.pages import Feedback, Page, PageKind, PageMaker, show
 from rightreason.study.positions import positions
-from rightreason.study.spec.flow import Block, StandalonePage
+from rightreason.study.spec.flow import Block, StandalonePage, Step
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
 from rightreason.study.text.words import fill
@@ -22,6 +22,8 @@ class _Round(NamedTuple):
     dealt: Dealt
     number: int
     total: int
+    step: int | None
+    """Its number, in a block with steps."""
 
 
 class _Interlude(NamedTuple):
@@ -40,6 +42,7 @@ class Itinerary:
             raise UserError(f"The study has no arm '{arm}'. {did_you_mean(arm, study.arm_names)}")
         self._study, self._manifest, self._arm = study, manifest, arm
         self._maker = PageMaker(study, ["place", place], arm)
+        self._steps = {b.name: study.steps_in(b, arm) for b in study.blocks if b.steps}
         dealer = Dealer(study, manifest, arm, place)
         self.cell = dealer.cell
         self._stops = list(self._outline(dealer))
@@ -71,7 +74,8 @@ class Itinerary:
             if for_arm(block.intro, arm):
                 yield _Interlude("text", block)
             for number, dealt in enumerate(trials, 1):
-                yield _Round(block, dealt, number, len(trials))
+                for step in self._steps.get(block.name) or [None]:
+                    yield _Round(block, dealt, number, len(trials), step)
                 for at, check in enumerate(block.checks, 1):
                     due = max(1, at * len(trials) // (len(block.checks) + 1))
                     if number == due and check in ours:
@@ -102,35 +106,43 @@ class Itinerary:
             show_if=[stop.block.show_if] if stop.block.show_if else [],
         )
 
-    def trial_page(self, name: str, block: Block, dealt: Dealt, number: int, total: int) -> Page:
+    def trial_page(
+        self, name: str, block: Block, dealt: Dealt, number: int, total: int, at: int | None = None
+    ) -> Page:
+        """The step with the number `at`, or else the whole trial as one page."""
         study, manifest, trial = self._study, self._manifest, dealt.trial
+        steps = self._steps[block.name] if at else {}
+        step = steps[at] if at else Step(questions=block.questions)
+        view = block.view_in(step, self._arm, dealt.view) if at else dealt.view
         entry, shown, continued = manifest.trials[dealt.name], [], []
         for position, index in zip(positions(len(dealt.order)), dealt.order, strict=True):
             stimulus = entry.stimuli[index]
             label = trial.labels[position.number - 1] if trial.labels else study.label(position)
             who: dict[str, Any] = {"role": stimulus.role, "agent": stimulus.agent}
-            clip, caption = stimulus.clips[dealt.view], stimulus.captions.get(dealt.view, "")
-            shown.append(show(manifest, clip, position, label, caption=caption, **who))
+            if view:
+                clip, caption = stimulus.clips[view], stimulus.captions.get(view, "")
+                shown.append(show(manifest, clip, position, label, caption=caption, **who))
             if block.feedback and not block.lesson and stimulus.next_clip:
                 continued.append(show(manifest, stimulus.next_clip, position, label, **who))
         heading = "practice_title" if block.practice else "trial_title"
         numbered = study.word(heading, number=number, total=total)
-        legend = trial_legend(study, manifest, entry, dealt.view, block)
+        title = numbered if total > 1 or not block.title else block.title
+        legend = trial_legend(study, manifest, entry, view, block) if view else ""
         feedback = Feedback(
             text=trial.feedback, legend=legend if block.lesson else "", shown=continued
         )
-        return self._maker.page(
+        page = self._maker.page(
             name,
             "trial",
-            (trial.worded(study.question(question)) for question in block.questions),
+            (trial.worded(study.question(question)) for question in step.questions),
             tuple(shown),
             entry.keys | trial.keys,
-            title=numbered if total > 1 or not block.title else block.title,
-            text=trial_text(study, trial, entry, self._arm),
+            title=title,
+            text=trial_text(study, trial, entry, self._arm, step),
             legend=legend,
             show_if=filter(None, (block.show_if, trial.show_if)),
             controls=block.controls,
-            time_limit=trial.time_limit or block.time_limit,
+            time_limit=step.time_limit or trial.time_limit or block.time_limit,
             feedback=feedback if block.feedback else None,
             block=block.name,
             practice=block.practice,
@@ -142,6 +154,22 @@ class Itinerary:
             null=entry.null,
             key=entry.key,
         )
+        return self._as_step(page, block, at) if at else page
+
+    def _as_step(self, page: Page, block: Block, at: int) -> Page:
+        steps = self._steps[block.name]
+        before = [step for number, step in steps.items() if number < at]
+        views = (block.view_in(step, self._arm, page.view or "") for step in (*before, steps[at]))
+        place = {"round": page.title, "number": len(before) + 1, "total": len(steps)}
+        facts = {
+            "title": self._study.word("step_title", **place) if len(steps) > 1 else page.title,
+            "trial_step": at,
+            "steps_before": len(before),
+            "before_view": page.view not in views,
+            "given": {name: [] for step in before for name in step.questions},
+            "feedback": page.feedback if at == max(steps) else None,
+        }
+        return page.model_copy(update=facts)
 
 
 def trial_legend(study: Study, manifest: Manifest, key: TrialKey, view: str, block: Block) -> str:
@@ -156,8 +184,9 @@ def trial_legend(study: Study, manifest: Manifest, key: TrialKey, view: str, blo
     return fill(text, {name: study.word(f"colour_{drawn[name]}") for name in named})
 
 
-def trial_text(study: Study, trial: Trial, key: TrialKey, arm: str) -> str:
-    return "\n\n".join(filter(None, (for_arm(trial.text, arm), _edit_text(study, key))))
+def trial_text(study: Study, trial: Trial, key: TrialKey, arm: str, step: Step) -> str:
+    texts = (for_arm(trial.text, arm), _edit_text(study, key), for_arm(step.text, arm))
+    return "\n\n".join(filter(None, texts))
 
 
 def _edit_text(study: Study, key: TrialKey) -> str:

@@ -69,6 +69,13 @@ class Feedback(Frozen):
     """What happened next."""
 
 
+class Recalled(Frozen):
+    """An answer to an earlier step of the trial, in the participant's terms."""
+
+    text: str
+    said: tuple[str, ...]
+
+
 class Page(Frozen):
     id: str
     """Its position: s1, s2, … before randomisation, and p1, p2, … after."""
@@ -99,6 +106,20 @@ class Page(Frozen):
     pair: str | None = None
     null: bool = False
     key: str | None = None
+
+    trial_step: int | None = None
+    """Its number among the block's `steps`. `view` is the whole trial's."""
+    steps_before: int = 0
+    """How many of the trial's pages are planned before it."""
+    before_view: bool = False
+    """No step so far has shown the trial's view."""
+    resumes: bool = False
+    """An earlier step is stored. Only then are the fields below filled in."""
+    given: dict[str, list[JsonValue]] = Field({})
+    """For each question of an earlier step, its values in this trial."""
+    recalled: tuple[Recalled, ...] = ()
+    watched: bool = False
+    """An earlier step showed these very clips, so they need not be played again."""
 
 
 def show(manifest: Manifest, clip: str, position: Position, label: str, **about: Any) -> Shown:

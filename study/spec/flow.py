@@ -9,6 +9,7 @@ from rightreason.study.conditions import Conditional
 from rightreason.study.spec.stimuli import PLAIN
 
 PlayerControl = Literal["seek", "solo", "enlarge", "slider"]
+MOST_STEPS = 8
 
 
 class Text(Frozen):
@@ -44,6 +45,20 @@ class Arm(Frozen):
     """For reports. Participants never see it."""
 
 
+class Step(Frozen):
+    """One page of a trial. It is passed by if none of its questions is put to the person."""
+
+    view: Name | dict[Name, Name] | None = None
+    """One view, or one for each arm. By default the block's."""
+    stimuli: bool = True
+    """false leaves the trial's stimuli off this page."""
+    text: Prose | dict[Name, Prose] = ""
+    """Markdown shown under the trial's own text: one text, or one for each arm."""
+    questions: tuple[Name, ...] = Field((), max_length=50)
+    time_limit: float | None = Field(None, ge=1, le=3_600)
+    """The seconds allowed, in place of the trial's or the block's."""
+
+
 class Block(Conditional):
     """A run of trials with the same questions."""
 
@@ -69,7 +84,9 @@ class Block(Conditional):
     lesson: StrictBool = False
     """Practice with feedback that teaches each view: its `lesson` stands above the stimuli."""
     questions: tuple[Name, ...] = Field(min_length=1, max_length=50)
-    """Asked in every trial."""
+    """Asked in every trial. With `steps`, leave it out."""
+    steps: tuple[Step, ...] = Field((), max_length=MOST_STEPS)
+    """The pages of each trial. Each is stored before the next is sent, and cannot be changed."""
     after: tuple[Name, ...] = Field((), max_length=50)
     """Asked once, on a page after the trials."""
     checks: tuple[Name, ...] = Field((), max_length=10)
@@ -77,7 +94,7 @@ class Block(Conditional):
     feedback: bool = False
     """Once a trial's answers are stored, show whether they were right, and what happened next."""
     time_limit: float | None = Field(None, ge=1, le=3_600)
-    """The seconds allowed for each trial."""
+    """The seconds allowed for each trial, or for each of its steps."""
     controls: tuple[PlayerControl, ...] = ()
     """What a participant may do with the stimuli, beside playing them."""
     levels: dict[Name, Name] = Field({})
@@ -89,13 +106,53 @@ class Block(Conditional):
         is_lesson = isinstance(given, dict) and given.get("lesson") is True
         return {"practice": True, "feedback": True, **given} if is_lesson else given
 
+    @model_validator(mode="before")
+    @classmethod
+    def _asks_what_its_steps_do(cls, given: Any) -> Any:
+        """So whatever concerns a whole trial need not know of steps."""
+        steps = given.get("steps") if isinstance(given, dict) else None
+        if not isinstance(steps, list | tuple):
+            return given
+        lists = (step.get("questions") for step in steps if isinstance(step, dict))
+        names = [name for each in lists if isinstance(each, list | tuple) for name in each]
+        return {"questions": names, **given} if names else given
+
+    @property
+    def pages(self) -> tuple[Step, ...]:
+        """Of each trial: its steps, or else one."""
+        return self.steps or (Step(questions=self.questions),)
+
+    @property
+    def gives_view(self) -> bool:
+        return bool(self.rotate) or self.view != PLAIN
+
     def views(self, arm: str) -> tuple[str, ...]:
-        """The views that this arm meets here."""
+        """The views under which this arm's trials count: the block's, or else its steps' last."""
         if not self.is_for(arm):
             return ()
-        return self.rotate or (
-            self.view if isinstance(self.view, str) else self.view.get(arm, PLAIN),
-        )
+        own = (view for step in reversed(self.steps) for view in self.views_in(step, arm))
+        last = None if self.gives_view else next((view for view in own if view != PLAIN), None)
+        return self.rotate or (last or _view_for(self.view, arm),)
+
+    def views_in(self, step: Step, arm: str) -> tuple[str, ...]:
+        """Those that this arm can meet on one page."""
+        if not (step.stimuli and self.is_for(arm)):
+            return ()
+        return (not step.view and self.rotate) or (_view_for(step.view or self.view, arm),)
+
+    def view_in(self, step: Step, arm: str, dealt: str) -> str | None:
+        """What one page shows, in a trial that counts under the view `dealt`."""
+        views = self.views_in(step, arm)
+        return dealt if dealt in views else next(iter(views), None)
+
+    def all_views(self, arm: str) -> tuple[str, ...]:
+        """Those of `views`, and of every step."""
+        shown = (view for step in self.steps for view in self.views_in(step, arm))
+        return tuple(dict.fromkeys((*shown, *self.views(arm))))
+
+
+def _view_for(view: str | dict[str, str], arm: str) -> str:
+    return view if isinstance(view, str) else view.get(arm, PLAIN)
 
 
 class StandalonePage(Text, Conditional):

@@ -10,7 +10,7 @@ from rightreason.study.questions import AnyQuestion
 from rightreason.study.questions.base import Option, Question, Role
 from rightreason.study.spec.analysis import Analysis
 from rightreason.study.spec.fielding import Ending, Exclusions, Exit, Fielding, Payment, Recruiter
-from rightreason.study.spec.flow import Arm, Block, Consent, Device, StandalonePage, Text
+from rightreason.study.spec.flow import Arm, Block, Consent, Device, StandalonePage, Step, Text
 from rightreason.study.spec.paper import Paper
 from rightreason.study.spec.scales import MeanScale
 from rightreason.study.spec.stimuli import Clips, Measure, Pair, View
@@ -170,11 +170,21 @@ class Study(Frozen):
         picks = any(q.picks_stimulus and q.id in block.questions for q in self.questions)
         return tuple(t for t in self.trials if t.id not in practice and t.size >= 1 + picks)
 
+    def steps_in(self, block: Block, arm: str) -> dict[int, Step]:
+        """The pages of this arm's trials, by number. The first holds other arms' questions too."""
+        others = {question.id for question in self.questions if not question.is_for(arm)}
+        steps = dict(enumerate(block.pages, 1))
+        met = {n: s for n, s in steps.items() if not s.questions or set(s.questions) - others}
+        met = met or {1: steps[1]}
+        passed = [name for n, step in steps.items() if n not in met for name in step.questions]
+        first = met[min(met)]
+        return met | {min(met): first.model_copy(update={"questions": (*first.questions, *passed)})}
+
     def views_by_trial(self) -> dict[str, list[str]]:
         """The views in which anyone meets each of [[trials]]. Unused trials are left out."""
         views: dict[str, set[str]] = {}
         for block in self.blocks:
-            by_arm = {arm: block.views(arm) for arm in self.arm_names}
+            by_arm = {arm: block.all_views(arm) for arm in self.arm_names}
             everyone = {view for names in by_arm.values() for view in names}
             for trial in self.trials_in(block):
                 by_its_arms = {view for arm in trial.arms for view in by_arm.get(arm, ())}

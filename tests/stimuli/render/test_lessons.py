@@ -14,6 +14,7 @@ from rightreason.study.errors import UserError
 from rightreason.study.load import load_study, read_study
 from rightreason.study.manifest import load_manifest
 from rightreason.study.plan.feedback import feedback_page
+from rightreason.study.plan.steps import Taken
 from support.answers import take_part
 from support.games.clock_study import clock_study
 from support.manual import TaskPage
@@ -89,7 +90,7 @@ def test_a_wrong_answer_is_put_right_beside_the_same_clip(taught, arm, lesson, l
     assert (example.legend, scored.legend) == (f"{lesson}\n\n{legend}".strip(), legend)
     (asked,) = example.asked
     wrong = {asked.name: "b" if right == "a" else "a"}
-    told = feedback_page(load_study(taught), example, wrong, timed_out=False)
+    told = feedback_page(load_study(taught), [Taken(example, wrong, timed_out=False)])
     assert [(each.word, each.right) for each in told.verdicts] == [("feedback_wrong", (right,))]
     assert (told.shown, told.legend) == (example.shown, example.legend)
 
