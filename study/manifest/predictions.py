@@ -10,7 +10,7 @@ class Prediction(Frozen):
     """What one agent did after its clip, or how a pair's games went."""
 
     what: str
-    """ "action", "score" or "survival"."""
+    """ "action", "score", "survival" or "reward"."""
     step: int | None = None
     """The decision before which the clip stops."""
     seconds: float | None = None

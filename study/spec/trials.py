@@ -14,7 +14,7 @@ from rightreason.study.questions.base import Choice, Option, Question, as_option
 from rightreason.study.questions.pick import UNSURE, Pick
 from rightreason.study.spec.stimuli import Pair, View
 
-Predicted = Literal["action", "score", "survival"]
+Predicted = Literal["action", "score", "survival", "reward"]
 KIND_KEYS = ("count", "donor", "edits", "horizon", "key", "moments", "null", "predict")
 """A trial's keys that only some kinds take."""
 SURVEY_KEYS = {
@@ -82,7 +82,8 @@ class Trial(Conditional, Described):
     edits: tuple[Line, ...] = Field((), max_length=50)
     """With `agent`: each clip ends on one of these edits, and the key is "copes" or "fails"."""
     predict: dict[Name, Predicted] = Field({}, max_length=50)
-    """The questions whose keys come from play. One agent's clip stops before what is asked."""
+    """The questions whose keys come from play. One agent's clip stops before what is asked,
+    unless that is which "reward" it gathers most."""
     horizon: float = Field(3, ge=0.1, le=60)
     """The seconds after the stop in which one agent is to score, or to survive."""
     donor: Line | None = None
@@ -121,6 +122,10 @@ class Trial(Conditional, Described):
     def size(self) -> int:
         """How many stimuli it shows, taking a pair for two. `Study.size_of` counts its agents."""
         return 1
+
+    @property
+    def asks_for_reward(self) -> bool:
+        return "reward" in self.predict.values()
 
     @property
     def where(self) -> str:

@@ -9,10 +9,12 @@ from rightreason.study.trials.agent import AgentTrial
 from rightreason.study.trials.edits import EditTrial
 from rightreason.study.trials.own_files import OwnFilesTrial
 from rightreason.study.trials.pair import PairTrial
+from rightreason.study.trials.rewards import RewardTrial
 from rightreason.study.trials.stopped import StoppedTrial
 
 KINDS: dict[type[Trial], tuple[str, ...]] = {
     OwnFilesTrial: ("stimuli",),
+    RewardTrial: ("agent", "asks_for_reward"),
     StoppedTrial: ("agent", "predict"),
     EditTrial: ("agent", "edits"),
     AgentTrial: ("agent",),
@@ -22,9 +24,8 @@ KINDS: dict[type[Trial], tuple[str, ...]] = {
 
 
 def _as_its_kind(trial: Trial) -> Trial:
-    fields = vars(trial)
-    kind = next(kind for kind, marks in KINDS.items() if all(fields[mark] for mark in marks))
-    return kind.model_construct(trial.model_fields_set, **fields)
+    kind = next(kind for kind, marks in KINDS.items() if all(getattr(trial, m) for m in marks))
+    return kind.model_construct(trial.model_fields_set, **vars(trial))
 
 
 AnyTrial = Annotated[Trial, AfterValidator(_as_its_kind)]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from rightreason.study.problem import Problem, Problems, unknown
 from rightreason.study.questions.base import Choice, Question
 from rightreason.study.questions.pick import SAME, Pick
-from rightreason.study.spec.stimuli import Pair
+from rightreason.study.spec.stimuli import MERITS, Pair
 from rightreason.study.spec.trials import Trial
 
 
@@ -33,8 +33,9 @@ class PairTrial(Trial):
             yield Problem(self.where, f"compares agents, so '{judgement.id}' must be a `pick`.")
 
     def why_unpredictable(self, question: Question, is_null: bool) -> str | None:
-        if self.predict[question.id] == "action":
-            return "the next action needs a single `agent`. Of a pair, ask for score or survival."
+        if (what := self.predict[question.id]) not in MERITS:
+            asked = "the next action" if what == "action" else f"the {what}"
+            return f"{asked} needs a single `agent`. Of a pair, ask for score or survival."
         if not isinstance(question, Pick):
             return "compares agents, so the question must be a `pick`."
         if is_null and SAME not in question.values:

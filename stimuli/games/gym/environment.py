@@ -191,7 +191,7 @@ class GymGame:
         self.allowed: Mask | None = self.environment.mask_in(run)
 
     def info(self) -> dict[str, Any]:
-        return {"places": self._places}
+        return {"places": self._places, "rewards": self._run.info.get("rewards")}
 
     def look(self) -> Floats:
         return self.observation

@@ -12,6 +12,7 @@ from rightreason.stimuli.render.recordings import Hand, deal
 from rightreason.stimuli.render.trials.edit_trials import stage_edits
 from rightreason.stimuli.render.trials.matching import Cast, chosen, matched
 from rightreason.stimuli.render.trials.pair_trials import stage_pairs
+from rightreason.stimuli.render.trials.reward_trials import stage_rewards
 from rightreason.stimuli.render.trials.showing import Showings, Slot, plan_showings
 from rightreason.stimuli.render.trials.staging import Staging, given_key
 from rightreason.stimuli.render.trials.stopped_trials import stage_stops
@@ -20,6 +21,7 @@ from rightreason.study.spec.trials import Trial
 from rightreason.study.trials.agent import AgentTrial
 from rightreason.study.trials.edits import EditTrial
 from rightreason.study.trials.pair import PairTrial
+from rightreason.study.trials.rewards import RewardTrial
 from rightreason.study.trials.stopped import StoppedTrial
 
 SEQUEL = ""
@@ -32,6 +34,7 @@ def stage_agents(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
 
 STAGINGS: dict[type[Trial], Callable[[Stage, list[Trial]], dict[str, Staging]]] = {
     PairTrial: stage_pairs,
+    RewardTrial: stage_rewards,
     StoppedTrial: stage_stops,
     EditTrial: stage_edits,
     AgentTrial: stage_agents,

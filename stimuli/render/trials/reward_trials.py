@@ -1,0 +1,69 @@
+"""Trials that ask which kind of reward an agent gathers most of. Many games give the key."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from numbers import Real
+
+import numpy as np
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.play.episode import Episode, play_together
+from rightreason.stimuli.play.gain import Games, t_interval
+from rightreason.stimuli.play.scoring import side_by_side
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.render.cast import Stage
+from rightreason.stimuli.render.trials.staging import Staging, given_key
+from rightreason.study.base import seed_from
+from rightreason.study.errors import UserError
+from rightreason.study.manifest.predictions import Prediction
+from rightreason.study.spec.trials import Trial
+
+
+def gather(agent: Agent, seeds: Sequence[int], max_steps: int, kinds: Sequence[str]) -> Arrays:
+    """`totals` is [games, kinds]."""
+    games = {Episode(agent, seed): np.zeros(len(kinds)) for seed in seeds}
+    while playing := [each for each in games if not each.over and each.steps != max_steps]:
+        play_together(playing)
+        for episode in playing:
+            given = episode.simulator.info().get("rewards")
+            parts = [given.get(kind) if isinstance(given, Mapping) else None for kind in kinds]
+            if not all(isinstance(part, Real) for part in parts):
+                raise UserError(
+                    f"A key from rewards needs a number for each option ({', '.join(kinds)}) in "
+                    f'every step\'s info["rewards"], and the game of {agent.card.name} gave '
+                    f"{given!r:.200}. Name the options' values so, or declare the trial's `key`."
+                )
+            games[episode] += parts
+    return {"totals": list(games.values())}
+
+
+def stage_rewards(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
+    study, shown = stage.study, stage.study.views_by_trial()
+    seeds = [seed_from(study.seed, "measure", game) for game in range(study.measure.episodes)]
+    staged = {}
+    for trial in (trial for trial in trials if trial.id in shown):
+        agent, key = stage.cast(trial)[0].agent, given_key(trial)
+        for question, kinds in study.offered(trial).items():
+            tasks = {
+                at: partial(gather, agent, group, study.measure.max_steps, kinds)
+                for at, group in enumerate(side_by_side(agent, seeds))
+            }
+            played = stage.cache.results("Measuring the key", tasks)
+            totals = np.concatenate([played[at]["totals"] for at in tasks])
+            by_kind = dict(zip(kinds, totals.T, strict=True))
+            key.keys[question], key.predictions[question] = _most_gathered(trial, by_kind)
+        staged |= dict.fromkeys(trial.ids, Staging(key=key))
+    return staged
+
+
+def _most_gathered(trial: Trial, totals: Mapping[str, Games]) -> tuple[str, Prediction]:
+    means = {kind: round(float(games.mean()), 4) for kind, games in totals.items()}
+    best, *others = sorted(means, key=means.__getitem__, reverse=True)
+    facts = ", ".join(f"{kind} {mean:.3g}" for kind, mean in means.items())
+    if min(t_interval(totals[best] - totals[other]).low for other in others) <= 0:
+        raise UserError(
+            f"Trial '{trial.id}' has no sound answer key: {trial.agent} gathers no reward "
+            f"measurably most ({facts} a game). Choose another, or raise measure.episodes."
+        )
+    why = f"Its mean rewards over {len(totals[best])} games are: {facts}."
+    return best, Prediction(what="reward", why=why, measured=means)
