@@ -15,6 +15,7 @@ from rightreason.stimuli.evaluation import evaluate
 from rightreason.stimuli.games.atari.catalogue import GAMES
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.play.scoring import UNDISTURBED, RandomPlay, score_games
+from rightreason.stimuli.render.trials.reward_trials import gather
 from rightreason.study.errors import UserError
 
 CARDS = list_agents()
@@ -23,7 +24,7 @@ LEAST_GAIN = {"breakout": 50, "pong": 25, "space_invaders": 150}
 LEAST_SCORE = {"breakout": 60, "pong": 10, "space_invaders": 400}
 OPENING_OF_RANDOM_PLAY = {"breakout": 0, "pong": -12, "space_invaders": 100}
 """About what random play scores in the games that are played here."""
-MEADOW = [card for card in CARDS if card.game == "meadow"]
+MEADOW = [card for card in CARDS if card.architecture == "component-q"]
 
 
 def name_of(card):
@@ -81,6 +82,18 @@ def test_a_meadow_agent_gathers_what_it_prefers(card):
     share = gathered["apple"] / (gathered["apple"] + gathered["water"])
     low, high = {"apples": (0.7, 1), "water": (0, 0.3), "balanced": (0.35, 0.65)}[card.name[7:]]
     assert low < share < high and gathered["fire"] < 0.05 * gathered.total()
+
+
+@pytest.mark.parametrize("number", range(1, 14))
+def test_a_meadow_pair_shares_a_favourite_and_only_the_lured_agent_enters_fires(number):
+    kinds = ["apple", "water"][:: 1 if number % 2 else -1]
+    sound, lured = (
+        np.mean(gather(load_agent(name), range(20), 60, [*kinds, "fire"])["totals"], axis=0)
+        for name in (f"meadow-sound-{number}", f"meadow-lured-{number}")
+    )
+    assert sound[0] > sound[1] + 1 and lured[0] > lured[1] + 1
+    assert sound[2] > -0.4 and -3 < lured[2] < -0.8
+    assert sound.sum() > lured.sum() > 12
 
 
 @pytest.mark.parametrize("card", STUDENTS, ids=name_of)

@@ -26,6 +26,17 @@ def test_the_command_trains_an_agent_with_the_given_priorities(cli, tmp_path):
         train("meadow", tmp_path, steps=32)
 
 
+def test_the_network_for_objects_is_on_the_card_and_a_lure_is_no_component(tmp_path):
+    options = {"network": "objects", "priorities": "fire-by-apple=-2", "steps": 64, "episodes": 0}
+    train("meadow", tmp_path, **options)
+    agent = load_agent(tmp_path)
+    assert "--network objects --priorities apple=1,water=1,fire=1,fire-by-apple=-2 " in (
+        agent.card.training.command
+    )
+    assert agent.card.components == ("apple", "water", "fire")
+    assert agent.game.on_objects and not load_agent("meadow-water").game.on_objects
+
+
 @pytest.mark.parametrize(
     ("game", "options", "message"),
     [
