@@ -7,7 +7,7 @@ from rightreason.study.conditions import Limits, meets
 from rightreason.study.plan.branching import leaders
 from rightreason.study.plan.pages import Asked, Page
 
-_LANDSCAPE = 1.2
+_LANDSCAPE, _UPRIGHT = 1.2, 0.75
 _COARSE_PIXELS = 128
 # More pictures' heights than this, side by side, outgrow the usual width of a page.
 _USUAL_SPAN = 1.9
@@ -19,7 +19,7 @@ class Screens(NamedTuple):
     phone_columns: int
     phone_rows: int
     widest: float
-    """The largest ratio of width to height."""
+    """The largest ratio of width to height that a stimulus is given room for."""
     height: str
     """The most that one stimulus takes of the window."""
     wide: bool
@@ -30,7 +30,7 @@ class Screens(NamedTuple):
 
 
 def screens(page: Page) -> Screens:
-    count, widest = len(page.shown), max(shown.width / shown.height for shown in page.shown)
+    count, widest = len(page.shown), max(s.narrowest or s.width / s.height for s in page.shown)
     pictures = [shown.media for shown in page.shown] == ["image", "image"]
     clicked = any(asked.question.marks_point for asked in page.asked)
     wipe = "slider" in page.controls and pictures and not clicked
@@ -39,7 +39,9 @@ def screens(page: Page) -> Screens:
     else:
         columns, phone_columns = count if count <= 4 else 3, {4: 2}.get(count, min(count, 3))
     wide = (1 if wipe else columns) * widest > _USUAL_SPAN
-    height = "52vh" if columns == count else "36vh"
+    # What a view adds under the game may take more of the window.
+    taller = max(_UPRIGHT / widest, 1) if page.shown[0].narrowest else 1
+    height = f"{min(52 * taller, 80) if columns == count else 36:.0f}vh"
     coarse = all(shown.width <= _COARSE_PIXELS for shown in page.shown)
     videos = sum(shown.media == "video" for shown in page.shown)
     phone = (phone_columns, ceil(count / phone_columns))

@@ -88,7 +88,8 @@ class Agent:
                 does, and so does a module or function that gives logits or Q-values.
             feature_place: Draws saliency on objects, in place of bars. From the unwrapped
                 environment and a feature's number to (x, y) in the picture's pixels; to a function
-                that gives them as the object moves between decisions; or to None.
+                that gives them as the object moves between decisions; or to None. A third number
+                is the ring's radius, for an object that the usual ring would cover.
 
         Returns:
             An agent that every command takes.

@@ -122,13 +122,17 @@ class Painter:
             raise UserError(f"{self.agent.card.name} has a feature_place. Give every agent one.")
         (height, width, _), places = screen.shape, step.places[min(at, len(step.places) - 1)]
         radius = max(max(height, width) // RINGS_ACROSS // 2, 3)
-        centres = places.clip(0, (width - 1, height - 1)).round()
+        radii = np.zeros(len(places)) + radius
+        if self.is_even and places.shape[1] > 2:
+            radii = np.nan_to_num(places[:, 2]).clip(radius, max(height, width))
+        centres = places[:, :2].clip(0, (width - 1, height - 1)).round()
         rings = {head: np.zeros((height, width), np.float32) for head in strengths}
         for lane, (head, strength) in enumerate(strengths.items()):
             for feature in np.argsort(abs(strength)):
                 if np.isfinite(centres[feature]).all():
                     x, y = map(int, centres[feature])
-                    size, thickness = radius + lane * (radius // 3 + 1), max(radius // 4, 1)
+                    own = int(radii[feature])
+                    size, thickness = own + lane * (own // 3 + 1), max(own // 4, 1)
                     cv2.circle(rings[head], (x, y), size, (float(strength[feature]),), thickness)
         return _tint(screen, self._light(rings, (height, width)))
 

@@ -9,7 +9,10 @@ from rightreason.stimuli.games.layout import Floats
 from rightreason.stimuli.own_code import ErrorContext
 
 FeaturePlace = Callable[[Any, int], Any]
-"""From the game and a feature's number to (x, y), to a function that follows it, or to None."""
+"""From the game and a feature's number to (x, y), to a function that follows it, or to None.
+
+A third number is the radius of a ring that clears the object.
+"""
 _ADVICE = "It is called as function(env, feature)."
 
 
@@ -26,8 +29,9 @@ def follow(place_of: FeaturePlace, game: Any, features: int) -> Callable[[], Flo
         with errors:
             now = [each() if callable(each) else each for each in found]
             points = [np.array((np.nan,) * 2 if p is None else p, np.float32) for p in now]
-        if any(point.shape != (2,) for point in points):
+        if any(point.shape not in ((2,), (3,)) for point in points):
             raise errors.error("must give (x, y) in pixels, a function that does, or None.")
-        return np.stack(points)
+        size = max(map(len, points))
+        return np.stack([np.pad(point, (0, size - len(point))) for point in points])
 
     return places

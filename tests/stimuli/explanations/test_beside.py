@@ -75,7 +75,7 @@ def walkers(layer, own):
 
     def square(panel):
         white = (panel > 200).all(2).sum(0)
-        columns = np.flatnonzero(white >= 100 * len(white) / (5 * LENGTH))
+        columns = np.flatnonzero(white >= 90 * len(white) / (5 * LENGTH))
         return round(columns[0] * LENGTH / len(white)) if len(columns) else None
 
     def panels(frame):
