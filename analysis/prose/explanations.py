@@ -59,7 +59,7 @@ def _lent_play(clips: list[Clip]) -> str:
     """What a sham's donor explained."""
     lent = ((c.overlay.donor, c.origin) for c in clips if c.overlay and c.origin)
     same = {(a.seed, a.start, a.steps) == (b.seed, b.start, b.steps) for a, b in lent if a}
-    plays = {True: "another agent's view of the very frames shown", False: "unrelated play"}
+    plays = {True: "an outside agent's view of the very states shown", False: "unrelated play"}
     return " or ".join(plays[each] for each in plays if each in (same or {False}))
 
 
@@ -79,7 +79,7 @@ def _methods(phrases: dict[str, str], overlays: list[Overlay]) -> str:
 
 def _drawn(view: View, overlays: list[Overlay], lent: str) -> str:
     if view.overlay == "outcomes":
-        then = "the moves of another agent's unrelated play" if view.sham else "its own play"
+        then = f"another agent's moves, from {lent}" if view.sham else "its own play"
         return (
             f"{'sham ' if view.sham else ''}outcomes: under the agent's play, what followed from "
             f"the same state after {_methods(OTHER_ACTIONS, overlays)}, and then {then}, "

@@ -15,7 +15,7 @@ from rightreason.stimuli.explanations.counterfactuals.layer import action_labels
 from rightreason.stimuli.explanations.explanation import Request, Workbench
 from rightreason.stimuli.explanations.labels import OUTCOME_TITLES
 from rightreason.stimuli.play.episode import Episode, Step
-from rightreason.stimuli.play.stretch import Stretch, trace
+from rightreason.stimuli.play.stretch import Stretch, Watched, trace
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.tasks.cache import Key, Result
 from rightreason.study.errors import UserError
@@ -51,9 +51,13 @@ def other_action(agent: Agent, step: Step, is_sham: bool) -> Any:
     return next(iter(drawn.tolist()), None)
 
 
-def _play_on(twin: Episode, first: Any, end: int, lent: Iterator[Any] | None) -> Iterator[Step]:
-    """The agent decides or, in a sham, the donor's moves are repeated where they are allowed."""
+def _play_on(
+    twin: Episode, first: Any, end: int, lent: Iterator[Any] | Agent | None
+) -> Iterator[Step]:
+    """The agent decides. In a sham the donor does, or its moves are repeated where allowed."""
     yield twin.step(first)
+    if isinstance(lent, Agent):
+        twin.agent, twin.memory, lent = lent, lent.policy.initial_memory(1), None
     while not twin.over and twin.steps < end:
         action, allowed = None if lent is None else next(lent), twin.simulator.allowed
         if action is not None and allowed is not None and not allowed[action]:
@@ -61,11 +65,11 @@ def _play_on(twin: Episode, first: Any, end: int, lent: Iterator[Any] | None) ->
         yield twin.step(action)
 
 
-def play_outcomes(stretch: Stretch, is_stopped: bool, lent: NDArray[Any] | None) -> Arrays:
+def play_outcomes(stretch: Stretch, is_stopped: bool, lent: NDArray[Any] | Agent | None) -> Arrays:
     """A branch for each window that has one. The names are "WINDOW/COLUMN"."""
     real, faced = insets.as_played(stretch), insets.faced_state(stretch if is_stopped else None)
     episode, arrays = real.episode(real.start), dict[str, Any]()
-    moves = None if lent is None else cycle(lent)
+    moves = cycle(lent) if isinstance(lent, np.ndarray) else lent
     for at, window in enumerate(insets.windows(stretch, is_stopped)):
         early = window[: max(len(window) // 3, 1)]
         tried = early[:: -(-len(early) // MOST_TRIED)]
@@ -113,7 +117,7 @@ def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Besi
     return layers
 
 
-def _lent(request: Request, at: int) -> NDArray[Any] | None:
+def _lent(request: Request, at: int) -> NDArray[Any] | Agent | None:
     if not request.view.sham:
         return None
     own, donor = request.shown[at], request.explained[at % len(request.explained)]
@@ -122,7 +126,7 @@ def _lent(request: Request, at: int) -> NDArray[Any] | None:
             f"views.{request.name}: the donor {donor.player.name} has other actions than "
             f"{own.player.name}. Set the trial's `donor` to an agent with the same actions."
         )
-    return donor.actions[donor.start :]
+    return donor.agent if isinstance(donor, Watched) else donor.actions[donor.start :]
 
 
 def _insets(own: Stretch, record: Result) -> Iterator[tuple[Inset, dict[str, Any]]]:

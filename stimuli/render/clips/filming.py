@@ -64,11 +64,19 @@ def _fitted(screen: Screen, shape: tuple[int, ...]) -> Screen:
     return np.array(ImageOps.pad(picture, size, Image.Resampling.NEAREST, GROUND, (0, 0)))
 
 
-def film_halted(reel: Reel, zoom: int, layer: Layer | None, edit: NamedEdit | None) -> Arrays:
-    """A clip that ends on an edit, or else before a decision. Short play leaves a longer still."""
+def film_halted(
+    reel: Reel, zoom: int, layer: Layer | None, edit: NamedEdit | None, waits: bool = False
+) -> Arrays:
+    """A clip that ends on an edit, or else before a decision. Short play leaves a longer still.
+
+    With `waits`, it lasts as long as one from `film_after_summary`.
+    """
     if layer and layer.is_still:
         return film_reel(reel, zoom, layer)
-    held = (EDIT_SECONDS if edit else STOP_SECONDS) * video_rate(reel.stretches[0].agent.game)
+    game = reel.stretches[0].agent.game
+    held = (EDIT_SECONDS if edit else STOP_SECONDS) * video_rate(game)
+    if waits:
+        held += reel.frames + break_frames(game)
     halted = _Halted(Overlay(method="halted"), layer, reel.frames, edit)
     return film_reel(reel._replace(frames=reel.frames + math.ceil(held)), zoom, halted)
 

@@ -26,6 +26,7 @@ from rightreason.stimuli.tasks.cache import Task, TaskCache
 from rightreason.study.base import seed_from, shuffled
 from rightreason.study.errors import UserError
 from rightreason.study.manifest.predictions import Prediction
+from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
 
 Offered = Mapping[str, Sequence[str]]
@@ -40,12 +41,14 @@ MOST_SLIPS = 20
 class Stopped(Staging):
     stop: Stop
     labels: Mapping[str, str]
+    waits: bool
+    """Another view has a summary first, so one without holds its last picture for as long."""
 
     def clip(self, reel: Reel, zoom: int, layer: Layer | None) -> Task:
         if reel.frames_each:
             titles = for_participants(PART_TITLES, self.labels)
             return partial(film_after_summary, reel, zoom, layer, titles)
-        return partial(film_halted, reel, zoom, layer, None)
+        return partial(film_halted, reel, zoom, layer, None, self.waits)
 
     def sequel(self, footage: Footage, zoom: int) -> Task:
         return partial(film_reel, self.stop.game.sequel(self.stop.step), zoom)
@@ -102,7 +105,7 @@ def _search(stage: Stage, trials: list[Trial]) -> dict[str, Stopped]:
         games = min(2 * games, rule.candidates)
     stopped: dict[str, Stopped] = {}
     for trial in trials:
-        staged = (_staged(stop, study.clips.labels) for stop in chosen if stop.game.trial is trial)
+        staged = (_staged(stop, study) for stop in chosen if stop.game.trial is trial)
         stopped |= zip(trial.ids, shuffled(staged, study.seed, trial.id), strict=True)
     return stopped
 
@@ -211,7 +214,7 @@ def _too_few(
         )
 
 
-def _staged(stop: Stop, labels: Mapping[str, str]) -> Stopped:
+def _staged(stop: Stop, study: Study) -> Stopped:
     """With why the moment was chosen, for each question."""
     trial, clear = stop.game.trial, f"for any horizon within {MARGIN:.0%} of this one"
     facts = {
@@ -233,4 +236,6 @@ def _staged(stop: Stop, labels: Mapping[str, str]) -> Stopped:
         for name, what in trial.predict.items()
     }
     key = given_key(trial).model_copy(update={"keys": stop.keys, "predictions": predictions})
-    return Stopped(key=key, footage=(stop.game.footage(stop.step),), stop=stop, labels=labels)
+    views, footage = study.views_by_trial()[trial.id], (stop.game.footage(stop.step),)
+    waits = study.clips.is_even and any(study.view(name).summary for name in views)
+    return Stopped(key=key, footage=footage, stop=stop, labels=study.clips.labels, waits=waits)
