@@ -29,7 +29,7 @@ def sparing_things(screen: Screen, light: Screen) -> Screen:
         for extreme in (cv2.erode, cv2.dilate)
     )
     apart = cv2.max(cv2.subtract(screen, high), cv2.subtract(low, screen))
-    plain = cv2.inRange(apart, np.zeros(3), np.full(3, STANDS_OUT))
+    plain = cv2.inRange(apart, np.zeros(3), np.zeros(3) + STANDS_OUT)
     things = cv2.dilate(~plain, _square(cell // 4))
     halo = cv2.dilate(cv2.bitwise_and(light, light, mask=things), _square(cell // 2 + 1))
     dimmed = cv2.convertScaleAbs(light, alpha=ON_THINGS)

@@ -119,6 +119,7 @@ class Itinerary:
             stimulus = entry.stimuli[index]
             label = trial.labels[position.number - 1] if trial.labels else study.label(position)
             who: dict[str, Any] = {"role": stimulus.role, "agent": stimulus.agent}
+            who["narrowest"] = manifest.narrowest(entry)
             if view:
                 clip, caption = stimulus.clips[view], stimulus.captions.get(view, "")
                 shown.append(show(manifest, clip, position, label, caption=caption, **who))

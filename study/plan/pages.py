@@ -36,6 +36,8 @@ class Shown(Frozen):
     seconds: float
     width: int
     height: int
+    narrowest: float | None = None
+    """The least ratio of width to height among the trial's views, which all get one width."""
     caption: str = ""
     role: str = ""
     agent: str | None = None

@@ -164,10 +164,10 @@ class View(Frozen):
     def may_explain_same_play(self, is_stopped: bool) -> bool:
         """Whether a donor's account of the very frames shown is silent about the key.
 
-        Its values and examples would foretell what follows a stop, and a researcher's own
+        Its values and its play would foretell what follows a stop, and a researcher's own
         explanation may describe the play itself.
         """
-        kinds = ("saliency",) if is_stopped else ("saliency", "action-values", "examples")
+        kinds = ("saliency",) if is_stopped else ("saliency", "action-values", *BESIDE)
         return self.overlay in kinds and not self.arrays
 
 

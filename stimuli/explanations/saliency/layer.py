@@ -30,6 +30,7 @@ class SaliencyLayer(Layer):
     agents_cue_share: Mapping[str, float] = field(compare=False)
     """Over all of this agent's clips in the view."""
     labels: Mapping[str, str]
+    is_even: bool
 
     @property
     def agent(self) -> Agent:
@@ -38,7 +39,9 @@ class SaliencyLayer(Layer):
 
     def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterable[Screen]]:
         overlay = self.overlay
-        painter = Painter(self.agent, overlay.scales, overlay.palette, overlay.signed, self.labels)
+        painter = Painter(
+            self.agent, overlay.scales, overlay.palette, overlay.signed, self.labels, self.is_even
+        )
         for at, stretch in enumerate(shown):
             # A donor's play may be the shorter.
             records = cycle(self.records[at:] + self.records[:at])
@@ -98,7 +101,9 @@ def explain(bench: Workbench, requests: Mapping[Key, Request]) -> dict[Key, Sali
             measured = overlay.model_copy(
                 update={"cue_share": _shares(records[key], heads) if shares else {}}
             )
-            layers[key] = SaliencyLayer(measured, tuple(records[key]), shares, clips.labels)
+            layers[key] = SaliencyLayer(
+                measured, tuple(records[key]), shares, clips.labels, clips.is_even
+            )
     real = [layer for key, layer in layers.items() if not requests[key].view.sham]
     for name in (name for name in views if views[name].sham):
         layers |= _as_sham(clips, {k: layers[k] for k in layers if requests[k].name == name}, real)

@@ -53,7 +53,7 @@ def can_watch(donor: Player, shown: Player) -> bool:
     """Whether the donor's network can be run on what the other sees."""
     ours, theirs = donor.agent, shown.agent
     runs = ours.network is not None and not (ours.recording or theirs.recording)
-    return runs and ours.preprocessing == theirs.preprocessing
+    return runs and ours.card.preprocessing == theirs.card.preprocessing
 
 
 def watched(donor: Player, shown: Footage) -> Footage:

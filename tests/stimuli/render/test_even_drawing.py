@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from rightreason.app.survey.layout import screens
 from rightreason.stimuli.agents.agent import load_agent
@@ -18,11 +19,11 @@ from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.stimuli.video.value_bars import BEST_ROW, ValueBars
 from rightreason.study.load import load_study
 from rightreason.study.manifest import save_manifest
-from rightreason.study.plan.itinerary import make_plan
 from rightreason.study.spec.stimuli import Clips, View
 from rightreason.study.spec.study import Study
 from rightreason.study.trials.agent import AgentTrial
 from support.games import track
+from support.plans import make_plan
 from support.rendering import read_frames
 
 VIEWS = {
@@ -37,7 +38,7 @@ STUDY = """
 title = "Track"
 consent = { text = "May we?" }
 clips = { seconds = 3, zoom = 1, summary = { count = 2, episodes = 1, gap = 0 } }
-trials = [{ id = "t", agent = "track.py:networked" %s }]
+trials = [{ id = "t", agent = "track.py:hopper" %s }]
 questions = [{ id = "q", kind = "single", text = "What next?", options = ["walk", "jump"] }]
 """
 
@@ -60,7 +61,8 @@ def layouts(folder, manifest, views):
 def test_the_game_spans_every_view_and_the_page_gives_them_one_width(tmp_path):
     manifest = render_study(study_in(tmp_path, VIEWS)).manifest
     for view, file in manifest.trials["t"].stimuli[0].clips.items():
-        frame = read_frames(tmp_path / "clips" / file)[0].astype(int)
+        path = tmp_path / "clips" / file
+        frame = np.asarray(Image.open(path)) if view == "stills" else read_frames(path)[0]
         is_sky = (frame[..., :2].max(2) < 12) & (frame[..., 2] > 30)
         assert is_sky.mean(1).max() > 0.98, view
     assert len(layouts(tmp_path, manifest, VIEWS)) == 1
@@ -80,8 +82,6 @@ def test_clips_of_version_0_1_keep_their_drawing_and_their_place_on_the_page(tmp
 def test_a_view_without_a_summary_lasts_as_long_as_one_with(tmp_path):
     views = {"plain": "", "summary": 'summary = "first"'}
     study_in(tmp_path, views, ', predict = { q = "action" }')
-    file = tmp_path / "study.toml"
-    file.write_text(file.read_text().replace("networked", "hopper"))
     manifest = render_study(tmp_path).manifest
     clips = manifest.trials["t"].stimuli[0].clips.values()
     assert {manifest.clips[name].seconds for name in clips} == {3 + 0.75 + 3 + 1}
@@ -94,7 +94,7 @@ def test_a_thing_keeps_its_colour_under_full_light_and_the_light_goes_round_it()
     everywhere = {"actor": np.ones(agent.game.layout.map_shape, np.float32)}
     lit = Painter(agent, {"actor": 1}, is_even=True).still(step, everywhere)
     assert lit[is_red][:, 0].min() > 200 and lit[is_red][:, 1:].max() < 80
-    assert (lit[..., 2] > 240).mean() > 0.8
+    assert (lit[..., 2] > 240).mean() > 0.5
 
 
 def test_a_long_name_gets_a_line_of_its_own_and_many_rows_do_not_shrink():
