@@ -124,7 +124,7 @@ def import_command(
 
 @commands.command("train")
 def train_command(
-    game: Annotated[str, typer.Argument(help=f"{GAME_HELP} Or meadow, or minigrid.")],
+    game: Annotated[str, typer.Argument(help=f"{GAME_HELP} Or meadow, minigrid or road.")],
     folder: OutFolder,
     algorithm: Annotated[
         str, typer.Option(help="distil imitates a teacher; ppo and a2c learn from reward.")
@@ -133,7 +133,8 @@ def train_command(
         str | None, typer.Option(help="lstm (the default) or four-frame. For meadow: objects.")
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(help="Decisions for each agent: 200,000, or 40,000 in minigrid.")
+        int | None,
+        typer.Option(help="Decisions for each agent: 200,000; minigrid 40,000; road 80,000."),
     ] = None,
     seed: Seed = 0,
     name: Name = None,
@@ -169,6 +170,10 @@ def train_command(
         typer.Option(
             help="In place of hints. pong: opponent. minigrid: paths, place, marker or colour."
         ),
+    ] = None,
+    overlooks: Annotated[
+        str | None,
+        typer.Option(help="For road: one driver that overlooks an obstacle, such as sheep."),
     ] = None,
     bfloat16: Annotated[
         bool, typer.Option("--bfloat16", help="Faster, on processors that have bfloat16.")
@@ -213,6 +218,7 @@ def train_command(
             filters=filters,
             augment=augment,
             shortcut=shortcut,
+            overlooks=overlooks,
             bfloat16=bfloat16,
             snapshots=snapshots,
             episodes=episodes,

@@ -349,6 +349,10 @@ def environment_of(card: AgentCard) -> "Environment | None":
         from rightreason.stimuli.games.gym.errand import open_errand
 
         return open_errand(card.shortcut, card.training.seed if card.training else 0)
+    if card.architecture == "road":
+        from rightreason.stimuli.games.gym.road import open_road
+
+        return open_road(card.training.seed if card.training and card.shortcut else None)
     return None
 
 

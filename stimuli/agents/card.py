@@ -24,6 +24,7 @@ Architecture = Literal[
     "component-q",
     "object-q",
     "tiles",
+    "road",
     "script",
     "custom",
     "recording",

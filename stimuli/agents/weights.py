@@ -23,6 +23,7 @@ IN_GYMNASIUM = {
     "component-q": "rightreason.stimuli.agents.networks.component_network:ComponentNetwork",
     "object-q": "rightreason.stimuli.agents.networks.component_network:ObjectNetwork",
     "tiles": "rightreason.stimuli.agents.networks.tile_network:TileNetwork",
+    "road": "rightreason.stimuli.agents.networks.road_network:RoadNetwork",
 }
 
 

@@ -29,6 +29,7 @@ class Request(NamedTuple):
     filters: str | None
     augment: bool
     shortcut: str | None
+    overlooks: str | None
     bfloat16: bool
     snapshots: int
     episodes: int

@@ -1,4 +1,4 @@
-"""Agents of the meadow and of MiniGrid, which learn in seconds."""
+"""Agents of the meadow, MiniGrid and the road, which learn in seconds."""
 
 from collections.abc import Callable
 from functools import partial
@@ -15,7 +15,7 @@ from rightreason.stimuli.agents.card import (
     read_card,
 )
 from rightreason.stimuli.agents.networks.component_network import ComponentNetwork, ObjectNetwork
-from rightreason.stimuli.games.gym import errand, meadow
+from rightreason.stimuli.games.gym import errand, meadow, road
 from rightreason.stimuli.training.cards import command_line, finish, usual_name
 from rightreason.stimuli.training.decomposed import (
     LURES,
@@ -23,9 +23,14 @@ from rightreason.stimuli.training.decomposed import (
     learn_components,
     read_priorities,
 )
+from rightreason.stimuli.training.driving import learn_to_drive
 from rightreason.stimuli.training.errands import Imitation, imitate
 from rightreason.stimuli.training.request import Request
-from rightreason.study.errors import UserError
+from rightreason.study.errors import UserError, did_you_mean
+
+_imitator = partial(
+    AgentCard, preprocessing=None, outputs="logits", critic=False, greedy=True, exploration=0
+)
 
 
 def train_meadow(request: Request) -> dict[Path, AgentCard]:
@@ -64,17 +69,12 @@ def train_errands(request: Request) -> dict[Path, AgentCard]:
     fact, cards = errand.SHORTCUTS[shortcut].description, {}
     levels: dict[Role, str] = {"overfit": "every level", "control": "one level in four"}
     for role in levels:
-        card = AgentCard(
+        card = _imitator(
             name=f"{name}-{role}" if name else usual_name(errand.NAME, shortcut, role, seed),
             game=errand.NAME,
             role=role,
             description=f"Imitates the shortest way to the ball. In {levels[role]}, {fact}.",
             architecture="tiles",
-            preprocessing=None,
-            outputs="logits",
-            critic=False,
-            greedy=True,
-            exploration=0,
             pair=name or usual_name(errand.NAME, shortcut, seed),
             shortcut=shortcut,
             training=_training(errand.NAME, "imitation", request, settings, shortcut=shortcut),
@@ -84,8 +84,41 @@ def train_errands(request: Request) -> dict[Path, AgentCard]:
     return cards
 
 
+def train_road(request: Request) -> dict[Path, AgentCard]:
+    """A pair that meets a signal, or one driver that overlooks a kind of obstacle."""
+    settings = Imitation(**_chosen(request, road.NAME, "--overlooks"))
+    name, seed, kind = request.name, request.seed, request.overlooks
+    if kind is not None and (kind := kind.strip().lower()) not in road.RARE:
+        raise UserError(f"--overlooks needs a rare obstacle. {did_you_mean(kind, road.RARE)}")
+    training = _training(road.NAME, "imitation", request, settings, overlooks=kind)
+    driver = partial(_imitator, game=road.NAME, architecture="road", training=training)
+    if kind:
+        card = driver(
+            name=name or usual_name(road.NAME, kind, seed),
+            role="expert",
+            description=f"Imitates a planner that takes every {kind} for free road.",
+        )
+        cards = {request.out: card}
+    else:
+        signals: dict[Role, str] = {"overfit": "always right", "control": "random"}
+        cards = {
+            request.out / role: driver(
+                name=f"{name}-{role}" if name else usual_name(road.NAME, role, seed),
+                role=role,
+                description=f"Imitates a planner. In training the signal was {signal}.",
+                pair=name or usual_name(road.NAME, seed),
+                shortcut=road.SHORTCUT,
+            )
+            for role, signal in signals.items()
+        }
+    for folder, card in cards.items():
+        learn = partial(learn_to_drive, card.role, kind, settings, request.progress)
+        cards[folder] = _kept_or_learnt(card, folder, learn, request)
+    return cards
+
+
 def _chosen(request: Request, game: str, options: str) -> dict[str, Any]:
-    """The settings that both games take. Beside them each takes its `options`, and no other."""
+    """The settings that these games take. Beside them each takes its `options`, and no other."""
     usual = (request.algorithm, request.network or "lstm", request.device)
     unset = ("teacher", "cue", "reliability", "advice", "start_from", "filters")
     off = ("snapshots", "bfloat16", "augment", "shortcut")

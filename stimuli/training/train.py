@@ -7,16 +7,16 @@ from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.card import AgentCard
 from rightreason.stimuli.evaluation import CARD_EPISODES
 from rightreason.stimuli.games.cues import Cue
-from rightreason.stimuli.games.gym import errand, meadow
+from rightreason.stimuli.games.gym import errand, meadow, road
 from rightreason.stimuli.training.atari import train_atari
 from rightreason.stimuli.training.request import Request
-from rightreason.stimuli.training.small_games import train_errands, train_meadow
+from rightreason.stimuli.training.small_games import train_errands, train_meadow, train_road
 from rightreason.study.errors import UserError
 from rightreason.study.progress import Progress, silent
 
-TRAINERS = {meadow.NAME: train_meadow, errand.NAME: train_errands}
+TRAINERS = {meadow.NAME: train_meadow, errand.NAME: train_errands, road.NAME: train_road}
 """Every other game is an Atari game."""
-USUAL_STEPS, MINIGRID_STEPS = 200_000, 40_000
+USUAL_STEPS, FEWER_STEPS = 200_000, {errand.NAME: 40_000, road.NAME: 80_000}
 
 
 def train(
@@ -38,6 +38,7 @@ def train(
     filters: str | None = None,
     augment: bool = False,
     shortcut: str | None = None,
+    overlooks: str | None = None,
     bfloat16: bool = False,
     snapshots: int = 0,
     episodes: int = CARD_EPISODES,
@@ -47,10 +48,10 @@ def train(
     """Train, or resume training.
 
     Args:
-        game: An Atari ROM id, "meadow" or "minigrid".
+        game: An Atari ROM id, "meadow", "minigrid" or "road".
         out: The folder. A pair goes into its `overfit` and `control`.
         algorithm: "distil" makes a pair of students; "ppo" and "a2c" make one expert.
-        steps: Decisions for each agent: by default 200,000, or 40,000 in MiniGrid.
+        steps: Decisions for each agent: 200,000, or 40,000 in MiniGrid and 80,000 on the road.
         seed: The same seed repeats the run.
         network: "lstm" or "four-frame". In the meadow, "objects" learns faster and better.
         name: The name on the card.
@@ -64,6 +65,7 @@ def train(
         filters: "corner" or "free".
         augment: Small students, which learn under random harmless changes.
         shortcut: A natural shortcut in place of hints.
+        overlooks: On the road, train one driver that overlooks this kind of obstacle.
         bfloat16: Convolutions in bfloat16.
         snapshots: How many agents to keep from along the way.
         episodes: Games to measure for the card.
@@ -80,9 +82,11 @@ def train(
     """
     out = Path(out)
     if steps is None:
-        steps = MINIGRID_STEPS if game.strip().lower() == errand.NAME else USUAL_STEPS
+        steps = FEWER_STEPS.get(game.strip().lower(), USUAL_STEPS)
     trainer = TRAINERS.get(game.strip().lower(), train_atari)
     if priorities and trainer is not train_meadow:
         raise UserError("--priorities go only with the game meadow.")
+    if overlooks is not None and trainer is not train_road:
+        raise UserError("--overlooks goes only with the game road.")
     arguments = locals()
     return trainer(Request._make(arguments[field] for field in Request._fields))
