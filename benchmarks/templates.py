@@ -28,7 +28,7 @@ from support.survey.browser import PHONE, chromium, new_page
 from support.survey.participant import step_of
 
 DEVICES = {375: PHONE, 1366: {"viewport": {"width": 1366, "height": 768}}}
-TILES = {375: (375, 6), 1366: (683, 3)}
+TILES = {375: (375, 8), 1366: (683, 4)}
 """A page's width on the contact sheet, and how many stand in a row."""
 LABEL, GAP = 24, 8
 TO_THE_MIDDLE = """() => Promise.all([...document.querySelectorAll('.player video')].map((video) =>
@@ -94,15 +94,19 @@ def take_arm(page: Page, arm: str, pictures: dict[tuple[str, ...], tuple[str, by
         heading = page.locator("h1").inner_text()
         if page.evaluate("document.documentElement.scrollWidth") > width:
             print(f"  {arm}: '{heading}' is wider than {width} pixels", file=sys.stderr)
-        frames = page.locator(".player .frame")
-        words = " ".join(page.locator("h1, h2, .prose, .prompt").all_inner_texts())
-        is_told = bool(page.locator(".verdict").count())
-        kind = (re.sub(r"\d+", "", words), str(is_told), arm if frames.count() else "")
+        frames = page.locator("figure:has(figcaption) .frame")
+        is_feedback = bool(page.locator(".verdict").count())
+        texts = "h1, h2" if is_feedback else "h1, .prose, .prompt"
+        words = re.sub(r"\d+", "", " ".join(page.locator(texts).all_inner_texts()))
+        # A sham's page reads as the real view's does.
+        shows_view = frames.count() and not is_feedback
+        kind = (texts, words, arm if shows_view else "")
         if kind not in pictures:
             page.evaluate(TO_THE_MIDDLE)
             picture = page.screenshot(full_page=True, style="nav.note { display: none }")
             pictures[kind] = f"{arm}: {heading}", picture
-            games |= {round(each.bounding_box()["width"]) for each in frames.all()[:1]}
+            if shows_view:
+                games.add(round(frames.first.bounding_box()["width"]))
         skip = page.locator("[name=skip]")
         (skip if skip.count() else page.locator("[type=submit]").first).click()
         expect(page.locator(f"form[data-step='{step}']")).to_have_count(0)

@@ -83,7 +83,7 @@ def _unused(study: Study) -> Problems:
     asked |= {name for b in study.blocks for name in (*b.questions, *b.after, *b.checks)}
     views = study.views_by_trial()
     shown = {name for names in views.values() for name in names}
-    taught = {v for b in study.blocks if b.lesson for arm in study.arm_names for v in b.views(arm)}
+    taught = {v for b in study.blocks if b.lesson for a in study.arm_names for v in b.all_views(a)}
     compared = {trial.pair for trial in study.trials}
     for key in (
         *(f"questions[{q.id}]" for q in study.questions if q.id not in asked),

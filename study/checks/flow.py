@@ -142,7 +142,7 @@ def _lesson(study: Study, block: Block, asked: list[Question]) -> Problems:
         if not any(each.is_for(arm) and each.correct is not None for each in asked):
             message = f"need one with a `correct` answer for the arm '{arm}'. Add one."
             yield Problem(f"{key}.questions", message)
-        for view in (name for name in block.views(arm) if not study.view(name).lesson):
+        for view in (name for name in block.all_views(arm) if not study.view(name).lesson):
             message = f"is missing, and the block '{block.name}' teaches this view. Write it."
             yield Problem(f"views.{view}.lesson", message)
 

@@ -34,7 +34,8 @@ def _seconds(study: Study, manifest: Manifest | None, arm: str) -> float:
     seconds += 10 * study.device.check
     seconds += sum(page(p.text, p.questions) for p in study.pages if p.is_for(arm))
     for block in study.blocks:
-        rounds, steps = [], study.steps_in(block, arm).values()
+        rounds: list[float] = []
+        steps = study.steps_in(block, arm).values()
         for trial in study.trials_in(block, arm):
             spent = dict.fromkeys(trial.ids, page(trial.feedback) if block.feedback else 0)
             seen: set[tuple[str, ...]] = {()}

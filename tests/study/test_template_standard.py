@@ -6,6 +6,7 @@ tests/app/survey/test_templates.py holds the rendered templates to the rest.
 import pytest
 
 from rightreason.study.load import load_study
+from rightreason.study.spec.stimuli import PLAIN
 from rightreason.study.templates import init_study, template_description
 from support import standard
 from support.standard import DEMONSTRATIONS, TEMPLATES
@@ -71,8 +72,10 @@ def test_each_view_is_taught_before_its_first_trial(study):
             if block.lesson and not block.show_if:
                 trials = block.draw or sum(trial.count for trial in study.trials_in(block, arm))
                 assert trials >= len(block.views(arm)), f"{block.name} has too few examples"
-                taught |= set(block.views(arm))
-            assert set(block.views(arm)) <= taught, (arm, block.name)
+                taught |= set(block.all_views(arm))
+            # A step may show the bare game, which every lesson's clip holds.
+            needed = {*block.views(arm)} | ({*block.all_views(arm)} - {PLAIN})
+            assert needed <= taught, (arm, block.name)
         anywhere |= taught
     assert {view for views in study.views_by_trial().values() for view in views} <= anywhere
 
@@ -99,7 +102,7 @@ def test_a_sham_has_the_texts_and_the_check_of_a_real_view(study):
     def teaching(name):
         view, asked = study.view(name), set()
         for arm in study.arm_names:
-            for block in (b for b in study.blocks if b.lesson and name in b.views(arm)):
+            for block in (b for b in study.blocks if b.lesson and name in b.all_views(arm)):
                 asked |= {q for q in block.questions if study.question(q).is_for(arm)}
         return view.overlay, view.legend, view.lesson, asked
 

@@ -81,8 +81,10 @@ def words_by_arm(study):
             yield from (page.text, *asked(page.questions, arm))
 
     def in_block(block, arm):
-        views = map(study.view, block.views(arm))
-        yield max((f"{v.lesson if block.lesson else ''} {v.legend}" for v in views), key=len)
+        for step in study.steps_in(block, arm).values():
+            views = map(study.view, block.views_in(step, arm))
+            legends = (f"{v.lesson if block.lesson else ''} {v.legend}" for v in views)
+            yield from (for_arm(step.text, arm), max(legends, key=len, default=""))
         yield max((for_arm(t.text, arm) for t in study.trials_in(block, arm)), key=len, default="")
         yield from (for_arm(block.intro, arm), *asked(block.questions, arm))
 
@@ -112,8 +114,18 @@ def key_gaps(manifest):
 
 
 def unlike_sizes(manifest):
-    """The trials in which the page cannot give the game one width in every view."""
-    return [name for name, trial in manifest.trials.items() if not manifest.narrowest(trial)]
+    """The trials in which the page cannot give the game one width in every view.
+
+    It gives each clip one width, so an explanation may add to the game's height, and only to that.
+    """
+
+    def is_even(trial):
+        clips = [manifest.clips[file] for each in trial.stimuli for file in each.clips.values()]
+        widest = max(clip.width / clip.height for clip in clips)
+        bare = [clip.width / clip.height for clip in clips if not clip.overlay]
+        return manifest.narrowest(trial) and widest <= 1.02 * max(bare, default=widest)
+
+    return [name for name, trial in manifest.trials.items() if not is_even(trial)]
 
 
 def unlike_lengths(manifest):

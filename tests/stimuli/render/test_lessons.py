@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+from rightreason.analysis.analyze import analyze
 from rightreason.analysis.dataset import load_dataset
 from rightreason.analysis.results.conduct import lessons
 from rightreason.stimuli.render.check import check_study
@@ -104,6 +105,8 @@ def test_failing_excludes_nobody_and_is_counted_by_arm(copy):
         ["real", 2, 1, 0.5],
         ["sham", 2, 1, 0.5],
     ]
+    analyze(copy, out=copy / "report")
+    assert "passed each lesson" in (copy / "report" / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
