@@ -2,21 +2,25 @@
 
 The model is a linear discriminant on the few most telling features. Its accuracy on what it was
 not fitted to is tested against the same procedure under shuffled keys, because the folds of a
-cross-validation are not independent, and a binomial interval would be too narrow.
+cross-validation are not independent. The upper limit takes a pair's trials as one observation,
+because its agents may have habits that no number of trials averages away.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
-FEATURES_USED, MOST_FOLDS, SHUFFLES, ALPHA = 3, 20, 399, 0.05
-FEWEST_TRIALS = 6
-"""With fewer, or with fewer pairs, even a perfect score could be chance."""
+FEATURES_USED, MOST_FOLDS, SHUFFLES, SHUFFLES_AT_ONCE = 3, 20, 399, 100
+MOST_LISTED = 1024
+"""Ways to give keys to single agents. With so few, random shuffles would blur the least p."""
+FEWEST_UNITS = 6
+"""With fewer pairs or trials to hold out, even a perfect score could be chance."""
 NEAR_CHANCE = 0.15
 """A view is cleared only if its upper limit is within this of chance."""
 SHRINKAGE = 0.05
@@ -26,6 +30,19 @@ WIDE_MARGIN = 50
 
 Numbers = NDArray[np.float64]
 Labels = NDArray[np.intp]
+
+
+class Look(NamedTuple):
+    """One test of a view, and its share of the 5% that each kind of error is allowed."""
+
+    trials: int
+    false_alarm: float
+    false_clearing: float
+
+
+ONLY_LOOK = Look(0, 0.05, 0.05)
+FIRST_LOOK, LAST_LOOK = Look(96, 0.01, 0.025), Look(288, 0.04, 0.025)
+"""Six pairs, or eight single agents, reach no p below 0.03, so the last look keeps more."""
 
 
 class Example(NamedTuple):
@@ -51,35 +68,75 @@ class _Table:
     """Of single stimuli, how many different keys there are. Otherwise 0."""
 
     def classes(self, keys: Labels) -> Labels:
-        row_keys = keys[self.trial_of]
+        """Here and below, `keys` has a row for each set of keys: the true one, or a shuffle."""
+        row_keys = keys[:, self.trial_of]
         return row_keys if self.answers else (self.place_of == row_keys).astype(np.intp)
 
 
-def screen_view(examples: Sequence[Example]) -> dict[str, Any]:
-    """`low` is above `chance` exactly if the one-sided permutation test rejects at 5%."""
+def screen_view(examples: Sequence[Example], look: Look = ONLY_LOOK) -> dict[str, Any]:
+    """`low` is above `chance` exactly if the one-sided permutation test rejects at `alpha`."""
     table, keys = _tabulate(examples)
     sizes = np.bincount(table.trial_of)
     chance = 1 / table.answers if table.answers else float(np.mean(1 / sizes))
-    folds = table.group % MOST_FOLDS
-    accuracy, merit = _held_out(table, folds, keys)
-    shuffled = [_held_out(table, folds, each)[1] for each in _shuffles(table, keys, sizes)]
-    null = np.sort([merit, *shuffled])
-    # The most extreme that still belong to the 95%.
-    rare = int(ALPHA * len(null))
-    low = merit - (null[-1 - rare] - chance)
+    weights = _weights(table, keys[None])[0]
+    (right,), (merit,) = _held_out(table, keys[None])
+    accuracy = round(float(right @ weights), 9)
+    shuffled = np.array(list(_shuffles(table, keys, sizes)))
+    parts = np.split(shuffled, range(SHUFFLES_AT_ONCE, len(shuffled), SHUFFLES_AT_ONCE))
+    null = np.sort(np.concatenate([[merit], *(_held_out(table, part)[1] for part in parts)]))
+    rare = int(look.false_alarm * len(null))
+    low = merit - (null[-1 - rare] - chance) if rare else 0
     # A model that scores below chance has learnt nothing, which rules no more out than chance does.
-    high = max(merit, chance) + (chance - null[rare])
+    high = max(accuracy, chance) + _margin(table, keys, right, look.false_clearing)
     return {
         "accuracy": round(accuracy, 4),
         "low": round(float(np.clip(low, 0, accuracy)), 4),
-        "high": round(float(np.clip(high, accuracy, 1)), 4),
+        "high": round(min(high, 1), 4),
         "chance": round(chance, 4),
         "p": round(float(np.mean(null >= merit)), 4),
+        "alpha": look.false_alarm,
         "trials": len(examples),
-        "held_out": "pairs" if len({each.pair for each in examples}) > 1 else "trials",
+        "held_out": _what_is_held_out(examples),
         "units": int(table.group.max()) + 1,
         "used": _used(table, keys),
     }
+
+
+def _what_is_held_out(examples: Sequence[Example]) -> str:
+    """Where the key is the pair's or the agent's, a held-out trial would only test its habits."""
+    groups = {each.pair for each in examples}
+    is_single = len(examples[0].stimuli) == 1
+    key_varies = is_single and len({(each.pair, each.key) for each in examples}) > len(groups)
+    if len(groups) < (FEWEST_UNITS if key_varies else 2):
+        return "trials"
+    return "agents" if is_single else "pairs"
+
+
+def lacks_groups(examples: Sequence[Example]) -> bool:
+    """Whether there are so few pairs or agents that no further trials of them could help."""
+    groups = {each.pair for each in examples}
+    return _what_is_held_out(examples) != "trials" and len(groups) < FEWEST_UNITS
+
+
+def _weights(table: _Table, keys: Labels) -> Numbers:
+    """Each trial's share of the accuracy. With single stimuli, each answer counts equally."""
+    if not table.answers:
+        return np.full(keys.shape, 1 / keys.shape[1])
+    counts = np.eye(table.answers)[keys].sum(1)
+    return 1 / np.take_along_axis(counts, keys, 1) / table.answers
+
+
+def _margin(table: _Table, keys: Labels, right: Numbers, alpha: float) -> float:
+    """One-sided t over what is held out, and never less than tossing a coin a trial would give."""
+    weights, units = _weights(table, keys[None])[0], table.group.max() + 1
+    strata = keys if table.answers else np.zeros_like(keys)
+    errors = weights * (right - (np.bincount(strata, right) / np.bincount(strata))[strata])
+    is_units_key = len({*zip(table.group, strata, strict=True)}) == units
+    freedom = units - (strata.max() + 1 if is_units_key else 1)
+    if units < FEWEST_UNITS or not freedom:
+        return 1
+    between = (np.bincount(table.group, errors) ** 2).sum() * units / freedom
+    return float(stdtrit(freedom, 1 - alpha) * np.sqrt(max(between, (weights**2).sum() / 4)))
 
 
 def _tabulate(examples: Sequence[Example]) -> tuple[_Table, Labels]:
@@ -93,7 +150,7 @@ def _tabulate(examples: Sequence[Example]) -> tuple[_Table, Labels]:
     # A ratio to the usual size of a difference: one huge difference must not hide many small ones.
     rows -= np.median(rows, axis=0) * is_single
     rows = np.tanh(rows / (2 * np.quantile(abs(rows), 0.75, axis=0) + 1e-9))
-    has_pairs = len({each.pair for each in examples}) > 1
+    has_pairs = _what_is_held_out(examples) != "trials"
     units = [each.pair if has_pairs and each.pair else f" {at}" for at, each in enumerate(examples)]
     answers, keys = np.unique([each.key for each in examples], return_inverse=True)
     table = _Table(
@@ -107,41 +164,55 @@ def _tabulate(examples: Sequence[Example]) -> tuple[_Table, Labels]:
     return table, keys if is_single else answers.astype(np.intp)[keys]
 
 
-def _fit(rows: Numbers, classes: Labels, count: int) -> tuple[Labels, Numbers, Numbers]:
-    """The chosen features, each class's means of them, and their variances within the classes."""
-    members = np.eye(count)[classes]
-    sizes, centre = members.sum(0), rows.mean(0)
-    means = np.where(sizes[:, None], members.T @ rows / sizes.clip(min=1)[:, None], centre)
-    between = sizes @ (means - centre) ** 2 / len(rows)
-    within = (rows**2).mean(0) - centre**2 - between + SHRINKAGE
-    chosen = np.argsort(-between / within, kind="stable")[:FEATURES_USED]
-    return chosen, means[:, chosen], within[chosen]
+def _fit(sizes: Numbers, sums: Numbers, squares: Numbers) -> tuple[Labels, Numbers, Numbers]:
+    """The chosen features, each class's means of them, and their variances within the classes.
 
-
-def _held_out(table: _Table, folds: Labels, keys: Labels) -> tuple[float, float]:
-    """The accuracy, and the same moved by up to half a trial for how clearly it was won.
-
-    With few trials many shuffled keys also score 100%, and would hide a glaring leak. Single
-    stimuli weight each key equally. Ties share the credit.
+    `sizes` is [keys, classes, 1], `sums` [keys, classes, features], and `squares` [features].
     """
-    classes, count = table.classes(keys), table.answers or 2
-    fits = np.zeros((len(classes), count))
+    total = sizes.sum(1, keepdims=True)
+    centre = sums.sum(1, keepdims=True) / total
+    means = np.where(sizes, sums / sizes.clip(min=1), centre)
+    between = (sizes * (means - centre) ** 2).sum(1, keepdims=True) / total
+    within = squares / total - centre**2 - between + SHRINKAGE
+    merits, chosen = between / within, []
+    for _ in range(min(FEATURES_USED, len(squares))):
+        chosen.append(best := merits.argmax(2, keepdims=True))
+        np.put_along_axis(merits, best, -np.inf, 2)
+    at = np.concatenate(chosen, 2)
+    return at[:, 0], np.take_along_axis(means, at, 2), np.take_along_axis(within, at, 2)
+
+
+def _totals(table: _Table, keys: Labels, rows: Any = slice(None)) -> list[Numbers]:
+    """What `_fit` needs to know of some rows."""
+    classes, values = table.classes(keys)[:, rows], table.rows[rows]
+    members = (classes[:, None] == np.arange(table.answers or 2)[:, None]).astype(float)
+    sums = members.reshape(-1, len(values)) @ values
+    return [members.sum(2, keepdims=True), sums.reshape(*members.shape[:2], -1), (values**2).sum(0)]
+
+
+def _held_out(table: _Table, keys: Labels) -> tuple[Numbers, Numbers]:
+    """Each trial's credit, and the accuracy moved by up to half a trial for how clearly it was won.
+
+    With few trials many shuffled keys also score 100%, and would hide a glaring leak. Ties share
+    the credit.
+    """
+    folds, whole = (table.group % MOST_FOLDS)[table.trial_of], _totals(table, keys)
+    fits = np.zeros((len(keys), len(folds), table.answers or 2))
     for fold in range(folds.max() + 1):
-        tested = folds[table.trial_of] == fold
-        chosen, means, within = _fit(table.rows[~tested], classes[~tested], count)
-        fits[tested] = -((table.rows[tested][:, None, chosen] - means) ** 2 / within).sum(2)
+        tested = folds == fold
+        chosen, means, within = _fit(*map(np.subtract, whole, _totals(table, keys, tested)))
+        values = table.rows[tested][:, chosen][:, :, None]
+        fits[:, tested] = -((values - means) ** 2 / within).sum(3).swapaxes(0, 1)
     if not table.answers:
-        odds = fits[:, 1] - fits[:, 0]
-        fits = np.full((len(keys), table.place_of.max() + 1), -np.inf)
-        fits[table.trial_of, table.place_of] = odds
-    best = fits >= fits.max(1, keepdims=True) - 1e-9
-    right = best[np.arange(len(keys)), keys] / best.sum(1)
-    weights = 1 / np.bincount(keys)[keys] if table.answers else None
-    is_key = np.arange(fits.shape[1]) == keys[:, None]
-    margin = np.mean(fits[is_key] - np.where(is_key, -np.inf, fits).max(1))
-    accuracy = float(np.average(right, weights=weights))
-    clarity = float(margin / (abs(margin) + WIDE_MARGIN)) / (2 * len(keys))
-    return round(accuracy, 9), round(accuracy + clarity, 9)
+        odds = fits[..., 1] - fits[..., 0]
+        fits = np.full((*keys.shape, table.place_of.max() + 1), -np.inf)
+        fits[:, table.trial_of, table.place_of] = odds
+    best = fits >= fits.max(2, keepdims=True) - 1e-9
+    is_key = np.arange(fits.shape[2]) == keys[..., None]
+    right = (best & is_key).sum(2) / best.sum(2)
+    lead = (fits[is_key].reshape(keys.shape) - np.where(is_key, -np.inf, fits).max(2)).mean(1)
+    clarity = lead / (abs(lead) + WIDE_MARGIN) / (2 * keys.shape[1])
+    return right, ((right * _weights(table, keys)).sum(1) + clarity).round(9)
 
 
 def _shuffles(table: _Table, keys: Labels, sizes: Labels) -> Iterator[Labels]:
@@ -154,6 +225,10 @@ def _shuffles(table: _Table, keys: Labels, sizes: Labels) -> Iterator[Labels]:
             return ((keys + np.array(turn)[group]) % sizes for turn in turns)
         return ((keys + random.integers(sizes[firsts])[group]) % sizes for _ in range(SHUFFLES))
     if (keys == keys[firsts][group]).all():
+        if table.answers ** len(firsts) <= MOST_LISTED:
+            true, every = keys[firsts].tolist(), product(range(table.answers), repeat=len(firsts))
+            others = (each for each in map(list, every) if each != true)
+            return (np.array(each)[group] for each in others if sorted(each) == sorted(true))
         return (random.permutation(keys[firsts])[group] for _ in range(SHUFFLES))
     in_order = np.argsort(np.argsort(group, kind="stable"))
     orders = (np.lexsort((random.random(len(keys)), group)) for _ in range(SHUFFLES))
@@ -162,7 +237,7 @@ def _shuffles(table: _Table, keys: Labels, sizes: Labels) -> Iterator[Labels]:
 
 def _used(table: _Table, keys: Labels) -> list[dict[str, Any]]:
     """The features of the model that is fitted to every trial."""
-    chosen, means, _ = _fit(table.rows, table.classes(keys), table.answers or 2)
+    (chosen,), (means,), _ = _fit(*_totals(table, keys[None]))
     return [
         {
             "feature": table.names[at],
@@ -181,13 +256,13 @@ def largest_family(examples: Sequence[Example]) -> list[Example]:
 
 def verdict(result: Mapping[str, Any], is_explanation: bool) -> tuple[str, str]:
     """A word for programs, and a sentence."""
+    units = result["held_out"]
     if result["low"] > result["chance"]:
         if is_explanation:
             return "informative", "The model can find the key here."
         return "leak", "A leak: the key can be found without any true explanation."
-    units = result["held_out"]
-    if result["units"] < FEWEST_TRIALS:
-        return "untested", f"It takes at least {FEWEST_TRIALS} {units} to tell."
+    if result["units"] < FEWEST_UNITS:
+        return "untested", f"It takes at least {FEWEST_UNITS} {units} to tell."
     if result["accuracy"] == 1:
         return "untested", f"The model was always right, but on too few {units} to tell."
     if is_explanation:
@@ -195,6 +270,20 @@ def verdict(result: Mapping[str, Any], is_explanation: bool) -> tuple[str, str]:
             "at chance",
             "The model does not measurably beat chance. There may be nothing to see.",
         )
-    if result["high"] > result["chance"] + NEAR_CHANCE:
-        return "untested", f"A leak of up to {result['high']:.0%} cannot be ruled out. Add {units}."
-    return "no leak found", "The model stays near chance."
+    # A first look may be too strict to call a leak what a single look would.
+    if result["high"] > result["chance"] + NEAR_CHANCE or result["p"] <= ONLY_LOOK.false_alarm:
+        return "untested", f"A leak of up to {result['high']:.0%} cannot be ruled out."
+    if units == "trials":
+        return "no leak found", "The model stays near chance. That holds for these agents alone."
+    return "no leak found", f"The model stays near chance on {units} that it has not met."
+
+
+def screen_in_rounds(examples: Callable[[int], Sequence[Example]]) -> dict[str, Any]:
+    """Of a view without an explanation. `examples` gives at least so many, if it can."""
+    first = examples(FIRST_LOOK.trials)
+    if FIRST_LOOK.trials <= len(first) < LAST_LOOK.trials:
+        result = screen_view(first, FIRST_LOOK)
+        if verdict(result, is_explanation=False)[0] != "untested":
+            return result
+        return screen_view(examples(LAST_LOOK.trials), LAST_LOOK)
+    return screen_view(first)

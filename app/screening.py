@@ -1,27 +1,42 @@
 """`screen`: look for the answer key in what participants get, before anyone is paid."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from functools import partial
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from math import ceil, inf
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from rightreason.analysis.screening import Example, largest_family, screen_view, verdict
+from threadpoolctl import threadpool_limits
+
+from rightreason.analysis.screening import (
+    LAST_LOOK,
+    Example,
+    lacks_groups,
+    largest_family,
+    screen_in_rounds,
+    screen_view,
+    verdict,
+)
 from rightreason.stimuli.explanations.saliency.catalogue import METHODS, method_name
-from rightreason.stimuli.render.extra_trials import render_further, with_more_trials
+from rightreason.stimuli.render.check import load_study_players
+from rightreason.stimuli.render.extra_trials import Features, FurtherTrials, named
+from rightreason.stimuli.render.keys.score_display import score_display
 from rightreason.stimuli.render.pipeline import CACHE
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.stimuli.tasks.workers import workers
 from rightreason.stimuli.video.appearance import appearance
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
-from rightreason.study.manifest import CLIPS, Manifest, Rendered, load_manifest, verify_clips
+from rightreason.study.manifest import CLIPS, Rendered, TrialKey, load_manifest, verify_clips
 from rightreason.study.progress import Progress, silent
-from rightreason.study.spec.stimuli import PLAIN
+from rightreason.study.spec.stimuli import MERITS, PLAIN
 from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Trial
 
-USUAL_TRIALS, MOST_TRIALS = 8, 200
+FEWEST_TRIALS, MOST_TRIALS, USUAL_MINUTES = 8, 1_000, 5
 BLIND_SUMMARIES = ("random", "first")
 NOTICE = "These results are a model's. They do not stand in for people's."
 
@@ -29,16 +44,21 @@ NOTICE = "These results are a model's. They do not stand in for people's."
 def screen(
     folder: Path,
     *,
-    trials: int = USUAL_TRIALS,
+    trials: int | None = None,
+    minutes: float = USUAL_MINUTES,
     jobs: int = 1,
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Let a small model look for the key in each view of a rendered study.
 
+    Finished work is kept, so a second call goes on from there.
+
     Args:
         folder: The study's folder.
-        trials: If the study has fewer scored trials, render further ones of its agents.
+        trials: Test each view once, with further trials if it has fewer than this. By default a
+            view without an explanation gets as many as it takes to clear it.
+        minutes: The most time to spend on clearing views.
         jobs: Worker processes.
         scheduler: A Dask scheduler's address.
         progress: Called with `(task, done, total)`.
@@ -50,49 +70,160 @@ def screen(
         >>> rightreason.screen("paid-study")["views"]["plain"]["accuracy"]
         0.5
     """
-    if not 0 <= trials <= MOST_TRIALS:
-        raise UserError(f"--trials must be from 0 to {MOST_TRIALS}.")
-    home = folder = Path(folder)
-    study = load_study(folder)
-    verify_clips(folder, manifest := load_manifest(folder), study)
-    with workers(jobs, scheduler) as run:
-        cache = TaskCache(folder / CACHE, run, progress)
-        if larger := with_more_trials(study, trials):
-            home, study = folder / CACHE / "screen", larger
-            manifest = render_further(folder, study, home, cache)
-        keyed = list(_keyed(study, manifest))
-        names = {name for *_, sides in keyed for side in sides for name in side.clips.values()}
-        tasks = {
-            name: partial(appearance, (home / CLIPS / name).read_bytes(), Path(name).suffix)
-            for name in sorted(names)
-        }
-        looks = {
-            name: dict(zip(found["names"].tolist(), found["values"], strict=True))
-            | {"width": manifest.clips[name].width, "height": manifest.clips[name].height}
-            for name, found in cache.results("Looking at the clips", tasks).items()
-        }
-    examples = defaultdict(list)
-    for pair, key, sides in keyed:
-        for view in sides[0].clips:
-            examples[view].append(Example(pair, [_seen(side, view, looks) for side in sides], key))
-    families = {view: largest_family(found) for view, found in examples.items()}
-    usable = {view: family for view, family in families.items() if _can_be_tested(family)}
-    if not usable:
+    if not 0 <= (trials or 0) <= MOST_TRIALS:
+        raise UserError(f"--trials must be from 0 to {MOST_TRIALS:,}.")
+    if not minutes >= 0:
+        raise UserError("--minutes must be 0 or more.")
+    with workers(jobs, scheduler) as run, threadpool_limits(1):
+        work = _Screening(Path(folder), TaskCache(Path(folder) / CACHE, run, progress), minutes)
+        found = {view: work.result(view, trials) for view in work.views}
+    if not (views := {view: result for view, result in found.items() if result}):
         raise UserError(
             "No view has two trials with keys that could differ, so there is nothing to learn "
             "from. Add scored trials."
         )
-    views = {}
-    for view, family in usable.items():
-        result = screen_view(family)
-        word, sentence = verdict(result, is_explanation=_explains(study, view))
-        views[view] = result | {"verdict": word, "message": sentence}
-    return {
-        "format": 1,
-        "notice": NOTICE,
-        "views": views,
-        "skipped": sorted(examples.keys() - views.keys()),
-    }
+    return {"format": 1, "notice": NOTICE, "views": views, "skipped": sorted(found.keys() - views)}
+
+
+class _OutOfTimeError(Exception):
+    pass
+
+
+class _Keyed(NamedTuple):
+    """A trial, and what the model is to say of it."""
+
+    trial: Trial
+    entry: TrialKey
+    question: str | None
+    """None for the trial's one `key`."""
+    answer: str
+
+
+class _Screening:
+    def __init__(self, folder: Path, cache: TaskCache, minutes: float) -> None:
+        self.folder, self.cache, self.study = folder, cache, (study := load_study(folder))
+        self.manifest = manifest = load_manifest(folder)
+        verify_clips(folder, manifest, study)
+        scored = {t.id for b in study.blocks if not b.practice for t in study.trials_in(b)}
+        ids = ((t, name) for t in study.trials if t.id in scored for name in t.ids)
+        self.own = list(_keyed([(t, manifest.trials[n]) for t, n in ids if n in manifest.trials]))
+        views = {view for each in self.own for view in each.entry.stimuli[0].clips}
+        self.views = sorted(views, key=lambda view: (view != PLAIN, view))  # The cheapest first.
+        self.features = self._own_features()
+        self.seconds_left, self.deadline = 60 * minutes, inf
+        self.doing = "", 0, 0
+        """The progress of further trials."""
+
+    def _own_features(self) -> dict[str, Features]:
+        """From the very files that participants get."""
+        sides = [side for each in self.own for side in each.entry.stimuli]
+        paths = {name: self.folder / CLIPS / name for s in sides for name in s.clips.values()}
+        tasks = {
+            n: partial(appearance, path.read_bytes(), path.suffix) for n, path in paths.items()
+        }
+        features = {}
+        for name, found in self.cache.results("Looking at the clips", tasks).items():
+            features[name], clip = named(found.load()), self.manifest.clips[name]
+            if clip.source:  # `render` gives its own clips one size.
+                size = paths[name].stat().st_size
+                features[name] |= {"width": clip.width, "height": clip.height, "file size": size}
+        return features
+
+    @cached_property
+    def further(self) -> FurtherTrials:
+        def watch_the_clock(*_: object) -> None:
+            self.cache.progress(*self.doing)
+            if time.monotonic() > self.deadline:
+                raise _OutOfTimeError
+
+        cache = replace(self.cache, progress=watch_the_clock)
+        players = load_study_players(self.folder)[1]
+        return FurtherTrials(self.folder, self.study, self.manifest, players, cache)
+
+    @cached_property
+    def score_display(self) -> dict[str, str]:
+        sides = (side for each in self.own if self._is_skill(each) for side in each.entry.stimuli)
+        names = dict.fromkeys(side.agent for side in sides if side.agent)
+        return score_display([self.further.players[name] for name in names], self.cache)
+
+    def _is_skill(self, keyed: _Keyed) -> bool:
+        """Whether people are asked which agent plays better."""
+        entry = keyed.entry
+        if keyed.question:
+            prediction = entry.predictions.get(keyed.question)
+            return bool(prediction and prediction.measurement)
+        measured = self.manifest.measurements.get(entry.pair or "")
+        return bool(measured and measured.kind in MERITS and not entry.declared)
+
+    def result(self, view: str, trials: int | None) -> dict[str, Any] | None:
+        """None if there is nothing to learn from."""
+        own = [each for each in self.own if view in each.entry.stimuli[0].clips]
+        sample, is_explanation = _Sample(self, view, own), _explains(self.study, view)
+        examples = sample.at_least(FEWEST_TRIALS if trials is None else trials)
+        if not _can_be_tested(examples):
+            return None
+        is_skill = not is_explanation and all(map(self._is_skill, own))
+        if trials is None and not (is_explanation or is_skill or lacks_groups(examples)):
+            result, advice = self._clear(sample)
+        else:
+            result, advice = screen_view(examples), ""
+        word, sentence = verdict(result, is_explanation)
+        if is_skill:
+            word, sentence = self.score_display["verdict"], self.score_display["message"]
+            sentence += " Skill is the question, so the play itself may tell the answer."
+        elif word == "leak" and any(each.question in each.entry.predictions for each in own):
+            sentence += " The key is what the agent did next, so some of this may be the task."
+        elif word == "untested" and not (is_explanation or lacks_groups(examples)):
+            sentence += " " + (advice or f"Add {result['held_out']}.")
+        return result | {"verdict": word, "message": sentence}
+
+    def _clear(self, sample: "_Sample") -> tuple[dict[str, Any], str]:
+        """The result and, if it ran short of time or of trials, what it would take to go on."""
+        began, had = time.monotonic(), len(sample.examples)
+        self.deadline = began + self.seconds_left
+        try:
+            return screen_in_rounds(sample.at_least), sample.why_no_more
+        except _OutOfTimeError:
+            have, wanted = len(sample.examples), self.doing[2]
+            advice = f"Time ran out at {have} of {wanted} trials. Run it again to go on"
+            if have > had:
+                minutes = (time.monotonic() - began) / 60 * (wanted - have) / (have - had)
+                advice += f": at this pace the rest takes --minutes {ceil(minutes)}."
+            else:
+                advice += ", with more --minutes or --jobs."
+            # Else each run would be one more chance to be cleared by luck.
+            return screen_view(sample.examples, LAST_LOOK) | {"high": 1.0}, advice
+        finally:
+            self.seconds_left, self.deadline = self.deadline - time.monotonic(), inf
+
+
+class _Sample:
+    """One view's trials: the study's own, and then further ones."""
+
+    def __init__(self, work: _Screening, view: str, own: Sequence[_Keyed]) -> None:
+        self._work, self._view = work, view
+        family = largest_family([_example(each, view, work.features) for each in own])
+        self.examples, self.why_no_more = family, ""
+        trials = {
+            each.trial.id: each.trial
+            for each in own
+            if (len(each.entry.stimuli) == 1) == (len(family[0].stimuli) == 1)
+        }
+        self._free = [t for t in trials.values() if t.is_filmed and not t.moments]
+        self._batches: Iterator[list[tuple[Trial, TrialKey]]] | None = None
+
+    def at_least(self, wanted: int) -> list[Example]:
+        work, view = self._work, self._view
+        while self._free and not self.why_no_more and (have := len(self.examples)) < wanted:
+            work.doing = f"Further trials in {view}, up to {wanted}", have, wanted
+            self._batches = self._batches or work.further.batches(self._free, view, wanted - have)
+            try:
+                batch = _keyed(next(self._batches))
+                self.examples += [_example(each, view, work.further.features) for each in batch]
+            except UserError as error:
+                self.why_no_more = f"No further trials could be made. {error}"
+            work.cache.progress(work.doing[0], min(len(self.examples), wanted), wanted)
+        return list(self.examples)
 
 
 def _explains(study: Study, name: str) -> bool:
@@ -109,24 +240,29 @@ def _explains(study: Study, name: str) -> bool:
     return bool(draws or view.summary not in (None, *BLIND_SUMMARIES))
 
 
-def _keyed(study: Study, manifest: Manifest) -> Iterator[tuple[str | None, str, list[Rendered]]]:
-    """Each trial's pair, its first key that names one answer, and its stimuli in a fixed order."""
-    for trial in study.trials:
-        for entry in (manifest.trials[name] for name in trial.ids if name in manifest.trials):
-            sides = sorted(entry.stimuli, key=lambda each: each.agent or each.role)
-            roles = [side.role for side in sides]
-            keys = [entry.key, *entry.keys.values(), *trial.keys.values()]
-            answers = [str(key) for key in keys if isinstance(key, str | int) and not entry.null]
-            if len(sides) > 1:
-                answers = [str(roles.index(key)) for key in answers if key in roles]
-            if answers:
-                yield entry.pair, answers[0], sides
+def _keyed(entries: Sequence[tuple[Trial, TrialKey]]) -> Iterator[_Keyed]:
+    """Each with its first key that names one answer: of several stimuli, the right one's number."""
+    for trial, entry in entries:
+        roles = [side.role for side in _sides(entry)]
+        keys = {None: entry.key, **entry.keys, **trial.keys}
+        for question, key in keys.items() if roles and not entry.null else ():
+            if key in roles if len(roles) > 1 else isinstance(key, str | int):
+                answer = roles.index(str(key)) if len(roles) > 1 else key
+                yield _Keyed(trial, entry, question, str(answer))
+                break
 
 
-def _seen(side: Rendered, view: str, looks: Mapping[str, dict[str, float]]) -> dict[str, float]:
-    caption = side.captions.get(view, "")
-    words = {f"the word '{word}'": 1.0 for word in re.findall(r"\w+", caption.casefold())}
-    return looks[side.clips[view]] | words | {"length of the caption": len(caption)}
+def _sides(entry: TrialKey) -> list[Rendered]:
+    return sorted(entry.stimuli, key=lambda each: each.agent or each.role)
+
+
+def _example(keyed: _Keyed, view: str, features: Mapping[str, Features]) -> Example:
+    def seen(side: Rendered) -> Features:
+        caption = side.captions.get(view, "")
+        words = {f"the word '{word}'": 1.0 for word in re.findall(r"\w+", caption.casefold())}
+        return features[side.clips[view]] | words | {"length of the caption": len(caption)}
+
+    return Example(keyed.entry.pair, list(map(seen, _sides(keyed.entry))), keyed.answer)
 
 
 def _can_be_tested(examples: list[Example]) -> bool:

@@ -23,8 +23,13 @@ commands = typer.Typer()
 def screen_command(
     folder: StudyFolder,
     trials: Annotated[
-        int, typer.Option(help="If the study has fewer scored trials, render further ones.")
-    ] = 8,
+        int | None,
+        typer.Option(
+            help="Test each view once, with further trials if it has fewer than this. By default "
+            "a view without an explanation gets as many as it takes to clear it."
+        ),
+    ] = None,
+    minutes: Annotated[float, typer.Option(help="The most time to spend on clearing views.")] = 5,
     jobs: EveryCore = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
@@ -35,7 +40,12 @@ def screen_command(
     """
     with progress_bars() as progress:
         found = rightreason.screen(
-            folder, trials=trials, jobs=jobs or cores(), scheduler=scheduler, progress=progress
+            folder,
+            trials=trials,
+            minutes=minutes,
+            jobs=jobs or cores(),
+            scheduler=scheduler,
+            progress=progress,
         )
     if as_json:
         print_json(found)

@@ -26,10 +26,15 @@ class Stage(NamedTuple):
     cache: TaskCache
     players: Mapping[str, Player]
     measurements: dict[str, Measurement]
-    """By pair, for the manifest. The trials that measure a pair add to it."""
+    """By pair, for the manifest. The trials that measure a pair add to it, unless it holds the
+    measurement already under the name that `made_earlier` gives."""
 
     def cast(self, trial: Trial) -> tuple[Player, ...]:
         return tuple(self.players[name] for name in self.study.agents_of(trial))
+
+
+def made_earlier(pair: str, kind: str) -> str:
+    return f"{kind} of {pair}"
 
 
 def agent_source(folder: Path, name: str) -> str | Path:

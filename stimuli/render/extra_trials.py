@@ -1,34 +1,155 @@
-"""More trials of a study's agents, which no participant will meet."""
+"""More trials of a study's agents, which no participant will meet and nothing encodes."""
 
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import count
 from math import ceil
 from pathlib import Path
-from typing import get_args
+from typing import Any
 
-from rightreason.stimuli.render.check import load_study_players
-from rightreason.stimuli.render.continuing import as_rendered, last_manifest, with_clips
-from rightreason.stimuli.render.pipeline import render_into
-from rightreason.stimuli.tasks.cache import TaskCache
-from rightreason.study.manifest import Manifest
-from rightreason.study.spec.stimuli import Leak
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.render.cast import Stage, made_earlier, player_in
+from rightreason.stimuli.render.clips.clip_folder import ClipFolder
+from rightreason.stimuli.render.continuing import as_rendered, has_first_defaults, with_clips
+from rightreason.stimuli.tasks.cache import Key, Result, Task, TaskCache
+from rightreason.stimuli.video.appearance import appearance, features_of
+from rightreason.stimuli.video.clip import STAND_IN, EncodedClip
+from rightreason.study.base import seed_from
+from rightreason.study.errors import UserError
+from rightreason.study.manifest import Manifest, TrialKey
+from rightreason.study.manifest.provenance import Origin, Overlay
 from rightreason.study.spec.study import Study
+from rightreason.study.spec.trials import Trial
+
+LEAST_BATCH = 8
+"""Trials that are made together, so that their keys can be balanced."""
+MOST_FAILURES = 3
+"""Batches in a row that give no new trial."""
+DESCRIPTION = ".json"
+Features = dict[str, float]
 
 
-def with_more_trials(study: Study, wanted: int) -> Study | None:
-    """None if it has so many that are scored, or has none that `render` chooses by itself."""
-    shown = study.views_by_trial().keys() & study.scored_trials()
-    scored = [trial for trial in study.trials if trial.id in shown and not study.is_null(trial)]
-    free = [trial.id for trial in scored if trial.is_filmed and not trial.moments]
-    missing = wanted - sum(trial.count for trial in scored)
-    if missing <= 0 or not free:
-        return None
-    more = {name: ceil(missing / len(free)) for name in free}
-    trials = (t.model_copy(update={"count": t.count + more.get(t.id, 0)}) for t in study.trials)
-    return study.model_copy(update={"trials": tuple(trials)})
+def _description(frames: Iterable[Screen]) -> EncodedClip:
+    return EncodedClip(json.dumps(features_of(frames)).encode(), DESCRIPTION, 0, 0, 0, b"")
 
 
-def render_further(folder: Path, study: Study, out: Path, cache: TaskCache) -> Manifest:
-    """As the study's own clips were made. What these leak is for `screen` to say."""
-    written, players = load_study_players(folder)
-    clips = as_rendered(written, last_manifest(folder)).clips
-    study = with_clips(study.model_copy(update={"clips": clips}), accept_leaks=get_args(Leak))
-    return render_into(out, study, folder, players, cache).manifest
+def _unencoded(task: Task) -> Arrays:
+    before = STAND_IN.set(_description)
+    try:
+        return task()
+    finally:
+        STAND_IN.reset(before)
+
+
+class _UnencodedCache(TaskCache):
+    """Its tasks give a video's features in place of the video."""
+
+    def results(self, title: str, tasks: Mapping[Key, Task]) -> dict[Key, Result]:
+        return super().results(title, {name: partial(_unencoded, tasks[name]) for name in tasks})
+
+
+class _Descriptions(ClipFolder):
+    """Keeps each clip's features and games, and writes no file."""
+
+    def __init__(self) -> None:
+        self.features: dict[str, Features] = {}
+        self.origins: dict[str, Origin | None] = {}
+
+    def equalise(self, groups: Iterable[Sequence[Result]]) -> None:
+        pass
+
+    def add(self, encoded: Result, overlay: Overlay | None = None, **origin: Any) -> str:
+        facts = encoded.load()
+        content, suffix = facts["content"].tobytes(), str(facts["suffix"])
+        is_described = suffix == DESCRIPTION
+        features = json.loads(content) if is_described else named(appearance(content, suffix))
+        self.features[encoded.key], self.origins[encoded.key] = features, origin.get("origin")
+        return encoded.key
+
+
+def named(found: Arrays) -> Features:
+    """The result of `appearance`."""
+    return dict(zip(found["names"], found["values"], strict=True))
+
+
+class _InOneView(Study):
+    only_view: str
+
+    def views_by_trial(self) -> dict[str, list[str]]:
+        return {trial.id: [self.only_view] for trial in self.trials}
+
+    def feedback_trials(self) -> set[str]:
+        return set()
+
+
+def _games(origins: Iterable[Origin | None]) -> set[tuple[str, int]]:
+    return {(part.agent, part.seed) for each in origins if each for part in (each, *each.then)}
+
+
+class FurtherTrials:
+    """Each batch is the study's own trials with another seed, and its keys as measured."""
+
+    def __init__(
+        self,
+        folder: Path,
+        study: Study,
+        manifest: Manifest,
+        players: Mapping[str, Player],
+        cache: TaskCache,
+    ) -> None:
+        self._study = as_rendered(study, manifest)
+        if has_first_defaults(study, manifest):  # As in `render`.
+            self._study = with_clips(self._study, accept_leaks=("play",))
+        self._folder, self._manifest = folder, manifest
+        self._is_continued = has_first_defaults(study, manifest)
+        self.players = {n: player_in(self._study, n, each.agent) for n, each in players.items()}
+        self._cache = _UnencodedCache(**vars(replace(cache, folder=cache.folder / "screen")))
+        found = [
+            (e.pair, p.measurement)
+            for e in manifest.trials.values()
+            for p in e.predictions.values()
+        ]
+        found += manifest.measurements.items()
+        self._measured = {made_earlier(pair, m.kind): m for pair, m in found if pair and m}
+        self._clips = _Descriptions()
+        self.features = self._clips.features
+        """By the name that a further trial gives its clip."""
+
+    def batches(
+        self, trials: Sequence[Trial], view: str, wanted: int
+    ) -> Iterator[list[tuple[Trial, TrialKey]]]:
+        """Without end, or until a `UserError` says why there are no more."""
+        times = ceil(min(wanted, LEAST_BATCH) / sum(trial.count for trial in trials))
+        larger = tuple(trial.model_copy(update={"count": times * trial.count}) for trial in trials)
+        clips, failures = self._manifest.clips, 0
+        own = (each for entry in self._manifest.trials.values() for each in entry.stimuli)
+        met = _games(clips[each.clips[view]].origin for each in own if view in each.clips)
+        for number in count():
+            batch, refusal = [], UserError("The agents have no further games to show.")
+            try:
+                made = self._render(larger, view, number)
+            except UserError as error:  # Another seed may have better luck with a match.
+                made, refusal = [], error
+            for trial, entry in made:
+                games = _games(self._clips.origins[each.clips[view]] for each in entry.stimuli)
+                if not games & met:  # A recording has only so many.
+                    batch.append((trial, entry))
+                    met |= games
+            if (failures := 0 if batch else failures + 1) == MOST_FAILURES:
+                raise refusal
+            yield batch
+
+    def _render(
+        self, trials: tuple[Trial, ...], view: str, number: int
+    ) -> list[tuple[Trial, TrialKey]]:
+        from rightreason.stimuli.render.trials.agent_trials import AgentTrials  # It needs torch.
+
+        changed = {"trials": trials, "seed": seed_from(self._study.seed, "screen", number)}
+        study = _InOneView.model_construct(**vars(self._study) | changed, only_view=view)
+        stage = Stage(study, self._folder, self._cache, self.players, dict(self._measured))
+        keys = AgentTrials(stage, self._is_continued).render(self._clips, "cpu")
+        return [(trial, keys[name]) for trial in trials for name in trial.ids]

@@ -1,9 +1,11 @@
-"""What a clip looks like, as named numbers, from the very file that a participant gets."""
+"""What a clip looks like, as named numbers, from its file or from its frames."""
 
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import starmap
 from pathlib import Path
+from typing import Any
 
 import cv2
 import imageio_ffmpeg
@@ -14,8 +16,8 @@ from PIL import Image
 from rightreason.stimuli.play.tape import Arrays
 
 SIDE = 96
-Planes = NDArray[np.float32]
-"""[len(PLANES), SIDE, SIDE]"""
+Planes = NDArray[np.uint8]
+"""[len(PLANES) * SIDE, SIDE]"""
 PLANES = ("brightness", "blue tint", "orange tint", "green tint", "magenta tint", "fine detail")
 THIRDS = [
     f"{row} {column}"
@@ -24,6 +26,7 @@ THIRDS = [
 ]
 STILL = 1e-4
 """A smaller change between two frames is the encoder's noise."""
+_FULL = 255 * SIDE**2
 _AXIS = np.linspace(-1, 1, SIDE, dtype=np.float32)
 
 
@@ -31,7 +34,7 @@ def appearance(content: bytes, suffix: str) -> Arrays:
     """The `names` and `values` of a video's or a picture's features."""
     with tempfile.TemporaryDirectory() as scratch:
         (path := Path(scratch) / f"clip{suffix}").write_bytes(content)
-        features = _features(map(_planes, _frames(path))) | {"file size": len(content)}
+        features = features_of(_frames(path))
     return {"names": list(features), "values": np.array(list(features.values()), float)}
 
 
@@ -56,25 +59,40 @@ def _frames(path: Path) -> Iterator[NDArray[np.uint8]]:
             yield np.frombuffer(frame, np.uint8).reshape(SIDE, SIDE, 3)
 
 
+def _shrunk(frame: Any) -> Any:
+    """By halving, which skips no pixel and is thrice as fast as averaging over areas."""
+    side = SIDE
+    while 2 * side < max(frame.shape[:2]):
+        side *= 2
+    while side >= SIDE:
+        frame, side = cv2.resize(frame, (side, side)), side // 2
+    return frame
+
+
 def _planes(frame: NDArray[np.uint8]) -> Planes:
-    red, green, blue = np.moveaxis(frame, -1, 0).astype(np.float32, order="C") / 255
-    light, cool, leafy = (red + green + blue) / 3, blue - red, green - (red + blue) / 2
-    detail = abs(light - cv2.blur(light, (3, 3)))
-    return np.stack([light, cool, -cool, leafy, -leafy, detail]).clip(min=0)
+    red, green, blue = cv2.split(_shrunk(frame))
+    purple = cv2.addWeighted(red, 1 / 2, blue, 1 / 2, 0)
+    light = cv2.addWeighted(purple, 2 / 3, green, 1 / 3, 0)
+    tints = starmap(cv2.subtract, ((blue, red), (red, blue), (green, purple), (purple, green)))
+    return np.concatenate([light, *tints, cv2.absdiff(light, cv2.blur(light, (3, 3)))])
 
 
-def _features(frames: Iterator[Planes]) -> dict[str, float]:
-    before = next(frames)
-    total, squares, moved = before.astype(float), before.astype(float) ** 2, np.zeros(before.shape)
-    levels, steps = [before.mean((1, 2))], []
-    for planes in frames:
-        change, before = abs(planes - before), planes
-        total += planes
-        squares += planes**2
-        moved += change
-        levels.append(planes.mean((1, 2)))
-        steps.append(change.mean((1, 2)))
-    count = len(levels)
+def _means(planes: Any) -> NDArray[np.float64]:
+    return np.array([cv2.sumElems(each)[0] for each in planes.reshape(-1, SIDE, SIDE)]) / _FULL
+
+
+def features_of(frames: Iterable[NDArray[np.uint8]]) -> dict[str, float]:
+    total, squares = np.zeros((2, len(PLANES) * SIDE, SIDE))
+    levels, steps, before = [], [], None
+    for planes in map(_planes, frames):
+        cv2.accumulate(planes, total)
+        cv2.accumulateSquare(planes, squares)
+        levels.append(_means(planes))
+        if before is not None:
+            steps.append(_means(cv2.absdiff(planes, before)))
+        before = planes
+    count, moved = len(levels), np.sum(steps, axis=0) * SIDE**2
+    total, squares = total.reshape(-1, SIDE, SIDE) / 255, squares.reshape(-1, SIDE, SIDE) / 255**2
     usual, features = total / count, {"length": float(count)}
     varying = np.sqrt((squares / count - usual**2).clip(min=0))
     for at, plane in enumerate(PLANES):
@@ -82,7 +100,7 @@ def _features(frames: Iterator[Planes]) -> dict[str, float]:
         if steps:
             features |= _of_map(f"change in {plane}", varying[at])
             features[f"flicker in {plane}"] = np.std(levels, axis=0)[at]
-            features[f"speed of change in {plane}"] = moved[at].sum() / (varying[at].sum() + STILL)
+            features[f"speed of change in {plane}"] = moved[at] / (varying[at].sum() + STILL)
     if steps:
         motion = np.array(steps)[:, 0]
         features["motion"] = motion.mean()
@@ -90,7 +108,7 @@ def _features(frames: Iterator[Planes]) -> dict[str, float]:
             motion.mean() + STILL
         )
         features["repeated frames"] = (motion < STILL).mean()
-    return features
+    return {name: float(value) for name, value in features.items()}
 
 
 def _of_map(name: str, amounts: NDArray[np.floating]) -> dict[str, float]:

@@ -2,7 +2,8 @@
 
 import io
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,6 +31,11 @@ class EncodedClip(NamedTuple):
         return {k: np.frombuffer(v, np.uint8) if isinstance(v, bytes) else v for k, v in fields}
 
 
+Encoder = Callable[[Iterable[Screen]], EncodedClip]
+STAND_IN: ContextVar[Encoder | None] = ContextVar("stand-in", default=None)
+"""While set, it gets a video's frames in place of ffmpeg, whichever kind of trial drew them."""
+
+
 def thumbnail(image: Image.Image) -> bytes:
     small, content = image.convert("RGB"), io.BytesIO()
     small.thumbnail(THUMBNAIL)
@@ -38,6 +44,8 @@ def thumbnail(image: Image.Image) -> bytes:
 
 
 def encode_clip(frames: Iterable[Screen], zoom: int, fps: float, still_at: int = 0) -> EncodedClip:
+    if stand_in := STAND_IN.get():
+        return stand_in(frames)
     still: Screen | None = None
 
     def watched() -> Iterator[Screen]:

@@ -1,17 +1,21 @@
 """`screen` finds planted leaks, and seldom cries wolf."""
 
 import json
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from rightreason import init_study, render_study, screen
 from rightreason.analysis.screening import Example, screen_view, verdict
+from rightreason.stimuli.video.appearance import appearance, features_of
 from rightreason.stimuli.video.writer import write_video
 from rightreason.study.errors import UserError
 from support.games.clock_study import clock_study
 from support.studies import edit_study
 
+verdicts = runpy.run_path(Path(__file__).parents[2] / "benchmarks/screening.py")["verdicts"]
 LEAKS = {
     "brightness": "brightness|detail",
     "jerkiness": "jerk|repeated|speed",
@@ -71,6 +75,31 @@ def test_too_few_pairs_are_not_called_free_of_leaks():
     assert verdict(result, False) == ("untested", "It takes at least 6 pairs to tell.")
 
 
+def test_two_pairs_that_agree_give_no_narrow_interval():
+    result = screen_view(list(examples(np.random.default_rng(1), trials=40, pairs=2, gap=12)))
+    assert (result["accuracy"], result["low"], result["high"]) == (1, 0, 1)
+
+
+@pytest.mark.parametrize("design", ["pairs", "agent's key", "varying key"])
+def test_rounds_clear_a_sound_study_and_no_leaking_one(design, monkeypatch):
+    monkeypatch.setattr("rightreason.analysis.screening.SHUFFLES", 59)
+    sound, _ = verdicts(20, design, 12, 0.05, 0.5)
+    assert sound["no leak found"] >= 14 and sound["leak"] <= 3
+    leaking, _ = verdicts(20, design, 12, 0.05, 0.75)
+    assert leaking["no leak found"] <= 1 and leaking["leak"] >= 14
+
+
+def test_a_leak_in_eight_single_agents_is_found():
+    assert verdicts(3, "agent's key", 8, 0, 0.9)[0] == {"leak": 3}
+
+
+def test_many_trials_of_a_few_pairs_do_not_count_as_many_pairs():
+    own = list(examples(np.random.default_rng(5), trials=320, pairs=8))
+    for example in own:
+        example.stimuli[example.pair in "012"]["f1"] += 50
+    assert verdict(screen_view(own), False)[0] == "untested"
+
+
 def dot(random, leak):
     row, shade = random.integers(4, 14) + 14 * (leak == "position"), random.integers(40, 60)
     for frame in range(12):
@@ -78,6 +107,20 @@ def dot(random, leak):
         column = 2 * (frame // 3 * 3 if leak == "jerkiness" else frame)
         picture[row : row + 4, column : column + 4] = 255
         yield picture
+
+
+@pytest.mark.parametrize("leak", LEAKS)
+def test_frames_show_a_leak_as_their_video_does(tmp_path, leak):
+    raw, decoded = [], []
+    for each in (leak, None):
+        frames = [f.repeat(6, 0).repeat(6, 1) for f in dot(np.random.default_rng(0), each)]
+        write_video(path := tmp_path / "dot.mp4", frames)
+        found = appearance(path.read_bytes(), ".mp4")
+        decoded.append(dict(zip(found["names"], found["values"], strict=True)))
+        raw.append(features_of(frames))
+    name = {"position": "position of brightness, down"}.get(leak, leak)
+    gap = decoded[0][name] - decoded[1][name]
+    assert abs(gap) > 0.05 and raw[0][name] - raw[1][name] == pytest.approx(gap, rel=0.15)
 
 
 @pytest.mark.parametrize("leak", LEAKS)
@@ -139,8 +182,82 @@ def test_a_view_that_ignores_the_agents_reasons_can_be_a_leak(tmp_path):
         "motion": 'method = "motion"',
         "top": 'summary = "highlights"',
     }
-    clock_study(tmp_path, "steady", "idle", views=views, trial="count = 10")
-    edit_study(tmp_path, {"seconds = 3": "seconds = 2.7"})
+    key = 'key = "clock.py:steady"'
+    clock_study(tmp_path, "steady", "idle", views=views, pair=key, trial="count = 10")
+    edit_study(tmp_path, {"seconds = 3": 'seconds = 2.7, accept_leaks = ["play"]'})
     render_study(tmp_path)
-    found = {name: view["verdict"] for name, view in screen(tmp_path)["views"].items()}
+    found = {name: view["verdict"] for name, view in screen(tmp_path, trials=0)["views"].items()}
     assert found == {"chance": "leak", "motion": "leak", "top": "informative"}
+
+
+WANDER = """
+import gymnasium, numpy as np, torch, rightreason
+
+class Wander(gymnasium.Env):
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
+    observation_space, action_space = gymnasium.spaces.Box(0, 1, (1,)), gymnasium.spaces.Discrete(2)
+
+    def __init__(self, render_mode=None):
+        self.render_mode = render_mode
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time, self.points, self.last, self.at = 0, 0, 0, (9, 9)
+        return np.ones(1, np.float32), {}
+
+    def step(self, action):
+        point = int(self.np_random.random() < (0.1, 0.6)[action])
+        self.time, self.points, self.last = self.time + 1, self.points + point, action
+        self.at = self.np_random.integers(8, 28, 2)
+        return np.ones(1, np.float32), point, self.time >= 30, False, {}
+
+    def render(self):
+        screen = np.zeros((32, 32, 3), np.uint8)
+        screen[self.at[0] :, self.at[1] :][:4, :4] = 200 + TELL * self.last
+        screen[2:4, : self.points * DISPLAY] = 255
+        return screen
+
+def playing(action):
+    q = lambda seen: torch.eye(2)[action].expand(len(seen), 2)
+    return rightreason.Agent.from_gymnasium(Wander, q, outputs="q-values")
+
+def good():
+    return playing(1)
+
+def bad():
+    return playing(0)
+"""
+
+
+def wander_study(folder, display=0, tell=0, changes=None, **settings):
+    clock_study(folder, "good", "bad", trial="count = 8", **settings)
+    (folder / "clock.py").write_text(f"DISPLAY, TELL = {display}, {tell}\n{WANDER}")
+    edit_study(folder, {"seconds = 3": "seconds = 0.5", **(changes or {})})
+    render_study(folder)
+
+
+@pytest.mark.parametrize(("tell", "expected"), [(0, "no leak found"), (50, "leak")])
+def test_one_pair_gets_further_trials_until_it_is_settled(tmp_path, tell, expected):
+    matching = {"zoom = 1": 'zoom = 1, accept_leaks = ["play"]'}
+    wander_study(tmp_path, tell=tell, changes=matching, pair='key = "clock.py:good"')
+    hurried = screen(tmp_path, minutes=0)["views"]["plain"]
+    assert hurried["trials"] == 8 and hurried["verdict"] != "no leak found"
+    plain = screen(tmp_path)["views"]["plain"]
+    assert plain["verdict"] == expected and plain["trials"] in (96, 288)
+    if not tell:
+        assert "Time ran out at 8 of 96" in hurried["message"]
+        assert plain["high"] <= 0.65 and "these agents alone" in plain["message"]
+        assert screen(tmp_path, minutes=0)["views"]["plain"] == plain
+
+
+@pytest.mark.parametrize(
+    ("display", "cover", "expected"),
+    [(0, [], "no score shown"), (1, [], "leak"), (1, [[2, 4]], "no score shown")],
+)
+def test_where_skill_is_asked_it_looks_for_a_score_on_screen(tmp_path, display, cover, expected):
+    changes = {"zoom = 1": f"zoom = 1, cover = {cover}", "count = 8": "count = 2"}
+    wander_study(tmp_path, display, changes=changes)
+    plain = screen(tmp_path)["views"]["plain"]
+    assert plain["verdict"] == expected
+    assert ("cover = [[2, 4]]" in plain["message"]) == (expected == "leak")
+    assert plain["trials"] == 8

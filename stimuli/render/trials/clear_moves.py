@@ -5,6 +5,7 @@ import math
 import pickle
 import random
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ IDLE = {"noop", "no-op", "none", "nothing", "idle", "stay", "wait"}
 """What games call the action that is meant to do nothing."""
 DRAWS, LEAST_EDGE = 32, 0.6
 """Of so many draws of a game's chance, a move gives its effect this share more than any other."""
+FIRST_DRAWS = 8
+"""If it wins every one of these, no more are made."""
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
@@ -67,15 +70,17 @@ def _is_own_effect(game: Any, move: int, others: Sequence[int]) -> bool:
     if not has_drawn:
         return True
 
-    def misses(action: int) -> NDArray[Any]:
-        return abs(np.array([_effect(game, action, 1 + n)[0] for n in range(DRAWS)]) - shown)
+    @cache
+    def miss(action: int, draw: int) -> NDArray[Any]:
+        return abs(_effect(game, action, 1 + draw)[0] - shown)
 
-    # One feature is enough, because chance may also move things that the agent has no hold on.
-    own = misses(move)
-    return all(
-        np.array_equal(own, theirs) or np.sign(theirs - own).mean(0).max() >= LEAST_EDGE
-        for theirs in map(misses, others)
-    )
+    def beats(other: int, draws: int, edge: float) -> bool:
+        own, theirs = (np.array([miss(each, n) for n in range(draws)]) for each in (move, other))
+        # One feature is enough, because chance may also move things that the agent has no hold on.
+        return bool(np.array_equal(own, theirs) or np.sign(theirs - own).mean(0).max() >= edge)
+
+    is_plain = all(beats(other, FIRST_DRAWS, 1) for other in others)
+    return is_plain or all(beats(other, DRAWS, LEAST_EDGE) for other in others)
 
 
 def _effect(game: Any, action: int, skipped: int) -> tuple[NDArray[Any], bool]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from rightreason.stimuli.play.player import Player
-from rightreason.stimuli.render.cast import Stage, undeclared_pairs, why_unmeasurable
+from rightreason.stimuli.render.cast import Stage, made_earlier, undeclared_pairs, why_unmeasurable
 from rightreason.stimuli.render.continuing import is_called_robust, last_manifest
 from rightreason.stimuli.render.keys.battery_key import compare_battery
 from rightreason.stimuli.render.keys.measuring import (
@@ -91,8 +91,11 @@ def _measure_merits(stage: Stage, trials: list[Trial]) -> dict[tuple[str, str], 
 def _measure(
     stage: Stage, pairs: Sequence[Pair], optional: Collection[str] = ()
 ) -> dict[str, Measurement]:
-    study, folder, cache, players, _ = stage
-    scores, measurements, refusals = play_pairs(study, folder, cache, pairs, players), {}, []
+    study, folder, cache, players, known = stage
+    earlier = {p.name: made_earlier(p.name, (p.measure or study.measure).kind) for p in pairs}
+    measurements = {pair: known[name] for pair, name in earlier.items() if name in known}
+    pairs = [pair for pair in pairs if pair.name not in measurements]
+    scores, refusals = play_pairs(study, folder, cache, pairs, players), []
     for pair in pairs:
         cast = [players[name] for name in pair.agents]
         measure, games, note = pair.measure or study.measure, scores[pair.name], ""
