@@ -1,6 +1,6 @@
 """The study file's trials, and what each kind in `study/trials/` answers for itself."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import ClassVar, Literal
 
 from pydantic import Field, JsonValue, field_validator
@@ -172,6 +172,15 @@ class Trial(Conditional, Described):
     def offered(self, question: Question) -> tuple[str, ...]:
         """The options that can be right."""
         return tuple(v for v in getattr(self.worded(question), "values", ()) if v != UNSURE)
+
+    def keys_to_screen(
+        self, found: Mapping[str | None, JsonValue]
+    ) -> Mapping[str | None, JsonValue]:
+        """`screen` predicts the first of these that names one answer or role, from the clips.
+
+        `found` holds the manifest's one key under None, and then its keys by question.
+        """
+        return {**found, **self.keys}
 
     def pair_in(self, pairs: Sequence[Pair]) -> Pair | None:
         """The one whose agents it shows."""
