@@ -90,6 +90,8 @@ class Simulator(Protocol):
     """How long the last decision lasted."""
     screen: Screen
     timed_out: bool
+    edited_at: int | None
+    """How many decisions came before the last edit."""
 
     @property
     def over(self) -> bool: ...
@@ -115,6 +117,9 @@ class Simulator(Protocol):
         """Return the reward. `film` collects the frames up to, not with, the next decision's."""
 
     def random_action(self) -> Any: ...
+
+    def reseed(self, seed: int) -> None:
+        """From here on, chance is another seed's."""
 
     def edits(self) -> Mapping[str, Any]:
         """The game's own, by name."""

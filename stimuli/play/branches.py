@@ -36,9 +36,8 @@ def branch(episode: Episode, edit: Edit, seed: int = 0) -> Episode:
 
 def make_edit(episode: Episode, edit: Edit, seed: int = 0) -> None:
     """The edit's random choices follow `seed`. If it is refused, nothing changes."""
-    atari = episode.atari
     episode.hinted.edit(edit, np.random.default_rng([seed, episode.steps]))
-    atari.edited_at = episode.steps
+    episode.simulator.edited_at = episode.steps
 
 
 def shadow(episode: Episode, others: Sequence[Step], film: bool = False) -> Iterator[Step]:
@@ -97,7 +96,7 @@ def wait_for(episode: Episode, edit: Edit, seed: int = 0) -> Episode:
     for _ in range(PATIENCE):
         if episode.over:
             break
-        if episode.atari.is_in_play:
+        if episode.simulator.is_in_play:
             try:
                 return branch(episode, edit, seed)
             except Refused as refusal:

@@ -84,7 +84,7 @@ class Hinted:
         return cast(AtariSimulator, self.simulator)
 
     def reseed(self, seed: int) -> None:
-        self.atari.reseed(seed)
+        self.simulator.reseed(seed)
         self._random = _stream(seed)
 
     def look(self) -> NDArray[Any]:

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.games.atari.catalogue import AtariGame, find_game
 from rightreason.stimuli.games.atari.scoreboard import Cover, find_scoreboard
 from rightreason.stimuli.games.cues import CueMode
+from rightreason.stimuli.games.edits.catalogue import NamedEdit, find_edit
 from rightreason.stimuli.games.game import Screen
 from rightreason.study.base import shuffled
 from rightreason.study.errors import UserError
@@ -39,6 +41,11 @@ class Player:
         from rightreason.stimuli.play.episode import Episode  # `check` needs no torch.
 
         return Episode(self.agent, seed, self.cue)
+
+    def find_edit(self, name: str, folder: Path) -> NamedEdit:
+        """One of its game's, or "file.py:function" relative to `folder`."""
+        own = self.agent.environment and self.agent.environment.start(0).edits()
+        return find_edit(name, self.agent.card, folder, own)
 
     def seeds(self, wanted: Sequence[int]) -> Sequence[int]:
         """These, or at most as many of a recording's episodes."""

@@ -50,11 +50,16 @@ def clear_moment(
 
 
 def survives(branch: Episode, seed: int) -> bool:
-    """Whether a fork with random streams of its own loses no life, and in Pong no point."""
+    """Whether a fork with random streams of its own loses no life, and in Pong no point.
+
+    A short game has no lives, and is lost if it ends before its time.
+    """
     twin = branch.fork()
     twin.hinted.reseed(seed)
     lives = twin.lives
     steps = twin.play(twin.agent.decisions(HORIZON_SECONDS))
+    if twin.agent.game.is_short:
+        return not any(step.over for step in steps) or twin.simulator.timed_out
     return all(step.lives >= lives and step.reward >= 0 for step in steps)
 
 

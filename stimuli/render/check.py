@@ -6,7 +6,6 @@ from typing import NamedTuple
 from rightreason.stimuli.agents.agent import Agent, agent_function, load_agent, outline_agent
 from rightreason.stimuli.agents.card import bundled_names
 from rightreason.stimuli.explanations.saliency.catalogue import find_entry
-from rightreason.stimuli.games.edits.catalogue import find_edit
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import (
     agent_source,
@@ -191,7 +190,7 @@ def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
                 yield from [Problem(key, reason)] if needed[pair.name] else []
             elif measure.edit:
                 where = f"pairs[{pair.name}].measure" if pair.measure else "measure"
-                yield from _edit(folder, f"{where}.edit", measure.edit, agent)
+                yield from _edit(folder, f"{where}.edit", measure.edit, Player.of(agent))
     views = study.views_by_trial()
     for trial in study.trials:
         names = study.agents_of(trial)
@@ -204,7 +203,7 @@ def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
             continue
         cast = [players[name] for name in names]
         for edit in trial.edits:
-            yield from _edit(folder, f"{key}.edits", edit, cast[0].agent)
+            yield from _edit(folder, f"{key}.edits", edit, cast[0])
         if trial.balances_options:
             yield from _actions(study, trial, cast[0].agent)
         is_explained = any(view.needs_network and not view.sham for view in met)
@@ -241,10 +240,9 @@ def _actions(study: Study, trial: Trial, agent: Agent) -> Problems:
             )
 
 
-def _edit(folder: Path, key: str, name: str, agent: Agent) -> Problems:
+def _edit(folder: Path, key: str, name: str, player: Player) -> Problems:
     try:
-        _ = agent.atari
-        find_edit(name, agent.card, folder)
+        player.find_edit(name, folder)
     except UserError as error:
         yield Problem(key, str(error))
 

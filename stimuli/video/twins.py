@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.play.outline import boxed
 from rightreason.stimuli.video.bars import TRACK
 from rightreason.stimuli.video.panels import (
     GROUND,
@@ -34,7 +35,7 @@ class Twins:
         """With `abreast` they stand in one row, as version 0.1 drew them."""
         width = min(readable_width(shape, WIDEST * 2 // 3), WIDEST)
         gap, others = width // 40, range(len(titles) - 1)
-        self._titles, self._width, self._gap = titles, width, gap
+        self._titles, self._width, self._gap, self._abreast = titles, width, gap, abreast
         self._size = round((len(titles) if abreast else 1) * width / LETTERS_ACROSS)
         # Each screen's row, left edge and width.
         if abreast:
@@ -50,7 +51,10 @@ class Twins:
     def both(self, screens: Sequence[Screen], actions: Sequence[str]) -> Screen:
         """What differs is outlined in both."""
         real, edited = (resized(screen, self._width) for screen in screens)
-        changed = (real != edited).any(axis=2).astype(np.uint8)
+        differs = (real != edited).any(axis=2)
+        if not self._abreast:
+            return self._compose([boxed(real, differs), boxed(edited, differs)], actions)
+        changed = differs.astype(np.uint8)
         thick = max(self._width // 110, 2)
         rings = [
             cv2.dilate(changed, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))) > 0

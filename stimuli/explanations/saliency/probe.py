@@ -21,6 +21,8 @@ from rightreason.stimuli.play.episode import Step
 from rightreason.study.errors import UserError
 
 CPU_BATCH, ACCELERATOR_BATCH = 16, 512
+SMALL_OBSERVATION, SMALL_BATCH = 2**12, 64
+"""With no more numbers than this, calling the network costs more than its sums do."""
 LARGE_OBSERVATION = 2**20
 """With more numbers than this, a batch is smaller in proportion."""
 
@@ -95,7 +97,8 @@ class Probe:
 
     @property
     def batch(self) -> int:
-        most = CPU_BATCH if self.observation.is_cpu else ACCELERATOR_BATCH
+        on_cpu = SMALL_BATCH if self.observation.numel() <= SMALL_OBSERVATION else CPU_BATCH
+        most = on_cpu if self.observation.is_cpu else ACCELERATOR_BATCH
         return min(most, max(most * LARGE_OBSERVATION // self.observation.numel(), 1))
 
     def __call__(self, frames: Tensor) -> Tensor:

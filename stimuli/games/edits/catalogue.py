@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from rightreason.stimuli.games.atari.catalogue import AtariGame
 from rightreason.stimuli.games.cues import Box, Cue
@@ -66,8 +66,13 @@ def edits_for(card: Editable) -> dict[str, Edit]:
     return {**(known.edits if known else {}), **(cue.EDITS if card.cue else {})}
 
 
-def find_edit(edit: str | Edit, card: Editable, folder: Path = Path()) -> NamedEdit:
-    """An edit from its name, from "file.py:function" relative to `folder`, or from a function."""
+def find_edit(
+    edit: str | Edit, card: Editable, folder: Path = Path(), own: Mapping[str, Any] | None = None
+) -> NamedEdit:
+    """An edit from its name, from "file.py:function" relative to `folder`, or from a function.
+
+    `own` has the edits of a Gymnasium environment.
+    """
     if isinstance(edit, NamedEdit):
         return edit
     if not isinstance(edit, str):
@@ -75,7 +80,8 @@ def find_edit(edit: str | Edit, card: Editable, folder: Path = Path()) -> NamedE
         return NamedEdit(getattr(plain, "__name__", type(plain).__name__), edit)
     if halves := split_function(edit):
         return NamedEdit(halves[1], FileFunction.read(folder / halves[0], halves[1]))
-    name, known = re.sub(r"[\s_]+", "-", edit.strip().lower()), edits_for(card)
+    known = own or edits_for(card)
+    name = edit if edit in known else re.sub(r"[\s_]+", "-", edit.strip().lower())
     if name in known:
         return NamedEdit(name, known[name])
     if name in cue.EDITS:

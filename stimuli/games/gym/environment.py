@@ -5,6 +5,7 @@ import math
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -168,6 +169,9 @@ class GymGame:
         """Drawn only while filming, because that costs far more than a step."""
         self._places: list[Floats] = []
         self._moves: list[Any] = []
+        self._changes: list[tuple[int, Callable[[Any], None]]] = []
+        """What was done to the environment itself, and after how many moves."""
+        self.edited_at: int | None = None
         self._run = Run(environment.factory, seed)
         self._observe()
 
@@ -268,16 +272,35 @@ class GymGame:
         with ErrorContext.of(
             f"the edit {edit.name}", edit.function, "It is called as function(env)."
         ):
-            edit.function(self.env.unwrapped)
-        self._renew_mask()
+            self._change(edit.function)
         return hinting
+
+    def reseed(self, seed: int) -> None:
+        self.choices = np.random.default_rng(seed).spawn(4)[3]
+        self._change(partial(_reseed, seed))
+
+    def _change(self, change: Callable[[Any], None]) -> None:
+        change(self.env.unwrapped)
+        self._changes.append((len(self._moves), change))
+        self._renew_mask()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "GymGame":
         """Few environments can be copied, but any that repeats can be played again."""
         twin = GymGame(self.environment, self._seed)
-        for action in self._moves:
-            twin.act(action)
+        for moves, change in self._changes:
+            twin._catch_up(self._moves[:moves])
+            twin._change(change)
+        twin._catch_up(self._moves)
         if twin.checksum != self.checksum:
             raise self.environment.does_not_repeat()
-        twin.choices = copy.deepcopy(self.choices, memo)
+        twin.choices, twin.edited_at = copy.deepcopy(self.choices, memo), self.edited_at
         return twin
+
+    def _catch_up(self, moves: list[Any]) -> None:
+        for action in moves[len(self._moves) :]:
+            self.act(action)
+
+
+def _reseed(seed: int, env: Any) -> None:
+    # In place, since the game may have handed its generator on.
+    env.np_random.bit_generator.state = type(env.np_random.bit_generator)(seed).state

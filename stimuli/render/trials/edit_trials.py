@@ -10,8 +10,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 from rightreason.stimuli.explanations.explanation import Layer
 from rightreason.stimuli.explanations.filming import Reel
-from rightreason.stimuli.games.atari.catalogue import FRAMES_PER_SECOND
-from rightreason.stimuli.games.edits.catalogue import NamedEdit, find_edit
+from rightreason.stimuli.games.edits.catalogue import NamedEdit
 from rightreason.stimuli.games.edits.scene import Refused
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch, trace
@@ -55,7 +54,11 @@ class Attempt:
 
     def __call__(self) -> Arrays:
         agent, cue = self.player.agent, self.player.cue
-        lead_in = (self.frames + FRAMES_PER_SECOND) // agent.preprocessing.frame_skip[0] + 1
+        game = agent.game
+        shortest = (
+            game.frames_a_decision if agent.environment else agent.preprocessing.frame_skip[0]
+        )
+        lead_in = int((self.frames + game.frame_rate) // shortest) + 1
         try:
             moment = clear_moment(agent, self.edit, self.seed, lead_in, cue)
         except Refused as refusal:
@@ -99,7 +102,7 @@ def stage_edits(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
 
 def _attempts(stage: Stage, trial: Trial, n: int) -> list[Attempt]:
     study, (player,) = stage.study, stage.cast(trial)
-    edits = [find_edit(edit, player.agent.card, stage.folder) for edit in trial.edits]
+    edits = [player.find_edit(edit, stage.folder) for edit in trial.edits]
     frames = clip_frames(study.clips, player.agent.game)
     return [
         Attempt(player, edits[game % len(edits)], seed_from(study.seed, trial.id, game), frames)
