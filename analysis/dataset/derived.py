@@ -1,4 +1,4 @@
-"""The outcomes that the kinds of question and of trial derive, as columns of the trials."""
+"""The outcomes that the kinds of question and of trial derive, and their facts, as columns."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
@@ -28,6 +28,18 @@ class Deriving:
         return self._watched(responses) if self._columns else responses
 
     def added_to(self, trials: pd.DataFrame) -> pd.DataFrame:
+        facts = pd.DataFrame(
+            {"version": version, "trial": name}
+            | {fact: entry.facts.get(fact) for fact in trial.exported_facts}
+            for version, each in self._versions.items()
+            for trial in each.study.trials
+            for name in trial.ids
+            if trial.exported_facts and (entry := each.manifest.trials.get(name))
+        )
+        if not facts.empty:
+            where = trials[["version", "trial"]].astype("str")
+            facts = where.merge(facts.convert_dtypes(convert_string=False), how="left")
+            trials = trials.join(facts.drop(columns=list(where)).set_axis(trials.index))
         if not self._columns:
             return trials
         page = ["participant", "step"]

@@ -139,6 +139,7 @@ def _codebook(tables: dict[str, pd.DataFrame], data: Dataset) -> pd.DataFrame:
     scales = {scale.name: describe_scale(data.study, scale) for scale in data.study.scales}
     for study in data.studies.values():
         meanings |= {each.column: each.meaning for each in derived_outcomes(study).values()}
+        meanings |= dict(fact for trial in study.trials for fact in trial.exported_facts.items())
 
     def meaning(table: str, column: str) -> str:
         if table == "participants" and column in scales:

@@ -92,4 +92,5 @@ def _key(study: Study, manifest: Manifest, shown: set[str]) -> Iterator[dict[str
                     **{"trial": name, "position": position, "role": stimulus.role},
                     **{"agent": stimulus.agent, "null_trial": entry.null, "key": entry.key},
                     "keys": json.dumps(keys, ensure_ascii=False) if keys else None,
+                    **{name: entry.facts.get(name) for name in trial.exported_facts},
                 }

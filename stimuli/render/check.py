@@ -224,13 +224,15 @@ def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
 
 
 def _actions(study: Study, trial: Trial, agent: Agent) -> Problems:
-    """The options of a question about the next action must be the game's actions."""
+    """The options of a question about a move must be the game's actions."""
     for question, values in study.offered(trial).items():
-        key = f"{trial.where}.predict.{question}"
-        if trial.predict[question] != "action":
+        key = f"{trial.where}.predict.{question}" if trial.predict else trial.where
+        if trial.found[question] != "action":
             continue
         names = [name.casefold() for name in agent.game.action_names]
-        if agent.is_continuous:
+        if trial.advice and (agent.is_continuous or agent.recording):
+            yield Problem(key, "gives advice, so it needs a policy with discrete actions.")
+        elif agent.is_continuous:
             yield Problem(key, f"{trial.agent}'s actions are numbers. Ask for score or survival.")
         elif others := [value for value in values if value.casefold() not in names]:
             yield Problem(

@@ -41,6 +41,7 @@ def _fit(study: Study, block: Block, trial: Trial, asked: Sequence[Question]) ->
         yield Problem(f"blocks[{block.name}].questions", "a trial can ask for one click. Drop one.")
     if clicks and size > 1 and not clicks[0].each:
         yield Problem(key, f"has {size} stimuli, so '{clicks[0].id}' needs each = true.")
+    yield from trial.block_problems(block, study.arm_names, {each.id: each for each in asked})
     for original in asked:
         question = trial.worded(original)
         yield from _wording(study, trial, original, question)
@@ -48,7 +49,7 @@ def _fit(study: Study, block: Block, trial: Trial, asked: Sequence[Question]) ->
             yield from _pick(trial, question, size)
         if question.id in trial.keys:
             yield from _own_key(trial, question)
-        elif question.id in trial.predict:
+        elif question.id in trial.found:
             continue
         elif question.role == "judgement" and _share_an_arm(study, block, trial, question):
             yield from _judgement(study, block, trial, question)

@@ -135,7 +135,7 @@ class Itinerary:
         page = self._maker.page(
             name,
             "trial",
-            (trial.worded(study.question(question)) for question in step.questions),
+            (trial.put(study.question(question), entry.facts) for question in step.questions),
             tuple(shown),
             entry.keys | trial.keys,
             title=title,

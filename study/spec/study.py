@@ -208,8 +208,8 @@ class Study(Frozen):
         }
 
     def offered(self, trial: Trial) -> dict[str, tuple[str, ...]]:
-        """For each question in the trial's `predict`, the options that can be right."""
-        return {q.id: trial.offered(q) for q in self.questions if q.id in trial.predict}
+        """For each question whose key comes from play, the options that can be right."""
+        return {q.id: trial.offered(q) for q in self.questions if q.id in trial.found}
 
     def audience(self, trial: Trial) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Its blocks and its arms. Keys are balanced over the trials that share them."""

@@ -12,10 +12,11 @@ from rightreason.study.positions import MOST_STIMULI
 from rightreason.study.problem import Problems, unknown
 from rightreason.study.questions.base import Choice, Option, Question, as_options
 from rightreason.study.questions.pick import UNSURE, Pick
+from rightreason.study.spec.flow import Block
 from rightreason.study.spec.stimuli import Pair, View
 
 Predicted = Literal["action", "score", "survival", "reward"]
-KIND_KEYS = ("count", "donor", "edits", "horizon", "key", "moments", "null", "predict")
+KIND_KEYS = ("advice", "count", "donor", "edits", "horizon", "key", "moments", "null", "predict")
 """A trial's keys that only some kinds take."""
 SURVEY_KEYS = {
     *("arms", "show_if", "text", "levels", "keys", "questions"),
@@ -57,6 +58,23 @@ class Wording(Frozen):
     )
 
 
+class Advice(Frozen):
+    """An agent's move as advice. The key is the option that brings the most reward."""
+
+    first: Name
+    """The question that is asked before the advice. Its options' values are the game's actions."""
+    final: Name
+    """The same choice, in a later step. In its text, {advice} becomes the agent's move."""
+    bad: float = Field(ge=0, le=1)
+    """The share of the trial's `count` in which the advice is not the best move."""
+    moves: int = Field(ge=1, le=1_000)
+    """Reward counts over this many: the option, and then the agent's own."""
+    lead: float = Field(0.5, gt=0)
+    """The best option brings at least this much more than any other, on average."""
+    still: bool = False
+    """Show the moment as a picture, without the play that led up to it."""
+
+
 class Trial(Conditional, Described):
     """One to six stimuli. Give `pair`, or `agent`, or `stimuli`."""
 
@@ -86,6 +104,8 @@ class Trial(Conditional, Described):
     unless that is which "reward" it gathers most."""
     horizon: float = Field(3, ge=0.1, le=60)
     """The seconds after the stop in which one agent is to score, or to survive."""
+    advice: Advice | None = None
+    """With `agent`: people choose a move before and after they are told the agent's."""
     donor: Line | None = None
     """The agent whose maps a sham view shows. By default the study's other agents take turns."""
     text: Prose | dict[Name, Prose] = ""
@@ -117,6 +137,8 @@ class Trial(Conditional, Described):
     """Its clip ends on the play before what is asked, even after a summary."""
     lends_play: ClassVar[bool] = True
     """Its play can serve another trial's sham."""
+    exported_facts: ClassVar[dict[str, str]] = {}
+    """Those of its `TrialKey.facts` that are columns of the trials, with what each means."""
 
     @property
     def size(self) -> int:
@@ -153,9 +175,14 @@ class Trial(Conditional, Described):
         return tuple(f"{self.id}-{number}" for number in range(1, self.count + 1))
 
     @property
+    def found(self) -> Mapping[str, str]:
+        """The questions whose keys `render` finds in play, and what sort of answer each has."""
+        return self.predict
+
+    @property
     def keyed(self) -> set[str]:
         """The questions that have a key of their own, whether given or found by `render`."""
-        return {*self.keys, *self.predict}
+        return {*self.keys, *self.found}
 
     @property
     def outcomes(self) -> tuple[Derived, ...]:
@@ -168,6 +195,10 @@ class Trial(Conditional, Described):
             return question
         given = {key: value for key, value in self.questions[question.id] if value}
         return question.model_copy(update=given)
+
+    def put(self, question: Question, facts: Mapping[str, JsonValue]) -> Question:
+        """As `worded`, with whatever participants are told of what `render` found."""
+        return self.worded(question)
 
     def offered(self, question: Question) -> tuple[str, ...]:
         """The options that can be right."""
@@ -191,6 +222,12 @@ class Trial(Conditional, Described):
 
     def view_problems(self, name: str, view: View) -> Problems:
         """With a view other than the plain one, in which it is shown."""
+        yield from ()
+
+    def block_problems(
+        self, block: Block, arms: tuple[str, ...], asked: Mapping[str, Question]
+    ) -> Problems:
+        """With a block that holds it, and that block's questions."""
         yield from ()
 
     def key_problems(self, judgement: Choice) -> Problems:

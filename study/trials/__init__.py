@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from rightreason.study.spec.trials import Trial
+from rightreason.study.trials.advice import AdviceTrial
 from rightreason.study.trials.agent import AgentTrial
 from rightreason.study.trials.edits import EditTrial
 from rightreason.study.trials.own_files import OwnFilesTrial
@@ -16,6 +17,7 @@ KINDS: dict[type[Trial], tuple[str, ...]] = {
     OwnFilesTrial: ("stimuli",),
     RewardTrial: ("agent", "asks_for_reward"),
     StoppedTrial: ("agent", "predict"),
+    AdviceTrial: ("agent", "advice"),
     EditTrial: ("agent", "edits"),
     AgentTrial: ("agent",),
     PairTrial: (),

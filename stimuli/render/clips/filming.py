@@ -114,6 +114,33 @@ def film_after_summary(reel: Reel, zoom: int, layer: Layer | None, titles: Seque
 
 
 @dataclass(frozen=True)
+class _AtDecision(Layer):
+    """Any plain lead-in, and then the one decision that is shown, before its move is made."""
+
+    layer: Layer | None
+    lead_in: Stretch | None
+
+    def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterator[Screen]]:
+        (decision,) = shown
+        if self.layer:
+            still = next(iter(next(self.layer.films(shown))))
+        else:  # Without the hint, which would tell the move.
+            still = decision.player.shown(decision.episode(decision.start).simulator.render())
+        play = plain_film(self.lead_in.watch(), decision.agent.game) if self.lead_in else ()
+        yield chain((_fitted(frame, still.shape) for frame in play), [still])
+
+    def brightness(self) -> float | None:
+        return self.layer.brightness() if self.layer else None
+
+
+def film_decision(reel: Reel, zoom: int, layer: Layer | None, lead_in: Stretch | None) -> Arrays:
+    """Without a lead-in it is a picture."""
+    held = math.ceil(STOP_SECONDS * video_rate(reel.stretches[0].agent.game))
+    reel = reel._replace(frames=reel.frames + held if lead_in else 0)
+    return film_reel(reel, zoom, _AtDecision(Overlay(method="halted"), layer, lead_in))
+
+
+@dataclass(frozen=True)
 class _Sequel(Layer):
     edit: NamedEdit | None
 

@@ -9,6 +9,7 @@ from rightreason.stimuli.render.cast import Stage
 from rightreason.stimuli.render.clips.clip_folder import ClipFolder
 from rightreason.stimuli.render.clips.footage import Footage
 from rightreason.stimuli.render.recordings import Hand, deal
+from rightreason.stimuli.render.trials.advice_trials import stage_advice
 from rightreason.stimuli.render.trials.edit_trials import stage_edits
 from rightreason.stimuli.render.trials.matching import Cast, chosen, matched
 from rightreason.stimuli.render.trials.pair_trials import stage_pairs
@@ -18,6 +19,7 @@ from rightreason.stimuli.render.trials.staging import Staging, given_key
 from rightreason.stimuli.render.trials.stopped_trials import stage_stops
 from rightreason.study.manifest import Rendered, TrialKey
 from rightreason.study.spec.trials import Trial
+from rightreason.study.trials.advice import AdviceTrial
 from rightreason.study.trials.agent import AgentTrial
 from rightreason.study.trials.edits import EditTrial
 from rightreason.study.trials.pair import PairTrial
@@ -36,6 +38,7 @@ STAGINGS: dict[type[Trial], Callable[[Stage, list[Trial]], dict[str, Staging]]] 
     PairTrial: stage_pairs,
     RewardTrial: stage_rewards,
     StoppedTrial: stage_stops,
+    AdviceTrial: stage_advice,
     EditTrial: stage_edits,
     AgentTrial: stage_agents,
 }

@@ -3,7 +3,6 @@
 import copy
 import math
 import pickle
-import random
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.games.gym.making import layers_of
+from rightreason.stimuli.play.chance import skip_draws, sources_of_chance
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.tape import Arrays
@@ -28,7 +27,6 @@ DRAWS, LEAST_EDGE = 32, 0.6
 """Of so many draws of a game's chance, a move gives its effect this share more than any other."""
 FIRST_DRAWS = 8
 """If it wins every one of these, no more are made."""
-GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
 def clearly_preferred(agent: Agent, outputs: NDArray[Any], actions: NDArray[Any]) -> NDArray[Any]:
@@ -86,11 +84,7 @@ def _is_own_effect(game: Any, move: int, others: Sequence[int]) -> bool:
 def _effect(game: Any, action: int, skipped: int) -> tuple[NDArray[Any], bool]:
     """What follows once some random numbers are skipped, and whether it drew any itself."""
     twin = copy.deepcopy(game)
-    held = (value for layer in layers_of(twin.env) for value in vars(layer).values())
-    generators = [value for value in held if isinstance(value, GENERATORS)]
-    for generator in generators * skipped:
-        generator.random()
-        generator.choice([0, 1])  # NumPy keeps half a number aside for its next whole one.
+    skip_draws(generators := sources_of_chance(twin.env), skipped)
     before, reward = pickle.dumps(generators), twin.act(action)
     return np.r_[twin.observation.ravel(), reward, twin.over], pickle.dumps(generators) != before
 

@@ -152,7 +152,7 @@ def balanced(
             keyed = np.array([stop.keys[name] == answer for stop in stops])
             musts.append((keyed, total / len(answers)))
             aims += [(keyed & rows, n / len(answers)) for rows, n in musts[: len(trials)]]
-        if trials[0].predict[name] == "action":
+        if trials[0].predict.get(name, "action") == "action":
             aims.append((np.array([stop.repeats for stop in stops]), total / len(answers)))
 
     # After one choice per stop come each aim's shortfall and its excess.

@@ -53,6 +53,11 @@ class Stop(NamedTuple):
     flaw: float
     """0, or up to 2 for a short lead-in and an agent in two minds."""
 
+    def overlaps(self, other: "Stop") -> bool:
+        """Whether they show one part of the very same game."""
+        starts, ends = zip(*(s.game.in_sight(s.step, True) for s in (self, other)), strict=True)
+        return self.game.course == other.game.course and max(starts) <= min(ends)
+
 
 class Stops:
     def __init__(
@@ -77,6 +82,12 @@ class Stops:
         """The same for two seeds that give the very same game."""
         return b"".join(self.traced[name].tobytes() for name in ("checksum", "action", "reward"))
 
+    @property
+    def flaws(self) -> NDArray[np.float64]:
+        """For a stop before each decision, the share of a whole lead-in that it lacks."""
+        wanted = self._clip + self._game.opening_seconds * self._game.frame_rate
+        return 1 - (self._time[:-1] / wanted).clip(max=1)
+
     def in_sight(self, step: int, feedback: bool) -> tuple[float, float]:
         """In frames: from its clip's start to the end of what decides its keys or follows them."""
         looks_ahead = feedback or set(self.trial.predict.values()) != {"action"}
@@ -92,9 +103,7 @@ class Stops:
         """
         asked, actions = self.trial.predict, self.traced["action"]
         keys = {name: self._keys(what, offered[name]) for name, what in asked.items()}
-        wanted = self._clip + self._game.opening_seconds * self._game.frame_rate
-        flaws = 1 - (self._time[:-1] / wanted).clip(max=1)
-        repeats = np.zeros(len(actions), bool)
+        flaws, repeats = self.flaws, np.zeros(len(actions), bool)
         if "action" in asked.values():
             flaws += self._chances() < 0.5
             repeats[1:] = actions[1:] == actions[:-1]

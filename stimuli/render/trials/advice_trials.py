@@ -1,0 +1,221 @@
+"""Trials in which the agent advises a move. The key comes from playing each option on."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rightreason.stimuli.explanations.explanation import Layer
+from rightreason.stimuli.explanations.filming import Reel
+from rightreason.stimuli.play.chance import points_after
+from rightreason.stimuli.play.episode import Episode
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.render.cast import Stage
+from rightreason.stimuli.render.clips.filming import film_decision
+from rightreason.stimuli.render.trials.staging import Staging
+from rightreason.stimuli.render.trials.stopped_trials import balanced
+from rightreason.stimuli.render.trials.stops import Stop, Stops, trace_choices
+from rightreason.stimuli.tasks.cache import Task
+from rightreason.study.base import seed_from, shuffled
+from rightreason.study.errors import UserError
+from rightreason.study.manifest import TrialKey
+from rightreason.study.manifest.predictions import Prediction
+from rightreason.study.trials.advice import ADVICE, IS_GOOD, AdviceTrial
+
+BEST = "best"
+FIRST_DRAWS, DRAWS = 2, 12
+"""Of the game's chance: to find a moment, and then afresh to confirm it."""
+LEAST_ERRORS = 3
+"""The best move leads every other by this many standard errors, too."""
+
+
+class Contest(NamedTuple):
+    """How the options of one moment are compared."""
+
+    actions: tuple[int, ...]
+    moves: int
+    lead: float
+
+    def points(self, episode: Episode, draw: int) -> list[float]:
+        return [points_after(episode, action, self.moves, draw) for action in self.actions]
+
+    def winner(self, points: Any, errors: float = 0) -> int | None:
+        """The option that is clearly the best over these draws, if one is."""
+        best = int(np.mean(points, axis=0).argmax())
+        leads = np.delete(np.array(points)[:, [best]] - points, best, axis=1)
+        doubt = errors * leads.std(0, ddof=1) / len(leads) ** 0.5 if errors else 0
+        return best if (leads.mean(0) >= np.maximum(self.lead, doubt)).all() else None
+
+
+def find_moments(player: Player, seed: int, steps: int, contest: Contest, is_good: bool) -> Arrays:
+    """A game's trace, and its `moments`: each a decision, the option advised, and the best."""
+    traced, episode = (
+        trace_choices(player, seed, steps),
+        replace(player, own_hints=False).start(seed),
+    )
+    moments = []
+    for step, action in enumerate(traced["action"]):
+        allowed = episode.simulator.allowed
+        is_open = allowed is None or allowed[list(contest.actions)].all()
+        # A move that the dice chose is no advice.
+        if is_open and action in contest.actions and action == np.argmax(traced["outputs"][step]):
+            advised, points = contest.actions.index(action), []
+            for draw in range(FIRST_DRAWS):
+                points.append(contest.points(episode, draw))
+                if (best := contest.winner(points)) is None or (best == advised) != is_good:
+                    break
+            else:
+                moments.append((step, advised, best))
+        episode.step(action)
+    return traced | {"moments": np.array(moments, int).reshape(-1, 3)}
+
+
+def confirm(decision: Stretch, contest: Contest) -> Arrays:
+    episode = decision.episode(decision.start)
+    draws = range(FIRST_DRAWS, FIRST_DRAWS + DRAWS)
+    return {"points": np.array([contest.points(episode, draw) for draw in draws])}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Advised(Staging):
+    lead_in: Stretch | None
+
+    def clip(self, reel: Reel, zoom: int, layer: Layer | None) -> Task:
+        return partial(film_decision, reel, zoom, layer, self.lead_in)
+
+
+def stage_advice(stage: Stage, trials: list[Any]) -> dict[str, Staging]:
+    """Among the good advice, and among the bad, each move is advised and best equally often."""
+    study, shown = stage.study, stage.study.views_by_trial()
+    groups: dict[object, list[AdviceTrial]] = defaultdict(list)
+    for trial in (trial for trial in trials if trial.id in shown):
+        groups[study.audience(trial), study.offered(trial)[trial.rule.final]].append(trial)
+    staged: dict[str, Staging] = {}
+    for group in groups.values():
+        search = _Search(stage, study.offered(group[0])[group[0].rule.final])
+        for is_good in (False, True):
+            names = {
+                t.id: [n for n in t.ids if (n not in t.badly_advised) == is_good] for t in group
+            }
+            parts = [t.model_copy(update={"count": len(names[t.id])}) for t in group if names[t.id]]
+            stops = search.choose(parts, is_good) if parts else []
+            for trial in parts:
+                own = [search.staged(stop) for stop in stops if stop.game.trial is trial]
+                staged |= zip(names[trial.id], shuffled(own, study.seed, trial.id), strict=True)
+    return staged
+
+
+class _Search:
+    def __init__(self, stage: Stage, options: Sequence[str]) -> None:
+        self.stage, self.study, self.options = stage, stage.study, options
+        self.taken: list[Stop] = []
+        self.points: dict[tuple[str, int, int], NDArray[Any]] = {}
+
+    def choose(self, trials: list[AdviceTrial], is_good: bool) -> list[Stop]:
+        offered = {BEST: self.options, ADVICE: self.options}
+        games, most = 1, self.study.clips.matching.candidates
+        while True:
+            stops = list(self._moments(trials, is_good, games))
+            # Confirming is costly, so only the moments that would be used are tried.
+            while chosen := balanced(stops, trials, offered, feedback=True):
+                self._confirm(chosen)
+                if all(map(self._holds, chosen)):
+                    self.taken += chosen
+                    return chosen
+                stops = list(filter(self._holds, stops))
+            if games == most:
+                raise UserError(self._too_few(trials, list(filter(self._holds, stops)), is_good))
+            games = min(2 * games, most)
+
+    def _contest(self, trial: Any) -> Contest:
+        names = [name.casefold() for name in self.stage.cast(trial)[0].agent.game.action_names]
+        actions = tuple(names.index(option.casefold()) for option in self.options)
+        return Contest(actions, trial.rule.moves, trial.rule.lead)
+
+    def _moments(self, trials: list[AdviceTrial], is_good: bool, games: int) -> Iterator[Stop]:
+        clips, tasks = self.study.clips, {}
+        for at, trial in enumerate(trials):
+            (player,), lead_in = self.stage.cast(trial), 0 if trial.rule.still else clips.seconds
+            steps = player.agent.decisions(clips.matching.latest_start + lead_in) + 1
+            for number in range(games * trial.count):
+                seed = seed_from(self.study.seed, trial.id, "advice", is_good, number)
+                task = partial(find_moments, player, seed, steps, self._contest(trial), is_good)
+                tasks[at, seed] = task
+        title = f"Looking for {'good' if is_good else 'bad'} advice ({games} games a trial)"
+        for (at, seed), result in self.stage.cache.results(title, tasks).items():
+            trial, traced = trials[at], result.load()
+            game = Stops(trial, self.stage.cast(trial)[0], seed, traced, clips)
+            for step, advised, best in traced["moments"].tolist():
+                keys = {BEST: self.options[best], ADVICE: self.options[advised]}
+                stop, actions = Stop(game, step, keys, False, 0), traced["action"]
+                if not trial.rule.still:
+                    repeats = actions[step] == actions[step - 1]
+                    stop = stop._replace(repeats=repeats, flaw=game.flaws[step])
+                if (step or trial.rule.still) and not any(map(stop.overlaps, self.taken)):
+                    yield stop
+
+    def _confirm(self, stops: list[Stop]) -> None:
+        tasks = {
+            _name(stop): partial(confirm, stop.game.move(stop.step), self._contest(stop.game.trial))
+            for stop in stops
+        }
+        results = self.stage.cache.results("Playing each move on", tasks)
+        self.points |= {name: result["points"] for name, result in results.items()}
+
+    def _holds(self, stop: Stop) -> bool:
+        """As far as it has been tried."""
+        if (points := self.points.get(_name(stop))) is None:
+            return True
+        best = self._contest(stop.game.trial).winner(points, LEAST_ERRORS)
+        return best == self.options.index(stop.keys[BEST])
+
+    def staged(self, stop: Stop) -> Advised:
+        trial: Any = stop.game.trial
+        rule, best, means = trial.rule, stop.keys[BEST], self.points[_name(stop)].mean(0)
+        prediction = Prediction(
+            what=BEST,
+            step=stop.step,
+            why=f"the move that brought the most points within {rule.moves} moves when the agent "
+            f"played on from each option {DRAWS} times, at moments where it "
+            f"led every other by at least {rule.lead:g} points on average",
+            measured=dict(zip(self.options, means.round(4).tolist(), strict=True)),
+        )
+        key = TrialKey(
+            keys=dict.fromkeys(trial.found, best),
+            predictions=dict.fromkeys(trial.found, prediction),
+            facts={ADVICE: stop.keys[ADVICE], IS_GOOD: stop.keys[ADVICE] == best},
+            stimuli=(),
+        )
+        before = stop.game.footage(stop.step)
+        decision = replace(stop.game.move(stop.step), player=stop.game.player)
+        footage = before._replace(stretches=(decision,))
+        lead_in = None if rule.still else before.stretches[0]
+        return Advised(key=key, footage=(footage,), lead_in=lead_in)
+
+    def _too_few(self, trials: list[AdviceTrial], stops: list[Stop], is_good: bool) -> str:
+        def games(wanted: Any) -> int:
+            return len({id(stop.game) for stop in stops if wanted(stop)})
+
+        by_trial = (f"{t.id} {games(lambda s, t=t: s.game.trial is t)}" for t in trials)
+        lines = [f"  by trial: {', '.join(by_trial)}"]
+        for name, what in ((ADVICE, "advised"), (BEST, "best")):
+            each = (
+                f"{o} {games(lambda s, o=o, name=name: s.keys[name] == o)}" for o in self.options
+            )
+            lines.append(f"  by the move {what}: {', '.join(each)}")
+        return (
+            f"Too few moments have one clearly best move and {'good' if is_good else 'bad'} "
+            "advice, for every move to be advised and best equally often. Change `bad`, `moves` or "
+            "`lead` under the trials' `advice`, offer other moves, or raise `latest_start` or "
+            "`candidates` under [clips.matching]. The games that have such a moment:\n"
+        ) + "\n".join(lines)
+
+
+def _name(stop: Stop) -> tuple[str, int, int]:
+    return stop.game.trial.id, stop.game.seed, stop.step

@@ -1,0 +1,143 @@
+"""People choose a move, hear the agent's, and choose again. The key is the move that does best."""
+
+from collections.abc import Mapping
+
+from pydantic import JsonValue
+
+from rightreason.study.base import shuffled
+from rightreason.study.derived import Derived, Done
+from rightreason.study.problem import Problem, Problems, unknown
+from rightreason.study.questions.base import Question
+from rightreason.study.spec.flow import Block
+from rightreason.study.spec.stimuli import BESIDE, PLAIN, View
+from rightreason.study.spec.trials import Advice, Trial
+from rightreason.study.text.words import fill
+
+ADVICE, IS_GOOD = "advice", "advice_is_good"
+"""A trial's facts."""
+
+
+class AdviceTrial(Trial):
+    form = "advice"
+    takes = ("count", "donor", "advice")
+    balances_options = True
+    lends_play = False
+    exported_facts = {  # noqa: RUF012
+        ADVICE: "The move that the agent advised, which is the one that it made.",
+        IS_GOOD: "TRUE if the advice was the best move.",
+    }
+
+    @property
+    def rule(self) -> Advice:
+        assert self.advice
+        return self.advice
+
+    @property
+    def found(self) -> dict[str, str]:
+        return dict.fromkeys((self.rule.first, self.rule.final), "action")
+
+    @property
+    def badly_advised(self) -> frozenset[str]:
+        return frozenset(shuffled(self.ids, self.id)[: round(self.rule.bad * self.count)])
+
+    def put(self, question: Question, facts: Mapping[str, JsonValue]) -> Question:
+        question = self.worded(question)
+        if question.id != self.rule.final:
+            return question
+        label = next(o.label for o in question.choices(str) if o.value == facts[ADVICE])
+        return question.model_copy(update={"text": fill(question.text, {ADVICE: label})})
+
+    @property
+    def outcomes(self) -> tuple[Derived, ...]:
+        first, final, bad = self.rule.first, self.rule.final, self.badly_advised
+
+        def switched(done: Done) -> bool | None:
+            choices = done.values.get(first), done.values[final]
+            return None if None in choices else choices[0] != choices[1]
+
+        def followed(done: Done) -> bool | None:
+            return None if done.values[final] is None else done.values[final] == done.facts[ADVICE]
+
+        return (
+            Derived(
+                name="switching",
+                phrase="the rate of switching",
+                meaning="1 if the final choice differs from the first. Empty without both.",
+                question=final,
+                value=switched,
+                usual=0.3,
+            ),
+            Derived(
+                name="over_reliance",
+                phrase="over-reliance",
+                meaning="Where the advice was bad: 1 if the final choice followed it.",
+                question=final,
+                value=followed,
+                usual=0.3,
+                only=bad,
+            ),
+            Derived(
+                name="under_reliance",
+                phrase="under-reliance",
+                meaning="Where the advice was good: 1 if the final choice was another.",
+                question=final,
+                value=lambda done: None if followed(done) is None else not followed(done),
+                usual=0.2,
+                only=frozenset(self.ids) - bad,
+            ),
+        )
+
+    @property
+    def procedure_sentence(self) -> str:
+        return (
+            "Participants <choose/chose> a move, <are/were> told the move that the agent "
+            "<makes/made> there, and <choose/chose> again. By design, this advice <is/was> bad in "
+            f"{len(self.badly_advised) / self.count:.0%} of an agent's trials."
+        )
+
+    @property
+    def measures_sentence(self) -> str:
+        return (
+            "Over-reliance <is/was> the share of final choices that <follow/followed> bad advice, "
+            "under-reliance the share that <reject/rejected> good advice, and switching the share "
+            "that <differ/differed> from the first choice."
+        )
+
+    def view_problems(self, name: str, view: View) -> Problems:
+        if view.summary or view.overlay in BESIDE:
+            message = f"needs a view that explains one decision, unlike '{name}'."
+            yield Problem(f"{self.where}.advice", message)
+
+    def block_problems(
+        self, block: Block, arms: tuple[str, ...], asked: Mapping[str, Question]
+    ) -> Problems:
+        key, rule = f"{self.where}.advice", self.rule
+        if abs(len(self.badly_advised) / self.count - rule.bad) >= 0.01:
+            made = f"{rule.bad * self.count:.3g} of {self.count} trials"
+            yield Problem(f"{key}.bad", f"would be {made}. Change it, or `count`.")
+        if block.lesson and not asked.keys() & self.found:
+            return
+        if lacking := list(unknown(key, "question in its block called", self.found, asked)):
+            yield from lacking
+            return
+        steps = {name: at for at, step in enumerate(block.pages) for name in step.questions}
+        first, final = (self.worded(asked[name]) for name in (rule.first, rule.final))
+        if steps[rule.first] >= steps[rule.final]:
+            yield Problem(key, f"needs '{rule.first}' in an earlier step than '{rule.final}'.")
+        before = block.pages[: steps[rule.first] + 1]
+        shown = {view for step in before for arm in arms for view in block.views_in(step, arm)}
+        for view in sorted(shown - {PLAIN}):
+            message = f"would be given away by the view '{view}'. Up to the step that asks "
+            yield Problem(key, f"{message}'{rule.first}', set view = \"{PLAIN}\".")
+        if {first.kind, final.kind} != {"single"} or {*self.offered(first)} != {
+            *self.offered(final)
+        }:
+            yield Problem(key, "needs two questions of the kind `single`, with the same options.")
+        if f"{{{ADVICE}}}" not in final.text:
+            message = f"needs {{{ADVICE}}}, which becomes the move that the agent advises."
+            yield Problem(f"questions[{final.id}].text", message)
+        if first.role == "judgement":
+            message = "would make the first choice count for accuracy and pay. Remove this line."
+            yield Problem(f"questions[{first.id}].role", message)
+        for name in self.found.keys() & self.keys:
+            yield Problem(f"{self.where}.keys.{name}", "is measured by `render`. Remove it.")
