@@ -1,10 +1,16 @@
 """`render` as a user runs it: one worker against two, reruns, and memory against clip length.
 
 Run: python benchmarks/render.py [--template controlled] [--only speed|memory]
+Or, for the CPU time of HEAD as a share of another commit's, both from empty caches:
+     python benchmarks/render.py --against COMMIT [--study FOLDER]
 """
 
 import argparse
+import os
+import shutil
+import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from pathlib import Path
@@ -14,13 +20,17 @@ import psutil
 from rightreason.study.manifest import load_manifest
 from rightreason.study.templates import init_study
 
+ROOT = Path(__file__).parents[1]
+FOLDERS = ("app", "study", "stimuli", "db", "analysis")
 
-def render(folder: Path, jobs: int = 1) -> tuple[float, float]:
+
+def render(folder: Path, jobs: int = 1, **variables: str) -> tuple[float, float]:
     """Seconds from start to exit, and the command's own peak memory in MB."""
     command = [sys.executable, "-m", "rightreason.app", "render", str(folder), f"--jobs={jobs}"]
+    environment = os.environ | variables | {"RIGHTREASON_CACHE": str(folder / "cache")}
     with tempfile.TemporaryFile("w+") as log:
         started, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, stdout=log, stderr=log)
+        process = psutil.Popen(command, stdout=log, stderr=log, cwd=folder, env=environment)
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
             time.sleep(0.05)
@@ -53,18 +63,50 @@ def memory(scratch: Path) -> None:
     folder = scratch / "memory"
     init_study(folder, "replication")
     edit(folder, "score = 2\nlives = 0", "score = 1000\nlives = 5")
-    edit(folder, 'kind = "cue"', 'kind = "cue"\nepisodes = 4\nmax_steps = 250')
+    edit(folder, 'kind = "battery"', 'kind = "cue"\nepisodes = 4\nmax_steps = 250')
     for before, seconds in ((20, 5), (5, 60)):
         edit(folder, f"seconds = {before}", f"seconds = {seconds}")
         print(f"clips of {seconds} s: peak {render(folder)[1]:.0f} MB")
+
+
+def cpu_seconds(scratch: Path, commit: str, study: Path) -> float:
+    """Of that commit's `render` on one worker, with its ffmpeg."""
+    scratch.mkdir()
+    archive = scratch / "code.tar"
+    subprocess.run(
+        ["git", "archive", f"-o{archive}", commit, "api", *FOLDERS], cwd=ROOT, check=True
+    )
+    with tarfile.open(archive) as code:
+        code.extractall(scratch, filter="data")
+    package = (scratch / "api").rename(scratch / "rightreason")
+    for name in FOLDERS:
+        (scratch / name).rename(package / name)
+    folder = shutil.copytree(
+        study, scratch / "copy", ignore=shutil.ignore_patterns(".render", "clips")
+    )
+    before = os.times()
+    render(folder, PYTHONPATH=str(scratch))
+    seconds = sum(os.times()[2:4]) - sum(before[2:4])
+    print(f"{commit}: {seconds:.1f} CPU s", flush=True)
+    return seconds
+
+
+def ratio(scratch: Path, commit: str, study: Path) -> None:
+    theirs = cpu_seconds(scratch / "theirs", commit, study)
+    print(f"ratio: {cpu_seconds(scratch / 'ours', 'HEAD', study) / theirs:.2f}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--template", default="replication")
     parser.add_argument("--only", choices=("speed", "memory"))
+    parser.add_argument("--against", metavar="COMMIT")
+    parser.add_argument("--study", type=Path, default=ROOT / "benchmarks/two_pairs")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
+        if arguments.against:
+            ratio(Path(temporary), arguments.against, arguments.study)
+            sys.exit()
         if arguments.only != "memory":
             speed(Path(temporary), arguments.template)
         if arguments.only != "speed":

@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 
 Games = NDArray[np.float64]
 """A number for each seed."""
+TAIL = 0.025
 
 
 class Interval(NamedTuple):
@@ -16,7 +17,7 @@ class Interval(NamedTuple):
     high: float
 
 
-def t_interval(games: Games, among: int = 1, tail: float = 0.025) -> Interval:
+def t_interval(games: Games, among: int = 1, tail: float = TAIL) -> Interval:
     """Widened after Bonferroni, if it is one `among` several that must all hold."""
     mean, count = float(games.mean()), len(games)
     t = stdtrit(count - 1, 1 - tail / among)

@@ -1,8 +1,10 @@
 """A key from a battery: the robust agent must hold up under every change, and never fall behind."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from rightreason.stimuli.play.gain import Games, t_interval
+import numpy as np
+
+from rightreason.stimuli.play.gain import TAIL, Games, Interval, t_interval
 from rightreason.stimuli.render.keys.measuring import (
     BROKEN,
     INTACT,
@@ -12,35 +14,100 @@ from rightreason.stimuli.render.keys.measuring import (
     SCRAMBLED,
     compare,
     merits_of,
+    recorded,
 )
 from rightreason.study.errors import UserError
 from rightreason.study.manifest.provenance import LEAST_KEPT, Disturbed, Measurement
 from rightreason.study.spec.stimuli import Measure, Pair
 
+FEWEST_TO_STOP = 4
+SETTLING_TAIL = 0.1
+"""Of the interval by which a change is settled, at either end."""
 
-def compare_battery(
-    pair: Pair, measure: Measure, scores: Sequence[Mapping[str, Games]]
-) -> Measurement:
+Played = Sequence[Mapping[str, Games]]
+"""For each agent and condition, the scores of as many of the seeds as have been played."""
+
+
+def is_staged(pair: Pair, measure: Measure, conditions: Collection[str]) -> bool:
+    """Whether the broken cue, played first, tells which other games the verdict needs."""
+    needs_all = BROKEN not in conditions or (pair.null and len(set(pair.agents)) > 1)
+    return measure.kind == "battery" and not (measure.all_games or needs_all)
+
+
+def further_games(pair: Pair, measure: Measure, scores: Played) -> Iterator[tuple[int, str, slice]]:
+    """What a battery must play next: the agent, the change, and which of the seeds."""
+    if pair.null or not is_staged(pair, measure, scores[0]):
+        return  # An agent is like itself under every change.
+    try:
+        best = int(np.argmax([_shares(each, BROKEN).mean() for each in scores]))
+    except UserError:
+        return  # It is refused when it is compared.
+    own, total = scores[best], measure.episodes
+    for change in (change for change in own if change not in (INTACT, BROKEN, RANDOM)):
+        if not (played := len(own[change])):
+            yield best, change, slice(_first_look(total))
+        elif played < total:
+            early = t_interval(_shares(own, change), tail=SETTLING_TAIL)
+            if early.low <= LEAST_KEPT or early.high < 1:
+                yield best, change, slice(played, total)
+        elif t_interval(_shares(own, change)).high < 1:
+            # Only where it loses something can it be worse than another.
+            yield from (
+                (at, change, slice(total))
+                for at, each in enumerate(scores)
+                if not len(each[change])
+            )
+
+
+def _first_look(total: int) -> int:
+    return total if total < 2 * FEWEST_TO_STOP else -(-total // 2)
+
+
+def _games(scores: Mapping[str, Games], change: str) -> list[Games]:
+    return [scores[INTACT], scores[change], scores[RANDOM]]
+
+
+def _shares(scores: Mapping[str, Games], change: str, name: str = "") -> Games:
+    return merits_of(name, _games(scores, change))
+
+
+def compare_battery(pair: Pair, measure: Measure, scores: Played) -> Measurement:
     """The broken cue decides or, where there is none, the change that parts the agents most."""
-    games = {
-        _label(change, measure): [[each[INTACT], each[change], each[RANDOM]] for each in scores]
-        for change in scores[0]
-        if change not in (INTACT, RANDOM)
-    }
-    lines = {change: compare(pair, measure, played) for change, played in games.items()}
-    shares = {change: list(map(merits_of, pair.agents, played)) for change, played in games.items()}
-    deciding, among = _label(BROKEN, measure), 1
-    if BROKEN not in scores[0]:
-        deciding, among = max(lines, key=lambda change: abs(lines[change].difference)), len(lines)
-    battery = tuple(
-        Disturbed(change=change, agents=lines[change].agents)
-        for change in dict.fromkeys([deciding, *lines])
+    changes = (
+        [BROKEN] if BROKEN in scores[0] else [c for c in scores[0] if c not in (INTACT, RANDOM)]
     )
-    measured = lines[deciding].model_copy(update={"battery": battery})
-    faults = _unlike(shares) if pair.null else _frail(pair, measured, shares, among)
-    if found := "; ".join(faults):
-        raise UserError(f"{found}. Choose other agents, or {MORE_EVIDENCE}.")
+    compared = {c: compare(pair, measure, [_games(each, c) for each in scores]) for c in changes}
+    deciding = max(compared, key=lambda change: abs(compared[change].difference))
+    may_stop = (
+        is_staged(pair, measure, scores[0]) and _first_look(measure.episodes) < measure.episodes
+    )
+    shares, battery = dict[str, dict[int, Games]](), []
+    for change in dict.fromkeys([deciding, *scores[0]]):
+        played = [at for at, each in enumerate(scores) if len(each[change])]
+        if change in (INTACT, RANDOM) or not played:
+            continue
+        label, looks = _label(change, measure), 2 if may_stop and change != deciding else 1
+        shares[label] = {at: _shares(scores[at], change, pair.agents[at]) for at in played}
+        agents = (
+            recorded(pair.agents[at], _games(scores[at], change), _reported(kept, looks))
+            for at, kept in shares[label].items()
+        )
+        battery.append(Disturbed(change=label, agents=tuple(agents)))
+    found = {"battery": tuple(battery), "as_needed": not measure.all_games}
+    measured = compared[deciding].model_copy(update=found)
+    faults = _unlike(shares) if pair.null else _frail(pair, measured, shares, len(compared))
+    if said := "; ".join(faults):
+        raise UserError(f"{said}. Choose other agents, or {MORE_EVIDENCE}.")
     return measured
+
+
+def _reported(kept: Games, looks: int) -> Interval:
+    """Games that all end alike would stop early with an interval of no width."""
+    interval = t_interval(kept, looks)
+    if looks == 1 or np.ptp(kept):
+        return interval
+    # Clopper and Pearson's limit for the share of such games. The others may keep nothing.
+    return interval._replace(low=interval.mean * (TAIL / looks) ** (1 / len(kept)))
 
 
 def _label(change: str, measure: Measure) -> str:
@@ -51,7 +118,7 @@ def _label(change: str, measure: Measure) -> str:
 
 
 def _frail(
-    pair: Pair, measured: Measurement, shares: Mapping[str, list[Games]], among: int
+    pair: Pair, measured: Measurement, shares: Mapping[str, dict[int, Games]], among: int
 ) -> Iterator[str]:
     """`among` is the number of changes from which the deciding one was picked."""
     best = pair.agents.index(measured.robust or "")
@@ -61,7 +128,7 @@ def _frail(
         was_picked = among > 1 and change == measured.battery[0].change
         if kept < LEAST_KEPT:
             yield f"{keeps}, and needs {LEAST_KEPT:.0%}"
-        for at in set(range(len(by_agent))) - {best}:
+        for at in by_agent.keys() - {best}:
             lead = by_agent[best] - by_agent[at]
             rival = f"{pair.agents[at]}'s {by_agent[at].mean():.0%}"
             if t_interval(lead, len(shares)).high < 0:
@@ -70,9 +137,9 @@ def _frail(
                 yield f"{keeps}, not measurably more than {rival}"
 
 
-def _unlike(shares: Mapping[str, list[Games]]) -> Iterator[str]:
+def _unlike(shares: Mapping[str, dict[int, Games]]) -> Iterator[str]:
     for change, by_agent in shares.items():
-        worst, *_, best = sorted(by_agent, key=lambda games: games.mean())
+        worst, *_, best = sorted(by_agent.values(), key=lambda games: games.mean())
         if t_interval(best - worst, len(shares)).low > NULL_MARGIN:
             yield (
                 f"it is declared null, but under '{change}' one agent keeps {best.mean():.0%} of "

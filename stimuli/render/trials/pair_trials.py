@@ -12,8 +12,8 @@ from rightreason.stimuli.render.keys.measuring import (
     compare,
     distinct_games,
     is_by_cue,
-    play_pairs,
 )
+from rightreason.stimuli.render.keys.playing import play_pairs
 from rightreason.stimuli.render.trials.matching import Match
 from rightreason.stimuli.render.trials.staging import Staging
 from rightreason.study.errors import UserError
