@@ -13,10 +13,10 @@ from playwright.sync_api import expect
 
 from rightreason.study.load import load_study
 from support.manual import ROOT, TaskPage
-from support.rendering import QUICK_MEASURE
 from support.servers import Server
 from support.studies import edit_study
 from support.survey.browser import browser, page  # noqa: F401
+from support.survey.client import passing_labels
 from support.survey.participant import step_of, take_survey
 
 FOLDERS = ("analysis", "api", "app", "db", "stimuli", "study")
@@ -79,12 +79,12 @@ def repeat_the_paper(home, tab, cli):
         else:
             cli(command, *arguments)
         if command == "init":
-            quicker = {"seconds = 20": "seconds = 1", 'kind = "cue"': QUICK_MEASURE}
-            edit_study(home / "my-study", quicker)
+            edit_study(home / "my-study", {"seconds = 20": "seconds = 1"})
 
     manifest = json.loads((home / "my-demo/clips/manifest.json").read_text(encoding="utf-8"))
     shares = {name: views["saliency"]["actor"] for name, views in manifest["cue_shares"].items()}
-    assert shares["breakout-overfit-1"] > 0.8 and shares["breakout-control-1"] < 0.1
+    assert shares["breakout-augmented-1-overfit"] > 0.8
+    assert shares["breakout-augmented-1-control"] < 0.1
 
 
 def collect_an_answer(home, tab, cli):
@@ -93,7 +93,10 @@ def collect_an_answer(home, tab, cli):
     cli("freeze", study)
     with Server(study) as survey, Server(study, command="monitor") as monitor:
         tab.goto(survey.url)
-        assert take_survey(tab) == load_study(study).exit("completed").code
+        assert (
+            take_survey(tab, choose={*passing_labels(load_study(study)), "Disagree"})
+            == load_study(study).exit("completed").code
+        )
         tab.goto(monitor.url)
         expect(tab.get_by_text("Completed").first).to_be_visible()
     cli("close", study)

@@ -15,7 +15,7 @@ from rightreason.study.plan.duration import estimated_minutes
 from rightreason.study.schema import study_schema
 from rightreason.study.spec.study import Study
 from rightreason.study.templates import init_study, template_names
-from support.studies import edit_study, own_videos_study
+from support.studies import edit_study, own_videos_study, start_study
 
 ROOT = Path(__file__).parents[2]
 CONTROLLED = (ROOT / "study/templates/controlled/study.toml").read_text(encoding="utf-8")
@@ -246,7 +246,7 @@ def test_a_text_past_its_limit_is_one_problem(folder):
 
 
 def test_the_limit_on_trials_is_the_documented_one(tmp_path):
-    init_study(folder := tmp_path / "study", "replication")
+    start_study(folder := tmp_path / "study", "one-pair")
     (pair,) = load_study(folder).pairs
     more = [f'[[trials]]\nid = "t{n}"\npair = "{pair.name}"\n' for n in range(2_000)]
     edit_study(folder, append="".join(more[1:]))

@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 from moviepy import VideoFileClip
 
-from rightreason.study.templates import init_study
-from support.studies import edit_study
+from support.studies import edit_study, start_study
 
 QUICK_MEASURE = 'kind = "cue"\nepisodes = 4\nmax_steps = 250'
 QUICK_MATCHING = "[clips.matching]\nlatest_start = 4"
@@ -20,13 +19,13 @@ def corner(agent, step):
 """
 
 
-def quick_study(folder, template="replication", replace=None, append="", seconds=0.5):
+def quick_study(folder, template="one-pair", replace=None, append="", seconds=0.5):
     """Not yet rendered. Clips are short and small, and the key is measured on few games."""
-    init_study(folder, template)
-    length = "seconds = 20" if template == "replication" else "seconds = 10"
+    start_study(folder, template)
+    length = "seconds = 20" if template == "one-pair" else "seconds = 10"
     quick = {
         length: f"seconds = {seconds}\nzoom = 2",
-        f'kind = "{"cue" if template == "replication" else "battery"}"': QUICK_MEASURE,
+        f'kind = "{"cue" if template == "one-pair" else "battery"}"': QUICK_MEASURE,
         "[clips.matching]": QUICK_MATCHING,
     }
     edit_study(folder, quick)

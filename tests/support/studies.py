@@ -12,6 +12,7 @@ import imageio_ffmpeg
 from PIL import Image
 
 from rightreason.study.base import digest
+from rightreason.study.codes import with_secret
 from rightreason.study.load import load_study
 from rightreason.study.manifest import Clip, Manifest, Rendered, TrialKey, save_manifest
 from rightreason.study.templates import init_study
@@ -122,15 +123,23 @@ def fake_render(folder, seconds=2):
     return manifest
 
 
+def start_study(folder, template):
+    """From a template or, for "one-pair", from the tests' own file with the common texts."""
+    init_study(folder, "replication" if template == "one-pair" else template)
+    if template == "one-pair":
+        text = Path(__file__).with_name("one_pair.toml").read_text(encoding="utf-8")
+        (Path(folder) / "study.toml").write_text(with_secret(text), encoding="utf-8")
+
+
 def template_study(folder, template, replace=None, append="", seconds=2):
-    init_study(folder, template)
+    start_study(folder, template)
     edit_study(folder, replace, append)
     fake_render(folder, seconds)
     return Path(folder)
 
 
 def replication_study(folder, **changes):
-    return template_study(folder, "replication", **changes)
+    return template_study(folder, "one-pair", **changes)
 
 
 def controlled_study(folder, **changes):

@@ -84,7 +84,7 @@ def test_sizes_are_within_five_percent_of_the_exact_ones(tmp_path, gain, changes
 
 @pytest.mark.parametrize(
     ("template", "changes"),
-    [("controlled", None), ("prediction", None), ("replication", ROTATED)],
+    [("controlled", None), ("prediction", None), ("one-pair", ROTATED)],
 )
 def test_power_simulates_the_layout_that_analyze_meets(tmp_path, template, changes):
     folder = template_study(tmp_path, template, replace=changes)

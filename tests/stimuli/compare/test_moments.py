@@ -22,11 +22,10 @@ from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.spec.stimuli import Pair, View
 from rightreason.study.spec.trials import Trial
-from rightreason.study.templates import init_study
 from support.networks import random_agent
 from support.pictures import from_data_uri
 from support.rendering import quick_study, read_frames
-from support.studies import edit_study
+from support.studies import edit_study, start_study
 
 PAIR = ("breakout-control-1", "breakout-overfit-1")
 AGENT, JACOBIAN = random_agent(), View(method="jacobian")
@@ -58,10 +57,10 @@ def test_copied_lines_pass_check_and_render_that_very_moment(tmp_path):
         assert np.argmin(errors) == 2
 
 
-@pytest.mark.parametrize("template", ["replication", "controlled"])
+@pytest.mark.parametrize("template", ["one-pair", "controlled"])
 @pytest.mark.parametrize("with_study", [True, False])
 def test_lines_for_a_new_pair_and_for_one_agent_pass_check(tmp_path, template, with_study):
-    init_study(tmp_path, template)
+    start_study(tmp_path, template)
     # Only one of the two has hints.
     edit_study(tmp_path, {'hints = "own"': 'hints = "own"\naccept_leaks = ["hints"]'})
     own = save_agent(random_agent(name="my agent"), tmp_path / "my agent")

@@ -11,10 +11,15 @@ from playwright.sync_api import expect
 from rightreason.db.reading.records import Records
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest
-from rightreason.study.templates import init_study
 from rightreason.study.text.words import default_words
 from support.servers import Server
-from support.studies import controlled_study, edit_study, own_videos_study, replication_study
+from support.studies import (
+    controlled_study,
+    edit_study,
+    own_videos_study,
+    replication_study,
+    start_study,
+)
 from support.survey.browser import PHONE, new_page, serious_violations
 from support.survey.client import passing_labels
 from support.survey.participant import (
@@ -45,9 +50,9 @@ def label_of(page, folder, role):
     raise AssertionError(f"no {role} agent is shown")
 
 
-def test_the_replication_study_ends_in_the_report(tmp_path, page, cli):
+def test_the_papers_design_ends_in_the_report(tmp_path, page, cli):
     folder = tmp_path / "study"
-    init_study(folder, "replication")
+    start_study(folder, "one-pair")
     measure = 'kind = "cue"\nepisodes = 4\nmax_steps = 300'
     edit_study(folder, {"seconds = 20": "seconds = 1", 'kind = "cue"': measure})
     cli("render", folder)
