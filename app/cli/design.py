@@ -114,7 +114,13 @@ def schema(
 
 @commands.command()
 def render(
-    folder: StudyFolder, jobs: EveryCore = None, scheduler: Scheduler = None, device: Device = "cpu"
+    folder: StudyFolder,
+    draft: Annotated[
+        bool, typer.Option("--draft", help="Quickly make a few short clips, only for `preview`.")
+    ] = False,
+    jobs: EveryCore = None,
+    scheduler: Scheduler = None,
+    device: Device = "cpu",
 ) -> None:
     """Make a study's clips, its manifest and a contact sheet. Run it again to resume.
 
@@ -125,8 +131,19 @@ def render(
 
     with progress_bars() as progress:
         result = rightreason.render_study(
-            folder, jobs=jobs or cores(), scheduler=scheduler, device=device, progress=progress
+            folder,
+            jobs=jobs or cores(),
+            scheduler=scheduler,
+            device=device,
+            draft=draft,
+            progress=progress,
         )
+    for warning in result.warnings:
+        err.print(f"Warning: {warning}")
+    if draft:
+        out.print(f"Wrote a draft, whose keys are made up. Its stills: {result.contact_sheet}")
+        out.print(f'Next: rightreason preview "{folder}"')
+        return
     for pair, measured in result.manifest.measurements.items():
         under = "" if measured.kind in MERITS else f", under '{measured.kind}'"
         out.print(f"Pair {pair}{under}: {measured.summary}.")
@@ -137,8 +154,6 @@ def render(
         for view, heads in views.items():
             shares = ", ".join(f"{head} {share:.1%}" for head, share in heads.items())
             out.print(f"Saliency on the hints, {agent}, view {view}: {shares}")
-    for warning in result.warnings:
-        err.print(f"Warning: {warning}")
     manifest = manifest_path(folder)
     out.print(f"Wrote {result.made} clips to {manifest.parent}; {result.kept} were current.")
     out.print(f"Wrote {manifest} and {result.contact_sheet}. Both show the answer key.")

@@ -48,6 +48,7 @@ class Banner(NamedTuple):
 
     arm: str | None
     test_run: bool = False
+    draft: bool = False
 
 
 def _render(name: str, study: Study, version: Version | None = None, /, **values: object) -> str:

@@ -15,6 +15,8 @@ from rightreason.app.survey.exchange import Exchange, Message
 from rightreason.db.fieldwork import preview as scratch
 from rightreason.db.fieldwork.visits import Refusal, Visit
 from rightreason.study.errors import UserError, did_you_mean
+from rightreason.study.load import load_study
+from rightreason.study.manifest import DRAFT, current_draft
 from rightreason.study.plan.pages import Page
 
 
@@ -32,7 +34,7 @@ class PreviewExchange(Exchange):
         return 0
 
     def banner(self, visit: Visit) -> Banner:
-        return Banner(self.field.arm_of(visit))
+        return Banner(self.field.arm_of(visit), draft=visit.version.manifest.draft)
 
     def answers(self, visit: Visit, page: Page, message: Message) -> dict[str, Any]:
         if "skip" in message.fields:
@@ -49,6 +51,8 @@ def preview(
 ) -> None:
     """Serve a preview of the study in `folder`, on loopback, until the process is interrupted.
 
+    It shows a draft if that is newer than the real clips, or if those are out of date.
+
     Args:
         folder: The study's folder.
         arm: The arm to show.
@@ -61,11 +65,15 @@ def preview(
     Example:
         >>> rightreason.preview("my-study", port=8503)
     """
-    study, manifest = server.load_rendered(Path(folder))
+    folder, study = Path(folder), load_study(folder)
+    if manifest := current_draft(folder, study):
+        folder /= DRAFT
+    else:
+        study, manifest = server.load_rendered(folder)
     arm = arm or study.arm_names[0]
     if arm not in study.arm_names:
         raise UserError(f"The study has no arm '{arm}'. {did_you_mean(arm, study.arm_names)}")
     with hosting.listen("127.0.0.1", port) as listener, scratch.preview(study, manifest) as field:
         link = f"{hosting.address(listener)}?arm={quote(arm)}"
         announce(f"The preview is at {link}\nIt takes no place. Stop with Ctrl+C.")
-        server.run(Path(folder), PreviewExchange(field), listener, CAPACITY)
+        server.run(folder, PreviewExchange(field), listener, CAPACITY)

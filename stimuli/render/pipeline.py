@@ -21,13 +21,14 @@ from rightreason.stimuli.render.continuing import (
     shows_the_same,
     with_clips,
 )
+from rightreason.stimuli.render.drafts import cut_down, stood_in
 from rightreason.stimuli.render.keys.giveaways import giveaways
 from rightreason.stimuli.render.keys.leaks import find_leaks
 from rightreason.stimuli.render.trials.own_trials import own_files
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.stimuli.tasks.workers import run_tasks, workers
 from rightreason.study.errors import UserError
-from rightreason.study.manifest import Manifest, save_manifest
+from rightreason.study.manifest import DRAFT, Manifest, save_manifest
 from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.stimuli import FIRST_DEFAULTS
 from rightreason.study.spec.study import Study
@@ -52,6 +53,7 @@ def render_study(
     jobs: int = 1,
     scheduler: str | None = None,
     device: str = "cpu",
+    draft: bool = False,
     progress: Progress = silent,
 ) -> RenderResult:
     """Make the clips of the study in this folder.
@@ -64,6 +66,8 @@ def render_study(
         jobs: Worker processes.
         scheduler: A Dask scheduler's address.
         device: The torch device.
+        draft: Quickly make a few short clips with no measured key, which only `preview` shows.
+            The study's real clips are left alone.
         progress: Called with `(task, done, total)`.
 
     Returns:
@@ -81,7 +85,9 @@ def render_study(
         check_device(device)
     with workers(jobs, scheduler) as run:
         cache = TaskCache(folder / CACHE, run, progress)
-        return render_into(folder, study, folder, players, cache, device)
+        return render_into(
+            folder / DRAFT if draft else folder, study, folder, players, cache, device, draft
+        )
 
 
 def render_into(
@@ -91,6 +97,7 @@ def render_into(
     players: Mapping[str, Player],
     cache: TaskCache,
     device: str = "cpu",
+    draft: bool = False,
 ) -> RenderResult:
     """`folder` holds the study's own files, and `out` gets its clips."""
     clips, here = ClipFolder(out), replace(cache, run=run_tasks)
@@ -102,13 +109,16 @@ def render_into(
     pairs = tuple(as_measured(pair, study, last) for pair in study.pairs)
     shown = shown.model_copy(update={"pairs": pairs})
     players = {name: player_in(shown, name, player.agent) for name, player in players.items()}
+    if draft:
+        shown = cut_down(shown, players)
     uploaded = own_files(study, folder, here, clips)
     stage, keys, cue_shares = Stage(shown, folder, cache, players, {}), uploaded.trials, {}
     if players:  # A study of own files needs no torch.
         from rightreason.stimuli.render.trials.agent_trials import AgentTrials
 
         filmed = AgentTrials(stage, is_continued)
-        keys, cue_shares = keys | filmed.render(clips, device), filmed.cue_shares
+        entries, cue_shares = filmed.render(clips, device), filmed.cue_shares
+        keys = keys | (stood_in(study, players, entries) if draft else entries)
     test_clip = clips.add(replace(here, progress=silent).result("", film_device_clip))
 
     trials = {name: keys[name] for trial in study.trials for name in trial.ids if name in keys}
@@ -120,7 +130,8 @@ def render_into(
         text_files=uploaded.text_files,
         measurements=stage.measurements,
         cue_shares=cue_shares,
-        giveaways=giveaways(trials, clips.clips, clips.size_of),
+        giveaways={} if draft else giveaways(trials, clips.clips, clips.size_of),
+        draft=draft,
         settings={
             name: getattr(study.clips, name)
             for name in FIRST_DEFAULTS
@@ -128,6 +139,23 @@ def render_into(
         },
     )
     manifest = clips.with_earlier_names(manifest)
+    notes = [*uploaded.notes, *(() if draft else _verified(study, manifest, last, players, clips))]
+    write_contact_sheet(out / CONTACT_SHEET, manifest, clips.stills)
+    save_manifest(out, manifest)
+    if draft:
+        clips.remove_others()
+    made = len(clips.written)
+    return RenderResult(manifest, out / CONTACT_SHEET, made, len(manifest.clips) - made, notes)
+
+
+def _verified(
+    study: Study,
+    manifest: Manifest,
+    last: Manifest | None,
+    players: Mapping[str, Player],
+    clips: ClipFolder,
+) -> list[str]:
+    """Refuses clips that give the key away, and returns the warnings."""
     scoring = [name for name, player in players.items() if _shows_score(study, player)]
     leaks = find_leaks(manifest, study.clips.matching, clips.size_of, scoring)
     fresh = [leak for leak in leaks if leak.kind not in study.clips.accept_leaks]
@@ -136,16 +164,11 @@ def render_into(
         lines = ["The clips would give the key away:", *(leak.message for leak in fresh)]
         lines.append(f"To show them even so, set accept_leaks = {kinds} under [clips].")
         raise UserError("\n  ".join(lines))
-    notes = [
-        *uploaded.notes,
+    return [
         *(leak.message for leak in leaks),
         *changes(study, manifest, last, players),
         *_too_dim(study, manifest),
     ]
-    write_contact_sheet(out / CONTACT_SHEET, manifest, clips.stills)
-    save_manifest(out, manifest)
-    made = len(clips.written)
-    return RenderResult(manifest, out / CONTACT_SHEET, made, len(manifest.clips) - made, notes)
 
 
 def _shows_score(study: Study, player: Player) -> bool:

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import product
+from operator import itemgetter
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +19,8 @@ from rightreason.study.spec.study import Study
 from rightreason.study.texts import named_files
 
 CLIPS = "clips"
+DRAFT = Path(".render/draft")
+"""In a study's folder. A draft's clips lie there, where only `preview` looks."""
 FORMAT = 1
 
 
@@ -85,6 +89,8 @@ class Manifest(Frozen):
     """How well each feature of the plain clips predicts the key."""
     settings: dict[str, str] = Field({})
     """The `FIRST_DEFAULTS` as rendered, since `stimulus_version` cannot tell. Empty in 0.1."""
+    draft: bool = False
+    """Its clips are cut short and used for several trials, and its keys are made up."""
 
     @property
     def version(self) -> str:
@@ -137,6 +143,31 @@ def load_manifest(folder: Path) -> Manifest:
         >>> rightreason.load_manifest("my-study").trials["breakout"].key
         'control'
     """
+    has_only_draft = (
+        manifest_path(Path(folder) / DRAFT).exists() and not manifest_path(folder).exists()
+    )
+    if has_only_draft or (manifest := _read_manifest(folder)).draft:
+        raise UserError(
+            f"The study in {folder} has only a draft, whose keys are made up. Only `preview` shows "
+            f'it. For real clips, run: rightreason render "{folder}"'
+        )
+    return manifest
+
+
+def current_draft(folder: Path, study: Study) -> Manifest | None:
+    """The draft of the study as it is, unless its real clips are as current and newer."""
+    current = []
+    for place in (folder, folder / DRAFT) if manifest_path(folder / DRAFT).exists() else ():
+        with suppress(UserError):
+            verify_clips(place, manifest := _read_manifest(place), study)
+            current.append((manifest_path(place).stat().st_mtime_ns, place, manifest))
+    if not current:
+        return None
+    _, place, newest = max(current, key=itemgetter(0))
+    return None if place == folder else newest
+
+
+def _read_manifest(folder: Path) -> Manifest:
     path, mend = manifest_path(folder), f'Run: rightreason render "{folder}"'
     try:
         document = json.loads(path.read_text(encoding="utf-8-sig"))

@@ -78,7 +78,8 @@ class Clips(Frozen):
     accept_leaks: tuple[Leak, ...] = ()
     """The kinds of leak that do not stop `check` or `render`."""
     draft: bool = False
-    """Approximate the saliency, to render faster while designing."""
+    """Approximate the saliency of real clips, which is a little faster. `render --draft` does so
+    by itself, and is the way to see a study while you design it."""
     matching: Matching = Matching()
     summary: Summaries = Summaries()
     labels: dict[Line, Line] = Field({}, max_length=1_000)

@@ -12,7 +12,7 @@ from rightreason.stimuli.tasks.cache import Result
 from rightreason.study.base import digest
 from rightreason.study.errors import UserError
 from rightreason.study.files import file_sha256, replacing
-from rightreason.study.manifest import CLIPS, Clip, Manifest, load_manifest
+from rightreason.study.manifest import CLIPS, Clip, Manifest, load_manifest, manifest_path
 from rightreason.study.manifest.provenance import Overlay
 
 # Servers send a file's time, which would otherwise tell the order of rendering.
@@ -72,6 +72,12 @@ class ClipFolder:
             self.stills[name] = facts["still"].tobytes()
         self.clips[names[0]] = clip
         return names[0]
+
+    def remove_others(self) -> None:
+        """Only for a draft, of which nobody needs an older version."""
+        for path in self._folder.iterdir():
+            if path.name not in self.clips and path != manifest_path(self._folder.parent):
+                path.unlink()
 
     def with_earlier_names(self, manifest: Manifest) -> Manifest:
         """The earlier manifest, if it differs only in having several names for one clip."""

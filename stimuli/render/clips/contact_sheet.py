@@ -27,6 +27,8 @@ def write_contact_sheet(path: Path, manifest: Manifest, stills: Mapping[str, byt
     sheet = Image.new("RGB", (GAP + columns * width, 2 * LINE + len(shown) * height), GROUND)
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(15)
     title = f"{len(shown)} of {len(rows)} trials. This shows the answer key: keep it private."
+    if manifest.draft:
+        title = "A draft: clips are cut short, some repeat, and the keys are made up."
     draw.text((GAP, GAP), title, INK, font)
     for row, name in enumerate(shown):
         top, trial = 2 * LINE + row * height, manifest.trials[name]
