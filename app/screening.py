@@ -171,8 +171,8 @@ class _Screening:
         if is_skill:
             word, sentence = self.score_display["verdict"], self.score_display["message"]
             sentence += " Skill is the question, so the play itself may tell the answer."
-        elif word == "leak" and any(each.question in each.entry.predictions for each in own):
-            sentence += " The key is what the agent did next, so some of this may be the task."
+        elif word == "leak" and any(each.trial.is_stopped for each in own):
+            sentence += " The clip leads up to what is asked, so some of this may be the task."
         elif word == "untested" and not (is_explanation or lacks_groups(examples)):
             sentence += " " + (advice or f"Add {result['held_out']}.")
         return result | {"verdict": word, "message": sentence}

@@ -124,7 +124,7 @@ class FurtherTrials:
     ) -> Iterator[list[tuple[Trial, TrialKey]]]:
         """Without end, or until a `UserError` says why there are no more."""
         times = ceil(min(wanted, LEAST_BATCH) / sum(trial.count for trial in trials))
-        larger = tuple(trial.model_copy(update={"count": times * trial.count}) for trial in trials)
+        larger = tuple(self._repeated(trial, times) for trial in trials)
         clips, failures = self._manifest.clips, 0
         own = (each for entry in self._manifest.trials.values() for each in entry.stimuli)
         met = _games(clips[each.clips[view]].origin for each in own if view in each.clips)
@@ -142,6 +142,16 @@ class FurtherTrials:
             if (failures := 0 if batch else failures + 1) == MOST_FAILURES:
                 raise refusal
             yield batch
+
+    def _repeated(self, trial: Trial, times: int) -> Trial:
+        changed: dict[str, Any] = {"count": times * trial.count}
+        if trial.agent and not trial.is_stopped:  # What it predicts is the agent's, and is known.
+            found = self._manifest.trials[trial.ids[0]].keys
+            changed |= {
+                "predict": {},
+                "keys": {name: found[name] for name in trial.predict} | trial.keys,
+            }
+        return trial.model_copy(update=changed)
 
     def _render(
         self, trials: tuple[Trial, ...], view: str, number: int
