@@ -18,12 +18,12 @@ from rightreason.study.templates import init_study, template_names
 from support.studies import edit_study, own_videos_study, start_study
 
 ROOT = Path(__file__).parents[2]
-CONTROLLED = (ROOT / "study/templates/controlled/study.toml").read_text(encoding="utf-8")
+CONTROLLED = (ROOT / "tests/support/six_pairs.toml").read_text(encoding="utf-8")
 
 
 @pytest.fixture
 def folder(tmp_path):
-    init_study(tmp_path / "étude à deux", "controlled")
+    start_study(tmp_path / "étude à deux", "six-pairs")
     return tmp_path / "étude à deux"
 
 

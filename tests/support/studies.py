@@ -124,10 +124,11 @@ def fake_render(folder, seconds=2):
 
 
 def start_study(folder, template):
-    """From a template or, for "one-pair", from the tests' own file with the common texts."""
-    init_study(folder, "replication" if template == "one-pair" else template)
-    if template == "one-pair":
-        text = Path(__file__).with_name("one_pair.toml").read_text(encoding="utf-8")
+    """From a template or from one of the tests' own Atari studies with the common texts."""
+    own = {"one-pair": "one_pair.toml", "six-pairs": "six_pairs.toml"}.get(template)
+    init_study(folder, "replication" if own else template)
+    if own:
+        text = Path(__file__).with_name(own).read_text(encoding="utf-8")
         (Path(folder) / "study.toml").write_text(with_secret(text), encoding="utf-8")
 
 
@@ -143,7 +144,7 @@ def replication_study(folder, **changes):
 
 
 def controlled_study(folder, **changes):
-    return template_study(folder, "controlled", **changes)
+    return template_study(folder, "six-pairs", **changes)
 
 
 def own_videos_study(folder, replace=None, append="", seconds=2, rendered=True):

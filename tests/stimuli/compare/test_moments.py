@@ -57,7 +57,7 @@ def test_copied_lines_pass_check_and_render_that_very_moment(tmp_path):
         assert np.argmin(errors) == 2
 
 
-@pytest.mark.parametrize("template", ["one-pair", "controlled"])
+@pytest.mark.parametrize("template", ["one-pair", "six-pairs"])
 @pytest.mark.parametrize("with_study", [True, False])
 def test_lines_for_a_new_pair_and_for_one_agent_pass_check(tmp_path, template, with_study):
     start_study(tmp_path, template)
@@ -74,7 +74,7 @@ def test_lines_for_a_new_pair_and_for_one_agent_pass_check(tmp_path, template, w
     assert checked.problems == []
     # A battery needs no cue, so it applies to these two as well.
     measure = checked.study.pairs[-1].measure or checked.study.measure
-    has_battery = with_study and template == "controlled"
+    has_battery = with_study and template == "six-pairs"
     assert measure.kind == ("battery" if has_battery else "observation-noise")
     assert trial_lines(agents, 1, 20, JACOBIAN, checked.study).setup == ""
 

@@ -238,7 +238,7 @@ def test_sham_overlays_say_nothing_about_either_agent(tmp_path, original):
     )
     for role, number in product(("overfit", "control"), "12"):
         changes[f"breakout-augmented-{number}-{role}"] = f"breakout-{role}-{number}"
-    folder = quick_study(tmp_path, "controlled", changes)
+    folder = quick_study(tmp_path, "six-pairs", changes)
     shutil.copytree(original / ".render", folder / ".render")
     manifest = render_study(folder).manifest
     assert len(make_plan(load_study(folder), manifest, "sham", 0).trials) == 2 * len(

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rightreason import check_study, init_study, load_agent, load_manifest, load_study, render_study
+from rightreason import check_study, load_agent, load_manifest, load_study, render_study
 from rightreason.stimuli.games.atari.scoreboard import find_scoreboard
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch
@@ -18,7 +18,7 @@ from rightreason.study.spec.stimuli import Clips, Matching
 from rightreason.study.spec.study import Study
 from support.games.clock_study import clock_study
 from support.rendering import read_frames
-from support.studies import designs_study, edit_study
+from support.studies import designs_study, edit_study, start_study
 
 RELEASED = Path(__file__).parents[2] / "db" / "formats" / "d1d4184"
 SMALLEST = {
@@ -197,7 +197,7 @@ def test_play_that_breaks_the_matching_rule_is_not_used(tmp_path):
 
 
 def test_check_refuses_sides_with_other_hints_and_a_sham_that_reads_otherwise(tmp_path):
-    init_study(tmp_path, "controlled")
+    start_study(tmp_path, "six-pairs")
     twice = '"breakout-augmented-1-control", "breakout-augmented-1-control"'
     other = '"breakout-augmented-1-control", "breakout-augmented-2-control"'
     edit_study(tmp_path, {twice: other}, '[views.mute]\nmethod = "jacobian"\nsham = true')
