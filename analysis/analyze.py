@@ -13,10 +13,11 @@ from rightreason.analysis.results import charts, clicks
 from rightreason.analysis.results.display import BEFORE_TRIALS, displayed
 from rightreason.analysis.results.findings import Results, estimate_all
 from rightreason.analysis.results.interim import take_looks
+from rightreason.analysis.results.paper.writing import captions, write_paper
+from rightreason.analysis.results.stills import stimuli_figure
 from rightreason.analysis.results.verdicts import statistic
 from rightreason.analysis.tables import write_csv, write_latex
 from rightreason.db.backups.fetching import latest_answers
-from rightreason.study.files import write_text
 from rightreason.study.progress import Progress, silent
 
 
@@ -31,8 +32,8 @@ def analyze(
 ) -> Results:
     """Analyse the study in `folder`, and log the look.
 
-    Into `out`, if it is given, go report.html, results.json, paper.txt, figures/ and tables/.
-    People's own words go to free-text.csv alone.
+    Into `out`, if it is given, go report.html, results.json, paper.txt, paper.tex, figures/ and
+    tables/. People's own words go to free-text.csv alone.
 
     Args:
         folder: The study's folder.
@@ -77,13 +78,14 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
             as_csv.unlink(missing_ok=True)
             as_latex.unlink(missing_ok=True)
             continue
-        caption, cells = shown[name] = displayed(name, results.sources.get(name, table))
+        caption, cells = shown[name] = displayed(data.study, name, results.sources.get(name, table))
         write_csv(as_csv, table.assign(simulated=data.simulated))
         caption += " (simulated participants)" if data.simulated else ""
         write_latex(as_latex, cells, caption)
     for earlier in out.glob("figures/clicks-*"):
         earlier.unlink()
-    for name, figure in (charts.draw(results) | clicks.heat_maps(data)).items():
+    drawn = charts.draw(results, data.study) | {"stimuli": stimuli_figure(data)}
+    for name, figure in (drawn | clicks.heat_maps(data)).items():
         if figure is not None:
             figures[name] = save_figure(figure, out, name, simulated=data.simulated)
         else:
@@ -93,9 +95,7 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
     tested = results.sources["contrasts"]
     families = {status: list(family) for status, family in groupby(tested, attrgetter("status"))}
     write_results(out / "results.json", {**summary, **results.tables})
-    write_text(
-        out / "paper.txt", f"Methods\n\n{summary['methods']}\n\nResults\n\n{summary['results']}\n"
-    )
+    write_paper(out, summary, figures)
     write_page(
         out / "report.html",
         Path(__file__).parent / "results" / "templates" / "report.html",
@@ -104,8 +104,11 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
         contrasts=tested,
         statistic=statistic,
         reasons=BEFORE_TRIALS,
-        families={status: displayed("contrasts", rows)[1] for status, rows in families.items()},
+        families={
+            status: displayed(data.study, "contrasts", rows)[1] for status, rows in families.items()
+        },
         figures=figures,
+        captions_of=captions(summary),
         published=data.study.analysis.published,
         texts=_write_free_text(data, out / FREE_TEXT),
     )

@@ -15,7 +15,7 @@ from rightreason.analysis.prose.grammar import counted
 from rightreason.analysis.report import write_page, write_results
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results.descriptives import conditions
-from rightreason.analysis.results.prose import warnings
+from rightreason.analysis.results.headline import warnings
 from rightreason.analysis.tables import fold, read_table, write_csv
 from rightreason.db.backups.fetching import latest_answers
 from rightreason.db.withdrawal import copy_register

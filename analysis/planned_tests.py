@@ -13,6 +13,7 @@ from rightreason.analysis.inference.result import Cell, Result, result_of
 from rightreason.analysis.outcomes import observations
 from rightreason.analysis.prose import claims
 from rightreason.analysis.prose.grammar import counted, listed, quoted
+from rightreason.analysis.prose.naming import called, level_labels
 from rightreason.analysis.selection import (
     EVERYONE,
     THESE_AGENTS,
@@ -78,6 +79,7 @@ def tested(
         outcome=contrast.outcome,
         kind=contrast.kind,
         subject=claims.subject(study, contrast),
+        labels=level_labels(study, contrast),
         chance=chance,
         where=_where(study, contrast, kept),
         scope=THESE_TRIALS if summed else _scope(kept, test.noun, test.crossed is not None),
@@ -137,12 +139,12 @@ def _where(study: Study, contrast: Contrast, rows: pd.DataFrame) -> str:
         factor for factor, _ in filter(None, (first_factor(contrast), second_factor(contrast)))
     }
     present = set(rows["block"].dropna().unique())
-    blocks = [quoted(block.name) for block in study.blocks if block.name in present]
-    parts = [f"in the arm {quoted(contrast.arm)}"] if contrast.arm else []
+    blocks = [block.name for block in study.blocks if block.name in present]
+    parts = [f"in {called(study, 'arm', [contrast.arm])}"] if contrast.arm else []
     if "block" not in compared and len(blocks) > 1:
-        parts.append(f"with the blocks {listed(blocks)} pooled")
+        parts.append(f"with {called(study, 'block', blocks)} pooled")
     elif "block" not in compared and blocks and sum(not b.practice for b in study.blocks) > 1:
-        parts.append(f"in the block {blocks[0]}")
+        parts.append(f"in {called(study, 'block', blocks)}")
     parts += claims.adjustment(study, contrast)
     roles = sorted(rows["about"].dropna().unique()) if "about" in rows else []
     if len(roles) > 1 and rows.duplicated(["participant", "step"]).any():

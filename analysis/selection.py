@@ -117,10 +117,7 @@ def agents_noun(rows: pd.DataFrame) -> str:
 
 
 def items(rows: pd.DataFrame, over: str) -> tuple[pd.Series, str]:
-    """Each row's item, and what it is called: the agent pair if there are several.
-
-    `over` is a contrast's, or "people" to treat all trials as one.
-    """
+    """Each row's item, and what it is called: the agent pair if there are several."""
     if over == "people":
         return pd.Series(0, index=rows.index), TRIAL
     if over == "trials" or rows["pair"].isna().all():
@@ -153,7 +150,9 @@ def comparison(
     rows: pd.DataFrame, contrast: Contrast, over: str | None = None, against: float = 0.0
 ) -> Comparison:
     """The test of rows that `select` gave, with any `x` and `signal` that the contrast needs."""
-    item, noun = items(rows, over or contrast.over)
+    over = over or contrast.over
+    item, noun = items(rows, over)
     term = term_of(contrast, against, detection="signal" in rows)
-    term = replace(term, first_edition=bool(np.any(rows.get("first_edition", False))))
+    first_edition = bool(np.any(rows.get("first_edition", False)))
+    term = replace(term, scores=over == "people", first_edition=first_edition)
     return Comparison.of(rows.assign(item=item), term, noun)

@@ -99,6 +99,9 @@ _CROSSED = {
 TERMS = [
     *((name, replace(case, sd=sd)) for name, case in _CROSSED.items() for sd in (0.5, 1)),
     ("d′", replace(_CROSSED["d′"], trials=12, pairs=8, null_pairs=2)),
+    # Its claim is about the trials that were shown, so the effect does not vary over them.
+    ("Mann–Whitney of scores", Case(sd=0, term=Term(scores=True))),
+    ("Wilcoxon of scores", Case((20, 20), sd=0, kind="twice", term=Term(scores=True))),
     ("binomial", replace(_ONCE, people=(100,), term=Term(("a",), against=0.55), rating=False)),
     ("Kruskal–Wallis", replace(_ONCE, people=_THREE, term=Term(ABC))),
     ("chi-square", replace(_ONCE, people=_THREE, term=Term(ABC), rating=False)),
@@ -146,7 +149,7 @@ def rows_of(case: Case, rng: np.random.Generator) -> pd.DataFrame:
             "x": x,
         }
     )[seen]
-    return rows.assign(item=items(rows, "pairs")[0])
+    return rows.assign(item=items(rows, "people" if case.term.scores else "pairs")[0])
 
 
 def population(case: Case, effect: float) -> Population:
@@ -177,8 +180,8 @@ def false_positives(case: Case, runs: int, rng: np.random.Generator) -> float:
 
 
 def coverage(case: Case, runs: int, rng: np.random.Generator, effect: float = GAIN) -> float:
-    """Of the 95% interval. NaN for an omnibus test, which has none."""
-    if case.term.omnibus:
+    """Of the 95% interval. NaN for an omnibus test, which has none, and for ranked scores."""
+    if case.term.omnibus or case.term.scores:
         return np.nan
     effect /= 10 if case.term.slope else 1
     truth, covered = case.term.null + effect / (2 if case.term.main else 1), []

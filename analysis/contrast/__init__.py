@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from rightreason.analysis.contrast.reading import read_answers
-from rightreason.analysis.contrast.request import Request
+from rightreason.analysis.contrast.request import Over, Request
 from rightreason.analysis.contrast.testing import summarise
 from rightreason.analysis.inference import Alternative
 from rightreason.analysis.inference.spending import Spending
@@ -21,6 +21,7 @@ def contrast(
     participant: str | None = None,
     item: str | None = None,
     trial: str | None = None,
+    over: Over = "items",
     success: str | None = None,
     undecided: str | None = None,
     undecided_score: float | None = None,
@@ -60,6 +61,7 @@ def contrast(
         levels: Two for A minus B, and more for an omnibus test. A list among them is pooled.
         participant, item, trial: Columns for who answered, about what, and for the trials that
             an item holds. By default each row is a person, and a column named "trial" is used.
+        over: "people" tests each person's score, for a claim about these items alone.
         success, undecided: The answer that counts as 1, and one that is no choice.
         undecided_score: What an answer such as "can't tell" scores. By default chance, from an
             export or from `against`. Where that is unknown, choosing is tested apart.

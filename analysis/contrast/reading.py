@@ -54,10 +54,18 @@ def read_answers(asked: Request) -> Answers:
             choosing = rows.assign(y=~rows["undecided"], undecided=False)
             rows = cells.without(rows, apart, "undecided")
         rows = _scored(cells, rows, name, asked.success)
+    if term.scores:
+        rows = _as_one_item(rows)
+        choosing = None if choosing is None else _as_one_item(choosing)
     wide = len(asked.outcomes) > 1 and not asked.scale
     several = bool(asked.item) or place["item"].nunique() > 1 or wide
     simulated = export.is_export(cells) and export.is_simulated(cells)
     return Answers(rows, term, name, cells.left_out, several, simulated, reliability, choosing)
+
+
+def _as_one_item(rows: pd.DataFrame) -> pd.DataFrame:
+    """The items stay on as trials, by which people are matched between conditions."""
+    return rows.assign(trial=rows.get("trial", rows["item"]), item=0)
 
 
 def _read(asked: Request, answered: list[str]) -> tuple[Cells, pd.DataFrame, Term]:
@@ -111,6 +119,7 @@ def _read(asked: Request, answered: list[str]) -> tuple[Cells, pd.DataFrame, Ter
         x=role,
         detection="sensitivity" if signal else None,
         change=bool(asked.baseline),
+        scores=asked.over == "people",
     )
     return cells, place, term
 

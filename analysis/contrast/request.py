@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from rightreason.analysis.inference.spending import Spending
 from rightreason.study.errors import UserError, did_you_mean
 
 MOST_LEVELS = 50
+Over = Literal["items", "people"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Request:
     participant: str | None
     item: str | None
     trial: str | None
+    over: Over
     success: str | None
     undecided: str | None
     undecided_score: float | None
@@ -113,6 +115,8 @@ class Request:
                 raise UserError(
                     f"--{given[0]} and --{given[1]} do not go together. Run one at a time."
                 )
+        if self.over == "people" and self.mixed:
+            raise UserError("--mixed needs the items that --over people averages. Leave one out.")
         if self.by_levels and not self.by:
             raise UserError("--by-levels needs --by, which names their column.")
         against_zero = self.trend or self.moderator or self.signal
@@ -136,6 +140,7 @@ class Request:
         for name, value, kind in (
             ("alternative", self.alternative, Alternative),
             ("spending", self.spending, Spending),
+            ("--over", self.over, Over),
         ):
             if value not in get_args(kind):
                 raise UserError(

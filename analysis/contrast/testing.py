@@ -115,8 +115,9 @@ def _related(rows: pd.DataFrame, term: Term, asked: Request) -> list[tuple[str, 
 
 def _with_notes(result: Result, test: Comparison, answers: Answers, *, log: bool) -> Result:
     rows = answers.rows
-    if test.scope and answers.several_items:
-        result = result.noting(f"The result covers {test.scope} alone.")
+    if (test.scope or test.term.scores) and answers.several_items:
+        scope = "these items" if test.term.scores else test.scope
+        result = result.noting(f"The result covers {scope} alone.")
     elif test.crossed is None and (test.repeated or test.term.x == "trend"):
         averaged = "Each person's rows were averaged, so the" if test.repeated else "The"
         result = result.noting(

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from rightreason.analysis.prose.grammar import counted, listed, named, quoted
+from rightreason.analysis.prose.grammar import counted, listed, quoted, tensed
+from rightreason.analysis.prose.naming import called, measure_called, without_file
 from rightreason.study.questions.labelled import Labelled
 from rightreason.study.spec.scales import MeanScale
 from rightreason.study.spec.study import Study
@@ -55,30 +56,34 @@ def _rated(study: Study) -> dict[str, Labelled]:
     return {each.id: each for each in study.questions if isinstance(each, Labelled)}
 
 
-def describe_scale(study: Study, scale: MeanScale) -> str:
+def describe_scale(study: Study, scale: MeanScale, *, past: bool = False) -> str:
+    name, question = (measure_called(study, each) for each in (scale.name, scale.question))
     if scale.weights:
-        return _describe_sum(scale)
+        return tensed(f"The scale {name} <adds/added> up, {_weights(scale, question)}", past)
     rows, forms = listed(list(map(quoted, rows_of(study, scale)))), forms_of(study, scale)
     by_arm = (
-        f" It has {listed(list(map(quoted, asked))) if asked else 'none'} in {named('arm', arms)}."
+        f" It <has/had> {listed(list(map(quoted, asked))) if asked else 'none'} in "
+        f"{called(study, 'arm', arms)}."
         for asked, arms in forms.items()
         if len(forms) > 1
     )
     turned = f", with {listed(list(map(quoted, scale.reverse)))} reversed" if scale.reverse else ""
-    name, grid = quoted(scale.name), quoted(scale.question)
-    return f"The scale {name} is the mean of the rows {rows} of {grid}{turned}.{''.join(by_arm)}"
+    mean = f"The scale {name} <is/was> the mean of the items {rows} of {question}{turned}."
+    return tensed(mean + "".join(by_arm), past)
 
 
-def _describe_sum(scale: MeanScale) -> str:
+def _weights(scale: MeanScale, question: str) -> str:
     trials = (
-        f"in {quoted(trial)}, " + listed([f"{w:g} for {quoted(o)}" for o, w in weights.items()])
+        f"in {quoted(without_file(trial))}, "
+        + listed([f"{weight:g} for {quoted(option)}" for option, weight in weights.items()])
         for trial, weights in scale.weights.items()
         if weights
     )
-    most = scale.max_ticks and f", and so does an answer of over {counted(scale.max_ticks, 'tick')}"
+    ticks = counted(scale.max_ticks or 0, "tick")
+    most = f", and so <does/did> an answer of over {ticks}" if scale.max_ticks else ""
     return (
-        f"The scale {quoted(scale.name)} adds up, over a block, the weights of what was chosen in "
-        f"{quoted(scale.question)}: {'; '.join(trials)}. Anything else adds 0{most or ''}."
+        f"over a block, the weights of what was chosen in {question}: {'; '.join(trials)}. "
+        f"Anything else <adds/added> 0{most}."
     )
 
 

@@ -153,6 +153,7 @@ observations <- function(plan) {
   rows$trial[is.na(rows$trial)] <- ""
   pairs <- ifelse(is.na(rows$pair), paste0(" ", rows$trial), rows$pair)
   rows$item <- if (plan$over == "pairs" && length(unique(pairs)) > 1) pairs else rows$trial
+  if (plan$over == "people") rows$item <- rep("", nrow(rows))
   rows
 }
 
@@ -163,7 +164,7 @@ run <- function(plan) {
     rows, levels = if (is.null(pools$level)) "all" else pools$level, against = plan$against,
     by = pools$by, x = plan[["x"]], detection = plan$detection, binary = plan$binary,
     alternative = plan$alternative, level = 1 - ALPHA, change = plan$change,
-    first_edition = FIRST_EDITION
+    scores = plan$over == "people", first_edition = FIRST_EDITION
   )
   effect <- vapply(c("estimate", "low", "high", "p"), function(key) {
     if (length(result[[key]])) as.numeric(result[[key]]) else NA_real_

@@ -124,9 +124,10 @@ class Comparison:
 
     def _single_answers(self, values: ArrayLike, binary: bool) -> SingleAnswers | None:
         """The exact or rank test, where one applies."""
-        if self.pooled or (binary and not self._whole(values).all()):
+        undecided = binary and not self._whole(values).all()
+        if self.pooled or (undecided and not self.term.scores):
             return None
-        binary = binary and not self.repeated
+        binary = binary and not (self.repeated or undecided)
         testable = not self.term.single or (binary and 0 < self.term.against < 1)
         if self._sampled or not (self.term.plain and testable):
             return None
@@ -151,9 +152,8 @@ class Comparison:
 
     def test_name(self, *, binary: bool, undecided: bool = False) -> str:
         """With `undecided`, the name once any answer scores between wrong and right."""
-        if not undecided and (single := self._single_answers(np.zeros(len(self.kept)), binary)):
-            return single.name
-        return self._regression_name
+        single = self._single_answers(np.full(len(self.kept), 0.5 if undecided else 0), binary)
+        return single.name if single else self._regression_name
 
     @property
     def _regression_name(self) -> str:

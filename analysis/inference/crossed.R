@@ -438,10 +438,11 @@ test_omnibus <- function(groups, binary, paired) {
 # ---- Choosing ----
 
 # `rows` has participant, item, level and y, and any of trial, part, by, x and signal.
-# In a `change`, the last factor is two occasions of the same people.
+# In a `change`, the last factor is two occasions of the same people. With `scores`, each person's
+# mean is ranked even where an answer in it is undecided.
 test_term <- function(rows, levels, against = 0, by = NULL, main = FALSE, x = NULL, detection = NULL,
                       binary = TRUE, alternative = "two-sided", level = 0.95, change = FALSE,
-                      first_edition = FALSE) {
+                      scores = FALSE, first_edition = FALSE) {
   term <- term_of(levels, against, by, main, x, detection)
   cells <- ncol(term$weights)
   alternative <- sub("-", ".", alternative)
@@ -468,11 +469,12 @@ test_term <- function(rows, levels, against = 0, by = NULL, main = FALSE, x = NU
   layout <- modifyList(layout[-1], choose_people(layout$rows, cells))
   if (length(unique(layout$rows$cell)) < cells) return(result())
   # The exact and rank tests can neither weight parts nor take an undecided answer's score.
-  if (length(unique(layout$rows$part)) > cells || (binary && !all(layout$rows$y %in% 0:1))) {
+  undecided <- binary && !all(layout$rows$y %in% 0:1)
+  if (length(unique(layout$rows$part)) > cells || (undecided && !scores)) {
     return(test_regression(layout, term, binary, alternative, level))
   }
   each <- averaged(layout$rows, term)
-  once <- binary && nrow(each) == nrow(layout$rows)
+  once <- binary && !undecided && nrow(each) == nrow(layout$rows)
   if (term$single) {
     if (!once || against <= 0 || against >= 1) {
       return(test_regression(layout, term, binary, alternative, level))

@@ -35,6 +35,8 @@ class Result(Effect):
     alternative: Alternative = "two-sided"
     sides: dict[str, float] = field(default_factory=dict)
     """The subject's value on each side. With two factors, that is a difference of two cells."""
+    labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each level and cell, what a reader is told that the conditions in it are called."""
     side_people: tuple[int, ...] = ()
     chance: float | None = None
     items: int | None = None
@@ -75,6 +77,9 @@ class Result(Effect):
     @property
     def excludes_null(self) -> bool:
         return not (self.low is None or self.high is None or self.low <= self.null <= self.high)
+
+    def called(self, level: str) -> tuple[str, ...]:
+        return self.labels.get(level, (level,))
 
     def effect_fields(self) -> dict[str, Any]:
         return Effect(**{f.name: getattr(self, f.name) for f in fields(Effect)}).as_dict()

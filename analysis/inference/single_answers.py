@@ -77,6 +77,7 @@ class SingleAnswers:
         if not self.binary:
             with np.errstate(all="ignore"):
                 if not self.paired:
+                    a, b = ranks.rounded(a, b)
                     return stats.mannwhitneyu(a, b, alternative=alternative, method="asymptotic")[1]
                 change = ranks.rounded(a - b, a)[0]
                 return stats.wilcoxon(

@@ -34,6 +34,8 @@ class Term:
     """d′ or c takes the mean's place, from saying "signal" with and without one."""
     change: bool = False
     """The last factor, `by` or else `levels`, is two occasions of the same people."""
+    scores: bool = False
+    """Each person's mean is a score for a rank test, even where an answer in it is undecided."""
     first_edition: bool = False
     """As plans frozen then have it: parts weigh by their answers, and only exact tests pair."""
 

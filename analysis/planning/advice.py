@@ -51,7 +51,9 @@ def advise(result: Mapping[str, Any]) -> Iterator[str]:
                 else f"Add people: from {now:.0%} with {facts['curves_per_arm']}{each}, twice as "
                 f"many give {people:.0%}, and twice the {facts['items']} {more:.0%}."
             )
-    if facts["pairs"] and not facts["across_pairs"]:
+    if facts["over"] == "people":
+        yield "The result will hold for the study's own trials only."
+    elif facts["pairs"] and not facts["across_pairs"]:
         yield "The result will hold for the study's own agents only."
     short = pd.isna(main.power_at_target) or main.power_at_target < TARGETS[0]
     curve = result["by_pairs"]

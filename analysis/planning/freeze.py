@@ -13,18 +13,15 @@ from rightreason.analysis.planning.last_run import load_last_run
 from rightreason.analysis.planning.power import planned_power
 from rightreason.analysis.planning.preregistration import FILE, FROZEN_STUDY, Preregistration
 from rightreason.analysis.planning.rehearsal import rehearse
-from rightreason.analysis.prose.claims import describe_contrast, describe_margin, unit_of
+from rightreason.analysis.prose.claims import PILOT, describe_contrast, describe_margin, unit_of
 from rightreason.analysis.prose.decision_rules import (
     describe_answers,
     describe_looks,
     equivalence_level,
 )
-from rightreason.analysis.prose.design import (
-    describe_block_rule,
-    describe_design,
-    describe_exclusions,
-)
+from rightreason.analysis.prose.design import MEASURES, design_sections
 from rightreason.analysis.prose.editions import describe_edition
+from rightreason.analysis.prose.exclusions import describe_block_rule, describe_exclusions
 from rightreason.analysis.prose.grammar import counted, listed
 from rightreason.analysis.selection import TRIAL, against_chance, scores_a_guess
 from rightreason.db.backups.fetching import latest_answers
@@ -43,6 +40,7 @@ from rightreason.study.spec.analysis import ACCURACY, Contrast
 from rightreason.study.spec.study import UNVERSIONED, Study
 
 DOCUMENT = "preregistration.md"
+LEAST_POWER = 0.5
 # An underscore within a word is no emphasis.
 _MARKUP = re.compile(r"[\\`*\[\]|#~]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -50,8 +48,9 @@ _MARKUP = re.compile(r"[\\`*\[\]|#~]|(?<![^\W_])_|_(?![^\W_])")
 def freeze(folder: Path | str, *, database: str | None = None) -> Preregistration:
     """Write `preregistration.json` for `analyze`, and `preregistration.md` for a registry.
 
-    The plan is first rehearsed on simulated answers, and refused if a test gives no result. The
-    power that is registered rests on what `power` last assumed for this study.
+    The plan is first rehearsed on simulated answers, and refused if a test gives no result. It is
+    refused too with under 50% power, unless the study is a pilot. The power rests on what `power`
+    last assumed for this study.
 
     Args:
         folder: The study's folder.
@@ -84,6 +83,12 @@ def freeze(folder: Path | str, *, database: str | None = None) -> Preregistratio
     problems = [*confounds(study), *rating_problems(study, item_sheets(folder))]
     refuse(folder / STUDY_FILE, problems or rehearse(folder, study, manifest, target))
     power = planned_power(study, load_last_run(folder, primary))
+    if power["power"] < LEAST_POWER and not study.analysis.pilot:
+        raise UserError(
+            f"The plan has under {LEAST_POWER:.0%} power, so it would more likely miss its effect "
+            f'than find it. {power["sentence"]} Run `rightreason power "{folder}"` to see what '
+            "it needs. If the study is a pilot, set pilot = true under [analysis]."
+        )
     completed, looks = _so_far(folder, database, Version(study, manifest).id)
     frozen = Preregistration(
         format=2,
@@ -133,6 +138,9 @@ def _test(study: Study, contrast: Contrast) -> str:
     items = f", across {test.noun}s" if test.crossed else ""
     narrow = test.noun == TRIAL and any(trial.group for trial in study.trials)
     scope = " The result will hold for the study's own agents only." if narrow and items else ""
+    if contrast.over == "people":
+        items = ", of each person's score"
+        scope = " The result will hold for the study's own trials only."
     name = test.test_name(binary=binary and not contrast.gap)
     # A time-out is undecided too, so the question need not offer such an answer.
     if built_in(study, contrast) == ACCURACY and scores_a_guess(study.analysis, contrast):
@@ -198,7 +206,7 @@ def _size(frozen: Preregistration) -> str:
             f"{counted(frozen.looks_before, 'time')}"
         )
     unless = ", unless an interim look stops it sooner" if frozen.analysis.looks else ""
-    return (
+    return (f"{PILOT} " if frozen.analysis.pilot else "") + (
         f"Collection stops at {counted(frozen.target, 'completed participant')}{unless}. "
         f"{_markdown(frozen.power_sentence.replace('`', ''))} When this was frozen, {so_far}."
     )
@@ -212,17 +220,16 @@ def _document(frozen: Preregistration, study: Study, manifest: Manifest) -> str:
     ]
     in_order = sorted(plan.contrasts, key=lambda each: not each.primary)
     tests = [_planned(study, each, frozen.target) for each in in_order]
-    by_block = [describe_block_rule(*each) for each in study.exclusions.blocks.items()]
+    by_block = [describe_block_rule(study, block) for block in study.exclusions.blocks]
+    design = design_sections(study, manifest)
+    design[MEASURES] += [describe_scale(study, each) for each in study.scales]
     sections = {
         "Hypotheses": "\n".join(f"- {_markdown(each)}" for each in hypotheses)
         or "None beyond the tests below.",
-        "Design": _markdown(
-            " ".join(
-                [
-                    describe_design(study, manifest),
-                    *(describe_scale(study, each) for each in study.scales),
-                ]
-            )
+        "Design": "\n\n".join(
+            f"### {title}\n\n" + "\n\n".join(map(_markdown, paragraphs))
+            for title, paragraphs in design.items()
+            if paragraphs
         ),
         "Size": _size(frozen),
         "Exclusions": " ".join([describe_exclusions(study.exclusions), *map(_markdown, by_block)]),

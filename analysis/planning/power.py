@@ -149,6 +149,7 @@ def power(
         and {"people": int(data.participants["included"].sum()), "simulated": simulated},
         "margin": _margin(study, design.contrast),
         "single_answer": first.counts,
+        "over": design.contrast.over,
         "across_pairs": first.across_pairs,
         "arms": len(study.arms),
         "trials": design.trials,

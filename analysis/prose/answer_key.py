@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from rightreason.analysis.prose.grammar import quoted
+from rightreason.analysis.prose.naming import without_file
 from rightreason.analysis.report.numbers import percent
 from rightreason.study.manifest import Manifest, TrialKey
 from rightreason.study.manifest.predictions import Prediction
@@ -72,6 +74,8 @@ def prediction_source(record: Prediction) -> str:
     """How a key was taken from play."""
     if record.measurement:
         return f"measured, as {_meaning(record.measurement)}"
+    if record.what == "reward":
+        return "measured, as the kind of reward that the agent gathered most of on average"
     span = f"in the {record.seconds or 0:g} s after the clip stopped"
     fact = {
         "action": "the action that the agent took next",
@@ -94,5 +98,5 @@ def _meaning(measurement: Measurement) -> str:
         "cue": f"{_KEEPS} when the hints are scrambled",
         "observation-noise": f"{_KEEPS} when {noise} observations",
         "weight-noise": f"{_KEEPS} when {noise} weights",
-        "intervention": f"{_KEEPS} after the edit “{measurement.edit}”",
+        "intervention": f"{_KEEPS} after the edit {quoted(without_file(measurement.edit or ''))}",
     }[measurement.kind]

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from rightreason.analysis.prose.grammar import capital, listed, named, quoted
+from rightreason.analysis.prose.grammar import capital, listed, quoted
+from rightreason.analysis.prose.naming import called, in_words, measure_called
 from rightreason.analysis.selection import against_chance, first_factor, labels
 from rightreason.study.derived import Derived
 from rightreason.study.outcomes import built_in, derived, scale_names, scored_question
@@ -12,6 +13,7 @@ from rightreason.study.spec.analysis import Contrast
 from rightreason.study.spec.study import Study
 
 SIMULATED = "These participants are simulated; no person gave these answers."
+PILOT = "This study is a pilot, and is not sized to confirm a hypothesis."
 SPENDING = {"obrien-fleming": "O'Brien and Fleming's", "pocock": "Pocock's"}
 _OUTCOMES = {
     plan.ACCURACY: "accuracy",
@@ -45,10 +47,16 @@ def describe_margin(margin: float, unit: str) -> str:
 
 
 def outcome_phrase(study: Study, contrast: Contrast) -> str:
-    name = quoted(contrast.outcome)
+    name, label = (
+        measure_called(study, contrast.outcome),
+        study.paper.outcomes.get(contrast.outcome),
+    )
     if outcome := built_in(study, contrast):
         question = scored_question(study, contrast)
-        what = _OUTCOMES[outcome] + (f" on {quoted(question)}" if question else "")
+        what = label or _OUTCOMES[outcome]
+        what += f" on {measure_called(study, question)}" if question else ""
+    elif label and not contrast.row:
+        what = label
     elif own := derived(study, contrast):
         what = own.phrase
     elif contrast.outcome in scale_names(study):
@@ -65,10 +73,11 @@ def subject(study: Study, contrast: Contrast) -> str:
     """The quantity that is compared between the contrast's `sides`."""
     what = outcome_phrase(study, contrast)
     if contrast.interaction:
-        first, second = map(quoted, labels(contrast.levels))
+        first, second = in_words(study, contrast, labels(contrast.levels))
         return f"the difference in {what} ({first} minus {second})"
     if contrast.baseline and contrast.block and contrast.levels:
-        return f"the change in {what} from {quoted(contrast.baseline)} to {quoted(contrast.block)}"
+        before, after = in_words(study, contrast, (contrast.baseline, contrast.block))
+        return f"the change in {what} from {before} to {after}"
     if contrast.trend:
         return f"the change in {what} from one trial to the next"
     if contrast.moderator:
@@ -82,7 +91,8 @@ def adjustment(study: Study, contrast: Contrast) -> list[str]:
 
 def _number(study: Study, name: str) -> str:
     is_asked = name in (*scale_names(study), *(question.id for question in study.questions))
-    return quoted(name) if is_asked else f"each person's result in {quoted(name)}"
+    block = quoted(study.paper.label("block", name))
+    return measure_called(study, name) if is_asked else f"each person's result in {block}"
 
 
 def sides(contrast: Contrast) -> tuple[str, ...]:
@@ -94,20 +104,20 @@ def sides(contrast: Contrast) -> tuple[str, ...]:
 
 def describe_contrast(study: Study, contrast: Contrast, blocks: Sequence[str] = ()) -> str:
     """`blocks` are those that its answers come from."""
-    what, names = subject(study, contrast), list(map(quoted, sides(contrast)))
+    what, names = subject(study, contrast), in_words(study, contrast, sides(contrast))
     if len(names) > 2:
         compared = f"among {listed(names)}, in one omnibus test"
     else:
         compared = " against ".join(names or ["", "chance" if against_chance(contrast) else "zero"])
     within = [
-        f" in the {kind} {quoted(name)}"
+        f" in {called(study, kind, [name])}"
         for kind in ("block", "arm")
         if (name := getattr(contrast, kind)) and not (kind == "block" and contrast.baseline)
     ]
     factors = (contrast.factor, contrast.interaction and contrast.interaction.factor)
     several = sum(not block.practice for block in study.blocks) > 1
     if blocks and several and not contrast.block and "block" not in factors:
-        within.append(f" in {named('block', blocks)}{' pooled' if len(blocks) > 1 else ''}")
+        within.append(f" in {called(study, 'block', blocks)}{' pooled' if len(blocks) > 1 else ''}")
     within += [f", {each}" for each in adjustment(study, contrast)]
     tails = {"less": ", one-sided, expecting less", "greater": ", one-sided, expecting more"}
     tail = "" if len(names) > 2 else tails.get(contrast.alternative, ", two-sided")

@@ -1,51 +1,37 @@
-"""A study's design in sentences, for the preregistration and the methods paragraph alike."""
+"""A study's design in paragraphs, for the preregistration and the paper alike."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 
+from rightreason.analysis.prose import procedure
+from rightreason.analysis.prose.agents import count_agents, describe_games
 from rightreason.analysis.prose.answer_key import (
     DECLARED,
     battery_summary,
     key_sources,
     prediction_source,
 )
-from rightreason.analysis.prose.grammar import counted, listed, quoted
-from rightreason.analysis.prose.procedure import (
-    analysed_blocks,
-    analysed_trials,
-    describe_procedure,
-    trials_met,
+from rightreason.analysis.prose.grammar import listed, tensed
+from rightreason.analysis.prose.measures import (
+    describe_derived,
+    describe_questions,
+    describe_scoring,
 )
-from rightreason.analysis.selection import scores_a_guess
+from rightreason.analysis.prose.naming import measure_called
+from rightreason.analysis.prose.procedure import analysed_blocks, analysed_trials
+from rightreason.analysis.prose.stimuli import describe_clips, describe_screen, describe_views
 from rightreason.study.manifest import Manifest, TrialKey
-from rightreason.study.questions.base import Question
-from rightreason.study.questions.pick import SAME, UNSURE
-from rightreason.study.spec.fielding import BlockRule, Exclusions
 from rightreason.study.spec.study import Study
 
-_RULES = {
-    "min_seconds": "finished in under {:g} s",
-    "min_trial_seconds": "took under {:g} s on their median trial",
-    "min_coverage": "played less than {percent:g}% of a trial's videos on average",
-    "max_hidden_seconds": "had the tab hidden for over {:g} s in all",
-    "late": "finished after their place had expired",
-}
-_COUNTING_RULES = {
-    "max_failed_attention": ("failed", "attention check"),
-    "max_stalls": ("had", "playback stall"),
-}
-UNDECIDED = {UNSURE: "“can't tell”", SAME: "“about the same”"}
+Sections = dict[str, list[str]]
+"""The paragraphs under each heading."""
+AGENTS, STIMULI, PROCEDURE, MEASURES = "Agents and environment", "Stimuli", "Procedure", "Measures"
 
 
-def _tensed(text: str, past: bool) -> str:
-    """Each `<present/past>` becomes one of the two. No name in a study can hold these marks."""
-    return re.sub(r"<(\w+)/(\w+)>", r"\2" if past else r"\1", text)
-
-
-def describe_design(
+def design_sections(
     study: Study, manifest: Manifest, *, past: bool = False, run_here: bool = True
-) -> str:
-    trials, judged = analysed_trials(study), study.scored_trials()
+) -> Sections:
+    """Of a study that was run elsewhere, it leaves out all that our survey sees to."""
+    trials, judged, paper = analysed_trials(study), study.scored_trials(), study.paper
     shown = [manifest.trials[name] for trial in trials for name in trial.ids]
     keyed = [manifest.trials[name] for t in trials if t.id in judged for name in t.ids]
     scored = [
@@ -54,41 +40,64 @@ def describe_design(
         for entry in (manifest.trials[name] for name in trial.ids)
         if not entry.null and (trial.keyed or (trial.id in judged and entry.key))
     ]
-    sentences = [*describe_procedure(study, manifest, run_here=run_here), *_agents(scored)]
-    if nulls := sum(entry.null for entry in shown):
-        sentences.append(
-            f"Null trials ({nulls} of {len(shown)}) <are/were> left out of accuracy, and picking a "
-            "stimulus on one <is/was> a false alarm."
-        )
-    if sources := key_sources(manifest, keyed):
-        sentences.append(f"The answer key <is/was> {'; or, in other trials, '.join(sources)}.")
-        sentences += battery_summary(manifest, keyed)
-    sentences += _own_keys(study, shown)
-    if scored:
-        sentences += _scoring(study)
-    return _tensed(" ".join(sentences), past)
+    files = {name for entry in shown for each in entry.stimuli for name in each.clips.values()}
+    clips = [manifest.clips[name] for name in files]
+    asked = {name for block in analysed_blocks(study) for name in (*block.questions, *block.after)}
+    kinds = [*trials, *(question for question in study.questions if question.id in asked)]
 
+    def said(*sentences: Iterable[str]) -> str:
+        once = dict.fromkeys(sentence for each in sentences for sentence in each if sentence)
+        return tensed(" ".join(once), past)
 
-def _agents(scored: list[TrialKey]) -> Iterator[str]:
-    """`pair` also names an agent that is shown alone, and any group of a researcher's own files."""
-    groups: dict[str, set[str]] = {}
-    for trial in scored:
-        if trial.pair:
-            noun = {1: "agent", 2: "agent pair"}.get(len(trial.stimuli), "agent group")
-            groups.setdefault(noun, set()).add(trial.pair)
-    if not groups:
-        return
-    parts = [
-        counted(len(names), noun) + (" shown alone" if noun == "agent" and len(groups) > 1 else "")
-        for noun, names in groups.items()
+    def joined(*texts: str | None) -> str:
+        return " ".join(filter(None, texts))
+
+    games, agents = said(describe_games(study, clips)), said(count_agents(scored))
+    nulls = [
+        "Null trials <are/were> left out of accuracy, and a pick on one <is/was> a false alarm."
     ]
-    if loose := sum(not trial.pair for trial in scored):
-        parts.append(f"the files of {counted(loose, 'other trial')}")
-    places = {(t.pair, each.agent) for t in scored if t.pair for each in t.stimuli}
-    agents = {agent for _, agent in places}
-    shared = None not in agents and len(agents) < len(places)
-    total = f", with {counted(len(agents), 'agent')} in all" if shared else ""
-    yield f"The scored trials <draw/drew> on {listed(parts)}{total}."
+    sections = {
+        AGENTS: [
+            joined(paper.environment, games, paper.agents, agents),
+            said(_key(manifest, keyed), _own_keys(study, shown)),
+        ],
+        STIMULI: [
+            joined(
+                paper.stimuli, said(describe_clips(shown, clips), describe_screen(study, manifest))
+            ),
+            said(describe_views(study, manifest)),
+        ],
+        PROCEDURE: [
+            said(procedure.describe_start(study, run_here=run_here)),
+            said(procedure.describe_blocks(study, run_here=run_here)),
+            said(
+                (kind.procedure_sentence for kind in kinds),
+                procedure.describe_conduct(study, clips) if run_here else (),
+            ),
+        ],
+        MEASURES: [
+            said(describe_questions(study)),
+            said(
+                (kind.measures_sentence for kind in kinds),
+                describe_scoring(study) if scored else (),
+                describe_derived(study),
+                nulls if any(entry.null for entry in shown) else (),
+            ),
+        ],
+    }
+    return {title: list(filter(None, paragraphs)) for title, paragraphs in sections.items()}
+
+
+def describe_design(study: Study, manifest: Manifest, *, past: bool = False) -> str:
+    sections = design_sections(study, manifest, past=past)
+    return "\n\n".join(paragraph for each in sections.values() for paragraph in each)
+
+
+def _key(manifest: Manifest, keyed: list[TrialKey]) -> list[str]:
+    if not (sources := key_sources(manifest, keyed)):
+        return []
+    key = f"The answer key <is/was> {'; or, in other trials, '.join(sources)}."
+    return [key, *battery_summary(manifest, keyed)]
 
 
 def _own_keys(study: Study, shown: list[TrialKey]) -> list[str]:
@@ -103,73 +112,8 @@ def _own_keys(study: Study, shown: list[TrialKey]) -> list[str]:
         for name, record in trial.predictions.items():
             sources.setdefault(prediction_source(record), set()).add(name)
     return [
-        f"The keys to {listed(list(map(quoted, sorted(names))))} <are/were> {source}."
+        f"The keys to {listed([measure_called(study, name) for name in sorted(names)])} "
+        f"<are/were> {source}."
         for source, names in sources.items()
         if names
     ]
-
-
-def _scoring(study: Study) -> Iterator[str]:
-    asked: dict[str, Question] = {}
-    timed, scored = False, study.scored_questions()
-    for block in analysed_blocks(study):
-        in_block = {question.id: question for question in scored if question.id in block.questions}
-        asked |= in_block
-        timed |= bool(in_block) and any(
-            t.time_limit or block.time_limit for t in trials_met(study, block)
-        )
-    single = [question for question in asked.values() if question.one_choice]
-    offered = [
-        UNDECIDED.get(option.value, quoted(option.label))
-        for question in single
-        for option in study.options_of(question)
-        if option.value == UNSURE or question.picks_stimulus
-    ]
-    undecided = list(dict.fromkeys(offered))
-    if timed and single:
-        undecided.append("a time-out")
-    yield "An answer <is/was> right if it <matches/matched> the key."
-    if undecided:
-        verb = "<counts/counted>" if len(undecided) == 1 else "<count/counted>"
-        worth = (
-            "as a guess would on average" if study.analysis.undecided_scores_chance else "as wrong"
-        )
-        yield f"In accuracy, {listed(undecided)} {verb} {worth}."
-        plan = study.analysis
-        if not plan.undecided_scores_chance and any(
-            scores_a_guess(plan, c) for c in plan.contrasts
-        ):
-            yield "In a test against chance, such an answer <counts/counted> as a guess would."
-    if timed and len(single) < len(asked):
-        yield "A time-out on a question without a level of chance <counts/counted> as wrong."
-    if any(question.partial_credit for question in asked.values()):
-        yield (
-            "Partial credit <is/was> the share of right options chosen less the share of wrong "
-            "ones, and at least 0."
-        )
-
-
-def _rule(key: str, value: float) -> str:
-    if key in _RULES:
-        return _RULES[key].format(value, percent=100 * value)
-    verb, noun = _COUNTING_RULES[key]
-    return f"{verb} more than {counted(value, noun)}" if value else f"{verb} any {noun}"
-
-
-def describe_exclusions(rules: Exclusions, *, past: bool = False) -> str:
-    settings = rules.model_dump(exclude_defaults=True, exclude={"blocks"})
-    if broken := [_rule(*each) for each in settings.items()]:
-        text = f"Of those who completed, anyone <is/was> excluded who {listed(broken, 'or')}."
-    else:
-        text = "No rule <excludes/excluded> anyone who completed"
-        text += " from the whole study." if rules.blocks else "."
-    return _tensed(text, past)
-
-
-def describe_block_rule(block: str, rule: BlockRule, *, past: bool = False) -> str:
-    summed = listed(list(map(quoted, rule.sum_of)))
-    return _tensed(
-        f"A person's answers in the block {quoted(block)} <are/were> left out if the sum of their "
-        f"{summed} <is/was> below {rule.at_least:g}.",
-        past,
-    )

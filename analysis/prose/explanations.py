@@ -1,4 +1,4 @@
-"""What each of a study's views shows, for the methods paragraph and the preregistration."""
+"""What each of a study's views shows, for the paper and the preregistration."""
 
 from rightreason.study.manifest import Clip, Manifest
 from rightreason.study.manifest.provenance import Overlay
@@ -6,12 +6,26 @@ from rightreason.study.spec.stimuli import PLAIN, View
 from rightreason.study.spec.study import Study
 
 MOMENTS = {
-    "highlights": "of the highest importance (HIGHLIGHTS)",
-    "highlights-div": "of high importance and unlike each other (HIGHLIGHTS-DIV)",
-    "critical": "of the highest criticality (critical states)",
-    "disagreements": "at which the two agents chose different actions (DISAGREEMENTS)",
+    "highlights": "of the highest importance (HIGHLIGHTS; Amir & Amir, 2018)",
+    "highlights-div": "of high importance and diversity (HIGHLIGHTS-DIV; Amir & Amir, 2018)",
+    "critical": "of the highest criticality (Huang et al., 2018)",
+    "disagreements": "at which the two agents chose different actions (Amitai & Amir, 2022)",
     "random": "drawn at random",
     "first": "from the start of play",
+}
+SALIENCY = {
+    "perturbation": "perturbation saliency maps (Greydanus et al., 2018)",
+    "sarfa": "SARFA saliency maps (Puri et al., 2020)",
+    "jacobian": "Jacobian saliency maps (Wang et al., 2016)",
+    "integrated-gradients": "saliency maps by integrated gradients (Sundararajan et al., 2017)",
+    "grad-cam": "Grad-CAM saliency maps (Selvaraju et al., 2017)",
+    "occlusion": "occlusion saliency maps (Zeiler & Fergus, 2014)",
+    "rise": "RISE saliency maps (Petsiuk et al., 2018)",
+    "object": "object saliency maps (Iyer et al., 2018)",
+    "lrp": "saliency maps by layer-wise relevance propagation (Bach et al., 2015)",
+    "smoothgrad": "SmoothGrad saliency maps (Smilkov et al., 2017)",
+    "edges": "maps of the picture's edges, which ignore the agent (Adebayo et al., 2018)",
+    "motion": "maps of what moved, which ignore the agent",
 }
 BARS = {
     "probabilities": "each action's probability",
@@ -44,7 +58,7 @@ def describe_view(study: Study, manifest: Manifest, name: str) -> str | None:
         where = "" if all(stopped) else " in trials that ask what comes next"
         parts[0] += f", followed{where} by the play of another game up to the stop"
     if is_uploaded:
-        parts.append("the researcher's own files")
+        parts.append("material prepared by the researchers")
     return "; or, in other trials, ".join(parts) or None
 
 
@@ -69,7 +83,7 @@ def _summary(study: Study, view: View) -> str:
     moments = f"{settings.count} moment{'s' if settings.count > 1 else ''}"
     how = MOMENTS["random" if is_sham else view.summary or ""]
     if settings.huber and view.summary == "highlights-div" and not is_sham:
-        how += ", by the rule in the code of Huber et al. 2021"
+        how += ", by the rule in the code of an earlier study (Huber et al., 2021)"
     return f"a {'sham ' if is_sham else ''}{form} of {moments} {how}"
 
 
@@ -83,7 +97,7 @@ def _drawn(view: View, overlays: list[Overlay], lent: str) -> str:
         return (
             f"{'sham ' if view.sham else ''}outcomes: under the agent's play, what followed from "
             f"the same state after {_methods(OTHER_ACTIONS, overlays)}, and then {then}, "
-            "with states preferred from which the two stayed apart"
+            "with states preferred from which the two stayed apart (after Amitai et al., 2024)"
         )
     if view.overlay == "examples":
         if view.sham:
@@ -105,16 +119,14 @@ def _drawn(view: View, overlays: list[Overlay], lent: str) -> str:
     if view.overlay == "action-values":
         what = _methods(BARS, overlays)
         stacked = any(overlay.details.get("components") for overlay in overlays)
-        real = (
-            f"bars of {what or 'action values'}{' stacked by reward component' if stacked else ''}"
-        )
+        by_part = " stacked by reward component (Juozapaitis et al., 2019)" if stacked else ""
+        real = f"bars of {what or 'action values'}{by_part}"
     elif view.overlay == "own":
         form = FORMS.get(str(overlays[0].details.get("form"))) if overlays else None
-        real = f"explanations from the researcher's function {view.method}" + (
-            f", as {form}" if form else ""
-        )
+        real = "explanations by the researchers' own method" + (f", as {form}" if form else "")
     else:
-        real = f"{view.method} saliency" if view.method else "precomputed saliency"
+        own = "saliency maps by the researchers' own method"
+        real = SALIENCY.get(view.method, own) if view.method else "precomputed saliency maps"
         if any(overlay.draft for overlay in overlays):
             real = f"{real}, approximated as a draft"
     return f"sham {real}, from {lent}" if view.sham else real

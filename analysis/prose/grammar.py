@@ -1,6 +1,7 @@
 """Lists, plurals and quotes. A deployed server imports this, so it needs no other library."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 
 
 def listed(words: Sequence[str], joiner: str = "and") -> str:
@@ -23,3 +24,14 @@ def named(noun: str, names: Sequence[str]) -> str:
 
 def capital(sentence: str) -> str:
     return sentence[:1].upper() + sentence[1:]
+
+
+def span(numbers: Collection[float]) -> str:
+    """ "3 to 5", or "3" if they are all alike."""
+    return " to ".join(dict.fromkeys(f"{end:g}" for end in (min(numbers), max(numbers))))
+
+
+def tensed(text: str, past: bool) -> str:
+    """Each `<present/past>` becomes one of the two, except in a user's words, which are quoted."""
+    marks = r"“[^”]*”|<([\w ]+)/([\w ]+)>"
+    return re.sub(marks, lambda found: found[2 if past else 1] or found[0], text)

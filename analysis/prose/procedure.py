@@ -1,14 +1,15 @@
-"""What participants go through, in sentences: arms, blocks, views and sides.
+"""What participants go through, in sentences: arms, blocks, sides and checks.
 
-`wording` turns each `<present/past>` into one of the two.
+`tensed` turns each `<present/past>` into one of the two.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-from rightreason.analysis.prose.explanations import describe_view
-from rightreason.analysis.prose.grammar import capital, counted, listed, named, quoted
-from rightreason.study.manifest import Manifest
-from rightreason.study.spec.flow import Block
+from rightreason.analysis.prose.grammar import capital, counted, listed, span
+from rightreason.analysis.prose.naming import called
+from rightreason.study.manifest import Clip
+from rightreason.study.spec.flow import Block, Step
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
 
@@ -16,11 +17,6 @@ _ORDERS = {
     "balanced": "in a random order that <is/was> reversed for half of the people",
     "shuffled": "in a random order",
     "fixed": "in a fixed order",
-}
-_HINTS = {
-    "true": "the teacher's move",
-    "own": "each agent's own move",
-    "random": "noise for a control agent, and otherwise the teacher's move",
 }
 
 
@@ -39,23 +35,54 @@ def analysed_trials(study: Study) -> list[Trial]:
     return list({trial.id: trial for trial in met}.values())
 
 
-def describe_procedure(study: Study, manifest: Manifest, *, run_here: bool) -> Iterator[str]:
-    """Of a study that was run elsewhere, it leaves out all that our survey sees to."""
-    if len(study.arms) > 1 and not run_here:
-        yield f"The study <has/had> {named('arm', study.arm_names)}."
-    elif len(study.arms) > 1:
+def describe_start(study: Study, *, run_here: bool) -> Iterator[str]:
+    """From consent to the first analysed trial."""
+    arms = called(study, "arm", study.arm_names) if study.arms[1:] else ""
+    if not run_here:
+        yield f"The study <has/had> {arms}." if arms else ""
+        return
+    pages = [page for page in study.pages if page.at == "start"]
+    checks = {q.id for q in study.with_role("comprehension")} & {
+        name for page in pages for name in page.questions
+    }
+    steps = {
+        "<give/gave> consent": True,
+        "<pass/passed> a check of video playback": study.device.check,
+        "read the instructions": any(page.text for page in pages),
+        f"<have/had> to pass {counted(len(checks), 'comprehension question')}": checks,
+    }
+    done = listed([step for step, taken in steps.items() if taken])
+    yield f"The study <runs/ran> in a web browser. Participants first {done}."
+    if arms:
         yield (
-            f"Participants <are/were> assigned to {named('arm', study.arm_names)}: each "
-            "<joins/joined> an arm with the fewest people, with ties broken at random."
+            f"They <are/were> assigned to {arms}: each <joins/joined> an arm with the fewest "
+            "people, with ties broken at random."
         )
+    if any(block.lesson for block in study.blocks):
+        yield "A worked example with feedback <teaches/taught> them to read what they would see."
+    if practice := [block.name for block in study.blocks if block.practice and not block.lesson]:
+        yield f"Practice, in {called(study, 'block', practice)}, <is/was> not analysed."
+
+
+def describe_blocks(study: Study, *, run_here: bool) -> Iterator[str]:
     blocks = analysed_blocks(study)
-    yield from (_block(study, block, run_here) for block in blocks)
+    alike = groupby(blocks, lambda block: (_block(study, block, run_here), *_steps(study, block)))
+    for (seen, *steps), group in alike:
+        names = [block.name for block in group]
+        where = f"in {'each of ' if names[1:] else ''}{called(study, 'block', names)}, "
+        yield from (capital(where + seen if blocks[1:] else seen), *steps)
     yield from _block_order(study, blocks) if run_here else ()
-    if practice := [block.name for block in study.blocks if block.practice]:
-        yield f"Practice, in {named('block', practice)}, <is/was> not analysed."
-    yield from _views(study, manifest, blocks)
-    yield from _sides(study) if run_here else ()
-    yield from _screen(study, manifest)
+
+
+def describe_conduct(study: Study, clips: Sequence[Clip]) -> Iterator[str]:
+    """What our survey sees to in the trials, and after them."""
+    yield from _sides(study)
+    if study.device.watch and any(clip.media == "video" for clip in clips):
+        yield f"Answers <unlock/unlocked> once {study.device.watch:.0%} of each clip had played."
+    if checks := {name for block in study.blocks for name in block.checks}:
+        yield f"The trials <are/were> interspersed with {counted(len(checks), 'attention check')}."
+    if study.debrief.text:
+        yield "At the end, participants <are/were> debriefed."
 
 
 def _pools(study: Study, block: Block) -> dict[str, int]:
@@ -64,14 +91,20 @@ def _pools(study: Study, block: Block) -> dict[str, int]:
     return {arm: size for arm, size in sizes.items() if size}
 
 
-def _by_arm(phrases: dict[str, str]) -> str:
+def _by_arm(study: Study, phrases: dict[str, str]) -> str:
     """One phrase if the arms share it, and otherwise each with its arms."""
     arms: dict[str, list[str]] = {}
     for arm, phrase in phrases.items():
         arms.setdefault(phrase, []).append(arm)
     if len(arms) == 1:
         return next(iter(arms))
-    return listed([f"{phrase} (in {named('arm', names)})" for phrase, names in arms.items()], "or")
+    return listed([f"{what} (in {called(study, 'arm', who)})" for what, who in arms.items()], "or")
+
+
+def _views(study: Study, by_arm: dict[str, tuple[str, ...]]) -> str:
+    if len(by_arm) > 1 and all(views == (arm,) for arm, views in by_arm.items()):
+        return "the view of their arm"
+    return _by_arm(study, {arm: called(study, "view", views) for arm, views in by_arm.items()})
 
 
 def _block(study: Study, block: Block, run_here: bool) -> str:
@@ -82,53 +115,55 @@ def _block(study: Study, block: Block, run_here: bool) -> str:
         arm: counted(given[arm], "trial") + (f" {how} {pool:,}" if given[arm] < pool else "")
         for arm, pool in pools.items()
     }
-    parts = [_by_arm(counts)]
+    parts = [_by_arm(study, counts)]
     if any(each.show_if for each in (block, *trials)):
         parts = [f"up to {parts[0]}", "depending on earlier answers"]
     if max(given.values()) > 1 and run_here:
         parts.append(_ORDERS[block.order])
-    if len(set(block.rotate)) > 1 and not run_here:
-        parts.append(f"with {named('view', block.rotate)}")
-    elif len(set(block.rotate)) > 1:
+    with_ = []
+    if not block.steps:
+        views = _views(study, {arm: tuple(dict.fromkeys(block.views(arm))) for arm in pools})
         over = "trials and people" if max(given.values()) > 1 else "people"
-        parts.append(f"with {named('view', block.rotate)} rotated over {over}")
-    elif len(pools) > 1 and all(block.views(arm) == (arm,) for arm in pools):
-        parts.append("with the view that <has/had> their arm's name")
-    else:
-        parts.append(_by_arm({arm: f"with {named('view', block.views(arm)[:1])}" for arm in pools}))
+        rotated = len(set(block.rotate)) > 1 and run_here
+        with_.append(f"{views} rotated over {over}" if rotated else views)
     if block.feedback and run_here:
-        parts.append("with feedback")
-    parts += _time_limit([trial.time_limit or block.time_limit for trial in trials if run_here])
-    who = "people" if len(pools) == len(study.arms) else f"only {named('arm', list(pools))}"
+        with_.append("feedback")
+    limits = [trial.time_limit or block.time_limit for trial in trials if run_here]
+    with_ += _time_limit(limits, "step" if block.steps else "trial")
+    parts += [f"with {listed(with_)}"] if with_ else []
+    everyone = len(pools) == len(study.arms)
+    who = "participants" if everyone else f"only {called(study, 'arm', list(pools))}"
     verb = "<sees/saw>" if len(pools) == 1 < len(study.arms) else "<see/saw>"
-    return f"In the block {quoted(block.name)}, {who} {verb} {', '.join(parts)}."
+    return f"{who} {verb} {', '.join(parts)}."
 
 
-def _time_limit(limits: list[float | None]) -> list[str]:
-    if not (set_ := sorted(set(filter(None, limits)))):
+def _steps(study: Study, block: Block) -> Iterator[str]:
+    def shown(step: Step) -> str:
+        views = {arm: block.views_in(step, arm) for arm in _pools(study, block)}
+        parts = [_views(study, views) if step.stimuli else "no stimulus"]
+        parts += [counted(len(step.questions), "question")] if step.questions else []
+        return " with ".join(parts) + (f" in {step.time_limit:g} s" if step.time_limit else "")
+
+    if block.steps:
+        yield (
+            f"Each of these trials <has/had> {counted(len(block.steps), 'step')}, whose answers "
+            f"<cannot/could not> be changed later: {'; then '.join(map(shown, block.steps))}."
+        )
+
+
+def _time_limit(limits: list[float | None], page: str) -> list[str]:
+    if not (given := [limit for limit in limits if limit]):
         return []
-    span = " to ".join(dict.fromkeys(f"{limit:g}" for limit in (set_[0], set_[-1])))
-    return [f"with a limit of {span} s on {'each trial' if all(limits) else 'some trials'}"]
+    return [f"a limit of {span(given)} s on {f'each {page}' if all(limits) else 'some trials'}"]
 
 
 def _block_order(study: Study, blocks: list[Block]) -> Iterator[str]:
     met = [[block for block in blocks if arm in _pools(study, block)] for arm in study.arm_names]
     if any(sum(block.counterbalance for block in sequence) > 1 for sequence in met):
         moving = [block.name for block in blocks if block.counterbalance]
-        yield f"The order of {named('block', moving)} <is/was> counterbalanced over people."
+        yield f"The order of {called(study, 'block', moving)} <is/was> counterbalanced over people."
     elif max(map(len, met)) > 1 and sum(block.counterbalance for block in study.blocks) < 2:
         yield "The blocks <come/came> in that order for everyone."
-
-
-def _views(study: Study, manifest: Manifest, blocks: list[Block]) -> Iterator[str]:
-    shown = (name for b in blocks for arm in _pools(study, b) for name in b.views(arm))
-    views: dict[str, list[str]] = {}
-    for name in dict.fromkeys(shown):
-        if what := describe_view(study, manifest, name):
-            views.setdefault(what, []).append(name)
-    for what, names in views.items():
-        verb = "<shows/showed>" if len(names) == 1 else "<show/showed>"
-        yield f"{capital(named('view', names))} {verb} {what}."
 
 
 def _sides(study: Study) -> Iterator[str]:
@@ -136,24 +171,9 @@ def _sides(study: Study) -> Iterator[str]:
     several = [trial for trial in trials if study.size_of(trial) > 1]
     if not several:
         return
-    sizes = sorted({study.size_of(trial) for trial in trials})
-    places = "sides" if sizes[-1] == 2 else "positions"
-    many = "two" if sizes == [2] else listed(list(map(str, sizes)), "or")
+    places = "sides" if max(map(study.size_of, several)) == 2 else "positions"
     total = sum(trial.count for trial in several)
     balanced = sum(trial.count for trial in several if trial.balance)
     how = f"counterbalanced in {balanced} of the {total} trials with several, and fixed in the rest"
     how = {total: "counterbalanced", 0: "the same for everyone"}.get(balanced, how)
-    yield f"A trial <shows/showed> {many} stimuli, with their {places} {how}."
-
-
-def _screen(study: Study, manifest: Manifest) -> Iterator[str]:
-    """What could give the key away. Only the manifest knows what an unsaid setting meant."""
-    if manifest.hints:
-        yield f"The hint pixels <show/showed> {_HINTS[manifest.hints]}."
-    if manifest.hides_score:
-        yield "The score, or a chosen band of the screen, <is/was> hidden from people only."
-    if waived := study.clips.accept_leaks:
-        yield (
-            f"The researcher waived the {'check' if len(waived) == 1 else 'checks'} that the key "
-            f"does not leak through {listed(list(map(quoted, waived)), 'or')}."
-        )
+    yield f"A trial's stimuli <are/were> shown together, with their {places} {how}."

@@ -3,11 +3,9 @@
 import json
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
-import imageio_ffmpeg
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -20,7 +18,7 @@ from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.prose.grammar import counted
 from rightreason.analysis.report import new_figure, styled
 from rightreason.analysis.results.descriptives import conditions
-from rightreason.study.manifest import CLIPS
+from rightreason.analysis.results.stills import still
 from rightreason.study.questions.click import regions
 
 MOST_PANELS, COLUMNS = 36, 3
@@ -107,15 +105,7 @@ def _picture(data: Dataset, place: dict[str, Any]) -> Image.Image:
     shown = [each for each in stimuli if each.role == place["about"]] or stimuli
     if not shown or (name := shown[0].clips.get(place["view"])) is None:
         return Image.new("RGB", (_SIDE, _SIDE), "grey")
-    clip, path = data.manifest.clips[name], data.folder / CLIPS / name
-    picture = Image.new("RGB", (clip.width, clip.height), "grey")
-    with suppress(OSError):
-        if clip.media == "image":
-            picture = Image.open(path).convert("RGBA")
-        else:
-            frames = imageio_ffmpeg.read_frames(str(path), input_params=["-sseof", "-1"])
-            size = next(frames)["size"]
-            for frame in frames:
-                picture = Image.frombytes("RGB", size, frame)
+    clip = data.manifest.clips[name]
+    picture = still(data, name, last=True) or Image.new("RGB", (clip.width, clip.height), "grey")
     scale = _SIDE / max(picture.size)
     return picture.resize([max(1, round(scale * side)) for side in picture.size])

@@ -12,9 +12,12 @@ from rightreason.analysis.inference import Estimate, fisher, wilson
 from rightreason.analysis.inference.comparison import Comparison, share_of_answers
 from rightreason.analysis.inference.term import Term
 from rightreason.analysis.outcomes import marks, observations, scored, without_a_claim
+from rightreason.analysis.prose.grammar import listed
+from rightreason.analysis.prose.naming import level_labels
 from rightreason.analysis.selection import TRIAL, factor_column, labels
 from rightreason.study.questions.pick import SAME, UNSURE
 from rightreason.study.spec.analysis import ACCURACY, Contrast
+from rightreason.study.spec.study import Study
 
 TIMED_OUT = "timed_out"
 # Table 1 and the text of Greydanus, Koul, Dodge and Fern (2018), out of 31 people.
@@ -29,17 +32,21 @@ PUBLISHED_CUES = {
 }
 
 
-def conditions(rows: pd.DataFrame, data: Dataset) -> Iterator[tuple[str, pd.DataFrame]]:
-    """The rows of each block, arm, rotated view and factor level, in the study's order."""
-    study = data.study
+def varied_factors(study: Study) -> dict[str, list[str]]:
+    """The blocks, arms, rotated views and levels of own factors, where there are several."""
     blocks = [block for block in study.blocks if not block.practice]
     orders = {
         "block": [block.name for block in blocks],
         "arm": list(study.arm_names),
         "view": list(dict.fromkeys(view for block in blocks for view in block.rotate)),
-        **{factor_column(name): list(levels) for name, levels in study.factors.items()},
+        **{name: list(levels) for name, levels in study.factors.items()},
     }
-    orders = {column: order for column, order in orders.items() if len(order) > 1}
+    return {factor: order for factor, order in orders.items() if len(order) > 1}
+
+
+def conditions(rows: pd.DataFrame, data: Dataset) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The rows of each combination of the `varied_factors`, in the study's order."""
+    orders = {factor_column(name): order for name, order in varied_factors(data.study).items()}
     if not orders:
         yield from [("all", rows)] if len(rows) else []
         return
@@ -340,6 +347,7 @@ def checks(data: Dataset, trials: pd.DataFrame, primary: Contrast | None) -> lis
             subset = arms[arms.index.isin(pool)]
             lost = int(subset[["left", "withdrew"]].sum(axis=None))
             counts += [lost, lost + int(subset["completed"].sum())]
-        a, b = labels(primary.levels)
+        called = level_labels(data.study, primary)
+        a, b = (listed(called[name], "or") for name in labels(primary.levels))
         estimates[f"Dropout in {a}, against {b}"] = replace(fisher(*counts), form="points")
     return [{"check": name, **vars(result)} for name, result in estimates.items()]

@@ -8,13 +8,15 @@ from typing import Any, get_args
 import pandas as pd
 
 from rightreason.analysis.inference.result import Result
-from rightreason.analysis.prose.grammar import capital, counted
+from rightreason.analysis.prose.grammar import capital, counted, listed
 from rightreason.analysis.report.numbers import UNKNOWN, interval, number, p_value, percent
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results import verdicts
+from rightreason.analysis.results.palette import label_of, levels_in
 from rightreason.db.fieldwork.submissions import USES
 from rightreason.study.plan.answers import Status
 from rightreason.study.spec.analysis import ACCURACY, CHOSEN_ACCURACY, CRITERION, D_PRIME
+from rightreason.study.spec.study import Study
 
 Cell = Callable[[Any], object]
 """From a row of a data frame or, in a table of tests, from a `Result`."""
@@ -72,6 +74,10 @@ def _equivalence(result: Result) -> str | None:
     return "cannot be trusted" if result.equivalent is None else "not shown"
 
 
+def _called(test: Result, level: str) -> str:
+    return listed(test.called(level), "or")
+
+
 def _by_condition(caption: str, estimate: Cell) -> tuple[str, dict[str, Cell]]:
     return caption, {
         "Condition": _text("condition"),
@@ -124,7 +130,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
     "levels_against_chance": (
         "The primary contrast's levels against chance",
         {
-            "Level": attrgetter("name"),
+            "Level": lambda test: _called(test, test.name),
             "Outcome": attrgetter("subject"),
             "Estimate [CI]": verdicts.brief_effect,
             "Chance": lambda test: percent(test.chance),
@@ -135,8 +141,8 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
         "The means behind each contrast",
         {
             "Contrast": attrgetter("name"),
-            "Level": lambda test: test.cells[0].level,
-            "And": lambda test: test.cells[0].by,
+            "Level": lambda test: _called(test, test.cells[0].level),
+            "And": lambda test: test.cells[0].by and _called(test, test.cells[0].by),
             "People": lambda test: test.cells[0].people,
             "Answers": lambda test: test.cells[0].answers,
             "As tested": lambda test: verdicts.amount(test, test.cells[0].mean),
@@ -354,9 +360,18 @@ def _battery(rows: list[dict]) -> list[dict]:
     return lines
 
 
-def displayed(name: str, table: pd.DataFrame | list[Any]) -> tuple[str, pd.DataFrame]:
+def _labelled(study: Study, row: dict) -> dict:
+    labels = {
+        key: study.paper.label(key, row[key]) for key in ("arm", "block", "view") if key in row
+    }
+    if "condition" in row:
+        labels["condition"] = label_of(study, levels_in(study, row["condition"]))
+    return row | labels
+
+
+def displayed(study: Study, name: str, table: pd.DataFrame | list[Any]) -> tuple[str, pd.DataFrame]:
     """A caption, and the table as text. A column with nothing in it is dropped."""
-    rows = table if isinstance(table, list) else to_plain(table)
+    rows = table if isinstance(table, list) else [_labelled(study, row) for row in to_plain(table)]
     if name == "choices":
         caption = "Judgements, without null trials"
         frame = _spread(rows, {"Condition": "condition", "Right answer": "key"}, "choice")

@@ -19,11 +19,12 @@ from rightreason.analysis.results import (
     descriptives,
     guessing,
     interim,
-    prose,
     remarks,
     robustness,
     scoring,
 )
+from rightreason.analysis.results.headline import headline, warnings
+from rightreason.analysis.results.paper import compose, methods_and_results
 from rightreason.study.spec.analysis import Analysis, Contrast
 
 
@@ -101,19 +102,28 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
         and {"fingerprint": frozen.fingerprint, "frozen_at": frozen.frozen_at},
         "deviations": plan.deviations,
     }
-    said = list(remarks.on_primary(data, primary, tests, mixed, moved)) if primary else []
-    said += remarks.on_scales(tables["reliability"])
-    said += remarks.on_conduct(tables, tests["sensitivity"])
-    said += remarks.on_losses(data, tables["flow"], summary["dropout_bounds"])
-    summary["headline"] = prose.headline(summary, tested[0] if primary else None)
-    summary["warnings"] = prose.warnings(
-        data, [*plan.warnings, *(each.text for each in said if each.warning)]
-    )
+    study, on_primary = data.study, []
+    if primary:
+        on_primary.append([*remarks.on_primary(data, primary, tests)])
+        on_primary.append([*remarks.on_robustness(tests, mixed, moved)])
+    closing = [
+        [*remarks.on_detection(data, [each for _, family in plan.families for each in family])],
+        [*remarks.on_scales(study, tables["reliability"])],
+        [*remarks.on_conduct(study, tables, tests["sensitivity"])],
+        [*remarks.on_losses(data, tables["flow"], summary["dropout_bounds"])],
+    ]
+    said = [each for paragraph in (*on_primary, *closing) for each in paragraph]
+    summary["headline"] = headline(summary, tested[0] if primary else None)
+    summary["warnings"] = warnings(data, [*plan.warnings, *(r.text for r in said if r.warning)])
     summary["remarks"] = [each.text for each in said]
-    summary["methods"] = prose.methods(data, summary, plan, tables["flow"], tests)
-    summary["results"] = prose.results(summary, tested, said)
+    summary["paper"] = compose(
+        data, summary, frozen, plan, tables["flow"], tests, (on_primary, closing)
+    )
+    summary |= methods_and_results(summary["paper"])
     rows = {name: list(map(as_row, results)) for name, results in tests.items()}
-    return Results(summary, tables, rows, {**tests, "means": by_cell(tested), "checks": checks})
+    sources: dict[str, list[Any]] = {**tests, "means": by_cell(tested), "checks": checks}
+    sources["primary"] = guessing.primary_conditions(testing, primary) if primary else []
+    return Results(summary, tables, rows, sources)
 
 
 def _with_contrasts(data: Dataset, plan: Analysis) -> Dataset:

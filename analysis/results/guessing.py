@@ -1,6 +1,7 @@
 """Accuracy against chance, and being able to tell apart from being willing to choose."""
 
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -9,17 +10,26 @@ from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.inference.result import Result
 from rightreason.analysis.outcomes import observations
 from rightreason.analysis.planned_tests import chance_of, run_contrast, tested
+from rightreason.analysis.prose.naming import level_labels
 from rightreason.analysis.results.descriptives import conditions
-from rightreason.analysis.selection import EVERYONE, against_chance, cell_name, comparison
-from rightreason.study.outcomes import built_in, of_the_judgement
+from rightreason.analysis.selection import (
+    EVERYONE,
+    against_chance,
+    cell_name,
+    comparison,
+    factor_column,
+    first_factor,
+    second_factor,
+)
+from rightreason.study.outcomes import built_in, derives_detection, of_the_judgement
 from rightreason.study.spec.analysis import (
     ACCURACY,
     CHOSE,
     CHOSEN_ACCURACY,
-    CRITERION,
-    D_PRIME,
     DETECTION,
+    FALSE_ALARMS,
     Contrast,
+    pools,
 )
 
 
@@ -62,16 +72,16 @@ def _by_condition(data: Dataset, outcomes: list[str]) -> pd.DataFrame:
 
 
 def chance_and_detection(data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each condition's accuracy against chance; and its d′ and criterion against zero."""
-    declined, nulls = _outcomes(data)
+    """Each condition's accuracy against chance; and any d′ and criterion against zero."""
+    declined, _ = _outcomes(data)
     plan, outcomes = data.study.analysis, [ACCURACY, CHOSEN_ACCURACY] if declined else [ACCURACY]
     if declined and not (plan.undecided_scores_chance or plan.first_edition):
         # Where an undecided answer is wrong, a guesser's accuracy is not chance.
         outcomes = [CHOSEN_ACCURACY]
-    return (
-        _by_condition(data, outcomes),
-        _by_condition(data, [D_PRIME, CRITERION] * nulls).drop(columns="chance", errors="ignore"),
-    )
+    detects = any(built_in(data.study, each) in DETECTION for each in plan.contrasts)
+    detects = detects or derives_detection(data.study)
+    detection = _by_condition(data, list(DETECTION) if detects else [])
+    return _by_condition(data, outcomes), detection.drop(columns="chance", errors="ignore")
 
 
 def with_tested_accuracy(data: Dataset, shares: pd.DataFrame, chance: pd.DataFrame) -> pd.DataFrame:
@@ -97,7 +107,7 @@ def with_tested_accuracy(data: Dataset, shares: pd.DataFrame, chance: pd.DataFra
 
 
 def willingness(data: Dataset, primary: Contrast) -> list[Result]:
-    """A primary contrast of accuracy, taken apart into choosing and choosing rightly.
+    """A primary contrast of accuracy, taken apart into choosing, choosing rightly and false alarms.
 
     These go without its covariate, which would be another number for each of them.
     """
@@ -105,7 +115,7 @@ def willingness(data: Dataset, primary: Contrast) -> list[Result]:
         return []
     declined, nulls = _outcomes(data)
     plain = not (primary.trend or primary.moderator)
-    outcomes = [CHOSE, CHOSEN_ACCURACY] * declined + [D_PRIME, CRITERION] * (nulls and plain)
+    outcomes = [CHOSE, CHOSEN_ACCURACY] * declined + [FALSE_ALARMS] * (nulls and plain)
     simpler = {"alternative": "two-sided", "margin": None, "covariate": None}
     parts = (primary.model_copy(update={"name": n, "outcome": n, **simpler}) for n in outcomes)
     # A question of the study's own may have taken one of these names.
@@ -128,4 +138,25 @@ def levels_against_chance(data: Dataset, primary: Contrast, willing: list[Result
         (cell_name(*names), tested(data.study, alone, cell.assign(level=EVERYONE), outcome=outcome))
         for names, cell in groups
     ]
-    return [replace(result, name=name) for name, result in made if result.chance is not None]
+    labels = level_labels(data.study, primary)
+    return [
+        replace(each, name=name, labels=labels) for name, each in made if each.chance is not None
+    ]
+
+
+def primary_conditions(data: Dataset, primary: Contrast) -> list[tuple[dict[str, str], Result]]:
+    """The outcome in each condition that the primary contrast compares or pools, taken alone."""
+    orders: dict[str, list[str]] = {}
+    for factor, levels in filter(None, (first_factor(primary), second_factor(primary))):
+        if levels:
+            orders.setdefault(factor, [name for pool in pools(levels) for name in pool])
+    of_outcome = primary.model_dump(include={"name", "outcome", "question", "row", "gap", "over"})
+    rows, found = observations(data, primary).assign(level=EVERYONE), []
+    for names in product(*orders.values()):
+        condition = dict(zip(orders, names, strict=True))
+        here = rows[
+            (rows[list(map(factor_column, orders))].astype("str") == list(names)).all(axis=1)
+        ]
+        if len(here):
+            found.append((condition, tested(data.study, Contrast(**of_outcome), here)))
+    return found

@@ -1,6 +1,6 @@
 """What a reader must know beside the primary result. A paper and a warning share each sentence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,8 +11,9 @@ from rightreason.analysis.dataset import Dataset
 from rightreason.analysis.inference.estimate import Effect, Estimate
 from rightreason.analysis.inference.result import Result
 from rightreason.analysis.outcomes import PAGE, observations
-from rightreason.analysis.prose.design import UNDECIDED
 from rightreason.analysis.prose.grammar import capital, counted, listed, quoted
+from rightreason.analysis.prose.measures import UNDECIDED
+from rightreason.analysis.prose.naming import called, either, measure_called
 from rightreason.analysis.report.numbers import interval, number, percent
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results.descriptives import TIMED_OUT, left_out_of_blocks
@@ -24,14 +25,15 @@ from rightreason.analysis.results.robustness import (
 )
 from rightreason.analysis.results.verdicts import amount, effect, evidence, p_is, verdict
 from rightreason.analysis.selection import EVERYONE, THESE_AGENTS, THESE_TRIALS, cell_name
-from rightreason.study.checks.confounds import confounds_of
+from rightreason.study.checks.confounds import confounds_of, counts_picks_as_hits
 from rightreason.study.spec.analysis import (
     ACCURACY,
     CHOSE,
     CHOSEN_ACCURACY,
-    D_PRIME,
+    FALSE_ALARMS,
     Contrast,
 )
+from rightreason.study.spec.study import Study
 from rightreason.study.treatment import untreated_blocks
 
 NEAR_CEILING = 0.95
@@ -44,13 +46,9 @@ class Remark(NamedTuple):
 
 
 def on_primary(
-    data: Dataset,
-    contrast: Contrast,
-    tests: dict[str, list[Result]],
-    mixed: Effect | None,
-    moved: Estimate | None,
+    data: Dataset, contrast: Contrast, tests: dict[str, list[Result]]
 ) -> Iterator[Remark]:
-    """`tests` holds each table of tests, and `moved` is the Stuart–Maxwell test."""
+    """What the result is made of. `tests` holds each table of tests."""
     primary = tests["contrasts"][0]
     yield from _pooling(data, contrast)
     yield from _ceiling(primary)
@@ -61,12 +59,18 @@ def on_primary(
     if CHOSE in parts and CHOSEN_ACCURACY in parts:
         yield from _undecided(data, contrast, primary, parts[CHOSE], parts[CHOSEN_ACCURACY])
     yield from _chance(primary, tests["levels_against_chance"], parts)
-    if (detection := parts.get(D_PRIME)) and detection.p is not None:
+    if (alarms := parts.get(FALSE_ALARMS)) and alarms.p is not None:
         unadjusted = "and without adjustment, " if primary.adjusted else ""
-        yield Remark(
-            f"For telling keyed trials from null ones, {unadjusted}{detection.subject} was "
-            f"{evidence(detection)}."
-        )
+        yield Remark(f"On the null trials, {unadjusted}{alarms.subject} was {evidence(alarms)}.")
+
+
+def on_robustness(
+    tests: dict[str, list[Result]], mixed: Effect | None, moved: Estimate | None
+) -> Iterator[Remark]:
+    """The primary result by other tests. `moved` is the Stuart–Maxwell test."""
+    primary = tests["contrasts"][0]
+    if primary.p is None:
+        return
     yield from _other_ways(primary, {row.analysis: row for row in tests["sensitivity"]})
     if mixed:
         yield _mixed(primary, mixed)
@@ -81,7 +85,7 @@ def _pooling(data: Dataset, contrast: Contrast) -> Iterator[Remark]:
     """A plan of the first edition is run as it was frozen, with what is wrong with it said."""
     first_edition = data.study.analysis.first_edition
     if alike := untreated_blocks(data.study, contrast):
-        same = f"The arms saw the same in the block {listed(list(map(quoted, alike)))}"
+        same = f"The arms saw the same in {called(data.study, 'block', alike)}"
         if first_edition:
             yield Remark(
                 f"{same}, so pooling it in dilutes any effect of the others.", warning=True
@@ -113,7 +117,7 @@ def _weights(primary: Result) -> Iterator[Remark]:
     elif primary.kind in ("difference", "interaction") and primary.cells[0].by:
         cells = [
             f"{amount(replace(primary, derived=False), cell.mean)} with "
-            f"{quoted(cell_name(cell.level, cell.by))}"
+            f"{either(primary.called(cell_name(cell.level, cell.by)))}"
             for cell in primary.cells
         ]
         yield Remark(f"The means behind it were {listed(cells)}.")
@@ -139,7 +143,7 @@ def _undecided(
         + capital(f"{unadjusted}{chose.subject} was {evidence(chose)}. ")
         + capital(f"{unadjusted}{right.subject} was {evidence(right)}.")
     )
-    alike = primary.kind == "omnibus" or (chose.estimate or 0) * (primary.estimate or 0) > 0
+    alike = primary.kind == "omnibus" or chose.shift * primary.shift > 0
     if alike and primary.significant and chose.significant and not right.significant:
         cause = "speed" if timed_out.all() else "willingness to answer"
         yield Remark(
@@ -155,7 +159,7 @@ def _chance(primary: Result, levels: list[Result], willing: dict[str, Result]) -
         return
     parts = []
     for row in levels:
-        where = "" if row.name == EVERYONE else f" with {quoted(row.name)}"
+        where = "" if row.name == EVERYONE else f" with {either(row.called(row.name))}"
         if row.p is None:
             parts.append(f"{amount(row, row.estimate)}{where} (no test)")
             continue
@@ -218,35 +222,48 @@ def _mixed(primary: Result, mixed: Effect) -> Remark:
     )
 
 
-def on_scales(reliability: pd.DataFrame) -> Iterator[Remark]:
+def on_detection(data: Dataset, contrasts: Sequence[Contrast]) -> Iterator[Remark]:
+    if any(counts_picks_as_hits(data.study, each) for each in contrasts):
+        yield Remark(
+            "In d′ and the criterion, any pick on a keyed trial counted as a hit, even a wrong "
+            "one, so they do not measure whether people picked the right stimulus.",
+            warning=True,
+        )
+
+
+def on_scales(study: Study, reliability: pd.DataFrame) -> Iterator[Remark]:
     for row in to_plain(reliability):
         if row["estimate"] is not None:
             items = f"{counted(row['items'], 'item')}, {row['reversed']} reversed"
-            items += f"; as asked in {row['arms']}" if row["arms"] else ""
+            if row["arms"]:
+                items += f"; as asked in {called(study, 'arm', row['arms'].split(', '))}"
             alpha, low, high = (number(row[key]) for key in ("estimate", "low", "high"))
             text = (
-                f"The scale {quoted(row['scale'])} ({items}) had a Cronbach's α of {alpha} "
-                f"(95% CI {low} to {high}). {row['note']}"
+                f"The scale {measure_called(study, row['scale'])} ({items}) had a Cronbach's α "
+                f"of {alpha} (95% CI {low} to {high}). {row['note']}"
             )
             yield Remark(text.strip(), warning=row["estimate"] < 0)
 
 
-def on_conduct(tables: dict[str, pd.DataFrame], ways: list[Result]) -> Iterator[Remark]:
+def on_conduct(
+    study: Study, tables: dict[str, pd.DataFrame], ways: list[Result]
+) -> Iterator[Remark]:
     """`ways` are the primary contrast's other analyses."""
-    if counts := _marked(tables["pasted"], "free-text answer", "mostly pasted"):
+    if counts := _marked(study, tables["pasted"], "free-text answer", "mostly pasted"):
         yield Remark(f"{counts} Dictation can look the same, and nobody was excluded for it.")
     for rest in (each for each in ways if each.analysis == NO_PASTING):
         found = "could not be tested" if rest.p is None else f"was {evidence(rest)}"
         yield Remark(f"Without those who pasted, the primary contrast {found}.")
-    if counts := _marked(tables["unconfirmed"], "trial answer", "unconfirmed in timing"):
+    if counts := _marked(study, tables["unconfirmed"], "trial answer", "unconfirmed in timing"):
         yield Remark(f"{counts} Only the browser says that such an answer came in time. It counts.")
 
 
-def _marked(table: pd.DataFrame, noun: str, what: str) -> str:
+def _marked(study: Study, table: pd.DataFrame, noun: str, what: str) -> str:
     if table.empty or not (marked := int(table["marked"].sum())):
         return ""
     arms = [
-        f"{row.marked:,} of {row.answers:,} in {quoted(str(row.arm))}" for row in table.itertuples()
+        f"{row.marked:,} of {row.answers:,} in {quoted(study.paper.label('arm', str(row.arm)))}"
+        for row in table.itertuples()
     ]
     people = counted(int(table["people_marked"].sum()), "person")
     return (
@@ -266,12 +283,15 @@ def on_losses(
     }
     for block, arms_lost in left_out_of_blocks(data).items():
         lost = flow["arm"].map(arms_lost).fillna(0).astype(int)
-        losses[f"were left out of the block {quoted(block)}"] = (lost, flow["analysed"])
+        losses[f"were left out of {called(data.study, 'block', [block])}"] = (
+            lost,
+            flow["analysed"],
+        )
     for what, (lost, total) in losses.items():
         if not lost.any() or len(flow) == 1:
             continue
         arms = [
-            f"{count:,} of {size:,} in {quoted(arm)}"
+            f"{count:,} of {size:,} in {quoted(data.study.paper.label('arm', arm))}"
             for arm, count, size in zip(flow["arm"], lost, total, strict=True)
         ]
         p = _unequal(lost[total > 0], total[total > 0])

@@ -7,7 +7,8 @@ from operator import sub
 from rightreason.analysis.inference.result import Result
 from rightreason.analysis.prose.claims import describe_margin
 from rightreason.analysis.prose.decision_rules import confidence, equivalence_level
-from rightreason.analysis.prose.grammar import counted, listed, quoted
+from rightreason.analysis.prose.grammar import counted, listed
+from rightreason.analysis.prose.naming import either
 from rightreason.analysis.report.numbers import interval, number, p_value, percent
 
 
@@ -86,7 +87,13 @@ def equivalence_interval(result: Result) -> str:
 
 
 def evidence(result: Result) -> str:
-    """The means, the effect with its interval, and p."""
+    """What follows "was" in a sentence: the means, and then the test in brackets."""
+    means, *test = _evidence(result)
+    return f"{means} ({'; '.join(test)})" if test else means
+
+
+def _evidence(result: Result) -> list[str]:
+    """The means, the effect with its interval, the statistic and p."""
     means = [amount(result, value) for value in result.sides.values()]
     notes = ["geometric means"] * (result.unit == "seconds" and not result.derived)
     notes += [f"{result.item}s weighted equally"] * result.weighted
@@ -101,16 +108,23 @@ def evidence(result: Result) -> str:
     holm = result.p_holm
     if result.p is not None:
         name = f"{sided}p" if holm is None else f"{sided}Holm-corrected p"
-        parts.append(p_is(result.p if holm is None else holm, name))
+        made = statistic(result) if result.kind != "omnibus" else None
+        parts.append(
+            ", ".join(filter(None, [made, p_is(result.p if holm is None else holm, name)]))
+        )
     if result.equivalent:
         parts.append(f"equivalence by two one-sided tests, {equivalence_interval(result)}")
     elif result.equivalence and result.equivalence_low is not None:
         parts.append(f"no equivalence by two one-sided tests, {equivalence_interval(result)}")
-    return "; ".join(filter(None, parts))
+    return list(filter(None, parts)) or [number(None)]
+
+
+def _sides(result: Result) -> list[str]:
+    return [either(result.called(name)) for name in result.sides]
 
 
 def _claim(result: Result) -> str:
-    what, names = result.subject, list(map(quoted, result.sides))
+    what, names = result.subject, _sides(result)
     if len(names) > 2:
         if result.significant:
             return f"{what} differed among {listed(names)}"
@@ -155,13 +169,12 @@ def _claim(result: Result) -> str:
 def verdict(result: Result) -> str:
     """One contrast in one sentence, without its capital."""
     if result.p is None:
-        names = list(map(quoted, result.sides))
+        names = _sides(result)
         about = " against ".join(names) if len(names) > 1 else result.subject
         return f"nothing can be concluded about {about}. {result.note}"
     scope = result.scope
     if result.items and result.item and not (scope or result.significant or result.equivalent):
         scope = f"across {counted(result.items, result.item)}"
-    sentence = (
-        f"{', '.join(filter(None, (_claim(result), result.where, scope)))} ({evidence(result)})."
-    )
+    claim = ", ".join(filter(None, (_claim(result), result.where, scope)))
+    sentence = f"{claim} ({'; '.join(_evidence(result))})."
     return sentence if result.trusted else f"{sentence} {result.note}"

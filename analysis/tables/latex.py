@@ -41,7 +41,7 @@ _COMMANDS = {
 }
 _EVERY_ENGINE = re.compile(r"[ -~À-ÏÑ-Ýß-ïñ-ýÿ“”‘’–—…]")
 _NEEDS_T1 = "ÐðÞþŊŋĐđ«»‹›‚„ĄąĘęĮįŲųǪǫ˛"
-_ANY_CHARACTER = r"""% pdfLaTeX prints the code point of a character that it cannot set.
+ANY_CHARACTER = r"""% pdfLaTeX prints the code point of a character that it cannot set.
 \providecommand{\anychar}[3][]{\ifdefined\Umathcode#2\else
   \ifcsname u8:\detokenize{#2}\endcsname{#1#2}\else{[U+#3]}\fi\fi}"""
 
@@ -66,6 +66,11 @@ def _plain(cell: object) -> str:
 def _escaped(text: str) -> str:
     # TeX would join two hyphens into a dash.
     return re.sub("-(?=-)", "-{}", "".join(map(_character, text)))
+
+
+def as_latex(text: str) -> str:
+    """One paragraph, which needs `ANY_CHARACTER` before it."""
+    return _escaped(_plain(text))
 
 
 def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
@@ -116,7 +121,7 @@ def write_latex(path: Path, frame: pd.DataFrame, caption: str) -> None:
         [
             r"\begin{table}",
             r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-            rf"\caption{{{_escaped(_plain(caption))}{' (continued)' if number else ''}}}",
+            rf"\caption{{{as_latex(caption)}{' (continued)' if number else ''}}}",
             rf"\begin{{tabular}}{{{'l' * max(1, len(widths))}}}",
             *(r"\toprule", header, r"\midrule", *page, r"\bottomrule"),
             r"\end{tabular}",
@@ -126,4 +131,4 @@ def write_latex(path: Path, frame: pd.DataFrame, caption: str) -> None:
     ]
     # LaTeX holds back only so many tables.
     text = "\n\\clearpage\n".join(map("\n".join, tables)) + "\n"
-    write_text(path, f"{_ANY_CHARACTER}\n{text}" if r"\anychar" in text else text)
+    write_text(path, f"{ANY_CHARACTER}\n{text}" if r"\anychar" in text else text)

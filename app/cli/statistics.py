@@ -38,6 +38,11 @@ def _number(help: str) -> typer.models.OptionInfo:
     return typer.Option(help=help)
 
 
+class Over(StrEnum):
+    items = "items"
+    people = "people"
+
+
 class Spending(StrEnum):
     obrien_fleming = "obrien-fleming"
     pocock = "pocock"
@@ -96,6 +101,9 @@ def contrast(
     ] = None,
     item: Annotated[str | None, _column("The clip or agent pair, if there are several.")] = None,
     trial: Annotated[str | None, _column("The clip, where an item has several.")] = None,
+    over: Annotated[
+        Over, typer.Option(help="'people' tests each person's score, for these items alone.")
+    ] = Over.items,
     success: Annotated[
         str | None, typer.Option(metavar="VALUE", help="The answer that counts as correct.")
     ] = None,
@@ -133,7 +141,7 @@ def contrast(
     moderator: Annotated[str | None, _column("A number with which the effect may grow.")] = None,
     trend: Annotated[str | None, _column("Each trial's position: test the slope over it.")] = None,
     signal: Annotated[
-        str | None, _column("0 on null trials and else 1: test d′ and the criterion.")
+        str | None, _column("1 where yes is right and else 0: test d′ and the criterion.")
     ] = None,
     scale: Annotated[
         bool, typer.Option("--scale", help="Test the mean of the outcomes, with its reliability.")
@@ -186,6 +194,7 @@ def contrast(
         participant=participant,
         item=item,
         trial=trial,
+        over=over.value,
         success=success,
         undecided=undecided,
         undecided_score=undecided_score,

@@ -141,7 +141,9 @@ def _outcome(study: Study, contrast: Contrast) -> Faults:
         option.value == UNSURE for q in judgements for option in study.options_of(q)
     ):
         yield "outcome", f"no judgement has an option with the value '{UNSURE}'. Add one."
-    elif outcome in (FALSE_ALARMS, *DETECTION) and not nulls:
+    elif outcome in DETECTION and not nulls:
+        yield "outcome", f"{outcome} needs a question that has hits and false alarms."
+    elif outcome == FALSE_ALARMS and not nulls:
         yield "outcome", f"{outcome} needs null trials. Add a pair or a trial with null = true."
     if contrast.question and outcome not in (ACCURACY, CREDIT):
         yield "question", "goes with the outcomes accuracy and credit only. Remove this line."
@@ -238,7 +240,12 @@ def _labels(study: Study) -> Problems:
         "views": factors["view"],
         "blocks": [block.name for block in study.blocks],
         "levels": [level for levels in study.factors.values() for level in levels],
-        "outcomes": [*BUILT_IN, *scale_names(study), *(each.id for each in study.questions)],
+        "outcomes": [
+            *BUILT_IN,
+            *scale_names(study),
+            *derived_outcomes(study),
+            *(each.id for each in study.questions),
+        ],
     }
     for table, known in labelled.items():
         labels = getattr(paper, table)

@@ -8,9 +8,9 @@ from collections.abc import Hashable, Iterator
 from itertools import product
 
 from rightreason.study.checks.analysis import Faults, contrast_key
-from rightreason.study.outcomes import blocks_asking, built_in, source_question
+from rightreason.study.outcomes import blocks_asking, built_in, derives_detection, source_question
 from rightreason.study.problem import Problem, Problems
-from rightreason.study.spec.analysis import Contrast, pools
+from rightreason.study.spec.analysis import DETECTION, Contrast, pools
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
@@ -21,7 +21,18 @@ def confounds(study: Study) -> Problems:
     """`study` has no other problem."""
     for contrast in study.analysis.contrasts:
         yield from confounds_of(study, contrast)
+        if counts_picks_as_hits(study, contrast):
+            yield Problem(
+                f"{contrast_key(contrast)}.outcome",
+                f"{contrast.outcome} needs a yes or no, and would count even a wrong pick as a "
+                'hit. Test "accuracy", and "false_alarms" for the null trials.',
+            )
     yield from _renamed_pairs(study)
+
+
+def counts_picks_as_hits(study: Study, contrast: Contrast) -> bool:
+    """Whether it is d′ or c of a choice between stimuli. `analyze` still runs a stored one."""
+    return built_in(study, contrast) in DETECTION and not derives_detection(study)
 
 
 def _renamed_pairs(study: Study) -> Problems:
@@ -179,6 +190,8 @@ def _share_scenes(sides: list[list[tuple[str, Trial]]], contrast: Contrast) -> b
     by_pair = contrast.over == "pairs" and len({t.group or t.id for t in trials}) > 1
 
     def items(trial: Trial) -> set[str]:
+        if contrast.over == "people":
+            return {"score"}
         return {trial.group} if by_pair and trial.group else set(trial.ids)
 
     shared = {item for trial in trials if trial.scene in common for item in items(trial)}

@@ -12,6 +12,8 @@ class Paper(Frozen):
     """Sentences that name the game and say what an agent must do in it."""
     agents: Line | None = None
     """Sentences that say what the agents are, and how they were trained."""
+    stimuli: Line | None = None
+    """Sentences that say what your own files show."""
     ethics: Line | None = None
     """A sentence that names who approved the study."""
     references: tuple[Line, ...] = Field((), max_length=50)

@@ -25,6 +25,7 @@ TERMS = [
     Term(AB, change=True),
     Term(AB, by=UV, change=True),
     Term(AB, first_edition=True),
+    Term(AB, scores=True),
     Term(ABC, by=UV),
     Term(AB, x="covariate"),
     Term(ABC, x="covariate"),
@@ -116,6 +117,7 @@ LAYOUTS = [
     {"parts": "people", "design": "rotated", "binary": False},
     {"parts": "people", "items": 1, "trials": 1, "binary": False},
     {"items": 1, "trials": 1, "undecided": 0.2},
+    {"items": 1, "undecided": 0.2, "design": "twice"},
     {"items": 1, "trials": 1, "undecided": 0.2, "design": "twice", "missing": 0.3},
     {"items": 1, "trials": 2, "missing": 0.4, "binary": False},
     *(

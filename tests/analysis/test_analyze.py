@@ -304,7 +304,8 @@ def test_the_other_templates_find_a_planted_effect(tmp_path, template):
 
 
 def test_a_frozen_plan_separates_confirmatory_from_exploratory(tmp_path):
-    folder = replication_study(tmp_path / "study", replace={"target = 110": "target = 8"})
+    small = {"target = 110": "target = 8", "[analysis]": "[analysis]\npilot = true"}
+    folder = replication_study(tmp_path / "study", replace=small)
     frozen = freeze(folder)
     document = (folder / "preregistration.md").read_text("utf-8")
     assert all(

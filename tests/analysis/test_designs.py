@@ -41,7 +41,15 @@ PLAN = {
     "chosen": ({"outcome": "accuracy_when_chosen"}, "Accuracy among those who chose was higher"),
     "unsure": ({"outcome": "unsure", "over": "trials"}, ".*he rate of “can't tell”"),
     "alarms": ({"outcome": "false_alarms"}, ".*he rate of false alarms"),
-    "d′": ({"outcome": "d_prime"}, r".*ensitivity \(d′\)"),
+    "scores": (
+        {"over": "people", "levels": '["marked-long", "plain-long"]'},
+        "Accuracy was higher .* for these trials alone .*probability of superiority.* U = ",
+    ),
+    "own scores": (
+        {"over": "people", "levels": None, "arm": "marked-long", "baseline": "first"},
+        "Accuracy was higher .* for these trials alone .* W = ",
+    ),
+    "pooled scores": ({"over": "people"}, r"Accuracy was higher .* these trials alone .* t\("),
     "time": ({"outcome": "seconds"}, r".* s against \S+ s, geometric means.*; ratio"),
     "times": ({"outcome": "seconds", "levels": ARMS}, r".* among .*, geometric means"),
     "gap": ({"outcome": "trust", "gap": GAP}, "The gap in .* was higher"),
@@ -86,7 +94,8 @@ def test_each_design_is_frozen_and_reported_in_its_own_words(study):
     assert set(results.tables["contrasts"]["status"]) == {"confirmatory"}
     for result in results.sources["contrasts"]:
         assert re.match(PLAN[result.name][1], capital(verdict(replace(result, p_holm=None))))
-        assert capital(verdict(result)) in results.summary["results"]
+        is_told = capital(verdict(result)) in results.summary["results"]
+        assert is_told == (result.p < 0.05 or result.excludes_null or bool(result.equivalent))
     page = re.sub(r'src="[^"]*"', "", (folder / "report" / "report.html").read_text("utf-8"))
     assert not re.search(r"\b(nan|None)\b", page)
     assert (

@@ -27,6 +27,7 @@ ARMS = ("ax", "ay", "bx", "by")
 MAIN = Contrast(name="main", levels=(("ax", "ay"), ("bx", "by")))
 PLAN = """
 [analysis]
+pilot = true
 mixed_model = false
 [[analysis.contrasts]]
 name = "a against b"

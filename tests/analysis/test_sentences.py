@@ -9,7 +9,8 @@ import pytest
 from rightreason.analysis.analyze import analyze
 from rightreason.analysis.dataset import load_dataset
 from rightreason.analysis.planning.freeze import freeze
-from rightreason.analysis.prose.design import describe_design, describe_exclusions
+from rightreason.analysis.prose.design import describe_design
+from rightreason.analysis.prose.exclusions import describe_exclusions
 from rightreason.analysis.report.numbers import number
 from rightreason.analysis.results.findings import estimate_all
 from rightreason.analysis.results.interim import interim_decision
@@ -22,7 +23,7 @@ from rightreason.study.spec.fielding import Exclusions
 from support.designs import PAIRS, PLAIN, answer_designs, designs_study, planned, write_designs
 from support.studies import edit_study
 
-MARKS = "“marked-long + marked-short”"
+MARKS = "“marked-long” or “marked-short”"
 
 
 @pytest.fixture(scope="module")

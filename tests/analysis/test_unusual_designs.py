@@ -10,7 +10,8 @@ from rightreason.analysis.analyze import analyze
 from rightreason.analysis.coding import read_coding_sheets, write_coding_sheet
 from rightreason.analysis.dataset import load_dataset
 from rightreason.analysis.planning.freeze import freeze
-from rightreason.analysis.prose.design import describe_design, describe_exclusions
+from rightreason.analysis.prose.design import describe_design
+from rightreason.analysis.prose.exclusions import describe_exclusions
 from rightreason.analysis.report.numbers import number, percent
 from rightreason.analysis.results import charts
 from rightreason.analysis.results.findings import estimate_all
@@ -33,6 +34,7 @@ questions = [
     { id = "lasts", kind = "single", role = "judgement", text = "Lasts?", options = ["yes", "no"] },
 ]
 """
+PILOT = "[analysis]\npilot = true\n"
 ARMS = 'arms = [{ name = "a" }, { name = "b" }]\n'
 
 
@@ -62,15 +64,19 @@ ALONE = (
     + '[[trials]]\nid = "alone"\nagent = "a-overfit"\nkey = "no"\n'
 )
 DESIGNS = {
-    "one arm": (block("m") + THREE, "people see 3 trials", "arm|sarfa|marked|can't tell|time-out"),
+    "one arm": (
+        block("m") + THREE,
+        "Participants see 3 trials",
+        "arm|sarfa|marked|can't tell|time-out",
+    ),
     "views by arm": (
         ARMS + block("m", 'view = { a = "marked", b = "plain" }') + THREE,
-        "view “marked” (in the arm “a”) or with the view “plain” (in the arm “b”)",
+        "view “marked” (in the arm “a”) or the view “plain” (in the arm “b”)",
         "sarfa",
     ),
     "views within people": (
         block("m", 'rotate = ["plain", "marked"]') + THREE,
-        "rotated over trials and people. The view “marked” shows the researcher's own files.",
+        "views “plain” and “marked” rotated over trials and people.",
         "arm",
     ),
     "drawn": (block("m", "draw = 2") + THREE, "2 trials drawn from 3", "see 3"),
@@ -147,7 +153,7 @@ def test_exclusions_are_given_as_set():
 
 
 def registered(folder, plan, contrast):
-    text = ARMS + block("m") + THREE + f"[analysis]\n{plan}\n"
+    text = ARMS + block("m") + THREE + f"{PILOT}{plan}\n"
     written(folder, text + planned("_c_", '["a", "b"]', None, primary=True, **contrast))
     freeze(folder)
     return (folder / "preregistration.md").read_text("utf-8")
@@ -165,7 +171,7 @@ def test_looks_for_equivalence_are_registered_as_they_are_run(tmp_path):
     level = re.search(r"At the end, the interval is one of (\S+%)", document)[1]
     assert f"no equivalence by two one-sided tests, {level} CI" in summary["headline"]
     assert "was within 10 points" in summary["headline"] and "not show" in summary["headline"]
-    assert f"{level} interval lies within 10 points" in summary["methods"]
+    assert f"{level} interval lay within 10 points" in summary["methods"]
 
 
 def test_a_one_sided_look_says_so_and_no_exclusion_is_assumed(tmp_path):
@@ -195,7 +201,9 @@ def test_a_simulated_study_reports_only_looks_that_happened(tmp_path, monkeypatc
 def test_single_agents_are_not_called_pairs(tmp_path):
     others = "".join(f'[[trials]]\nid = "{n}"\nagent = "{n}"\nkey = "no"\n' for n in "uv")
     plan = planned("alone", '["a", "b"]', "two", primary=True) + planned("all", '["a", "b"]', None)
-    written(tmp_path, ARMS + ALONE.replace('["alone"]', '["alone", "u", "v"]') + others + plan)
+    written(
+        tmp_path, ARMS + ALONE.replace('["alone"]', '["alone", "u", "v"]') + others + PILOT + plan
+    )
     freeze(tmp_path)
     document = (tmp_path / "preregistration.md").read_text("utf-8")
     assert re.findall(r"Test: .*, across (\w+)\.", document) == ["agents", "items"]
@@ -236,7 +244,8 @@ def test_text_table_and_figure_give_one_number_one_interval(data, tmp_path, over
     results = under(data, tmp_path, plan, "alpha = 0.1")
     table, primary = results.tables["accuracy"], results.summary["primary"]
     at = table["condition"].tolist().index("second, marked-long")
-    (low, _), (high, _) = charts.draw(results)["accuracy"].axes[0].collections[0].get_segments()[at]
+    drawn = charts.draw(results, data.study)
+    (low, _), (high, _) = drawn["accuracy"].axes[0].collections[0].get_segments()[at]
     assert (low, high) == pytest.approx((primary["low"], primary["high"]))
     limits = f"90% CI {number(100 * low, 1)} to {number(100 * high, 1)}"
     assert f"{percent(table['accuracy'][at])}, {limits}" in results.headline
@@ -245,7 +254,7 @@ def test_text_table_and_figure_give_one_number_one_interval(data, tmp_path, over
 def test_adjusted_and_unadjusted_accuracy_are_told_apart(data, tmp_path):
     results = under(data, tmp_path, planned("c", covariate="first", primary=True))
     assert "after adjustment" in results.headline
-    with_numbers = [each for each in results.summary["remarks"] if re.search(r"\d% |d′", each)]
+    with_numbers = [each for each in results.summary["remarks"] if re.search(r"\d% ", each)]
     assert len(with_numbers) > 3 and all("adjustment" in each for each in with_numbers)
 
 
@@ -270,7 +279,7 @@ def test_the_methods_give_what_the_clips_showed_and_any_waived_check(tmp_path):
     design = describe_design(study, manifest)
     assert "waived the check that the key does not leak through “length”" in design
     assert "hint" not in design and "hidden" not in design
-    origin = Origin.model_construct(cue="intact", score_hidden=True)
+    origin = Origin.model_construct(game="pong", cue="intact", score_hidden=True)
     clips = {
         name: clip.model_copy(update={"origin": origin}) for name, clip in manifest.clips.items()
     }
@@ -281,7 +290,9 @@ def test_the_methods_give_what_the_clips_showed_and_any_waived_check(tmp_path):
 def test_the_registered_blocks_are_the_analysed_ones(tmp_path):
     treated = 'view = { a = "marked", b = "plain" }'
     blocks = block("before") + block("m", treated) + block("n", treated)
-    written(tmp_path, ARMS + blocks + THREE + planned("c", '["a", "b"]', None, primary=True))
+    written(
+        tmp_path, ARMS + blocks + THREE + PILOT + planned("c", '["a", "b"]', None, primary=True)
+    )
     freeze(tmp_path)
     assert "in the blocks “m” and “n” pooled:" in (tmp_path / "preregistration.md").read_text(
         "utf-8"

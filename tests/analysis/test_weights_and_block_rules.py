@@ -1,5 +1,6 @@
 """Weighted options, a rule for one block and rows for some arms, against sums made by hand."""
 
+import re
 import shutil
 import subprocess
 from random import Random
@@ -75,6 +76,7 @@ question = "liking"
 reverse = ["dull"]
 
 [analysis]
+pilot = true
 contrasts = [
   { name = "Objects", outcome = "objects", levels = ["a", "b"], primary = true },
   { name = "Liked", outcome = "liked", levels = ["a", "b"] },
@@ -135,7 +137,7 @@ def test_the_plan_and_the_methods_state_the_rules(fielded):
     for text in (plan, results.summary["methods"]):
         assert "in “one”, 1 for “pill” and -0.5 for “-ghost”" in text
         assert "an answer of over 2 ticks" in text
-        assert "It has “clear” and “dull” in the arm “a”." in text
+        assert re.search("It ha[sd] “clear” and “dull” in the arm “a”", text)
         assert "left out if the sum of their “plays”" in text
         assert "Mann" in text
     assert "below 2. That applied to 10 people." in results.summary["methods"]

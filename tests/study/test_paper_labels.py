@@ -5,6 +5,7 @@ import pytest
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from support.designs import planned, write_designs
+from support.studies import edit_study
 
 LABELS = """
 [paper]
@@ -17,8 +18,8 @@ pools = { "with marks" = ["marked-long", "marked-short"] }
 
 
 def test_labels_and_a_pilot_make_no_new_version(tmp_path):
-    before = load_study(write_designs(tmp_path))
-    after = load_study(write_designs(tmp_path, "pilot = true\n" + LABELS))
+    edit_study(write_designs(tmp_path), {"pilot = true": ""})
+    before, after = load_study(tmp_path), load_study(write_designs(tmp_path, LABELS))
     assert (after.version, after.stimulus_version) == (before.version, before.stimulus_version)
     assert after.paper.label("arm", "marked-long") == "long clips with marks"
     assert after.paper.label("arm", "plain-long") == "plain-long"

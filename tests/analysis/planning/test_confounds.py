@@ -181,6 +181,7 @@ def test_a_plan_of_the_first_edition_is_run_as_it_was_frozen(designs):
 def test_answers_after_a_block_have_its_view_and_its_levels(tmp_path):
     by_half = 'outcome = "trusting"\nfactor = "half"\nlevels = ["late", "early"]'
     folder = crossover(tmp_path, append=f'[[analysis.contrasts]]\nname = "half"\n{by_half}')
+    edit_study(folder, append="[analysis]\npilot = true")
     fake_render(folder)
     freeze(folder)
     seen = {}

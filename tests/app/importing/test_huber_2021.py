@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 import rightreason
+from rightreason.analysis.planned_tests import run_contrast
 from rightreason.analysis.results.verdicts import statistic
+from rightreason.study.spec.analysis import Contrast
 from support.studies import fake_render
 
 EXAMPLE = Path(__file__).parents[3] / "docs" / "examples" / "huber-2021"
@@ -38,3 +40,10 @@ def test_the_raw_exports_give_all_sixteen_tests(reference, tmp_path):
         assert (ours.people_a, ours.people_b, ours.statistic) == (row.n_a, row.n_b, row.U)
         assert [ours.mean_a, ours.mean_b] == pytest.approx([row.mean_a, row.mean_b], abs=6e-5)
         assert ours.p == pytest.approx(row.p_a_less, abs=1e-6)
+
+    # Accuracy by each person's score ranks people as the authors' count of right choices does.
+    data = rightreason.load_dataset(study, purpose=None)
+    for (_, a, b), row in expected.loc[["comparisons"]].iterrows():
+        asked = Contrast(name="c", levels=(a, b), alternative="less", over="people")
+        ours = run_contrast(data, asked)
+        assert (ours.statistic, ours.p) == pytest.approx((row.U, row.p_a_less), abs=1e-6)

@@ -248,9 +248,9 @@ VIEWS = {
     ),
     "words": (
         'kind = "own"\nmethod = "own.py:words"\nsham = true',
-        "sham explanations from the researcher's function own.py:words, as a text, from unrelated",
+        "sham explanations by the researchers' own method, as a text, from unrelated",
     ),
-    "picture": ('kind = "own"\nmethod = "own.py:picture"', "explanations from the researcher"),
+    "picture": ('kind = "own"\nmethod = "own.py:picture"', "explanations by the researchers"),
 }
 
 
