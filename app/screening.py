@@ -244,7 +244,7 @@ def _keyed(entries: Sequence[tuple[Trial, TrialKey]]) -> Iterator[_Keyed]:
     """Each with its first key that names one answer: of several stimuli, the right one's number."""
     for trial, entry in entries:
         roles = [side.role for side in _sides(entry)]
-        keys = trial.keys_to_screen({None: entry.key, **entry.keys})
+        keys = trial.keys_to_screen(dict([(None, entry.key), *entry.keys.items()]))
         for question, key in keys.items() if roles and not entry.null else ():
             if key in roles if len(roles) > 1 else isinstance(key, str | int):
                 answer = roles.index(str(key)) if len(roles) > 1 else key

@@ -158,7 +158,10 @@ class FurtherTrials:
     ) -> list[tuple[Trial, TrialKey]]:
         from rightreason.stimuli.render.trials.agent_trials import AgentTrials  # It needs torch.
 
-        changed = {"trials": trials, "seed": seed_from(self._study.seed, "screen", number)}
+        changed: dict[str, Any] = {
+            "trials": trials,
+            "seed": seed_from(self._study.seed, "screen", number),
+        }
         study = _InOneView.model_construct(**vars(self._study) | changed, only_view=view)
         stage = Stage(study, self._folder, self._cache, self.players, dict(self._measured))
         keys = AgentTrials(stage, self._is_continued).render(self._clips, "cpu")

@@ -226,6 +226,10 @@ def good():
 
 def bad():
     return playing(0)
+
+def donor():
+    q = lambda seen: torch.cat([seen, 2 * seen], 1)
+    return rightreason.Agent.from_gymnasium(Wander, q, outputs="q-values")
 """
 
 
@@ -248,6 +252,14 @@ def test_one_pair_gets_further_trials_until_it_is_settled(tmp_path, tell, expect
         assert "Time ran out at 8 of 96" in hurried["message"]
         assert plain["high"] <= 0.65 and "these agents alone" in plain["message"]
         assert screen(tmp_path, minutes=0)["views"]["plain"] == plain
+
+
+def test_a_sham_gets_further_trials_and_the_key_is_not_measured_again(tmp_path, monkeypatch):
+    views = {"sham": 'method = "perturbation", heads = ["actor"], sham = true'}
+    changes = {"count = 8": 'count = 2, donor = "clock.py:donor"'}
+    wander_study(tmp_path, changes=changes, views=views)
+    monkeypatch.setattr("rightreason.stimuli.render.keys.measuring._conditions", None)
+    assert screen(tmp_path, trials=6)["views"]["sham"]["trials"] == 6
 
 
 @pytest.mark.parametrize(
