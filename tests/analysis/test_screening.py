@@ -255,10 +255,10 @@ def test_one_pair_gets_further_trials_until_it_is_settled(tmp_path, tell, expect
 
 
 def test_a_sham_gets_further_trials_and_the_key_is_not_measured_again(tmp_path, monkeypatch):
-    views = {"sham": 'method = "perturbation", heads = ["actor"], sham = true'}
+    views = {"sham": 'method = "jacobian", heads = ["actor"], sham = true'}
     changes = {"count = 8": 'count = 2, donor = "clock.py:donor"'}
     wander_study(tmp_path, changes=changes, views=views)
-    monkeypatch.setattr("rightreason.stimuli.render.keys.measuring._conditions", None)
+    monkeypatch.delattr("rightreason.stimuli.play.scoring.Series")  # No game can be scored.
     assert screen(tmp_path, trials=6)["views"]["sham"]["trials"] == 6
 
 
