@@ -99,7 +99,7 @@ class Preprocessing(BaseModel):
 
 
 def as_observation(frames: Grey) -> NDArray[np.float32]:
-    return frames.astype(np.float32) / np.float32(255)
+    return np.divide(frames, np.float32(255), dtype=np.float32)
 
 
 BABY_A3C = Preprocessing(recipe="stretch-resize", frame_skip=(2, 4))

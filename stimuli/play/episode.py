@@ -240,9 +240,11 @@ def _change_pictures(episodes: Sequence[Episode], observations: Tensor) -> None:
     for part in episodes[0].agent.game.layout.photographs:
         pixels = observations.view(games, -1)[:, part.span].view(games, *part.shape)
         pixels = pixels.movedim((part.axes[0] + 1, part.axes[1] + 1), (-2, -1))
-        pictures = pixels.reshape(games, -1, *part.sides) / part.white
-        seen = [
-            episode.sight(planes) if episode.sight else planes
-            for episode, planes in zip(episodes, pictures.unbind(), strict=True)
-        ]
-        torch.mul(torch.stack(seen).view(pixels.shape), part.white, out=pixels)
+        pictures = pixels.reshape(games, -1, *part.sides)
+        if part.white != 1:
+            pictures = pictures / part.white
+        for episode, planes in zip(episodes, pictures.unbind(), strict=True):
+            if episode.sight and (seen := episode.sight(planes)) is not planes:
+                planes.copy_(seen)
+        if part.white != 1 or pictures.data_ptr() != pixels.data_ptr():
+            torch.mul(pictures.view(pixels.shape), part.white, out=pixels)

@@ -23,8 +23,9 @@ from rightreason.stimuli.explanations.saliency.receptive_fields import (
     site_windows,
 )
 
-CPU_SITES = 32
-"""Sites at a time. More fall out of the cache; fewer pay too much for each call into torch."""
+CPU_SITES, NARROW = 32, 16
+"""Sites at a time, or twice as many if the first layer is narrow. More fall out of the cache;
+fewer pay too much for each call into torch."""
 DRAFT_FLOOR = 0.005
 """A draft skips the cells where the mask has faded to this share of its peak."""
 MOST_STALE = 0.7
@@ -66,13 +67,14 @@ class _Layers:
     def __init__(self, network: ConvNetwork, probe: Probe, draft: bool) -> None:
         frame, self.shapes = probe.frame, layer_shapes(network)
         self.network, self.draft, self.mark = network, draft, _mark(network)
-        sites = CPU_SITES if frame.is_cpu else probe.batch
+        convs = convolutions(network)
+        on_cpu = CPU_SITES * (2 if convs[0].out_channels <= NARROW else 1)
+        sites = on_cpu if frame.is_cpu else probe.batch
         floor = DRAFT_FLOOR if draft else 0.0
         self.batches = site_windows(self.shapes, len(frame), sites, floor, frame.device)
         self.head = SharedHead(network, self.batches)
         self.is_elu = isinstance(network.activation, nn.ELU)
         self.factor = LOG2_E if self.is_elu else 1.0
-        convs = convolutions(network)
         self.first, *later = convs
         self.first_weight = (self.first.weight[:, -1].flatten(1).T * self.factor).contiguous()
         self.weights = [

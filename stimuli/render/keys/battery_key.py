@@ -1,6 +1,7 @@
 """A key from a battery: the robust agent must hold up under every change, and never fall behind."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -21,42 +22,49 @@ from rightreason.study.manifest.provenance import LEAST_KEPT, Disturbed, Measure
 from rightreason.study.spec.stimuli import Measure, Pair
 
 FEWEST_TO_STOP = 4
-SETTLING_TAIL = 0.1
-"""Of the interval by which a change is settled, at either end."""
+LOW_TAIL, HIGH_TAIL = 0.2, 0.05
+"""Of the interval by which a change is settled. A test holds the error rate that they give."""
 
 Played = Sequence[Mapping[str, Games]]
 """For each agent and condition, the scores of as many of the seeds as have been played."""
+Wanted = tuple[int, str, slice]
+"""An agent of the pair, a change, and which of the seeds."""
 
 
-def is_staged(pair: Pair, measure: Measure, conditions: Collection[str]) -> bool:
-    """Whether the broken cue, played first, tells which other games the verdict needs."""
-    needs_all = BROKEN not in conditions or (pair.null and len(set(pair.agents)) > 1)
-    return measure.kind == "battery" and not (measure.all_games or needs_all)
+def is_staged(measure: Measure, conditions: Collection[str]) -> bool:
+    """Whether the broken cue is played first, and of the other games only those that are needed."""
+    return measure.kind == "battery" and BROKEN in conditions and not measure.all_games
 
 
-def further_games(pair: Pair, measure: Measure, scores: Played) -> Iterator[tuple[int, str, slice]]:
-    """What a battery must play next: the agent, the change, and which of the seeds."""
-    if pair.null or not is_staged(pair, measure, scores[0]):
-        return  # An agent is like itself under every change.
+def further_games(pair: Pair, measure: Measure, scores: Played) -> Iterator[Wanted]:
+    """What a battery must play next."""
+    # An agent is like itself under every change.
+    if not is_staged(measure, scores[0]) or len(set(pair.agents)) == 1:
+        return
     try:
         best = int(np.argmax([_shares(each, BROKEN).mean() for each in scores]))
     except UserError:
         return  # It is refused when it is compared.
-    own, total = scores[best], measure.episodes
-    for change in (change for change in own if change not in (INTACT, BROKEN, RANDOM)):
-        if not (played := len(own[change])):
-            yield best, change, slice(_first_look(total))
+    total, everyone = measure.episodes, range(len(scores))
+    judged = everyone if pair.null else [best]
+    for change in (change for change in scores[best] if change not in (INTACT, BROKEN, RANDOM)):
+        if not (played := len(scores[best][change])):
+            yield from ((at, change, slice(_first_look(total))) for at in judged)
         elif played < total:
-            early = t_interval(_shares(own, change), tail=SETTLING_TAIL)
-            if early.low <= LEAST_KEPT or early.high < 1:
-                yield best, change, slice(played, total)
-        elif t_interval(_shares(own, change)).high < 1:
+            if not _is_settled(pair, [_shares(scores[at], change) for at in judged]):
+                yield from ((at, change, slice(played, total)) for at in judged)
+        elif t_interval(_shares(scores[best], change)).high < 1:
             # Only where it loses something can it be worse than another.
             yield from (
-                (at, change, slice(total))
-                for at, each in enumerate(scores)
-                if not len(each[change])
+                (at, change, slice(total)) for at in everyone if not len(scores[at][change])
             )
+
+
+def _is_settled(pair: Pair, shares: Sequence[Games]) -> bool:
+    if pair.null:
+        return bool(np.ptp([each.mean() for each in shares]) <= NULL_MARGIN)
+    early = partial(t_interval, shares[0])
+    return early(tail=LOW_TAIL).low > LEAST_KEPT and early(tail=HIGH_TAIL).high >= 1
 
 
 def _first_look(total: int) -> int:
@@ -78,9 +86,7 @@ def compare_battery(pair: Pair, measure: Measure, scores: Played) -> Measurement
     )
     compared = {c: compare(pair, measure, [_games(each, c) for each in scores]) for c in changes}
     deciding = max(compared, key=lambda change: abs(compared[change].difference))
-    may_stop = (
-        is_staged(pair, measure, scores[0]) and _first_look(measure.episodes) < measure.episodes
-    )
+    may_stop = is_staged(measure, scores[0]) and _first_look(measure.episodes) < measure.episodes
     shares, battery = dict[str, dict[int, Games]](), []
     for change in dict.fromkeys([deciding, *scores[0]]):
         played = [at for at, each in enumerate(scores) if len(each[change])]

@@ -50,7 +50,7 @@ def play_pairs(
         for (at, agent), (name, how) in product(enumerate(cast), conditions.items()):
             key = pair.name, at, name
             series[key] = _series(study, measure, cast, agent, how)
-            if name in (INTACT, BROKEN, RANDOM) or not is_staged(pair, measure, conditions):
+            if name in (INTACT, BROKEN, RANDOM) or not is_staged(measure, conditions):
                 wanted[key] = series[key]
     scores: dict[str, list[dict[str, Games]]] = {p.name: [{} for _ in p.agents] for p in pairs}
     for of_pair, at, name in series:

@@ -114,6 +114,15 @@ def test_only_a_change_that_costs_something_is_played_in_full_and_by_both():
         compare_battery(PAIR, *as_needed(whole))
 
 
+def test_a_null_pair_plays_on_only_where_its_agents_seem_to_differ():
+    null = PAIR.model_copy(update={"null": True})
+    whole = [eight_games(broken=1, light=1, noise=1), eight_games(broken=1, light=0.9, noise=0.5)]
+    measure, played = as_needed(whole, null)
+    assert [(len(each["light"]), len(each["noise"])) for each in played] == [(4, 8), (4, 8)]
+    with pytest.raises(UserError, match="declared null, but under 'noise'"):
+        compare_battery(null, measure, played)
+
+
 def test_one_agent_twice_needs_no_harmless_change():
     twice = Pair(name="pair", agents=("a", "a"), null=True)
     found = compare_battery(twice, *as_needed([eight_games(broken=1, noise=1)] * 2, twice))

@@ -1,5 +1,6 @@
 """`render --draft`: something to look at, which can never be fielded."""
 
+import asyncio
 import shutil
 from functools import partial
 
@@ -10,7 +11,9 @@ from rightreason.app.survey.server import load_rendered
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import DRAFT, current_draft
 from support.games.clock_study import clock_study
+from support.servers import Server, fetch
 from support.studies import edit_study, fake_render
+from support.survey.client import Client
 
 TRIALS = '{ id = "trial", pair = "pair" }'
 MORE = '{ id = "trial", pair = "pair", count = 3 }, { id = "b", pair = "pair" }, { id = "c", pair = "pair" }'  # noqa: E501
@@ -48,7 +51,7 @@ def test_nothing_fields_a_draft(copy, is_copied_over):
     for command in (
         load_rendered,
         rightreason.freeze,
-        partial(rightreason.deploy, domain="study.example.org"),
+        partial(rightreason.deploy, domain="study.example.org", out=copy.parent / "bundle"),
         partial(rightreason.simulate, participants=2),
     ):
         with pytest.raises(UserError, match="has only a draft"):
@@ -70,3 +73,20 @@ def test_a_draft_of_other_settings_is_not_shown_and_is_cleared_away(copy):
     manifest = rightreason.render_study(copy, draft=True).manifest
     kept = {path.name for path in (copy / DRAFT / "clips").iterdir()}
     assert kept == {*manifest.clips, "manifest.json"}
+
+
+def test_preview_serves_its_clips_and_marks_every_page(draft):
+    async def pages(url):
+        client = await Client(url).start()
+        seen = [client.view["html"]]
+        while not client.finished:
+            await client.advance(1)
+            seen.append(client.view["html"])
+        await client.close()
+        return seen
+
+    with Server(draft, command="preview") as server:
+        url = server.url.partition("?")[0]
+        seen = asyncio.run(pages(url))
+        assert {fetch(f"{url}clips/{name}").status for name in drafted(draft).clips} == {200}
+    assert len(seen) > 5 and all("<strong>Draft.</strong>" in page for page in seen)
