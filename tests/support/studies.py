@@ -107,8 +107,23 @@ def fake_render(folder, seconds=2):
                 question: values[number % len(values)] if trial.agent else cast[0][0]
                 for question, values in study.offered(trial).items()
             }
+            facts = {}
+            if trial.advice:
+                moves, is_good = (
+                    study.offered(trial)[trial.advice.final],
+                    name not in trial.badly_advised,
+                )
+                facts = {
+                    "advice": moves[(number + 1 - is_good) % len(moves)],
+                    "advice_is_good": is_good,
+                }
             trials[name] = TrialKey(
-                keys=keys, pair=pair, null=null, key="same" if null else key, stimuli=stimuli
+                facts=facts,
+                keys=keys,
+                pair=pair,
+                null=null,
+                key="same" if null else key,
+                stimuli=stimuli,
             )
     device_clip = clip("device")
     text_files = {file: clip("text", file, file=file) for file in named_files(study)}

@@ -1,9 +1,10 @@
 """Trials in which the agent advises a move. The key comes from playing each option on."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from rightreason.stimuli.play.stretch import Stretch
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.render.cast import Stage
 from rightreason.stimuli.render.clips.filming import film_decision
+from rightreason.stimuli.render.trials.clear_moves import clearly_preferred
 from rightreason.stimuli.render.trials.staging import Staging
 from rightreason.stimuli.render.trials.stopped_trials import balanced
 from rightreason.stimuli.render.trials.stops import Stop, Stops, trace_choices
@@ -29,8 +31,12 @@ from rightreason.study.manifest.predictions import Prediction
 from rightreason.study.trials.advice import ADVICE, IS_GOOD, AdviceTrial
 
 BEST = "best"
+TRIES = 3
+"""Decisions of one game at which the options are compared."""
 FIRST_DRAWS, DRAWS = 2, 12
 """Of the game's chance: to find a moment, and then afresh to confirm it."""
+UNTRIED = 0.1
+"""What it adds to a moment's flaw that it is yet to be confirmed."""
 LEAST_ERRORS = 3
 """The best move leads every other by this many standard errors, too."""
 
@@ -53,33 +59,43 @@ class Contest(NamedTuple):
         return best if (leads.mean(0) >= np.maximum(self.lead, doubt)).all() else None
 
 
+def _worth_trying(player: Player, traced: Arrays, contest: Contest, is_good: bool) -> list[int]:
+    """For bad advice, where least followed. For good, where it does not plainly pay at once."""
+    actions, rewards = traced["action"], traced["reward"]
+    # What the dice chose, or a hair's breadth decided, is no advice.
+    is_advice = clearly_preferred(player.agent, np.array(traced["outputs"]), actions)
+    steps = np.flatnonzero(is_advice & np.isin(actions, contest.actions)).tolist()
+    steps = shuffled(steps, actions.tolist())
+    steps.sort(key=lambda at: rewards[at] > 0 if is_good else rewards[at:][: contest.moves].sum())
+    return steps[:TRIES]
+
+
 def find_moments(player: Player, seed: int, steps: int, contest: Contest, is_good: bool) -> Arrays:
     """A game's trace, and its `moments`: each a decision, the option advised, and the best."""
-    traced, episode = (
-        trace_choices(player, seed, steps),
-        replace(player, own_hints=False).start(seed),
-    )
-    moments = []
-    for step, action in enumerate(traced["action"]):
+    traced, moments = trace_choices(player, seed, steps), []
+    episode = replace(player, own_hints=False).start(seed)
+    for step in sorted(_worth_trying(player, traced, contest, is_good)):
+        for action in traced["action"][episode.steps : step]:
+            episode.step(action)
         allowed = episode.simulator.allowed
-        is_open = allowed is None or allowed[list(contest.actions)].all()
-        # A move that the dice chose is no advice.
-        if is_open and action in contest.actions and action == np.argmax(traced["outputs"][step]):
-            advised, points = contest.actions.index(action), []
-            for draw in range(FIRST_DRAWS):
-                points.append(contest.points(episode, draw))
-                if (best := contest.winner(points)) is None or (best == advised) != is_good:
-                    break
-            else:
-                moments.append((step, advised, best))
-        episode.step(action)
+        if allowed is not None and not allowed[list(contest.actions)].all():
+            continue
+        advised, points = contest.actions.index(traced["action"][step]), []
+        for draw in range(FIRST_DRAWS):
+            points.append(contest.points(episode, draw))
+            if (best := contest.winner(points)) is None or (best == advised) != is_good:
+                break
+        else:
+            moments.append((step, advised, best))
     return traced | {"moments": np.array(moments, int).reshape(-1, 3)}
 
 
 def confirm(decision: Stretch, contest: Contest) -> Arrays:
+    """The options' `points` in each draw. There are none if the first third shows no winner."""
     episode = decision.episode(decision.start)
-    draws = range(FIRST_DRAWS, FIRST_DRAWS + DRAWS)
-    return {"points": np.array([contest.points(episode, draw) for draw in draws])}
+    draws = (contest.points(episode, FIRST_DRAWS + draw) for draw in range(DRAWS))
+    points = list(islice(draws, DRAWS // 3))
+    return {"points": np.array([] if contest.winner(points) is None else [*points, *draws])}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,44 +135,54 @@ class _Search:
 
     def choose(self, trials: list[AdviceTrial], is_good: bool) -> list[Stop]:
         offered = {BEST: self.options, ADVICE: self.options}
-        games, most = 1, self.study.clips.matching.candidates
+        games, most = {trial.id: 1 for trial in trials}, self.study.clips.matching.candidates
         while True:
             stops = list(self._moments(trials, is_good, games))
             # Confirming is costly, so only the moments that would be used are tried.
-            while chosen := balanced(stops, trials, offered, feedback=True):
+            while chosen := balanced(stops := self._standing(stops), trials, offered, True):
                 self._confirm(chosen)
                 if all(map(self._holds, chosen)):
                     self.taken += chosen
                     return chosen
-                stops = list(filter(self._holds, stops))
-            if games == most:
-                raise UserError(self._too_few(trials, list(filter(self._holds, stops)), is_good))
-            games = min(2 * games, most)
+            found = Counter(game.trial.id for game in {stop.game for stop in stops})
+            short = [trial.id for trial in trials if found[trial.id] < trial.count]
+            if not (growing := [name for name in short or games if games[name] < most]):
+                raise UserError(self._too_few(trials, stops, is_good))
+            games |= {name: min(2 * games[name], most) for name in growing}
+
+    def _standing(self, stops: list[Stop]) -> list[Stop]:
+        """Without those that failed. Among equals, one that is confirmed is kept."""
+        return [
+            stop._replace(flaw=_flaw(stop) + UNTRIED * (_name(stop) not in self.points))
+            for stop in filter(self._holds, stops)
+        ]
 
     def _contest(self, trial: Any) -> Contest:
         names = [name.casefold() for name in self.stage.cast(trial)[0].agent.game.action_names]
         actions = tuple(names.index(option.casefold()) for option in self.options)
         return Contest(actions, trial.rule.moves, trial.rule.lead)
 
-    def _moments(self, trials: list[AdviceTrial], is_good: bool, games: int) -> Iterator[Stop]:
+    def _moments(
+        self, trials: list[AdviceTrial], is_good: bool, games: dict[str, int]
+    ) -> Iterator[Stop]:
         clips, tasks = self.study.clips, {}
         for at, trial in enumerate(trials):
             (player,), lead_in = self.stage.cast(trial), 0 if trial.rule.still else clips.seconds
             steps = player.agent.decisions(clips.matching.latest_start + lead_in) + 1
-            for number in range(games * trial.count):
+            for number in range(games[trial.id] * trial.count):
                 seed = seed_from(self.study.seed, trial.id, "advice", is_good, number)
                 task = partial(find_moments, player, seed, steps, self._contest(trial), is_good)
                 tasks[at, seed] = task
-        title = f"Looking for {'good' if is_good else 'bad'} advice ({games} games a trial)"
+        title = f"Looking for {'good' if is_good else 'bad'} advice ({len(tasks)} games)"
         for (at, seed), result in self.stage.cache.results(title, tasks).items():
             trial, traced = trials[at], result.load()
             game = Stops(trial, self.stage.cast(trial)[0], seed, traced, clips)
             for step, advised, best in traced["moments"].tolist():
                 keys = {BEST: self.options[best], ADVICE: self.options[advised]}
-                stop, actions = Stop(game, step, keys, False, 0), traced["action"]
-                if not trial.rule.still:
-                    repeats = actions[step] == actions[step - 1]
-                    stop = stop._replace(repeats=repeats, flaw=game.flaws[step])
+                repeats = (
+                    not trial.rule.still and traced["action"][step - 1] == traced["action"][step]
+                )
+                stop = Stop(game, step, keys, repeats, 0)
                 if (step or trial.rule.still) and not any(map(stop.overlaps, self.taken)):
                     yield stop
 
@@ -172,7 +198,7 @@ class _Search:
         """As far as it has been tried."""
         if (points := self.points.get(_name(stop))) is None:
             return True
-        best = self._contest(stop.game.trial).winner(points, LEAST_ERRORS)
+        best = self._contest(stop.game.trial).winner(points, LEAST_ERRORS) if len(points) else None
         return best == self.options.index(stop.keys[BEST])
 
     def staged(self, stop: Stop) -> Advised:
@@ -219,3 +245,8 @@ class _Search:
 
 def _name(stop: Stop) -> tuple[str, int, int]:
     return stop.game.trial.id, stop.game.seed, stop.step
+
+
+def _flaw(stop: Stop) -> float:
+    trial: Any = stop.game.trial
+    return 0 if trial.rule.still else stop.game.flaws[stop.step]
