@@ -61,7 +61,7 @@ def analyze(
         out.print("\n".join([found.headline, *found.summary["warnings"]]))
         if found.summary["declared_key"]:
             out.print("The answer key was declared by the researcher, and not measured.")
-    err.print(f"Wrote {into / 'report.html'}, with results.json, paper.txt, figures and tables.")
+    err.print(f"Wrote {into / 'report.html'}, with results.json, the paper, figures and tables.")
     err.print("Next: open the report in a browser, or share the data with rightreason export.")
 
 

@@ -114,7 +114,7 @@ def _demographics(data: Dataset) -> Iterator[str]:
             values, points = given["number"], getattr(question, "labels", ())
             facts = [f"SD = {number(values.std(), 1)}", f"n = {people:,}"]
             if points:
-                first, *_, last = getattr(question, "numbers", ())
+                first, *_, last = getattr(question, "numbers", points)
                 facts.append(f"from {first}, {quoted(points[0])}, to {last}, {quoted(points[-1])}")
             yield f"{subject} had a mean of {number(values.mean(), 1)} ({'; '.join(facts)})."
         elif question.summary == "counts" and people:
