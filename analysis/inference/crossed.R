@@ -140,6 +140,8 @@ fit_item <- function(rows, role, cells, centre) {
   }
   decomposed <- qr(design)
   solver <- qr.coef(decomposed, qr.Q(decomposed)) %*% t(qr.Q(decomposed))
+  # Taking each person's own mean from a trend's positions can leave an item with no slope.
+  solver[is.na(solver)] <- 0
   first <- match(present, rows$part)
   pooling <- outer(rows$cell[first], seq_len(cells), "==") * rows$share[first]
   weights <- t(solver[wanted, , drop = FALSE]) %*% pooling

@@ -28,6 +28,7 @@ def compiled(folder):
 
 def test_every_table_of_a_report_compiles(designs):
     plan = planned("marks", primary=True) + planned("α & 100%_中", ARMS, None, outcome="years")
+    plan += planned("d′", outcome="d_prime")
     write_designs(designs, plan + planned("time", outcome="seconds") + SCALE)
     analyze(designs, designs / "report")
     tables = designs / "report" / "tables"
