@@ -12,6 +12,11 @@ from rightreason.study.manifest.predictions import Prediction
 from rightreason.study.manifest.provenance import LEAST_KEPT, Measurement
 
 DECLARED = "declared by the researcher"
+AS_NEEDED = (
+    "The other agent <plays/played> under a harmless change only if the robust one measurably "
+    "<loses/lost> by it, and a change whose verdict <is/was> settled after half of the games "
+    "<is/was> played no further."
+)
 _KEEPS = "the agent that keeps more of its gain over random play"
 
 
@@ -43,6 +48,7 @@ def battery_table(manifest: Manifest) -> pd.DataFrame:
     return pd.DataFrame(
         {"pair": pair, "change": line.change, "robust": each.agent == measured.robust}
         | each.model_dump(include={"agent", "kept", "low", "high"})
+        | {"games": len(each.disturbed)}
         for pair, measured in manifest.measurements.items()
         for line in measured.battery
         for each in line.agents
@@ -55,14 +61,16 @@ def battery_summary(manifest: Manifest, trials: Iterable[TrialKey]) -> list[str]
     pairs = {t.pair for t in trials if t.key and not (t.null or is_declared(manifest, t))}
     if table.empty or (keyed := table[table["pair"].isin(pairs)]).empty:
         return []
-    lines = (
-        f"{change}, {_span(kept[kept['robust']])} ({_span(kept[~kept['robust']])})"
-        for change, kept in keyed.groupby("change", sort=False)
-    )
-    return [
+    lines = []
+    for change, kept in keyed.groupby("change", sort=False):
+        robust, others = kept[kept["robust"]], kept[~kept["robust"]]
+        lines.append(f"{change}, {_span(robust)}" + (f" ({_span(others)})" if len(others) else ""))
+    shares = (
         "The share of its gain that the robust agent <keeps/kept>, with the other's in brackets, "
         f"<is/was>: {'; '.join(lines)}."
-    ]
+    )
+    is_cut = (keyed.groupby(["pair", "change"])["games"].sum().groupby("pair").nunique() > 1).any()
+    return [shares, AS_NEEDED] if is_cut else [shares]
 
 
 def _span(rows: pd.DataFrame) -> str:
