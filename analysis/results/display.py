@@ -381,7 +381,7 @@ def displayed(study: Study, name: str, table: pd.DataFrame | list[Any]) -> tuple
             rows, {"Question": "question", "Condition": "condition", "About": "about"}, "cue"
         )
     elif name == "battery":
-        caption = "The share of its gain that each agent keeps, where it was measured, with its 95% interval"
+        caption = "The share of its gain that each agent keeps, with its 95% interval"
         frame = pd.DataFrame(_battery(rows))
     elif name == "changes":
         caption = "People by their answer at the second level (rows) and the first (columns)"

@@ -13,20 +13,23 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import Page
 
+from rightreason import load_study
 from support.servers import Server, wait_until
 from support.survey.browser import chromium, new_page
+from support.survey.client import passing_labels
 from support.survey.participant import take_page, take_until, watch
 
 WINDOW = {"width": 760, "height": 900}
 WIDTH, RATE, SECONDS = 520, 8, 3
+JUDGEMENT = "text=Which agent has the more robust strategy?"
 STOPPED = "[...document.querySelectorAll('form video')].every(video => video.paused)"
 SEEK = """time => Promise.all([...document.querySelectorAll("form video")].map(video =>
     new Promise(done => { video.onseeked = done; video.currentTime = time; })))"""
 
 
-def trial_frames(page: Page) -> Iterator[Image.Image]:
+def trial_frames(page: Page, passing: set[str]) -> Iterator[Image.Image]:
     """Seeking, unlike recording, drops no frame on a slow machine."""
-    take_until(page, ".play")
+    take_until(page, JUDGEMENT, choose=passing)
     watch(page)
     wait_until(lambda: page.evaluate(STOPPED))
     page.evaluate("document.activeElement.blur(); scrollTo(0, 0)")
@@ -48,7 +51,8 @@ def film(folder: Path, out: Path) -> None:
     ):
         page = new_page(browser, {"viewport": WINDOW})
         page.goto(server.url)
-        shots = [*trial_frames(page), *trial_frames(page)]
+        passing = passing_labels(load_study(folder))
+        shots = [*trial_frames(page, passing), *trial_frames(page, passing)]
     height = max(shot.height for shot in shots) + 12
     frames = []
     for shot in shots:
