@@ -217,7 +217,7 @@ def planned_power(study: Study, run: LastRun | None = None) -> dict[str, Any]:
 
 
 def _variation(run: LastRun) -> str:
-    source = "the variation that `rightreason power` assumes by default"
+    source = "the variation that rightreason assumes by default"
     if run.pilot:
         source = f"the variation of a pilot{' of simulated people' if run.simulated_pilot else ''}"
     flags = [

@@ -17,6 +17,8 @@ AS_NEEDED = (
     "<loses/lost> by it, and a change whose verdict <is/was> settled after half of the games "
     "<is/was> played no further."
 )
+_IN_WORDS = {"broken = True": "shortcut broken"}
+"""The setting of the bundled games that have a shortcut."""
 _KEEPS = "the agent that keeps more of its gain over random play"
 
 
@@ -64,7 +66,8 @@ def battery_summary(manifest: Manifest, trials: Iterable[TrialKey]) -> list[str]
     lines = []
     for change, kept in keyed.groupby("change", sort=False):
         robust, others = kept[kept["robust"]], kept[~kept["robust"]]
-        lines.append(f"{change}, {_span(robust)}" + (f" ({_span(others)})" if len(others) else ""))
+        line = f"{_IN_WORDS.get(change, without_file(change))}, {_span(robust)}"
+        lines.append(line + (f" ({_span(others)})" if len(others) else ""))
     shares = (
         "The share of its gain that the robust agent <keeps/kept>, with the other's in brackets, "
         f"<is/was>: {'; '.join(lines)}."
@@ -99,7 +102,7 @@ def _meaning(measurement: Measurement) -> str:
     return {
         "score": "the agent with the higher mean score",
         "survival": "the agent whose games lasted longer on average",
-        "shift": f"{_KEEPS} when the environment is changed ({changes})",
+        "shift": f"{_KEEPS} when the environment is changed ({_IN_WORDS.get(changes, changes)})",
         "battery": f"{_KEEPS} when a cue or a needless thing is disturbed, provided that it "
         f"<keeps/kept> {LEAST_KEPT:.0%} under every change of a battery and <is/was> nowhere "
         "measurably worse",

@@ -78,7 +78,7 @@ def describe_conduct(study: Study, clips: Sequence[Clip]) -> Iterator[str]:
     """What our survey sees to in the trials, and after them."""
     yield from _sides(study)
     if study.device.watch and any(clip.media == "video" for clip in clips):
-        yield f"Answers <unlock/unlocked> once {study.device.watch:.0%} of each clip had played."
+        yield f"Participants <have/had> to play {study.device.watch:.0%} of each clip to answer."
     if checks := {name for block in study.blocks for name in block.checks}:
         yield f"The trials <are/were> interspersed with {counted(len(checks), 'attention check')}."
     if study.debrief.text:

@@ -12,6 +12,8 @@ UNKNOWN = "–"
 def number(value: float | None, digits: int = 2) -> str:
     if value is None or not math.isfinite(value):
         return UNKNOWN
+    # A half must go the same way, by whichever sum it was reached.
+    value = float(f"{value:.12g}")
     return f"{value:z,.{digits}f}".replace("-", "−")
 
 

@@ -63,14 +63,15 @@ def _conditions(study: Study, names: Iterable[str]) -> tuple[list[str], list[str
     return [label_of(study, each) for each in told], [colour_of(study, each) for each in levels]
 
 
-def _chance_line(axes: Any, chances: Iterable[float | None]) -> None:
+def _chance_line(axes: Any, study: Study, chances: Iterable[float | None]) -> None:
     """Where all the rows have one level of chance."""
     known = {round(each, 2): each for each in chances if each is not None and not np.isnan(each)}
     if len(known) == 1:
         (chance,) = known.values()
         axes.axvline(chance, color=MUTED, linestyle="--", linewidth=1)
         place = axes.get_xaxis_transform()
-        axes.text(chance, 1.01, "chance", transform=place, ha="center", va="bottom", size=9)
+        text = "chance" if study.analysis.undecided_scores_chance else "chance, if all chose"
+        axes.text(chance, 1.01, text, transform=place, ha="center", va="bottom", size=9)
 
 
 def _legend(figure: Figure, axes: Any) -> None:
@@ -134,7 +135,7 @@ def _primary(results: Results, study: Study) -> Figure | None:
     elif first.unit == "share":
         _shares(axes, label)
         if first.outcome in (ACCURACY, CHOSEN_ACCURACY, CREDIT):
-            _chance_line(axes, (test.chance for test in tests))
+            _chance_line(axes, study, (test.chance for test in tests))
     return figure
 
 
@@ -185,7 +186,7 @@ def _accuracy(results: Results, study: Study) -> Figure | None:
     labels, colours = _conditions(study, table["condition"])
     figure, axes = _rows(labels, 0.2)
     _dots(axes, range(len(table)), table[["accuracy", "accuracy_low", "accuracy_high"]], colours)
-    _chance_line(axes, results.tables["chance"].get("chance", ()))
+    _chance_line(axes, study, results.tables["chance"].get("chance", ()))
     _shares(axes, "Accuracy")
     return figure
 

@@ -19,7 +19,7 @@ class Paper(Frozen):
     references: tuple[Line, ...] = Field((), max_length=50)
     """The works that these sentences cite, each as it should be printed."""
     arms: dict[Name, Line] = Field({}, max_length=50)
-    """A short label for each arm. Without one, an arm takes that of the view with its name."""
+    """A short label for each arm. One label serves an arm and a view of the same name."""
     views: dict[Name, Line] = Field({}, max_length=51)
     """A short label for each view."""
     blocks: dict[Name, Line] = Field({}, max_length=50)
@@ -33,5 +33,6 @@ class Paper(Frozen):
 
     def label(self, factor: str, name: str) -> str:
         """Of one level of "arm", "view", "block" or a factor of the study's own."""
-        by_factor = {"arm": self.views | self.arms, "view": self.views, "block": self.blocks}
+        arms, views = self.views | self.arms, self.arms | self.views
+        by_factor = {"arm": arms, "view": views, "block": self.blocks}
         return by_factor.get(factor, self.levels).get(name, name)
