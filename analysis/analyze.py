@@ -9,7 +9,7 @@ from rightreason.analysis.free_text import FREE_TEXT, identified_texts
 from rightreason.analysis.planning.preregistration import load_preregistration
 from rightreason.analysis.report import save_figure, write_page, write_results
 from rightreason.analysis.report.page import to_plain
-from rightreason.analysis.results import charts, clicks
+from rightreason.analysis.results import charts, clicks, derived
 from rightreason.analysis.results.display import BEFORE_TRIALS, displayed
 from rightreason.analysis.results.findings import Results, estimate_all
 from rightreason.analysis.results.interim import take_looks
@@ -82,9 +82,11 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
         write_csv(as_csv, table.assign(simulated=data.simulated))
         caption += " (simulated participants)" if data.simulated else ""
         write_latex(as_latex, cells, caption)
-    for earlier in out.glob("figures/clicks-*"):
+    for earlier in (*out.glob("figures/clicks-*"), *out.glob(f"figures/{derived.PREFIX}*")):
         earlier.unlink()
     drawn = charts.draw(results, data.study) | {"stimuli": stimuli_figure(data)}
+    own = derived.figures(data)
+    drawn |= {name: figure for name, (_, figure) in own.items()}
     for name, figure in (drawn | clicks.heat_maps(data)).items():
         if figure is not None:
             figures[name] = save_figure(figure, out, name, simulated=data.simulated)
@@ -108,6 +110,7 @@ def _write(results: Results, data: Dataset, out: Path) -> None:
             status: displayed(data.study, "contrasts", rows)[1] for status, rows in families.items()
         },
         figures=figures,
+        own_captions={name: caption for name, (caption, _) in own.items()},
         captions_of=captions(summary),
         published=data.study.analysis.published,
         texts=_write_free_text(data, out / FREE_TEXT),

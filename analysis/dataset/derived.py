@@ -38,7 +38,7 @@ class Deriving:
         )
         if not facts.empty:
             where = trials[["version", "trial"]].astype("str")
-            facts = where.merge(facts.convert_dtypes(convert_string=False), how="left")
+            facts = where.merge(facts.convert_dtypes().astype(where.dtypes), how="left")
             trials = trials.join(facts.drop(columns=list(where)).set_axis(trials.index))
         if not self._columns:
             return trials

@@ -32,7 +32,7 @@ def means(data: Dataset) -> pd.DataFrame:
             rows.append(
                 {"outcome": name, "condition": condition, "people": mean.n, "trials": len(group)}
                 | {"estimate": mean.estimate, "low": mean.low, "high": mean.high}
-                | {"is_share": is_share}
+                | {"phrase": outcome.phrase, "is_share": is_share}
             )
     return pd.DataFrame(rows)
 

@@ -285,6 +285,16 @@ _COLUMNS: dict[str, tuple[str, dict[str, Cell]]] = {
             "Note": lambda row: row["note"] or None,
         },
     ),
+    "derived": (
+        "Each outcome in each condition, with items weighted equally: not corrected",
+        {
+            "Outcome": lambda row: capital(row["phrase"]),
+            **_texts("condition", "people", "trials"),
+            "Mean [CI]": lambda row: (
+                interval(row, 1, 100, "%") if row["is_share"] else interval(row)
+            ),
+        },
+    ),
     "lessons": (
         "People who passed each lesson's check. Nobody is excluded for failing it",
         {**_texts("block", "arm", "view", "people", "passed"), "Share": _shown("share", percent)},

@@ -16,6 +16,7 @@ from rightreason.analysis.prose.answer_key import battery_table
 from rightreason.analysis.results import (
     clicks,
     conduct,
+    derived,
     descriptives,
     guessing,
     interim,
@@ -157,6 +158,7 @@ def _descriptions(
         "scores": scoring.question_scores(data),
         "scales": scoring.scale_means(data),
         "reliability": scoring.reliability(data),
+        "derived": derived.means(data),
         "lessons": conduct.lessons(data),
         "unanswered": conduct.unanswered(data),
         "pasted": conduct.pasted(data),
