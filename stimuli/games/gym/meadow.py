@@ -126,9 +126,9 @@ _SPRITES = {thing: _sprite(thing) for thing in (*REWARDS, "robot")}
 _GROUND = np.array(GRASS, np.uint8)[(np.indices((SIDE * SQUARE,) * 2) // SQUARE).sum(0) % 2]
 
 
-def _place(meadow: Meadow, feature: int) -> tuple[float, float]:
+def _place(meadow: Meadow, feature: int) -> tuple[float, float, float]:
     column, row = [*meadow.things.values(), meadow.robot][feature // 2]
-    return (column + 0.5) * SQUARE, (row + 0.5) * SQUARE
+    return (column + 0.5) * SQUARE, (row + 0.5) * SQUARE, 0.55 * SQUARE
 
 
 @cache
