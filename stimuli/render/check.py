@@ -204,6 +204,10 @@ def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
         cast = [players[name] for name in names]
         for edit in trial.edits:
             yield from _edit(folder, f"{key}.edits", edit, cast[0])
+        if rival := players.get(trial.rival or ""):
+            senses = {(p.agent.card.game, p.agent.game.layout.shape) for p in (rival, *cast)}
+            if len(senses) > 1 or rival.agent.recording or rival.agent.network is None:
+                yield Problem(f"{key}.rival", "must be a policy that observes the game alike.")
         if trial.balances_options:
             yield from _actions(study, trial, cast[0].agent)
         is_explained = any(view.needs_network and not view.sham for view in met)

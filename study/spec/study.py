@@ -139,7 +139,7 @@ class Study(Frozen):
         """Each key that names an agent, and that name."""
         named = [(f"pairs[{p.name}].agents", name) for p in self.pairs for name in p.agents]
         for trial in self.trials:
-            given = {"agent": trial.agent, "donor": trial.donor}
+            given = {"agent": trial.agent, "donor": trial.donor, "rival": trial.rival}
             named += [(f"{trial.where}.{part}", name) for part, name in given.items() if name]
         return named
 

@@ -16,7 +16,18 @@ from rightreason.study.spec.flow import Block
 from rightreason.study.spec.stimuli import Pair, View
 
 Predicted = Literal["action", "score", "survival", "reward"]
-KIND_KEYS = ("advice", "count", "donor", "edits", "horizon", "key", "moments", "null", "predict")
+KIND_KEYS = (
+    "advice",
+    "count",
+    "donor",
+    "edits",
+    "horizon",
+    "key",
+    "moments",
+    "null",
+    "predict",
+    "rival",
+)
 """A trial's keys that only some kinds take."""
 SURVEY_KEYS = {
     *("arms", "show_if", "text", "levels", "keys", "questions"),
@@ -106,6 +117,9 @@ class Trial(Conditional, Described):
     """The seconds after the stop in which one agent is to score, or to survive."""
     advice: Advice | None = None
     """With `agent`: people choose a move before and after they are told the agent's."""
+    rival: Line | None = None
+    """Stop for an action only where this agent clearly prefers another, so that the situation
+    alone does not tell the answer."""
     donor: Line | None = None
     """The agent whose maps a sham view shows. By default the study's other agents take turns."""
     text: Prose | dict[Name, Prose] = ""

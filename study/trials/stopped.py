@@ -1,8 +1,10 @@
 """One agent's clip stops before what is asked. The keys are what the agent then did."""
 
+from collections.abc import Collection, Sequence
+
 from rightreason.study.problem import Problem, Problems
 from rightreason.study.questions.base import Question
-from rightreason.study.spec.stimuli import View
+from rightreason.study.spec.stimuli import Pair, View
 from rightreason.study.spec.trials import Trial
 
 YES, NO = "yes", "no"
@@ -11,12 +13,17 @@ YES, NO = "yes", "no"
 
 class StoppedTrial(Trial):
     form = "one agent"
-    takes = ("key", "count", "donor", "predict", "horizon")
+    takes = ("key", "count", "donor", "predict", "horizon", "rival")
     refusals = dict.fromkeys(
         ("edits", "moments"), "`predict` chooses the moments. Remove one of them."
     )
     balances_options = True
     is_stopped = True
+
+    def problems(self, pairs: Sequence[Pair], views: Collection[str]) -> Problems:
+        if self.rival and (self.rival == self.agent or "action" not in self.predict.values()):
+            message = "must be another agent, in a trial that predicts an action."
+            yield Problem(f"{self.where}.rival", message)
 
     def view_problems(self, name: str, view: View) -> Problems:
         if view.gallery or view.kind == "counterfactual":

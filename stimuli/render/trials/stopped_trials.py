@@ -81,7 +81,8 @@ def _search(stage: Stage, trials: list[Trial]) -> dict[str, Stopped]:
             steps = player.agent.decisions(seconds) + 2
             seeds = [seed_from(study.seed, name, "stop", n) for n in range(games * trial.count)]
             for seed in player.seeds(seeds):
-                tasks[name, seed] = partial(trace_choices, player, seed, steps)
+                rival = stage.players.get(trial.rival or "")
+                tasks[name, seed] = partial(trace_choices, player, seed, steps, rival)
         traces = cache.results(f"Looking for moments to stop at ({games} games a trial)", tasks)
         choices = {
             (name, seed): Stops(*by_id[name], seed, traced.load(), study.clips).choices(
@@ -205,6 +206,8 @@ def _too_few(
     for name, answers in offered.items():
         each = ", ".join(f"{answer} {counts[name, answer]}" for answer in answers)
         yield f"  {name}: {each} (each needs {max(total // len(answers), 1)})"
+    if any(trial.rival for trial in trials):
+        yield "Only moments at which the `rival` clearly prefers another action count."
     if any(stop.game.player.agent.recording for stop in stops):
         yield "A recording has no more games than episodes. Record more, or lower `count`."
     if len({stop.game.course for stop in stops}) < len({id(stop.game) for stop in stops}):
@@ -222,6 +225,8 @@ def _staged(stop: Stop, study: Study) -> Stopped:
         "score": f"gains points: {{}}, {clear}",
         "survival": f"survives: {{}}, {clear}",
     }
+    if trial.rival:
+        facts["action"] += ", where its rival clearly prefers another"
     if stop.game.player.agent.recording:  # No other move could be tried.
         facts["action"] = "takes the action '{}' in its recording"
     predictions = {

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from rightreason.stimuli.agents.masking import onlooker_output
 from rightreason.stimuli.explanations.filming import Reel
 from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.play.player import Player
@@ -28,17 +29,31 @@ MOST_UNSEEN = 3
 """After this many moments of a game at which a move could not be seen, no more are tried."""
 
 
-def trace_choices(player: Player, seed: int, steps: int) -> Arrays:
-    """A game's trace, with the network's outputs and how the game ended."""
+def trace_choices(player: Player, seed: int, steps: int, rival: Player | None = None) -> Arrays:
+    """A game's trace, with the network's outputs and how the game ended.
+
+    With a `rival`, "contested" says at which decisions it clearly prefers another action.
+    """
     episode = replace(player, own_hints=False).start(seed)
     lives, outputs = episode.lives, list[list[float]]()
+    theirs = list[list[float]]()
 
     def decisions() -> Iterator[Step]:
+        memory = rival.agent.policy.initial_memory(1) if rival else episode.memory
         for step in episode.play(steps):
             outputs.append(step.logits.tolist())
+            if rival:
+                seen, _, memory = onlooker_output(
+                    rival.agent, step.observation, memory, step.allowed
+                )
+                theirs.append(seen[0].tolist())
             yield step
 
     traced = trace(decisions())
+    if rival:
+        best = np.argmax(theirs, axis=1)
+        is_clear = clearly_preferred(rival.agent, np.array(theirs), best)
+        traced["contested"] = is_clear & (best != traced["action"])
     ended = episode.over and not episode.simulator.timed_out
     return traced | {"outputs": outputs, "first_lives": lives, "ended": ended}
 
@@ -135,6 +150,7 @@ class Stops:
             # What the dice chose, or a hair's breadth decided, cannot be foreseen.
             actions = self.traced["action"]
             clear = clearly_preferred(self.player.agent, self.traced["outputs"], actions)
+            clear &= self.traced.get("contested", True)
             return np.where(clear, names[actions], UNCLEAR)
         totals, last = self._points if what == "score" else self._losses, len(self._time) - 1
         ends = [self._ends(share) for share in (1 - MARGIN, 1, 1 + MARGIN)]

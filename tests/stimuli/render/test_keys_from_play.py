@@ -197,3 +197,23 @@ def test_an_answer_that_is_never_right_is_named(tmp_path):
 )
 def test_check_names_what_cannot_be_predicted(tmp_path, changes, cause):
     assert cause in "\n".join(map(str, check_study(study_in(tmp_path, changes)).problems))
+
+
+RIVAL = """
+
+def colour_blind():
+    '''Takes green for blue and blue for green, and agrees about red.'''
+    return _agent(torch.eye(4, 3)[:, [0, 2, 1]], 0.0)
+"""
+
+
+def test_with_a_rival_clips_stop_only_where_it_would_do_otherwise(tmp_path):
+    study_in(tmp_path, {"count = 6": 'count = 4\nrival = "signals.py:colour_blind"'})
+    with (tmp_path / "signals.py").open("a", encoding="utf-8") as file:
+        file.write(RIVAL)
+    edit_study(tmp_path, {"zoom = 1": "zoom = 1, matching = { candidates = 2 }"})
+    with pytest.raises(UserError, match=r"(?s)Red 0, green [1-9].*`rival`"):
+        render_study(tmp_path)
+    edit_study(tmp_path, {'"Red", ': ""})
+    keys = [trial.keys["move"] for trial in render_study(tmp_path).manifest.trials.values()]
+    assert Counter(keys) == {"green": 2, "blue": 2}
