@@ -14,7 +14,7 @@ from rightreason.stimuli.play.branches import branch
 from rightreason.stimuli.play.episode import Episode
 
 OUTLINE, EDGE = (255, 255, 255), (0, 0, 0)
-MARGINS_ACROSS = 24
+MARGINS_ACROSS = 40
 
 
 def boxed(screen: Screen, changed: NDArray[np.bool_]) -> Screen:
@@ -23,7 +23,7 @@ def boxed(screen: Screen, changed: NDArray[np.bool_]) -> Screen:
     near = cv2.dilate(changed.astype(np.uint8), np.ones((2 * margin + 1,) * 2))
     marked = screen.copy()
     # Light within dark shows on any ground.
-    for colour, thickness in ((EDGE, margin // 2), (OUTLINE, margin // 4)):
+    for colour, thickness in ((EDGE, margin // 2), (OUTLINE, margin // 3)):
         for left, top, width, height, _ in cv2.connectedComponentsWithStats(near)[2][1:].tolist():
             cv2.rectangle(marked, (left, top, width, height), colour, thickness)
     marked[changed] = screen[changed]

@@ -298,9 +298,11 @@ def test_the_other_templates_find_a_planted_effect(tmp_path, template):
     take_part(folder, 10 * len(study.arms), accuracy=lambda arm, _: 0.9 if arm == helped else 0.5)
     tests = analyze(folder).tables["contrasts"]
     assert len(tests) == len(study.analysis.contrasts)
-    assert tests["estimate"][0] == pytest.approx(0.4, abs=0.15)
+    planned = study.analysis.contrasts
+    first_difference = [each.kind for each in planned].index("difference")
+    assert tests["estimate"][first_difference] == pytest.approx(0.4, abs=0.15)
     found = tests["p_holm"].astype(float).fillna(tests["p"]) < 0.05
-    assert found.tolist() == (tests["a"] == helped).tolist()
+    assert found.tolist() == [helped in each.levels for each in planned]
 
 
 def test_a_frozen_plan_separates_confirmatory_from_exploratory(tmp_path):

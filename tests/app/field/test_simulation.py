@@ -38,7 +38,7 @@ def test_the_whole_effect_goes_to_true_saliency_in_each_template(tmp_path, templ
     folder = own_videos_study(tmp_path) if own else template_study(tmp_path, template)
     assert simulate(folder, 8, effect=1).completed == 8
     accuracy = accuracy_by_view(folder)
-    assert accuracy == {view: view not in ("plain", "sham", "edges") for view in accuracy}
+    assert accuracy == {view: view not in ("plain", "sham") for view in accuracy}
     assert set(accuracy.values()) == {0, 1}
 
 
@@ -46,7 +46,9 @@ def test_without_an_effect_one_stimulus_is_judged_at_even_odds(tmp_path):
     folder = template_study(tmp_path, "prediction")
     for seed in range(12):
         simulate(folder, 6, seed=seed)
-    assert accuracy_by_view(tmp_path) == pytest.approx({"plain": 0.5, "saliency": 0.5}, abs=0.1)
+    assert accuracy_by_view(tmp_path) == pytest.approx(
+        dict.fromkeys(("plain", "saliency", "sham"), 0.5), abs=0.1
+    )
 
 
 def test_the_effect_is_a_gain_in_mean_accuracy_and_people_differ(tmp_path):

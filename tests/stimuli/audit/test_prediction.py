@@ -1,4 +1,5 @@
 import asyncio
+import re
 from collections import Counter
 from types import SimpleNamespace
 
@@ -24,16 +25,17 @@ from support.survey.client import Client, passing_labels
 def small_study(folder, trials):
     init_study(folder, "prediction")
     text = (folder / "study.toml").read_text(encoding="utf-8")
-    text = text[: text.index("[[trials]]")] + text[text.index("[[arms]]") :]
+    text = re.sub(r"(?ms)^trials = \[$.*?^\]$|^\[words\].*?\n\n", "", text)
+    text = re.sub(r'(?s)\[\[blocks\]\]\nname = "lesson".*?\n\n', "", text)
     text += f'[words]\nedit_{trials[0][1]} = "The marks flicker at random."\n'
     for agent, edit in trials:
         text += f'\n[[trials]]\nid = "{agent}"\nagent = "{agent}"\nedits = ["{edit}"]\n'
-    text = text.replace("seconds = 8", "seconds = 1\nzoom = 1").replace("perturbation", "jacobian")
+    text = text.replace("seconds = 5", "seconds = 1").replace("perturbation", "jacobian")
     (folder / "study.toml").write_text(text, encoding="utf-8")
     return folder
 
 
-def test_the_prediction_template_is_keyed_by_what_the_agents_did_and_runs_to_the_analysis(tmp_path):
+def test_predictions_in_atari_are_keyed_by_what_the_agents_did_and_run_to_the_analysis(tmp_path):
     agents = ["breakout-overfit-1", "breakout-control-1"]
     folder = small_study(tmp_path / "study", [(agent, "scramble-cue") for agent in agents])
     manifest = render_study(folder).manifest
@@ -41,7 +43,7 @@ def test_the_prediction_template_is_keyed_by_what_the_agents_did_and_runs_to_the
     assert (overfit.key, control.key) == ("fails", "copes")
     assert overfit.outcome.measured["survived"] <= 1 and control.outcome.measured["survived"] >= 11
     shown = [name for trial in (overfit, control) for name in trial.stimuli[0].clips.values()]
-    assert [manifest.clips[name].seconds for name in shown] == [4] * 4
+    assert [manifest.clips[name].seconds for name in shown] == [4] * 6
 
     with Server(folder) as server:
         yes = load_study(folder).question("outcome").options[0].label
@@ -53,7 +55,7 @@ def test_the_prediction_template_is_keyed_by_what_the_agents_did_and_runs_to_the
 
 def test_a_study_without_clear_outcomes_is_refused_with_the_reason(tmp_path, monkeypatch):
     monkeypatch.setattr(edit_trials, "MOST_ROUNDS", 1)
-    trials = [("breakout-overfit-1", "close-tunnel")]
+    trials = [(f"breakout-{role}-1", "close-tunnel") for role in ("overfit", "control")]
     with pytest.raises(UserError, match="close-tunnel: 1 refused: The wall has no tunnel"):
         render_study(small_study(tmp_path / "study", trials))
 
