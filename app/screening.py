@@ -30,7 +30,14 @@ from rightreason.stimuli.tasks.workers import workers
 from rightreason.stimuli.video.appearance import appearance
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
-from rightreason.study.manifest import CLIPS, Rendered, TrialKey, load_manifest, verify_clips
+from rightreason.study.manifest import (
+    CLIPS,
+    SCREENED_FRAMES,
+    Rendered,
+    TrialKey,
+    load_manifest,
+    verify_clips,
+)
 from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.stimuli import MERITS, PLAIN
 from rightreason.study.spec.study import Study
@@ -116,10 +123,16 @@ class _Screening:
 
     def _own_features(self) -> dict[str, Features]:
         """From the very files that participants get."""
-        sides = [side for each in self.own for side in each.entry.stimuli]
-        paths = {name: self.folder / CLIPS / name for s in sides for name in s.clips.values()}
+        frames: dict[str, Any] = {
+            name: each.entry.facts.get(SCREENED_FRAMES)
+            for each in self.own
+            for side in each.entry.stimuli
+            for name in side.clips.values()
+        }
+        paths = {name: self.folder / CLIPS / name for name in frames}
         tasks = {
-            n: partial(appearance, path.read_bytes(), path.suffix) for n, path in paths.items()
+            n: partial(appearance, path.read_bytes(), path.suffix, frames[n])
+            for n, path in paths.items()
         }
         features = {}
         for name, found in self.cache.results("Looking at the clips", tasks).items():

@@ -31,9 +31,9 @@ DEVICES = {375: PHONE, 1366: {"viewport": {"width": 1366, "height": 768}}}
 TILES = {375: (375, 8), 1366: (683, 4)}
 """A page's width on the contact sheet, and how many stand in a row."""
 LABEL, GAP = 24, 8
-TO_THE_MIDDLE = """() => Promise.all([...document.querySelectorAll('.player video')].map((video) =>
+TO_THE_MIDDLE = """() => Promise.all([...document.querySelectorAll('video[src]')].map((video) =>
     new Promise((done) => { video.onseeked = done; video.currentTime = video.duration / 2; })))"""
-LOADED = """() => [...document.querySelectorAll('.player video, .player img')].every((each) =>
+LOADED = """() => [...document.querySelectorAll('.player video[src], .player img')].every((each) =>
     each.readyState >= 2 || each.naturalWidth)"""
 
 

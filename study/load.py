@@ -12,6 +12,7 @@ from rightreason.study.checks.analysis import analysis_problems
 from rightreason.study.checks.conditions import condition_problems
 from rightreason.study.checks.fielding import recruiter_problems
 from rightreason.study.checks.flow import flow_problems
+from rightreason.study.checks.pressing import press_problems
 from rightreason.study.checks.scales import scale_problems
 from rightreason.study.checks.shape import check_shape
 from rightreason.study.checks.stimuli import stimulus_problems
@@ -72,6 +73,7 @@ def read_study(folder: Path) -> tuple[Study | None, list[Problem]]:
             flow_problems,
             stimulus_problems,
             trial_problems,
+            press_problems,
             condition_problems,
             scale_problems,
             recruiter_problems,

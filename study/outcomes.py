@@ -28,7 +28,8 @@ def scale_names(study: Study) -> list[str]:
 
 def derived_in(study: Study, trial: Trial) -> list[Derived]:
     """Those that this trial can have, in a block that asks their question."""
-    return [*trial.outcomes, *(each for question in study.questions for each in question.outcomes)]
+    own = (each for question in study.questions for each in question.outcomes_in(trial))
+    return [*trial.outcomes, *own]
 
 
 def derived_outcomes(study: Study) -> dict[str, Derived]:

@@ -87,6 +87,8 @@ def prediction_source(record: Prediction) -> str:
         return f"measured, as {_meaning(record.measurement)}"
     if record.what == "reward":
         return "measured, as the kind of reward that the agent gathered most of on average"
+    if record.what not in ("action", "score", "survival"):
+        return f"measured, as {record.why}"
     span = f"in the {record.seconds or 0:g} s after the clip stopped"
     fact = {
         "action": "the action that the agent took next",

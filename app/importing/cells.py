@@ -86,6 +86,9 @@ class Reader:
                 return [value for cell in cells for value in _split(cell, option)]
             case "point":
                 return {cell.part: number(cell) for cell in cells}
+            case "press":
+                parts = {cell.part or "decision": cell for cell in cells}
+                return {n: c.text if n == "decision" else number(c) for n, c in parts.items()}
             case "number":
                 return sum(map(number, cells))
         if len(cells) > 1:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from rightreason.app.survey import drawing
 from rightreason.db.connection.errors import StorageError
@@ -28,7 +28,7 @@ LEAST_DEVICE_GATE = 0.5
 
 class Message(BaseModel):
     token: str
-    action: Literal["show", "submit", "time_up", "give_up", "clip_failed"]
+    action: Literal["show", "begin", "submit", "time_up", "give_up", "clip_failed"]
     step: int = 0
     fields: dict[str, list[str]] = {}
     telemetry: dict[str, float | list[float | None] | None] = {}
@@ -36,10 +36,12 @@ class Message(BaseModel):
     """How many copies of this message went before it."""
     clip: str = ""
     reason: str = ""
+    ticket: int = Field(1, ge=1, lt=2**31)
+    """A browser's own number for a page whose video plays once."""
 
 
 class Exchange:
-    """A reply's status is shown, stored, stale, invalid, noted, unknown or fault.
+    """A reply's status is shown, stored, stale, invalid, noted, begun, taken, unknown or fault.
 
     Only "stored" says that these answers were committed. "stale" says that the step was not the
     one awaited, as when an earlier copy of the message was stored.
@@ -74,6 +76,7 @@ class Exchange:
         """The share of this page's clips that must be played before it can be sent."""
         if (
             page.watched
+            or page.plays_once
             or not page.shown
             or (isinstance(page, FeedbackPage) and not page.continues)
         ):
@@ -97,11 +100,21 @@ class Exchange:
             return self._view(visit, "shown")
         if visit is None:
             return self._unknown()
+        if message.action == "begin":
+            return self._begin(visit, message)
         if visit.page is None or visit.step != message.step:
             return self._behind(visit, message)
         if message.action == "give_up":
             return self._view(self.field.screen_out(message.token, message.step), "stored")
         return self._submit(visit, visit.page, message)
+
+    def _begin(self, visit: Visit, message: Message) -> Reply:
+        """The name of a clip is all that it takes to watch it, so one ticket alone gets it."""
+        if not (visit.page and visit.page.plays_once and visit.step == message.step):
+            return self._view(visit, "stale", "already_answered")
+        if not self.field.begin(message.token, message.step, message.ticket):
+            return {"status": "taken"}
+        return {"status": "begun", "clip": visit.page.shown[0].clip}
 
     def _submit(self, visit: Visit, page: Page, message: Message) -> Reply:
         word, answers = visit.version.study.word, self.answers(visit, page, message)

@@ -31,8 +31,8 @@ from rightreason.study.spec.study import Study
 LEAST_SPARE_SOCKETS = 100
 POLICY = (
     "default-src 'self'; script-src 'self' blob:; style-src 'self' 'unsafe-inline'; "
-    "img-src 'self' data:; font-src 'none'; object-src 'none'; base-uri 'none'; "
-    "form-action 'none'; frame-ancestors 'none'"
+    "img-src 'self' data:; media-src 'self' blob:; font-src 'none'; object-src 'none'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 STREAMLIT_OPTIONS = {
     # No two replies are alike, so the browser need not cache them.

@@ -44,6 +44,7 @@ participants = Table(
     # `step` counts stored submissions. It runs ahead of `position` when a check is tried again.
     Column("step", Integer, nullable=False),
     Column("position", Integer, nullable=False),
+    # In a trial, 1 while its feedback is due, and minus the ticket that has begun its video.
     Column("tries", Integer, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("seen_at", Double, nullable=False),

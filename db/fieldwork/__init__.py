@@ -122,8 +122,19 @@ class Fieldwork:
             self._advance(connection, version, person, reading, now)
             return Submitted(self._visit(connection, person), stored=True)
 
+    def begin(self, token: str, step: int, ticket: int) -> bool:
+        """Whether this ticket is the first to ask for the video that plays once at this step."""
+        with self.database.saving() as connection:
+            person = participants.by_token(connection, token, lock=True)
+            if person is None or person.ended or person.step != step:
+                return False
+            if not person.tries:
+                person.tries = -ticket
+                participants.save(connection, person)
+            return person.tries == -ticket
+
     def timed_out_page(self, token: str, step: int) -> Page | None:
-        """The page that is stored for this step, if its time ran out."""
+        """The page that is stored for this step, if its time ran out or its video broke off."""
         with self.database.loading() as connection:
             person = participants.by_token(connection, token)
             found = self._timed_out(connection, person, step) if person else None
@@ -199,7 +210,7 @@ class Fieldwork:
         if not 0 <= step < person.step:
             return None
         stored = submissions.stored_at(connection, person.id, step)
-        if not stored.timed_out:
+        if not (stored.timed_out or "broken_off" in stored.extras):
             return None
         then = replace(person, step=step, position=stored.position, tries=0)
         return _current_page(connection, self._version(connection, person.version), then), stored
@@ -344,7 +355,7 @@ class Fieldwork:
             step=person.step,
             position=person.position,
             total=version.length(person.arm),
-            tries=person.tries,
+            tries=max(person.tries, 0),
             page=page,
             next_clips=_next_clips(version, person),
             ending=ending,
@@ -357,7 +368,7 @@ def _page(connection: Connection, version: Version, person: Person) -> Page | No
     """The page at this person's position, or None if their answers lead past it."""
     page = version.page(person.number, person.arm, person.place, person.position)
     # Feedback is made only from answers that are stored.
-    if page.kind == "trial" and person.tries:
+    if page.kind == "trial" and person.tries > 0:
         return feedback_page(version.study, _steps_taken(connection, version, person, page))
     if page.steps_before:
         page = resumed(version.study, page, _steps_taken(connection, version, person, page))
@@ -393,4 +404,4 @@ def _next_clips(version: Version, person: Person) -> tuple[str, ...]:
         return ()
     page = version.page(person.number, person.arm, person.place, following)
     # A clip's name is all that it takes to fetch it, so a later step's waits for its turn.
-    return () if page.steps_before else tuple(shown.clip for shown in page.shown)
+    return () if page.steps_before or page.plays_once else tuple(each.clip for each in page.shown)

@@ -122,7 +122,7 @@ def fill_in(
 ) -> tuple[dict[str, Any], bool]:
     """A timed-out page's columns with the answers that it lacked, and whether all given now stand.
 
-    A stored answer never changes, and with nothing to add there are no columns. Once the person
+    Only a void answer ever changes, and with nothing to add there are no columns. Once the person
     has `moved_on`, what is added leads to no other pages: those were chosen without it.
     """
     offered, faults = check_answers(page, given)
@@ -130,7 +130,8 @@ def fill_in(
     for asked in page.asked:
         if not asked.follows or is_put(page, asked, answers):
             first = stored.answers.get(asked.name)
-            answers[asked.name] = offered.get(asked.name) if first is None else first
+            gives_way = first is None or (asked.question.is_void(first) and offered.get(asked.name))
+            answers[asked.name] = offered.get(asked.name) if gives_way else first
     all_stand = all(answer in (None, answers.get(name)) for name, answer in offered.items())
     added = [name for name, answer in answers.items() if answer != stored.answers.get(name)]
     if not added:
@@ -160,6 +161,9 @@ def columns(
         "timed_out": timing.timed_out,
         "timing_unconfirmed": timing.unconfirmed and _any_given(answers),
         "unfollowed": unfollowed,
+        # The tab that had the video may yet send its answer, unless feedback has told the key.
+        "broken_off": not page.feedback
+        and any(each.question.is_void(answers.get(each.name)) for each in page.asked),
         "partial_credit": sum(score for score in scores if score < 1),
     }
     facts = {name: getattr(page, name) for name in _PAGE_FACTS}

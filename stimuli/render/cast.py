@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.card import bundled_names
+from rightreason.stimuli.own_code import FileFunction, split_function
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.tasks.cache import TaskCache
+from rightreason.study.errors import UserError
 from rightreason.study.load import named_path
 from rightreason.study.manifest.provenance import Measurement
 from rightreason.study.spec.stimuli import MERITS, Measure
@@ -40,6 +42,12 @@ def made_earlier(pair: str, kind: str) -> str:
 def agent_source(folder: Path, name: str) -> str | Path:
     """A bundled agent's name as it is, and any other as a path relative to the study."""
     return name if name in bundled_names() else named_path(folder, name)
+
+
+def planner_of(folder: Path, name: str) -> FileFunction:
+    if not (parts := split_function(name)):
+        raise UserError(f'Give the planner as "file.py:function", and not as "{name}".')
+    return FileFunction.read(named_path(folder, parts[0]), parts[1])
 
 
 def player_in(study: Study, name: str, agent: Agent) -> Player:

@@ -10,6 +10,7 @@ from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.render.cast import (
     agent_source,
     fits,
+    planner_of,
     player_in,
     possible_donors,
     undeclared_pairs,
@@ -75,6 +76,7 @@ def check_study(folder: Path) -> Checked:
     problems += _unless_rendered(folder, study, summary_problems(study, players))
     problems += _unless_rendered(folder, study, _unchosen_measures(study, players))
     problems += _own_files(folder, study)
+    problems += _helpers(folder, study)
     for name, view in study.views.items():
         problems += _view(folder, f"views.{name}", view)
     try:
@@ -244,6 +246,17 @@ def _actions(study: Study, trial: Trial, agent: Agent) -> Problems:
                 f"the option '{others[0]}' is no action of {trial.agent}. Take the options' values "
                 f"from: {', '.join(agent.game.action_names)}.",
             )
+
+
+def _helpers(folder: Path, study: Study) -> Problems:
+    for key, rule in ((f"{t.where}.takeover", t.takeover) for t in study.trials if t.takeover):
+        try:
+            if rule.planner:
+                planner_of(folder, rule.planner)
+            elif rule.by and not agent_function(source := agent_source(folder, rule.by)):
+                outline_agent(source)
+        except (UserError, OSError) as error:
+            yield Problem(key, str(error))
 
 
 def _edit(folder: Path, key: str, name: str, player: Player) -> Problems:

@@ -35,7 +35,8 @@ def _filmed(study: Study, sort: list[Trial]) -> list[Trial]:
     most, filmed = max(OF_A_SORT // len(sort), 1), []
     for trial in sort[:OF_A_SORT]:
         unmeasured = {"predict": {}} if trial.pair_in(study.pairs) else {}
-        filmed.append(trial.model_copy(update={"count": min(trial.count, most), **unmeasured}))
+        changed = {"count": min(trial.count, most), **unmeasured}
+        filmed.append(trial.in_draft().model_copy(update=changed))
     return filmed
 
 

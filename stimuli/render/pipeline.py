@@ -27,6 +27,7 @@ from rightreason.stimuli.render.keys.leaks import find_leaks
 from rightreason.stimuli.render.trials.own_trials import own_files
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.stimuli.tasks.workers import run_tasks, workers
+from rightreason.study.checks.pressing import unfit_files
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import DRAFT, Manifest, save_manifest
 from rightreason.study.progress import Progress, silent
@@ -156,6 +157,8 @@ def _verified(
     clips: ClipFolder,
 ) -> list[str]:
     """Refuses clips that give the key away, and returns the warnings."""
+    if unfit := list(unfit_files(study, manifest)):
+        raise UserError("\n".join(unfit))
     scoring = [name for name, player in players.items() if _shows_score(study, player)]
     leaks = find_leaks(manifest, study.clips.matching, clips.size_of, scoring)
     fresh = [leak for leak in leaks if leak.kind not in study.clips.accept_leaks]

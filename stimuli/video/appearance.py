@@ -30,20 +30,21 @@ _FULL = 255 * SIDE**2
 _AXIS = np.linspace(-1, 1, SIDE, dtype=np.float32)
 
 
-def appearance(content: bytes, suffix: str) -> Arrays:
-    """The `names` and `values` of a video's or a picture's features."""
+def appearance(content: bytes, suffix: str, frames: int | None = None) -> Arrays:
+    """The `names` and `values` of a video's or a picture's features, or its first `frames`'."""
     with tempfile.TemporaryDirectory() as scratch:
         (path := Path(scratch) / f"clip{suffix}").write_bytes(content)
-        features = features_of(_frames(path))
+        features = features_of(_frames(path, frames))
     return {"names": list(features), "values": np.array(list(features.values()), float)}
 
 
-def _frames(path: Path) -> Iterator[NDArray[np.uint8]]:
+def _frames(path: Path, most: int | None) -> Iterator[NDArray[np.uint8]]:
     if path.suffix != ".mp4":
         with Image.open(path) as image:
             yield np.asarray(image.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BOX))
         return
     command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-threads", "1", "-i", str(path)]
+    command += ["-frames:v", str(most)] if most else []
     command += [
         "-vf",
         f"scale={SIDE}:{SIDE}:flags=area",

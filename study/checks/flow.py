@@ -85,7 +85,7 @@ def _asked(key: str, names: tuple[str, ...], questions: dict[str, Question], at:
         if at != "trial" and not question.picks_stimulus and not getattr(question, "options", True):
             yield Problem(f"questions[{question.id}].options", "needs at least 2. Add some.")
         needs_stimuli = question.picks_stimulus or question.marks_point or question.each
-        needs_stimuli |= question.role == "judgement"
+        needs_stimuli |= question.plays_once or question.role == "judgement"
         if needs_stimuli and at != "trial":
             yield Problem(
                 key, f"'{question.id}' is about stimuli. Put it in a block's `questions`."

@@ -22,6 +22,8 @@ CLIPS = "clips"
 DRAFT = Path(".render/draft")
 """In a study's folder. A draft's clips lie there, where only `preview` looks."""
 FORMAT = 1
+SCREENED_FRAMES = "screened_frames"
+"""A fact of a trial whose clips go on to show the answer: how many frames come before that."""
 
 
 class Clip(Frozen):

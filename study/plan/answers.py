@@ -85,7 +85,7 @@ def decode(
             status = "timed_out" if timed_out else "skipped"
             status = status if asked.name in answers else "not_asked"
         score = None
-        if key is not None and status in ("answered", "timed_out"):
+        if key is not None and status in ("answered", "timed_out") and not question.is_void(answer):
             score = 0.0 if answer is None else question.credit(answer, key)
         meanings.append(
             Meaning(

@@ -69,10 +69,14 @@ def _verdicts(study: Study, step: Taken) -> list[Verdict]:
 
 def _verdict(study: Study, trial: Page, asked: Asked, answer: JsonValue, score: float) -> Verdict:
     outcome = "right" if score == 1 else "partly" if score else "wrong"
-    word = "feedback_unanswered" if answer is None else f"feedback_{outcome}"
+    is_blank = answer is None or asked.question.is_void(answer)
+    word = "feedback_unanswered" if is_blank else f"feedback_{outcome}"
     key = key_of(trial, asked)
     if asked.question.marks_point:
         side = asked.side or trial.shown[0].side
         return Verdict(text=asked.text, word=word, side=side, point=answer, regions=regions(key))
-    given, right = (in_words(asked, value, study.language) for value in (answer, key))
+    given, right = (
+        asked.question.told(value, study.word) or in_words(asked, value, study.language)
+        for value in (answer, key)
+    )
     return Verdict(text=asked.text, word=word, given=given, right=right)

@@ -123,6 +123,10 @@ class Page(Frozen):
     watched: bool = False
     """An earlier step showed these very clips, so they need not be played again."""
 
+    @property
+    def plays_once(self) -> bool:
+        return any(each.question.plays_once for each in self.asked)
+
 
 def show(manifest: Manifest, clip: str, position: Position, label: str, **about: Any) -> Shown:
     file = manifest.clips[clip]

@@ -12,6 +12,7 @@ from rightreason.study.questions import (
     multiple,
     number,
     pick,
+    press,
     ranking,
     single,
     text,
@@ -27,6 +28,7 @@ AnyQuestion = Annotated[
     | number.Number
     | ranking.Ranking
     | click.Click
+    | press.Press
     | text.FreeText,
     Field(discriminator="kind"),
 ]

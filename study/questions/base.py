@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from random import Random
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator
 
@@ -10,6 +10,9 @@ from rightreason.study.base import Described, Frozen, Line, Name, Prose
 from rightreason.study.conditions import Condition, Conditional
 from rightreason.study.derived import Derived
 from rightreason.study.questions.form import NOT_OFFERED, Form
+
+if TYPE_CHECKING:
+    from rightreason.study.spec.trials import Trial
 
 Role = Literal["judgement", "confidence", "cues", "comprehension", "attention", "demographic"]
 Word = Callable[..., str]
@@ -77,6 +80,8 @@ class Question(Conditional, Control, Described):
     one_choice: ClassVar[bool] = False
     picks_stimulus: ClassVar[bool] = False
     marks_point: ClassVar[bool] = False
+    plays_once: ClassVar[bool] = False
+    """Its control plays the video, whose name a browser gets only by beginning it."""
     free_text: ClassVar[bool] = False
     numeric: ClassVar[bool] = False
     in_percent: ClassVar[bool] = False
@@ -120,6 +125,10 @@ class Question(Conditional, Control, Described):
         """What it derives from its answer in a trial."""
         return ()
 
+    def outcomes_in(self, trial: "Trial") -> tuple[Derived, ...]:
+        """For a kind whose outcomes depend on the trial's keys."""
+        return self.outcomes
+
     def hint(self, word: Word) -> str:
         """The line under the question."""
         return self.help or (word(self.usual_help) if self.usual_help else "")
@@ -158,6 +167,14 @@ class Question(Conditional, Control, Described):
         """What to tell a researcher whose key cannot be read."""
         offered = [option.value for option in self.choices(str)]
         return f"The values are: {', '.join(offered)}." if offered else ""
+
+    def is_void(self, answer: JsonValue) -> bool:
+        """Whether it says only that the person could not answer. It then gets no score."""
+        return False
+
+    def told(self, value: JsonValue, word: Word) -> list[str]:
+        """An answer or a key in feedback, if no option or number says it."""
+        return []
 
     def credit(self, answer: JsonValue, key: JsonValue) -> float:
         """From 0 to 1. Only 1 counts as correct."""

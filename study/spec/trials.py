@@ -1,7 +1,7 @@
 """The study file's trials, and what each kind in `study/trials/` answers for itself."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator
 
@@ -12,6 +12,7 @@ from rightreason.study.positions import MOST_STIMULI
 from rightreason.study.problem import Problems, unknown
 from rightreason.study.questions.base import Choice, Option, Question, as_options
 from rightreason.study.questions.pick import UNSURE, Pick
+from rightreason.study.questions.press import QUICKEST
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.stimuli import Pair, View
 
@@ -27,6 +28,7 @@ KIND_KEYS = (
     "null",
     "predict",
     "rival",
+    "takeover",
 )
 """A trial's keys that only some kinds take."""
 SURVEY_KEYS = {
@@ -86,6 +88,23 @@ class Advice(Frozen):
     """Show the moment as a picture, without the play that led up to it."""
 
 
+class Takeover(Frozen):
+    """People step in before the agent fails. The key is the window in which that saves it."""
+
+    question: Name
+    """A question of the kind `press`."""
+    by: Line | None = None
+    """The agent that takes over."""
+    planner: Line | None = None
+    """In place of `by`: "file.py:function", which gets the environment and returns an action."""
+    seconds: float = Field(1.5, gt=0, le=60)
+    """It acts for this long and then hands back, so a press can come too early."""
+    need: float = Field(0.5, ge=0, le=1)
+    """The share of the trial's `count` in which the agent needs help."""
+    reaction: float = Field(1, ge=QUICKEST, le=60)
+    """A window lasts at least this many seconds."""
+
+
 class Trial(Conditional, Described):
     """One to six stimuli. Give `pair`, or `agent`, or `stimuli`."""
 
@@ -114,12 +133,15 @@ class Trial(Conditional, Described):
     """The questions whose keys come from play. One agent's clip stops before what is asked,
     unless that is which "reward" it gathers most."""
     horizon: float = Field(3, ge=0.1, le=60)
-    """The seconds after the stop in which one agent is to score, or to survive."""
+    """The seconds after the stop in which one agent is to score, or to survive. With
+    `takeover`, those after a prevented failure for which it must not fail."""
     advice: Advice | None = None
     """With `agent`: people choose a move before and after they are told the agent's."""
     rival: Line | None = None
     """Stop for an action only where this agent clearly prefers another, so that the situation
     alone does not tell the answer."""
+    takeover: Takeover | None = None
+    """With `agent`: people press when it is about to fail."""
     donor: Line | None = None
     """The agent whose maps a sham view shows. By default the study's other agents take turns."""
     text: Prose | dict[Name, Prose] = ""
@@ -202,6 +224,14 @@ class Trial(Conditional, Described):
     def outcomes(self) -> tuple[Derived, ...]:
         """What it derives from its answers."""
         return ()
+
+    def with_window(self, question: str) -> frozenset[str]:
+        """Those of its `ids` in which this press is needed."""
+        return frozenset(self.ids if isinstance(self.keys.get(question), dict) else ())
+
+    def in_draft(self) -> Self:
+        """As a draft can film it, in a few seconds of play."""
+        return self
 
     def worded(self, question: Question) -> Question:
         """The question as this trial puts it."""

@@ -12,12 +12,14 @@ from rightreason.study.trials.own_files import OwnFilesTrial
 from rightreason.study.trials.pair import PairTrial
 from rightreason.study.trials.rewards import RewardTrial
 from rightreason.study.trials.stopped import StoppedTrial
+from rightreason.study.trials.takeover import TakeoverTrial
 
 KINDS: dict[type[Trial], tuple[str, ...]] = {
     OwnFilesTrial: ("stimuli",),
     RewardTrial: ("agent", "asks_for_reward"),
     StoppedTrial: ("agent", "predict"),
     AdviceTrial: ("agent", "advice"),
+    TakeoverTrial: ("agent", "takeover"),
     EditTrial: ("agent", "edits"),
     AgentTrial: ("agent",),
     PairTrial: (),

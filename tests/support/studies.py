@@ -106,8 +106,12 @@ def fake_render(folder, seconds=2):
             keys = {
                 question: values[number % len(values)] if trial.agent else cast[0][0]
                 for question, values in study.offered(trial).items()
+                if not trial.takeover
             }
             facts = {}
+            if trial.takeover:
+                is_needed = name in trial.with_window(trial.takeover.question)
+                keys[trial.takeover.question] = {"start": 1, "end": 2} if is_needed else "none"
             if trial.advice:
                 moves, is_good = (
                     study.offered(trial)[trial.advice.final],

@@ -124,7 +124,8 @@ export class Page {
     this.#on(this.form.querySelector(".give-up"), "click", () => this.#send("give_up", {}));
 
     const stage = this.form.querySelector(".player");
-    if (stage) this.#startPlayer(stage);
+    if (stage?.matches(".once")) this.#startPressing(key);
+    else if (stage) this.#startPlayer(stage);
     else this.#preload();
     if (this.draft.unsent) this.#deliver(this.draft.unsent, true);
   }
@@ -155,9 +156,25 @@ export class Page {
       signal: this.#closing.signal,
       onWatched: () => (this.form.querySelector(".answers").disabled = false),
       onLoaded: () => this.#preload(),
-      onFailure: (clip, reason) =>
-        this.channel.ask({ action: "clip_failed", step: this.view.step, clip, reason: reason.slice(0, 200) }),
+      onFailure: this.#reportFailure,
     });
+  }
+
+  #reportFailure = (clip, reason) =>
+    this.channel.ask({ action: "clip_failed", step: this.view.step, clip, reason: reason.slice(0, 200) });
+
+  async #startPressing(key) {
+    const { signal } = this.#closing;
+    const begin = async (ticket, onSilence) => {
+      const reply = await this.channel.ask({ action: "begin", step: this.view.step, ticket }, onSilence);
+      if (["stale", "unknown"].includes(reply.status)) this.#finish(reply);
+      return reply;
+    };
+    const script = await import("./pressing.js").catch(() => null);
+    if (signal.aborted) return;
+    // A browser remembers a failed import until the page is loaded again.
+    if (!script) return setTimeout(() => location.reload(), RETRY_MS);
+    new script.Pressing(this.form, this.draft.measures, { key, signal, begin, onFailure: this.#reportFailure });
   }
 
   // Fills the browser's cache with the next clips, once this page's own have loaded.

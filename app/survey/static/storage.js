@@ -24,3 +24,6 @@ export const savedToken = slot("localStorage", "token");
 // A tab keeps its own participant, even when someone else enters in another tab.
 export const tabToken = slot("sessionStorage", "token");
 export const savedDraft = slot("sessionStorage", "draft");
+// A press outlives its tab, and every tab knows that a video which plays once has begun.
+export const savedPress = slot("localStorage", "press");
+export const savedUntimed = slot("localStorage", "untimed");

@@ -17,6 +17,7 @@ from rightreason.stimuli.render.trials.reward_trials import stage_rewards
 from rightreason.stimuli.render.trials.showing import Showings, Slot, plan_showings
 from rightreason.stimuli.render.trials.staging import Staging, given_key
 from rightreason.stimuli.render.trials.stopped_trials import stage_stops
+from rightreason.stimuli.render.trials.takeover_trials import stage_takeovers
 from rightreason.study.manifest import Rendered, TrialKey
 from rightreason.study.spec.trials import Trial
 from rightreason.study.trials.advice import AdviceTrial
@@ -25,6 +26,7 @@ from rightreason.study.trials.edits import EditTrial
 from rightreason.study.trials.pair import PairTrial
 from rightreason.study.trials.rewards import RewardTrial
 from rightreason.study.trials.stopped import StoppedTrial
+from rightreason.study.trials.takeover import TakeoverTrial
 
 SEQUEL = ""
 """In place of a view's name."""
@@ -39,6 +41,7 @@ STAGINGS: dict[type[Trial], Callable[[Stage, list[Trial]], dict[str, Staging]]] 
     RewardTrial: stage_rewards,
     StoppedTrial: stage_stops,
     AdviceTrial: stage_advice,
+    TakeoverTrial: stage_takeovers,
     EditTrial: stage_edits,
     AgentTrial: stage_agents,
 }

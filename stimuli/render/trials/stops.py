@@ -13,6 +13,7 @@ from rightreason.stimuli.agents.masking import onlooker_output
 from rightreason.stimuli.explanations.filming import Reel
 from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stepping_in import failures
 from rightreason.stimuli.play.stretch import Stretch, trace
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.render.clips.footage import Footage, clip_frames
@@ -84,13 +85,7 @@ class Stops:
         self._lives = np.r_[traced["first_lives"], traced["lives"]]
         self._points = np.r_[0, traced["reward"].cumsum()]
         self._clip = clip_frames(clips, game)
-        losses = np.diff(self._lives) < 0
-        if game.has_points_against:
-            losses |= traced["reward"] < 0
-        # A game that ends on a greater reward than any before was won.
-        is_won = traced["reward"][-1] > traced["reward"][:-1].max(initial=0)
-        losses[-1] |= traced["ended"] and not is_won
-        self._losses = np.r_[0, losses.cumsum()]
+        self._losses = np.r_[0, failures(game, traced).cumsum()]
 
     @cached_property
     def course(self) -> bytes:
@@ -174,6 +169,14 @@ class Stops:
     def footage(self, step: int) -> Footage:
         """Up to the stop. It holds no later move, so no explanation can be made of one."""
         start = min(int(np.searchsorted(self._time, self._time[step] - self._clip)), step - 1)
+        return self._between(start, step)
+
+    def footage_from(self, start: int) -> Footage:
+        """A whole clip, or as much of one as the game has."""
+        end = int(np.searchsorted(self._time, self._time[start] + self._clip))
+        return self._between(start, min(end, len(self._time) - 1))
+
+    def _between(self, start: int, step: int) -> Footage:
         play = Play(
             score_start=self._points[start],
             score_end=self._points[step],

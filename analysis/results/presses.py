@@ -1,0 +1,59 @@
+"""When people pressed: before a failure, and in videos that needed no press."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from rightreason.analysis.dataset import Dataset
+from rightreason.analysis.report import new_figure
+from rightreason.analysis.results.descriptives import conditions
+from rightreason.analysis.results.palette import colour_of, label_of, levels_in
+from rightreason.study.questions.press import NO_WINDOW, window_of
+
+CAPTION = (
+    "The share of trials in which people had pressed by each moment. Untimed and interrupted "
+    "trials are left out. The grey band is darker where more videos' windows were open. A "
+    "window's end stands in for a failure that its key does not name."
+)
+
+
+def timed_trials(data: Dataset) -> pd.DataFrame:
+    """Each scored one, with the `time` of its press, which is infinite if there was none."""
+    ids = [question.id for question in data.study.questions if question.plays_once]
+    rows = data.of(data.answers[data.answers["question"].isin(ids)])
+    page = ["participant", "step"]
+    times = rows.loc[rows["part"] == "time", [*page, "number"]].rename(columns={"number": "time"})
+    timed = rows[(rows["part"] == "untimed") & (rows["number"] == 0) & rows["correct"].notna()]
+    return timed.merge(times, on=page, how="left").fillna({"time": np.inf})
+
+
+def press_times(data: Dataset) -> Iterator[tuple[str, str, Figure]]:
+    if (rows := timed_trials(data)).empty:
+        return
+    keys = rows["key"].astype("str")
+    windows = {key: w for key in set(keys) - {NO_WINDOW} if (w := window_of(json.loads(key)))}
+    deadline = keys.map({key: window.deadline for key, window in windows.items()}).astype(float)
+    rows = rows.assign(needed=deadline.notna(), time=rows["time"] - deadline.fillna(0))
+    figure, (needed, needless) = new_figure(ncols=2, sharey=True)
+    for window in windows.values():
+        edges = (window.start - window.deadline, window.end - window.deadline)
+        needed.axvspan(*edges, color="black", alpha=0.15 / len(windows), linewidth=0)
+    for axes, part in ((needed, rows[rows["needed"]]), (needless, rows[~rows["needed"]])):
+        pressed = part.loc[np.isfinite(part["time"]), "time"].to_numpy()
+        moments = np.linspace(pressed.min(initial=0), pressed.max(initial=0) + 0.5, 400)
+        for name, group in conditions(part, data):
+            levels = levels_in(data.study, name)
+            shares = np.searchsorted(np.sort(group["time"]), moments, "right") / len(group)
+            look = {"color": colour_of(data.study, levels), "label": label_of(data.study, levels)}
+            axes.plot(moments, shares, **look)
+    needed.axvline(0, color="black", linewidth=0.8)
+    needed.set(title="A press was needed", xlabel="Seconds from the failure", ylim=(0, 1))
+    needed.set(ylabel="Trials with a press so far")
+    needed.yaxis.set_major_formatter(PercentFormatter(1))
+    needless.set(title="None was needed", xlabel="Seconds into the video")
+    (needed if windows else needless).legend(loc="upper left")
+    yield "presses", CAPTION, figure

@@ -1,0 +1,210 @@
+"""Trials in which people may step in. The key comes from stepping in at every decision."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rightreason.stimuli.agents.agent import load_agent
+from rightreason.stimuli.explanations.explanation import Layer
+from rightreason.stimuli.explanations.filming import Reel, film_reel
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stepping_in import Rescue, failures
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.render.cast import Stage, agent_source, planner_of
+from rightreason.stimuli.render.clips.footage import Footage, clip_frames, video_frames
+from rightreason.stimuli.render.trials.staging import Staging
+from rightreason.stimuli.render.trials.stops import Stops, trace_choices
+from rightreason.stimuli.tasks.cache import Task
+from rightreason.stimuli.video.clip import STAND_IN
+from rightreason.study.base import seed_from
+from rightreason.study.errors import UserError
+from rightreason.study.manifest import SCREENED_FRAMES, TrialKey
+from rightreason.study.manifest.predictions import Prediction
+from rightreason.study.questions.press import DECIMALS, NO_WINDOW
+from rightreason.study.trials.takeover import TakeoverTrial
+
+LEAD_IN = 1
+"""Seconds of a clip before any window opens."""
+GAMES_A_CANDIDATE = 4
+"""Most games hold no failure, and are soon passed over."""
+FLAWS = {
+    "calm": "held no failure late enough for a clip",
+    "hopeless": "held a failure that stepping in never prevented",
+    "early": "could be saved by a press at once",
+    "broken": "had several windows, or several failures",
+    "brief": "had a window shorter than `reaction`",
+    "repeated": "were the same as another trial's",
+    "unsafe": "ended or failed too soon to show an agent that needs no help",
+}
+
+
+def find_window(
+    player: Player, seed: int, steps: int, rescue: Rescue, lead: float, frames: int
+) -> Arrays:
+    """A game's trace, with a clip of `frames` whose failure comes `lead` frames after its start.
+
+    `clip` is its first decision, and the window's start and end and the failure in frames from
+    there. Without one, `flaw` says why.
+    """
+    traced, game = trace_choices(player, seed, steps), player.agent.game
+    time, failed = np.r_[0, traced["frames"].cumsum()], np.flatnonzero(failures(game, traced))
+    if not len(late := failed[time[failed] >= lead]):
+        return traced | {"flaw": "calm"}
+    failure = int(late[0])
+    start = int(np.searchsorted(time, time[failure] - lead))
+    time -= time[start]
+    if np.count_nonzero((failed >= start) & (time[failed] < frames)) > 1:
+        return traced | {"flaw": "broken"}
+    # A press takes effect at the next decision, so each of these is one during which to press.
+    saving: list[int] = []
+    episode = replace(player, own_hints=False).start(seed)
+    for at, saves in enumerate(rescue.saves(episode, traced, start + 1, failure), start):
+        if saves and time[at] < LEAD_IN * game.frame_rate:
+            return traced | {"flaw": "early"}
+        if saves and saving and saving[-1] != at - 1:
+            return traced | {"flaw": "broken"}
+        if saves:
+            saving.append(at)
+    if not saving:
+        return traced | {"flaw": "hopeless"}
+    # A game's last decision also holds the frames of its last picture.
+    shows = time[failure] + traced["frames"][failure - 1 : failure + 1].min()
+    return traced | {"clip": [start, time[saving[0]], time[saving[-1] + 1], shows]}
+
+
+def film_once(reel: Reel, zoom: int, layer: Layer | None, screened: int) -> Arrays:
+    """`screen` gets only the frames that come before it is too late."""
+    return film_reel(reel._replace(frames=screened) if STAND_IN.get() else reel, zoom, layer)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Watchful(Staging):
+    frames: int
+    screened: int
+
+    @property
+    def answer(self) -> str:
+        return repr(NO_WINDOW in self.key.keys.values())
+
+    def clip(self, reel: Reel, zoom: int, layer: Layer | None) -> Task:
+        return partial(film_once, reel, zoom, layer, self.screened)
+
+    def sequel(self, footage: Footage, zoom: int) -> Task:
+        return partial(film_reel, Reel(footage.stretches, self.frames), zoom, None)
+
+
+def stage_takeovers(stage: Stage, trials: list[Any]) -> dict[str, Staging]:
+    """Each clip that needs no help starts as far into its game as one that does."""
+    shown, taken, staged = stage.study.views_by_trial(), set[bytes](), dict[str, Staging]()
+    for trial in (trial for trial in trials if trial.id in shown):
+        search, needed = _Search(stage, trial, taken), trial.with_window(trial.rule.question)
+        failing = {name: search.failing(name) for name in trial.ids if name in needed}
+        models = list(failing.values()) or [None]
+        for at, name in enumerate(name for name in trial.ids if name not in needed):
+            staged[name] = search.coping(name, models[at % len(models)])
+        staged |= failing
+    return staged
+
+
+class _Search:
+    def __init__(self, stage: Stage, trial: TakeoverTrial, taken: set[bytes]) -> None:
+        self.stage, self.trial, self.taken = stage, trial, taken
+        (self.player,), self.clips, rule = stage.cast(trial), stage.study.clips, trial.rule
+        agent, self.game = self.player.agent, self.player.agent.game
+        if agent.recording or (rule.planner and not agent.environment):
+            needs = "a Gymnasium environment" if rule.planner else "a game that can be played on"
+            raise UserError(
+                f"Trial '{trial.id}': stepping in needs {needs}, unlike {trial.agent}'s."
+            )
+        helper: Any = planner_of(stage.folder, rule.planner) if rule.planner else None
+        if rule.by:
+            helper = load_agent(agent_source(stage.folder, rule.by))
+            ways = {(a.card.game, a.game.actions, a.decision_rate) for a in (agent, helper)}
+            if helper.recording or len(ways) > 1:
+                raise UserError(f"Trial '{trial.id}': {rule.by} must play as {trial.agent} does.")
+        held, horizon = (max(agent.decisions(each), 1) for each in (rule.seconds, trial.horizon))
+        self.rescue, self.frames = Rescue(helper, held, horizon), clip_frames(self.clips, self.game)
+        self.steps = agent.decisions(self.clips.matching.latest_start + self.clips.seconds) + 1
+
+    def failing(self, name: str) -> Watchful:
+        rule, rate, flaws = self.trial.rule, self.game.frame_rate, Counter[str]()
+        # The failure is equally likely at any moment that leaves room for the window before it.
+        latest = self.frames - 2 * rate / self.player.agent.decision_rate
+        soonest = min((LEAD_IN + rule.seconds) * rate, latest)
+        for seed in self._seeds(name):
+            lead = np.random.default_rng(seed).uniform(soonest, latest)
+            task = partial(
+                find_window, self.player, seed, self.steps, self.rescue, lead, self.frames
+            )
+            game = self._game(f"Looking for a failure to prevent in {name}", task, seed)
+            if "flaw" in game.traced:
+                flaws[str(game.traced["flaw"])] += 1
+                continue
+            start, opens, closes, shows = game.traced["clip"].tolist()
+            if closes - opens < rule.reaction * rate:
+                flaws["brief"] += 1
+            elif game.course in self.taken:
+                flaws["repeated"] += 1
+            else:
+                seconds = (round(each / rate, DECIMALS) for each in (opens, closes, shows))
+                window = dict(zip(("start", "end", "failure"), seconds, strict=True))
+                return self._staged(game, start, closes // self.game.stride, window)
+        raise self._refusal(name, flaws)
+
+    def coping(self, name: str, model: Watchful | None) -> Watchful:
+        start = model.footage[0].stretches[0].start if model else 0
+        screened = model.screened if model else video_frames(self.clips, self.game)
+        # Nor may a window open in the clip for a failure that comes after it.
+        steps = start + self.player.agent.decisions(self.clips.seconds) + 1
+        steps += self.rescue.decisions + self.rescue.horizon
+        flaws = Counter[str]()
+        for seed in self._seeds(name):
+            task = partial(trace_choices, self.player, seed, steps)
+            game = self._game(f"Looking for play that needs no help in {name}", task, seed)
+            is_short = game.traced["frames"][start:].sum() < screened * self.game.stride
+            if is_short or failures(self.game, game.traced)[start:].any():
+                flaws["unsafe"] += 1
+            elif game.course in self.taken:
+                flaws["repeated"] += 1
+            else:
+                return self._staged(game, start, screened, {})
+        raise self._refusal(name, flaws)
+
+    def _seeds(self, name: str) -> Iterator[int]:
+        for number in range(GAMES_A_CANDIDATE * self.clips.matching.candidates):
+            yield seed_from(self.stage.study.seed, name, "takeover", number)
+
+    def _game(self, title: str, task: Task, seed: int) -> Stops:
+        traced = self.stage.cache.result(title, task).load()
+        return Stops(self.trial, self.player, seed, traced, self.clips)
+
+    def _staged(self, game: Stops, start: int, screened: int, window: dict[str, float]) -> Watchful:
+        self.taken.add(game.course)
+        rule = self.trial.rule
+        prediction = Prediction(
+            what="window",
+            why=f"the window in which a press would have kept the agent from failing until "
+            f"{self.trial.horizon:g} s later, found by stepping in at every decision, in clips "
+            f"where it lasted at least {rule.reaction:g} s",
+        )
+        key = TrialKey(
+            keys={rule.question: window or NO_WINDOW},
+            predictions={rule.question: prediction},
+            facts={f"window_{name}": at for name, at in window.items()}
+            | {SCREENED_FRAMES: screened},
+            stimuli=(),
+        )
+        frames, footage = video_frames(self.clips, self.game), game.footage_from(start)
+        return Watchful(key=key, footage=(footage,), frames=frames, screened=screened)
+
+    def _refusal(self, name: str, flaws: Counter[str]) -> UserError:
+        found = "".join(f"\n  {count} {FLAWS[flaw]}" for flaw, count in flaws.most_common())
+        return UserError(
+            f"Trial '{name}': no game of {self.trial.agent} gives its clip. Change `seconds` or "
+            "`reaction` under its `takeover`, or `seconds` under [clips], or raise `latest_start` "
+            f"or `candidates` under [clips.matching]. Of {flaws.total()} games:{found}"
+        )

@@ -1,0 +1,211 @@
+"""A press while the video plays. Its key is the window in which to press, or "none"."""
+
+from collections.abc import Callable, Iterator
+from random import Random
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import Field, JsonValue, ValidationError, model_validator
+
+from rightreason.study.base import Frozen
+from rightreason.study.derived import HITS, Derived, Done
+from rightreason.study.questions.base import BadAnswer, Question, Widget, Word
+from rightreason.study.questions.form import NOT_OFFERED, Form
+
+if TYPE_CHECKING:
+    from rightreason.study.spec.trials import Trial
+
+NO_WINDOW = "none"
+QUICKEST = 0.5
+"""Seconds. No window is shorter, and none opens sooner, so a press at once is never a hit."""
+DECIMALS = 3
+
+
+class Window(Frozen):
+    """In seconds of the video. It holds its start, and not its end."""
+
+    start: float = Field(ge=QUICKEST, strict=True)
+    end: float = Field(strict=True)
+    failure: float | None = Field(None, strict=True)
+
+    @model_validator(mode="after")
+    def _can_be_hit(self) -> Self:
+        if round(self.end - self.start, DECIMALS) < QUICKEST or self.deadline < self.end:
+            raise ValueError("too short, or past the failure")
+        return self
+
+    @property
+    def deadline(self) -> float:
+        """What a lead time is counted up to."""
+        return self.end if self.failure is None else self.failure
+
+    def holds(self, time: float | None) -> bool:
+        return time is not None and self.start <= time < self.end
+
+
+def window_of(key: Any) -> Window | None:
+    try:
+        return None if key == NO_WINDOW else Window.model_validate(key)
+    except ValidationError:
+        raise BadAnswer("answer_invalid") from None
+
+
+class Reaction(Frozen):
+    decision: Literal["pressed", "waited", "interrupted"]
+    time: float | None = Field(None, ge=0, le=100_000)
+    untimed: bool = False
+
+    @model_validator(mode="after")
+    def _a_press_has_a_time(self) -> Self:
+        if (self.time is None) == (self.decision == "pressed"):
+            raise ValueError("a press has a time, and nothing else has")
+        return self
+
+
+class Press(Question):
+    """Press a key or tap while the video plays, which it does once, or let it run to its end.
+
+    The answer has the `decision`, the video's `time` at a press, and whether it was `untimed`.
+    """
+
+    template = "press"
+    usual_help = "press_help"
+    seconds = 2
+    plays_once = True
+    kind: Literal["press"]
+    step: float = Field(QUICKEST, ge=0.04, le=QUICKEST)
+    """In the untimed form, each step moves the video on by this many seconds."""
+
+    def read(self, asked: Widget, form: Form) -> Any:
+        if not (sent := form.only(asked.widget)):
+            return None
+        try:
+            return Reaction.model_validate_json(sent).model_dump()
+        except ValidationError:
+            return NOT_OFFERED
+
+    def guess(self, asked: Widget, random: Random) -> Any:
+        pressed = {"decision": "pressed", "time": random.uniform(0, 5)}
+        return random.choice([pressed, {"decision": "waited"}]) | {"untimed": random.random() < 0.1}
+
+    def parse(self, value: Any) -> JsonValue:
+        try:
+            given = Reaction.model_validate(value)
+        except ValidationError:
+            raise BadAnswer("answer_invalid") from None
+        time = {} if given.time is None else {"time": round(given.time, DECIMALS)}
+        return {"decision": given.decision, **time, "untimed": given.untimed}
+
+    def read_key(self, key: JsonValue) -> JsonValue:
+        return window.model_dump(exclude_none=True) if (window := window_of(key)) else NO_WINDOW
+
+    def key_hint(self) -> str:
+        return (
+            f'Give "{NO_WINDOW}", or a window in seconds, such as {{ start = 2, end = 3.5 }}. It '
+            f"starts at {QUICKEST} or later, lasts at least as long, and ends by any `failure`."
+        )
+
+    def is_void(self, answer: Any) -> bool:
+        return answer is not None and answer["decision"] == "interrupted"
+
+    def credit(self, answer: Any, key: JsonValue) -> float:
+        window = window_of(key)
+        return float(window.holds(answer.get("time")) if window else answer["decision"] == "waited")
+
+    def best_answer(self, key: JsonValue) -> JsonValue:
+        if window := window_of(key):
+            return self.parse({"decision": "pressed", "time": (window.start + window.end) / 2})
+        return self.parse({"decision": "waited"})
+
+    def told(self, value: Any, word: Word) -> list[str]:
+        if value is None:
+            return []
+        if value == NO_WINDOW:
+            return [word("press_needless")]
+        seconds = {name: round(at, 1) for name, at in value.items() if isinstance(at, float)}
+        return [word(f"press_{value.get('decision', 'window')}", **seconds)]
+
+    def outcomes_in(self, trial: "Trial") -> tuple[Derived, ...]:
+        needed = trial.with_window(self.id)
+        needless = frozenset(trial.ids) - needed if self.id in trial.keyed else frozenset()
+
+        def outcome(name: str, value: Callable[[Any, Any], Any], **about: Any) -> Derived:
+            def of(done: Done) -> float | None:
+                answer = done.values[self.id]
+                if answer is None or (self.is_void(answer) and name != "interrupted"):
+                    return None
+                return value(answer, done.keys.get(self.id))
+
+            return Derived(name=name, question=self.id, value=of, **about)
+
+        return (
+            outcome(
+                HITS,
+                self.credit,
+                phrase="the rate of hits",
+                meaning="Where a press was needed: 1 if it came within the window.",
+                only=needed,
+            ),
+            outcome(
+                "false_alarms",
+                lambda answer, _: answer["decision"] == "pressed",
+                phrase="the rate of false alarms",
+                meaning="Where no press was needed: 1 if there was one.",
+                usual=0.3,
+                only=needless,
+            ),
+            outcome(
+                "lead_time",
+                _lead_time,
+                phrase="the lead time in seconds",
+                meaning="For a hit in the timed form: the seconds from the press to the failure, "
+                "or to the window's end if the key names no failure.",
+                sd=0.5,
+                only=needed,
+                share=0.5,
+            ),
+            outcome(
+                "untimed",
+                lambda answer, _: answer["untimed"],
+                phrase="the use of the untimed form",
+                meaning="1 if the person stepped through the video at their own pace.",
+                usual=0.1,
+            ),
+            outcome(
+                "interrupted",
+                lambda answer, _: self.is_void(answer),
+                phrase="the rate of interrupted videos",
+                meaning="1 if the video broke off, as by a reload. Such a trial is not scored.",
+                usual=0.05,
+            ),
+        )
+
+    @property
+    def procedure_sentence(self) -> str:
+        return (
+            "Each video <plays/played> once, and participants <can/could> press a key or tap at "
+            f"any moment. They <can/could> choose to go forward in steps of {self.step:g} s at "
+            "their own pace instead."
+        )
+
+    @property
+    def measures_sentence(self) -> str:
+        return (
+            "A hit <is/was> a press within a video's window, and a false alarm any press in a "
+            "video that <has/had> none. Lead time <runs/ran> from a hit in the timed form to the "
+            "failure, or to the window's end where no failure <is/was> given. A video that "
+            "<breaks/broke> off <is/was> not scored."
+        )
+
+    def problems(self) -> Iterator[tuple[str, str]]:
+        if self.role not in (None, "judgement"):
+            yield "role", f"a press cannot have the role '{self.role}'. Remove this line."
+        for setting in ("each", "show_if", "correct"):
+            if getattr(self, setting):
+                yield setting, "does not go with a press. Remove this line."
+
+
+def _lead_time(answer: Any, key: JsonValue) -> float | None:
+    window = window_of(key)
+    if window is None or answer["untimed"] or not window.holds(answer.get("time")):
+        return None
+    return round(window.deadline - answer["time"], DECIMALS)

@@ -1,0 +1,75 @@
+"""People step in before an agent fails. The key is the window in which that would have saved it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Self
+
+from pydantic import JsonValue
+
+from rightreason.study.base import shuffled
+from rightreason.study.problem import Problem, Problems, unknown
+from rightreason.study.questions.base import Question
+from rightreason.study.questions.press import NO_WINDOW
+from rightreason.study.spec.flow import Block
+from rightreason.study.spec.stimuli import BESIDE, Pair, View
+from rightreason.study.spec.trials import Takeover, Trial
+
+
+class TakeoverTrial(Trial):
+    form = "takeover"
+    takes = ("count", "donor", "horizon", "takeover")
+    lends_play = False
+    exported_facts = {  # noqa: RUF012
+        "window_start": "From this second of the video, stepping in would have saved the agent.",
+        "window_end": "From this second, it was too late. Empty where the agent needed no help.",
+        "window_failure": "The second at which the agent fails.",
+    }
+
+    @property
+    def rule(self) -> Takeover:
+        assert self.takeover
+        return self.takeover
+
+    @property
+    def found(self) -> dict[str, str]:
+        return {self.rule.question: "window"}
+
+    def with_window(self, question: str) -> frozenset[str]:
+        return frozenset(shuffled(self.ids, self.id)[: round(self.rule.need * self.count)])
+
+    def in_draft(self) -> Self:
+        return self.model_copy(update={"takeover": self.rule.model_copy(update={"need": 0})})
+
+    def keys_to_screen(self, found: Mapping[str | None, JsonValue]) -> dict[str | None, JsonValue]:
+        return {None: "copes" if found[self.rule.question] == NO_WINDOW else "needs help"}
+
+    @property
+    def procedure_sentence(self) -> str:
+        return (
+            "A press <stands/stood> for stepping in: another controller would act for "
+            f"{self.rule.seconds:g} s, and then hand back. By design, the agent <needs/needed> "
+            f"help in {self.rule.need:.0%} of its trials."
+        )
+
+    def problems(self, pairs: Sequence[Pair], views: Collection[str]) -> Problems:
+        key, rule = f"{self.where}.takeover", self.rule
+        if bool(rule.by) == bool(rule.planner):
+            yield Problem(key, "needs someone to step in. Give one of `by` and `planner`.")
+        if abs(len(self.with_window(rule.question)) / self.count - rule.need) >= 0.01:
+            made = f"{rule.need * self.count:.3g} of {self.count} trials"
+            yield Problem(f"{key}.need", f"would be {made}. Change it, or `count`.")
+        if rule.question in self.keys:
+            message = "is measured by `render`. Remove it."
+            yield Problem(f"{self.where}.keys.{rule.question}", message)
+
+    def view_problems(self, name: str, view: View) -> Problems:
+        if view.summary or view.overlay in (*BESIDE, "counterfactual"):
+            message = f"needs a view that shows one game as it runs, unlike '{name}'."
+            yield Problem(f"{self.where}.takeover", message)
+
+    def block_problems(
+        self, block: Block, arms: tuple[str, ...], asked: Mapping[str, Question]
+    ) -> Problems:
+        presses = [name for name, question in asked.items() if question.plays_once]
+        if presses or not block.lesson:
+            key = f"{self.where}.takeover.question"
+            yield from unknown(key, "press in its block called", self.found, presses)

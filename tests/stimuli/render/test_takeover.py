@@ -1,0 +1,71 @@
+"""The window in which stepping in saves an agent, on a walk whose window is known."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import rightreason
+from rightreason.study.errors import UserError
+from support.games import cliff
+from support.rendering import read_frames
+from support.studies import edit_study
+
+PAGE = Path(__file__).parents[3] / "docs/reference/pressing.md"
+HEAD = 'title = "Cliffs"\nconsent = { text = "You agree." }\nclips = { seconds = 4, zoom = 1 }\n'
+PLANNER = 'planner = "cliff.py:build"'
+
+
+def cliff_study(folder, replace=None):
+    """The manual's example."""
+    example = re.findall(r"```toml\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)[0]
+    (folder / "study.toml").write_text(HEAD + example, encoding="utf-8")
+    shutil.copy(cliff.__file__, folder)
+    edit_study(folder, replace)
+    return folder
+
+
+@pytest.mark.parametrize("helper", [PLANNER, 'by = "cliff.py:builder"'])
+def test_the_window_is_when_a_press_would_have_laid_the_bridge(tmp_path, helper):
+    manifest = rightreason.render_study(cliff_study(tmp_path, {PLANNER: helper})).manifest
+    files = {name: each.stimuli[0].clips["plain"] for name, each in manifest.trials.items()}
+    falls = []
+    for name, file in files.items():
+        frames, key = read_frames(tmp_path / "clips" / file), manifest.trials[name].keys["press"]
+        fallen = (frames[:, 8, 8, 0] > 200).nonzero()[0]
+        assert len(frames) == 4 * cliff.RATE
+        if not len(fallen):
+            assert key == "none"
+            continue
+        falls.append(fall := int(fallen[0]))
+        # A press acts in the next five steps, and one of them must be 8 to 3 before the fall.
+        expected = {"start": fall - 13, "end": fall - 3, "failure": fall}
+        assert key == {part: frame / cliff.RATE for part, frame in expected.items()}
+        assert key["start"] >= 1
+        assert manifest.trials[name].facts["screened_frames"] == expected["end"]
+    assert len(set(falls)) == len(falls) == 2
+    assert len({(tmp_path / "clips" / file).stat().st_size for file in files.values()}) == 1
+
+
+@pytest.mark.parametrize(
+    ("replace", "cause"),
+    [
+        ({"cliff.py:walker": "cliff.py:easily_saved"}, "could be saved by a press at once"),
+        ({"cliff.py:build": "cliff.py:idle"}, "stepping in never prevented"),
+        ({"seconds = 0.5": "seconds = 0.2"}, "shorter than `reaction`"),
+        ({"cliff.py:build": "cliff.py:confused"}, "the planner returned 'left'"),
+        ({"cliff.py:build": "cliff.py:absent"}, "has no function called 'absent'"),
+        ({f"{PLANNER}, ": ""}, "Give one of `by` and `planner`"),
+        ({"count = 4": "count = 3"}, "would be 1.5 of 3 trials"),
+    ],
+)
+def test_a_trial_without_a_fair_window_is_refused(tmp_path, replace, cause):
+    few = {"zoom = 1": "zoom = 1, matching = { candidates = 2 }"}
+    with pytest.raises(UserError, match=cause):
+        rightreason.render_study(cliff_study(tmp_path, replace | few))
+
+
+def test_a_draft_needs_no_failure(tmp_path):
+    manifest = rightreason.render_study(cliff_study(tmp_path), draft=True).manifest
+    assert [each.keys["press"] for each in manifest.trials.values()] == ["none"] * 4
