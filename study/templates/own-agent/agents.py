@@ -1,6 +1,6 @@
 """Your agents. The study file names each as "agents.py:FUNCTION".
 
-These two balance a pole with hand-set weights, so that the study renders as it is. For an agent of
+These balance a pole with hand-set weights, so that the study renders as it is. For an agent of
 your own, load it in the function. Paths are relative to this file:
 
     def mine():
@@ -10,22 +10,39 @@ your own, load it in the function. Paths are relative to this file:
 """
 
 import gymnasium
+import numpy as np
 import torch
 
 import rightreason
 
 
+FEATURES = ["cart's speed", "pole against the track", "pole against a plumb line", "pole's swing"]
+GRAVITY_A_STEP = 9.8 * 0.02
+
+
 class Slope(gymnasium.Wrapper):
-    """Pulls the cart to the right at every step."""
+    """A track that pulls the cart to the right at every step. The agent sees `FEATURES`.
+
+    On a level track the two angles are equal, so play cannot show which an agent relies on.
+    """
 
     def __init__(self, env: gymnasium.Env, pull: float) -> None:
         super().__init__(env)
         self.pull = pull
+        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (len(FEATURES),))
+
+    def reset(self, **settings: object) -> tuple:
+        state, info = self.env.reset(**settings)
+        return self.seen(state), info
 
     def step(self, action: int) -> tuple:
-        cart = self.env.unwrapped
-        cart.state[1] += self.pull
-        return self.env.step(action)
+        self.env.unwrapped.state[1] += self.pull
+        state, *rest = self.env.step(action)
+        return self.seen(state), *rest
+
+    def seen(self, state: np.ndarray) -> np.ndarray:
+        _, speed, angle, swing = state
+        return np.float32([speed, angle, angle + self.pull / GRAVITY_A_STEP, swing])
 
 
 def cartpole(pull: float = 0.0) -> gymnasium.Env:
@@ -33,18 +50,24 @@ def cartpole(pull: float = 0.0) -> gymnasium.Env:
     return Slope(gymnasium.make("CartPole-v1", render_mode="rgb_array"), pull)
 
 
-def linear(*weights: float) -> torch.nn.Module:
-    """Logits for "left" and "right", from cart position, cart speed, pole angle and pole spin."""
-    layer = torch.nn.Linear(4, 2, bias=False)
-    layer.weight.data = torch.tensor([[-weight for weight in weights], weights])
-    return layer
+def balancer(*weights: float) -> rightreason.Agent:
+    """Its logits for "left" and "right" are a weighted sum of `FEATURES`."""
+    policy = torch.nn.Linear(len(weights), 2, bias=False)
+    policy.weight.data = torch.tensor([[-weight for weight in weights], weights])
+    return rightreason.Agent.from_gymnasium(
+        cartpole, policy, outputs="logits", greedy=True, feature_names=FEATURES
+    )
 
 
 def watches_all() -> rightreason.Agent:
-    policy = linear(0.6, 1.0, 10.0, 2.0)
-    return rightreason.Agent.from_gymnasium(cartpole, policy, outputs="logits", greedy=True)
+    return balancer(1.0, 2.0, 28.0, 2.0)
 
 
 def watches_pole() -> rightreason.Agent:
-    policy = linear(0.0, 0.0, 10.0, 2.0)
-    return rightreason.Agent.from_gymnasium(cartpole, policy, outputs="logits", greedy=True)
+    """It has no use for the plumb line."""
+    return balancer(1.0, 30.0, 0.0, 2.0)
+
+
+def example() -> rightreason.Agent:
+    """For the lesson, so it is not judged."""
+    return balancer(1.0, 15.0, 15.0, 2.0)

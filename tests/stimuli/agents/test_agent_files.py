@@ -39,6 +39,9 @@ def watches_pole():
     logits = lambda seen: seen[:, [0, 1, 0]] / 9
     return rightreason.Agent.from_gymnasium("Chase-v0", logits, outputs="logits")
 
+def example():
+    return watches_pole()
+
 def unregistered():
     return rightreason.Agent.from_gymnasium(lambda: Chase(), policy(), outputs="logits")
 """

@@ -34,9 +34,9 @@ def test_a_room_is_drawn_as_minigrid_draws_it_and_its_teacher_reaches_the_ball(s
         assert reward == 1
 
 
-def test_there_are_sixteen_pairs_over_four_shortcuts():
+def test_there_are_sixteen_pairs_over_four_shortcuts_and_one_for_lessons():
     overfits = [pair_of(name)["overfit"].card for name in FETCHERS]
-    assert len({card.sha256 for card in overfits}) == 16
+    assert len({card.sha256 for card in overfits}) == 17
     assert {card.shortcut for card in overfits} == set(SHORTCUTS)
 
 
