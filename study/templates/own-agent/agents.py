@@ -40,6 +40,11 @@ class Slope(gymnasium.Wrapper):
         state, *rest = self.env.step(action)
         return self.seen(state), *rest
 
+    def render(self) -> np.ndarray:
+        screen = np.array(self.env.render())
+        screen[297:302] = 0  # CartPole's own track is too thin for a phone.
+        return screen
+
     def seen(self, state: np.ndarray) -> np.ndarray:
         _, speed, angle, swing = state
         return np.float32([speed, angle, angle + self.pull / GRAVITY_A_STEP, swing])

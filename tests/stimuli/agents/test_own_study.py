@@ -114,7 +114,7 @@ def test_four_agents_go_from_their_library_to_a_report(tmp_path, monkeypatch):
     with Server(folder) as server, chromium() as browser:
         page = new_page(browser)
         page.goto(server.url)
-        take_survey(page)
+        take_survey(page, choose=["The one that would last longer on a slope", "Disagree"])
     run_here(analyze)
     results = json.loads((tmp_path / "report/results.json").read_text(encoding="utf-8"))
     assert sum(row["answers"] for row in results["choices"]) == 4

@@ -1,6 +1,7 @@
 """`compare`, `audit` and the explorer, with agents in Gymnasium and with Q-networks."""
 
 import re
+import runpy
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -92,12 +93,24 @@ def folder(tmp_path):
     init_study(tmp_path, "own-agent")
     small = "seconds = 3\n[clips.summary]\ncount = 2\nepisodes = 1\nmax_steps = 60\n#"
     edit_study(tmp_path, {"seconds = 4": small})
+    file, lesson = (
+        tmp_path / "study.toml",
+        r'\[\[\w+\]\]\n\w+ = "(example|lesson|read-\w+)"\n(.+\n)*',
+    )
+    file.write_text(re.sub(lesson, "", file.read_text(encoding="utf-8")), encoding="utf-8")
     return tmp_path
 
 
 def test_vector_agents_get_the_parts_that_apply_and_a_reason_for_the_rest(folder):
     layers = nn.Sequential(nn.Linear(4, 8), nn.Tanh(), nn.Linear(8, 2))
-    deep = Agent.from_gymnasium("CartPole-v1", layers, outputs="q-values", name="deep")
+    theirs = runpy.run_path(folder / "agents.py")
+    deep = Agent.from_gymnasium(
+        theirs["cartpole"],
+        layers,
+        outputs="q-values",
+        name="deep",
+        feature_names=theirs["FEATURES"],
+    )
     results = compare([deep, f"{folder}/{PAIR[0]}"], folder / "out", **SHORT)
     inside = {"filters", "patches", "synthesis", "activation-video", "curves"}
     assert set(skipped(results, "deep")) == inside

@@ -153,7 +153,8 @@ def test_any_overlay_combines_with_any_summary_and_the_manifest_says_why(tmp_pat
     assert ours["both"].origin == ours["lent"].origin == top and not ours["top"].overlay
     assert ours["chance"].origin.reason.summary == "random"
     assert ours["lent"].overlay.donor.agent == "clock.py:twin"
-    assert ours["lent"].width == ours["both"].width > ours["top"].width
+    tall = {view: clip.height / clip.width for view, clip in ours.items()}
+    assert tall["lent"] == tall["both"] > tall["top"]
     assert ours["stills"].media == "image"
     assert ours["apart"].origin.reason == theirs["apart"].origin.reason
     # Green shows the last action: only the nervous agent's branch leaves action 0.
