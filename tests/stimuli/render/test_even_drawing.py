@@ -21,6 +21,7 @@ from rightreason.study.load import load_study
 from rightreason.study.manifest import save_manifest
 from rightreason.study.spec.stimuli import Clips, View
 from rightreason.study.spec.study import Study
+from rightreason.study.templates import init_study
 from rightreason.study.trials.agent import AgentTrial
 from support.games import track
 from support.plans import make_plan
@@ -158,3 +159,12 @@ def test_each_key_gets_each_sort_of_donor_equally_often(seed):
     donors = choose_donors(Study.model_construct(seed=seed), trials, casts, players, answers)
     met = Counter((answers[name], donor.agent.card.role) for name, donor in donors.items())
     assert [*met.values()] == [2] * 4
+
+
+def test_the_two_carts_of_own_agent_play_alike_on_a_level_track(tmp_path):
+    init_study(tmp_path, "own-agent")
+    players = (Player.of(load_agent(f"{tmp_path}/agents.py:watches_{n}")) for n in ("all", "pole"))
+    first, second = (
+        [Stretch.play(each, seed, 200).actions for seed in range(4)] for each in players
+    )
+    assert np.array_equal(first, second)
