@@ -30,7 +30,7 @@ def sparing_things(screen: Screen, light: Screen) -> Screen:
     )
     apart = cv2.max(cv2.subtract(screen, high), cv2.subtract(low, screen))
     plain = cv2.inRange(apart, np.zeros(3), np.zeros(3) + STANDS_OUT)
-    things = cv2.dilate(~plain, _square(cell // 4))
+    things = cv2.dilate(cv2.bitwise_not(plain), _square(cell // 4))
     halo = cv2.dilate(cv2.bitwise_and(light, light, mask=things), _square(cell // 2 + 1))
     dimmed = cv2.convertScaleAbs(light, alpha=ON_THINGS)
     return np.asarray(cv2.copyTo(dimmed, things, cv2.max(light, halo)))

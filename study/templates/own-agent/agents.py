@@ -15,7 +15,6 @@ import torch
 
 import rightreason
 
-
 FEATURES = ["cart's speed", "pole against the track", "pole against a plumb line", "pole's swing"]
 GRAVITY_A_STEP = 9.8 * 0.02
 
