@@ -29,8 +29,8 @@ class Deriving:
 
     def added_to(self, trials: pd.DataFrame) -> pd.DataFrame:
         facts = pd.DataFrame(
-            {"version": version, "trial": name}
-            | {fact: entry.facts.get(fact) for fact in trial.exported_facts}
+            {fact: entry.facts.get(fact) for fact in trial.exported_facts}
+            | {"version": version, "trial": name}
             for version, each in self._versions.items()
             for trial in each.study.trials
             for name in trial.ids

@@ -287,7 +287,7 @@ class Records:
             times[person].append(seconds + (times[person].pop() if resumes else 0))
         return {person: median(each) for person, each in times.items()}
 
-    def _stream(self, query: Select[Any], version: str | None) -> Any:
+    def _stream(self, query: Select[*tuple[Any, ...]], version: str | None) -> Any:
         query = query.where(self._cohort)
         if version is not None:
             query = query.where(_people.c.version == version)

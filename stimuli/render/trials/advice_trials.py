@@ -87,7 +87,7 @@ def find_moments(player: Player, seed: int, steps: int, contest: Contest, is_goo
                 break
         else:
             moments.append((step, advised, best))
-    return traced | {"moments": np.array(moments, int).reshape(-1, 3)}
+    return {**traced, "moments": np.array(moments, int).reshape(-1, 3)}
 
 
 def confirm(decision: Stretch, contest: Contest) -> Arrays:

@@ -1,5 +1,8 @@
 """A trial with several pages: what each sends, and that it stays one trial."""
 
+import re
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -12,7 +15,7 @@ from rightreason.study.load import load_study
 from rightreason.study.plan.duration import estimated_minutes
 from support.answers import take_part
 from support.fieldwork import Clock, field_of, walk
-from support.studies import designs_study
+from support.studies import designs_study, edit_study
 
 BLOCK = 'order = "fixed"'
 
@@ -178,3 +181,12 @@ def test_the_estimated_length_counts_each_new_clip(tmp_path):
 def test_mistakes_in_steps_are_named(tmp_path, old, new, message):
     with pytest.raises(UserError, match=message):
         steps_study(tmp_path, {old: new})
+
+
+def test_the_manuals_example_runs(tmp_path):
+    manual = (Path(__file__).parents[3] / "docs/reference/designs.md").read_text(encoding="utf-8")
+    example = re.search(r"(?s)## Several steps in a trial.*?```toml\n(.*?)```", manual)[1]
+    study = (steps_study(tmp_path) / "study.toml").read_text(encoding="utf-8")
+    edit_study(tmp_path, {re.search(r"(?s)\[\[blocks.*?(?=\[\[questions)", study)[0]: example})
+    take_part(tmp_path, 2)
+    assert len(load_dataset(tmp_path).trials) == 4
