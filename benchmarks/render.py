@@ -1,6 +1,6 @@
 """`render` as a user runs it: one worker against two, reruns, and memory against clip length.
 
-Run: python benchmarks/render.py [--template controlled] [--only speed|memory]
+Run: python benchmarks/render.py [--template controlled] [--only speed|memory|drafts]
 Or, for the CPU time of HEAD as a share of another commit's, both from empty caches:
      python benchmarks/render.py --against COMMIT [--study FOLDER]
 """
@@ -18,19 +18,21 @@ from pathlib import Path
 import psutil
 
 from rightreason.study.manifest import load_manifest
-from rightreason.study.templates import init_study
+from rightreason.study.templates import init_study, template_names
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = ("app", "study", "stimuli", "db", "analysis")
 
 
-def render(folder: Path, jobs: int = 1, **variables: str) -> tuple[float, float]:
+def render(folder: Path, jobs: int = 1, *flags: str, **variables: str) -> tuple[float, float]:
     """Seconds from start to exit, and the command's own peak memory in MB."""
     command = [sys.executable, "-m", "rightreason.app", "render", str(folder), f"--jobs={jobs}"]
     environment = os.environ | variables | {"RIGHTREASON_CACHE": str(folder / "cache")}
     with tempfile.TemporaryFile("w+") as log:
         started, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, stdout=log, stderr=log, cwd=folder, env=environment)
+        process = psutil.Popen(
+            [*command, *flags], stdout=log, stderr=log, cwd=folder, env=environment
+        )
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
             time.sleep(0.05)
@@ -69,6 +71,12 @@ def memory(scratch: Path) -> None:
         print(f"clips of {seconds} s: peak {render(folder)[1]:.0f} MB")
 
 
+def drafts(scratch: Path) -> None:
+    for template in template_names():
+        init_study(scratch / template, template)
+        print(f"a draft of {template}: {render(scratch / template, 2, '--draft')[0]:.1f} s")
+
+
 def cpu_seconds(scratch: Path, commit: str, study: Path) -> float:
     """Of that commit's `render` on one worker, with its ffmpeg."""
     scratch.mkdir()
@@ -99,7 +107,7 @@ def ratio(scratch: Path, commit: str, study: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--template", default="replication")
-    parser.add_argument("--only", choices=("speed", "memory"))
+    parser.add_argument("--only", choices=("speed", "memory", "drafts"))
     parser.add_argument("--against", metavar="COMMIT")
     parser.add_argument("--study", type=Path, default=ROOT / "benchmarks/two_pairs")
     arguments = parser.parse_args()
@@ -107,7 +115,9 @@ if __name__ == "__main__":
         if arguments.against:
             ratio(Path(temporary), arguments.against, arguments.study)
             sys.exit()
-        if arguments.only != "memory":
+        if arguments.only in (None, "speed"):
             speed(Path(temporary), arguments.template)
-        if arguments.only != "speed":
+        if arguments.only in (None, "memory"):
             memory(Path(temporary))
+        if arguments.only in (None, "drafts"):
+            drafts(Path(temporary))

@@ -31,17 +31,25 @@ class ClearMoment:
 
 
 def clear_moment(
-    agent: Agent, edit: Edit, seed: int, lead_in: int, cue: CueMode | None = None
+    agent: Agent,
+    edit: Edit,
+    seed: int,
+    lead_in: int,
+    cue: CueMode | None = None,
+    measured: bool = True,
 ) -> ClearMoment | None:
     """Try the edit at one moment of one game, after at least `lead_in` decisions.
 
     A failure counts only if the agent clearly survives the moment unedited: it is then the edit's.
-    Raises `Refused` if the game never holds the edit.
+    Raises `Refused` if the game never holds the edit. Unless `measured`, it is said to cope.
     """
     episode = Episode(agent, seed, cue)
     for _ in episode.play(lead_in + seed_from(seed) % agent.decisions(HORIZON_SECONDS)):
         pass
-    survived = _survivors(wait_for(episode, edit, seed), seed, min)
+    edited = wait_for(episode, edit, seed)
+    if not measured:
+        return ClearMoment(episode.steps, BRANCHES, BRANCHES)
+    survived = _survivors(edited, seed, min)
     if survived is None:
         return None
     fails = survived <= EXCEPTIONS

@@ -18,6 +18,10 @@ OF_A_SORT = 2
 """Trials that are filmed."""
 
 
+class _Draft(Study):
+    is_draft = True
+
+
 def _sorts(study: Study, players: Mapping[str, Player]) -> list[list[Trial]]:
     """The filmed trials, in groups that differ only in who plays, and in what the page says."""
     views, continued = study.views_by_trial(), study.feedback_trials()
@@ -58,7 +62,9 @@ def cut_down(study: Study, players: Mapping[str, Player]) -> Study:
     )
     trials = (trial for sort in _sorts(study, players) for trial in _filmed(study, sort))
     pairs = (pair.model_copy(update={"key": pair.key or pair.agents[0]}) for pair in study.pairs)
-    return shorter.model_copy(update={"trials": tuple(trials), "pairs": tuple(pairs)})
+    return _Draft.model_construct(
+        **vars(shorter) | {"trials": tuple(trials), "pairs": tuple(pairs)}
+    )
 
 
 def stood_in(

@@ -1,6 +1,6 @@
 """`Study`: the whole study file, with the texts that it names."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -60,6 +60,9 @@ class Study(Frozen):
     scales: tuple[MeanScale, ...] = Field((), max_length=100)
     analysis: Analysis = Analysis()
     paper: Paper = Paper()
+
+    is_draft: ClassVar[bool] = False
+    """It is cut down for `render --draft`, and a key that is slow to find may be made up."""
 
     @property
     def version(self) -> str:

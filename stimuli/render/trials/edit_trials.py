@@ -51,6 +51,7 @@ class Attempt:
     edit: NamedEdit
     seed: int
     frames: int
+    measured: bool = True
 
     def __call__(self) -> Arrays:
         agent, cue = self.player.agent, self.player.cue
@@ -60,7 +61,7 @@ class Attempt:
         )
         lead_in = int((self.frames + game.frame_rate) // shortest) + 1
         try:
-            moment = clear_moment(agent, self.edit, self.seed, lead_in, cue)
+            moment = clear_moment(agent, self.edit, self.seed, lead_in, cue, self.measured)
         except Refused as refusal:
             return {"key": f"refused: {refusal}"}
         if moment is None:
@@ -105,7 +106,13 @@ def _attempts(stage: Stage, trial: Trial, n: int) -> list[Attempt]:
     edits = [player.find_edit(edit, stage.folder) for edit in trial.edits]
     frames = clip_frames(study.clips, player.agent.game)
     return [
-        Attempt(player, edits[game % len(edits)], seed_from(study.seed, trial.id, game), frames)
+        Attempt(
+            player,
+            edits[game % len(edits)],
+            seed_from(study.seed, trial.id, game),
+            frames,
+            not study.is_draft,
+        )
         for game in range(n * max(trial.count, len(edits)))
     ]
 
@@ -121,7 +128,8 @@ def _search(stage: Stage, trials: list[Trial]) -> dict[str, Edited]:
         stored = cache.results(f"Looking for clear outcomes (round {round_})", every)
         results = [[(each, stored[id(each)].load()) for each in some] for some in attempts]
         pools = [[each.trial(got) for each, got in some if "survived" in got] for some in results]
-        if chosen := balanced(pools, [trial.count for trial in trials]):
+        choose = _earliest if study.is_draft else balanced
+        if chosen := choose(pools, [trial.count for trial in trials]):
             return {
                 name: each
                 for trial, some in zip(trials, chosen, strict=True)
@@ -139,6 +147,13 @@ def _search(stage: Stage, trials: list[Trial]) -> dict[str, Edited]:
         counts = Counter((each.edit.name, str(got["key"])) for each, got in tried)
         lines += [f"  {trial.id}, {edit}: {n} {how}" for (edit, how), n in sorted(counts.items())]
     raise UserError("\n".join(lines))
+
+
+def _earliest(
+    pools: Sequence[Sequence[Edited]], counts: Sequence[int]
+) -> list[list[Edited]] | None:
+    taken = [list(pool[:count]) for pool, count in zip(pools, counts, strict=True)]
+    return taken if list(map(len, taken)) == list(counts) else None
 
 
 def balanced(pools: Sequence[Sequence[Edited]], counts: Sequence[int]) -> list[list[Edited]] | None:

@@ -90,3 +90,21 @@ def test_preview_serves_its_clips_and_marks_every_page(draft):
         seen = asyncio.run(pages(url))
         assert {fetch(f"{url}clips/{name}").status for name in drafted(draft).clips} == {200}
     assert len(seen) > 5 and all("<strong>Draft.</strong>" in page for page in seen)
+
+
+def test_edits_that_could_never_be_balanced_are_drafted_all_the_same(tmp_path):
+    (tmp_path / "study.toml").write_text("""
+        title = "Edits"
+        consent = { text = "Fine?" }
+        clips = { seconds = 1, zoom = 1 }
+        trials = [{ id = "t", agent = "road-control-1", edits = ["remove-signal"], count = 4 }]
+        blocks = [{ name = "b", questions = ["q"] }]
+        [[questions]]
+        id = "q"
+        kind = "single"
+        role = "judgement"
+        text = "Will it cope?"
+        options = ["copes", "fails"]
+    """)
+    rightreason.render_study(tmp_path, draft=True)
+    assert [trial.key for trial in drafted(tmp_path).trials.values()] == ["copes"] * 4
