@@ -60,7 +60,7 @@ def test_only_undecided_answers_that_count_as_wrong_put_the_baseline_below_chanc
     assert planned_power(load_study(tmp_path))["baseline"] == pytest.approx(baseline)
 
 
-@pytest.mark.parametrize(("template", "chance"), [("reward-bars", 1 / 3), ("next-action", 1 / 4)])
+@pytest.mark.parametrize(("template", "chance"), [("reward-bars", 1 / 2), ("next-action", 1 / 4)])
 def test_the_baseline_follows_the_number_of_options(tmp_path, template, chance):
     study = load_study(template_study(tmp_path, template))
     _, test = next(Planner(study, Given(), None, runs=10, seed=0).all_tests())
