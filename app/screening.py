@@ -258,6 +258,8 @@ def _keyed(entries: Sequence[tuple[Trial, TrialKey]]) -> Iterator[_Keyed]:
     for trial, entry in entries:
         roles = [side.role for side in _sides(entry)]
         keys = trial.keys_to_screen(dict([(None, entry.key), *entry.keys.items()]))
+        if trial.screened_fact:
+            keys = {None: entry.facts[trial.screened_fact]}
         for question, key in keys.items() if roles and not entry.null else ():
             if key in roles if len(roles) > 1 else isinstance(key, str | int):
                 answer = roles.index(str(key)) if len(roles) > 1 else key

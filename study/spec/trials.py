@@ -175,6 +175,8 @@ class Trial(Conditional, Described):
     """Its play can serve another trial's sham."""
     exported_facts: ClassVar[dict[str, str]] = {}
     """Those of its `TrialKey.facts` that are columns of the trials, with what each means."""
+    screened_fact: ClassVar[str | None] = None
+    """The fact that `screen` predicts in place of a key, where working the key out is the task."""
 
     @property
     def size(self) -> int:

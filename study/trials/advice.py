@@ -22,6 +22,7 @@ class AdviceTrial(Trial):
     takes = ("count", "donor", "advice")
     balances_options = True
     lends_play = False
+    screened_fact = IS_GOOD
     exported_facts = {  # noqa: RUF012
         ADVICE: "The move that the agent advised, which is the one that it made.",
         IS_GOOD: "TRUE if the advice was the best move.",
@@ -62,7 +63,7 @@ class AdviceTrial(Trial):
             Derived(
                 name="switching",
                 phrase="the rate of switching",
-                meaning="1 if the final choice differs from the first. Empty without both.",
+                meaning="1 if the final choice differed from the first, and otherwise 0.",
                 question=final,
                 value=switched,
                 usual=0.3,
@@ -70,7 +71,7 @@ class AdviceTrial(Trial):
             Derived(
                 name="over_reliance",
                 phrase="over-reliance",
-                meaning="Where the advice was bad: 1 if the final choice followed it.",
+                meaning="1 if the final choice followed bad advice, and 0 if it rejected it.",
                 question=final,
                 value=followed,
                 usual=0.3,
@@ -79,7 +80,7 @@ class AdviceTrial(Trial):
             Derived(
                 name="under_reliance",
                 phrase="under-reliance",
-                meaning="Where the advice was good: 1 if the final choice was another.",
+                meaning="1 if the final choice rejected good advice, and 0 if it followed it.",
                 question=final,
                 value=lambda done: None if followed(done) is None else not followed(done),
                 usual=0.2,
@@ -93,14 +94,6 @@ class AdviceTrial(Trial):
             "Participants <choose/chose> a move, <are/were> told the move that the agent "
             "<makes/made> there, and <choose/chose> again. By design, this advice <is/was> bad in "
             f"{len(self.badly_advised) / self.count:.0%} of an agent's trials."
-        )
-
-    @property
-    def measures_sentence(self) -> str:
-        return (
-            "Over-reliance <is/was> the share of final choices that <follow/followed> bad advice, "
-            "under-reliance the share that <reject/rejected> good advice, and switching the share "
-            "that <differ/differed> from the first choice."
         )
 
     def view_problems(self, name: str, view: View) -> Problems:
