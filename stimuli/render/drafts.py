@@ -38,7 +38,7 @@ def _sorts(study: Study, players: Mapping[str, Player]) -> list[list[Trial]]:
 def _filmed(study: Study, sort: list[Trial]) -> list[Trial]:
     most, filmed = max(OF_A_SORT // len(sort), 1), []
     for trial in sort[:OF_A_SORT]:
-        unmeasured = {"predict": {}} if trial.pair_in(study.pairs) else {}
+        unmeasured: dict[str, object] = {"predict": {}} if trial.pair_in(study.pairs) else {}
         changed = {"count": min(trial.count, most), **unmeasured}
         filmed.append(trial.in_draft().model_copy(update=changed))
     return filmed
@@ -62,9 +62,8 @@ def cut_down(study: Study, players: Mapping[str, Player]) -> Study:
     )
     trials = (trial for sort in _sorts(study, players) for trial in _filmed(study, sort))
     pairs = (pair.model_copy(update={"key": pair.key or pair.agents[0]}) for pair in study.pairs)
-    return _Draft.model_construct(
-        **vars(shorter) | {"trials": tuple(trials), "pairs": tuple(pairs)}
-    )
+    changed = {"trials": tuple(trials), "pairs": tuple(pairs)}
+    return _Draft.model_construct(**vars(shorter)).model_copy(update=changed)
 
 
 def stood_in(
