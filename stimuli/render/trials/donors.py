@@ -41,6 +41,9 @@ def choose_donors(
     donors = {}
     for name in shuffled(trials, study.seed, "donors"):
         eligible = possible_donors(trials[name], list(casts[name]), players)
+        if study.clips.is_even:
+            watching = [each for each in eligible if can_watch(each, casts[name])]
+            eligible = watching or eligible
         donors[name] = donor = min(
             shuffled(eligible, study.seed, "donor", name),
             key=lambda each: [turns[counter] for counter in counters(name, each)],
@@ -49,11 +52,13 @@ def choose_donors(
     return donors
 
 
-def can_watch(donor: Player, shown: Player) -> bool:
-    """Whether the donor's network can be run on what the other sees."""
-    ours, theirs = donor.agent, shown.agent
-    runs = ours.network is not None and not (ours.recording or theirs.recording)
-    return runs and ours.card.preprocessing == theirs.card.preprocessing
+def can_watch(donor: Player, cast: tuple[Player, ...]) -> bool:
+    """Whether the donor's network can be run on what these players see."""
+    agents = [each.agent for each in (donor, *cast)]
+    runs = donor.agent.network is not None and not any(each.recording for each in agents)
+    return runs and all(
+        each.card.preprocessing == donor.agent.card.preprocessing for each in agents
+    )
 
 
 def watched(donor: Player, shown: Footage) -> Footage:

@@ -93,7 +93,7 @@ def plan_showings(
         for slot in borrowing
         if study.clips.is_even
         and study.view(slot.view).may_explain_same_play(slot.trial in stops)
-        and all(can_watch(donors[slot.trial], each) for each in casts[slot.trial])
+        and can_watch(donors[slot.trial], casts[slot.trial])
     }
     borrowing = [slot for slot in borrowing if slot not in donated]
     whole = {slot.trial: donors[slot.trial] for slot in borrowing if slot not in summaries}
