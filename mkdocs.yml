@@ -36,6 +36,7 @@ nav:
           - reference/battery.md
           - reference/screen.md
           - reference/keys-from-play.md
+          - reference/pressing.md
       - Agents and explanations:
           - reference/agents.md
           - reference/shortcuts.md
