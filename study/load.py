@@ -13,6 +13,7 @@ from rightreason.study.checks.conditions import condition_problems
 from rightreason.study.checks.fielding import recruiter_problems
 from rightreason.study.checks.flow import flow_problems
 from rightreason.study.checks.pressing import press_problems
+from rightreason.study.checks.routes import route_problems
 from rightreason.study.checks.scales import scale_problems
 from rightreason.study.checks.shape import check_shape
 from rightreason.study.checks.stimuli import stimulus_problems
@@ -74,6 +75,7 @@ def read_study(folder: Path) -> tuple[Study | None, list[Problem]]:
             stimulus_problems,
             trial_problems,
             press_problems,
+            route_problems,
             condition_problems,
             scale_problems,
             recruiter_problems,

@@ -12,7 +12,8 @@ _WORDS = {"title", "text", "help", "intro", "legend", "lesson", "description", "
 def is_rewording(before: tuple[Study, Manifest], after: tuple[Study, Manifest]) -> bool:
     """The same clips, keys, arms, blocks, pages and questions, whatever their texts say."""
     old, new = (study.model_dump(mode="json", exclude=_APART) for study, _ in (before, after))
-    return before[1].trials == after[1].trials and _alike(old, new, "")
+    was, now = ((manifest.trials, manifest.levels) for _, manifest in (before, after))
+    return was == now and _alike(old, new, "")
 
 
 def changed_keys(before: Study, after: Study) -> list[str]:

@@ -128,7 +128,7 @@ def describe_scoring(study: Study) -> Iterator[str]:
             yield "In a test against chance, such an answer <counts/counted> as a guess would."
     if timed and len(single) < len(asked):
         yield "A time-out on a question without a level of chance <counts/counted> as wrong."
-    if any(question.partial_credit for question in asked.values()):
+    if any(each.partial_credit and not each.measures_sentence for each in asked.values()):
         yield (
             "Partial credit <is/was> the share of right options chosen less the share of wrong "
             "ones, and at least 0."

@@ -10,13 +10,17 @@ from rightreason.analysis.outcomes import observations
 from rightreason.analysis.report import styled
 from rightreason.analysis.results.descriptives import conditions
 from rightreason.analysis.results.presses import press_times
+from rightreason.analysis.results.routes import routes_taken
 from rightreason.analysis.selection import comparison
 from rightreason.study.outcomes import derived_outcomes
 from rightreason.study.spec.analysis import Contrast
 
 PREFIX = "done-"
 """Of these figures' names."""
-FIGURES: tuple[Callable[[Dataset], Iterator[tuple[str, str, Figure]]], ...] = (press_times,)
+FIGURES: tuple[Callable[[Dataset], Iterator[tuple[str, str, Figure]]], ...] = (
+    press_times,
+    routes_taken,
+)
 """Each draws what people did in one kind of question or trial, and nothing in other studies. It
 yields a name, a caption and a figure."""
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rightreason.analysis.tables.cells import MISSING
 from rightreason.study.errors import did_you_mean
 from rightreason.study.plan.pages import Asked, Page
+from rightreason.study.questions.level import SEPARATOR
 from rightreason.study.tables import fold
 
 _TICKS = {
@@ -89,6 +90,8 @@ class Reader:
             case "press":
                 parts = {cell.part or "decision": cell for cell in cells}
                 return {n: c.text if n == "decision" else number(c) for n, c in parts.items()}
+            case "route":
+                return SEPARATOR.join(move for cell in cells for move in _split(cell, option))
             case "number":
                 return sum(map(number, cells))
         if len(cells) > 1:

@@ -24,6 +24,7 @@ MEDIA_TYPES = {
     ".jpg": "image/jpeg",
     ".gif": "image/gif",
     ".webp": "image/webp",
+    ".gz": "application/gzip",
     ".pdf": "application/pdf",
 }
 

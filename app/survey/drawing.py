@@ -31,7 +31,8 @@ def _question(version: Version, page: Page, asked: Asked) -> Markup:
     """Questions are most of the work of drawing a page, and few differ but for their name."""
     labels = tuple(option.label for option in (*asked.options, *asked.rows))
     leaders = asked.follows and layout.follows(page, asked)
-    key = (version, asked.name, asked.side, asked.text, labels, repr(leaders))
+    level_of = asked.question.is_played and page.trial
+    key = (version, asked.name, asked.side, asked.text, labels, repr(leaders), level_of)
     if (drawn := _questions.get(key)) is None:
         if len(_questions) >= _QUESTIONS_CACHED:
             _questions.clear()

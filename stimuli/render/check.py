@@ -31,6 +31,7 @@ from rightreason.study.files import file_sha256
 from rightreason.study.load import STUDY_FILE, item_sheets, missing_file, named_path, read_study
 from rightreason.study.manifest import load_manifest
 from rightreason.study.problem import Problem, Problems, refuse
+from rightreason.study.questions.route import Route
 from rightreason.study.spec.stimuli import View
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
@@ -77,6 +78,7 @@ def check_study(folder: Path) -> Checked:
     problems += _unless_rendered(folder, study, _unchosen_measures(study, players))
     problems += _own_files(folder, study)
     problems += _helpers(folder, study)
+    problems += _levels(folder, study)
     for name, view in study.views.items():
         problems += _view(folder, f"views.{name}", view)
     try:
@@ -255,6 +257,20 @@ def _helpers(folder: Path, study: Study) -> Problems:
                 planner_of(folder, rule.planner)
             elif rule.by and not agent_function(source := agent_source(folder, rule.by)):
                 outline_agent(source)
+        except (UserError, OSError) as error:
+            yield Problem(key, str(error))
+
+
+def _levels(folder: Path, study: Study) -> Problems:
+    """People play the games of these agents."""
+    named = [(f"{t.where}.demonstration", t.agent) for t in study.trials if t.demonstration]
+    routes = (question for question in study.questions if isinstance(question, Route))
+    named += [(f"questions[{route.id}].agent", route.agent) for route in routes if route.agent]
+    for key, name in named:
+        try:
+            source = agent_source(folder, str(name))
+            if not (agent_function(source) or outline_agent(source).environment):
+                yield Problem(key, f"{name} plays no Gymnasium environment for people to play.")
         except (UserError, OSError) as error:
             yield Problem(key, str(error))
 

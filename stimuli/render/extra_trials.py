@@ -22,6 +22,7 @@ from rightreason.study.base import seed_from
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import Manifest, TrialKey
 from rightreason.study.manifest.provenance import Origin, Overlay
+from rightreason.study.questions.level import Level
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
 
@@ -61,6 +62,9 @@ class _Descriptions(ClipFolder):
 
     def equalise(self, groups: Iterable[Sequence[Result]]) -> None:
         pass
+
+    def add_level(self, packed: Result) -> Level:
+        return Level.model_validate_json(str(packed["level"]))
 
     def add(self, encoded: Result, overlay: Overlay | None = None, **origin: Any) -> str:
         facts = encoded.load()

@@ -31,6 +31,7 @@ from rightreason.study.checks.pressing import unfit_files
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import DRAFT, Manifest, save_manifest
 from rightreason.study.progress import Progress, silent
+from rightreason.study.questions.route import Route
 from rightreason.study.spec.stimuli import FIRST_DEFAULTS
 from rightreason.study.spec.study import Study
 
@@ -120,6 +121,13 @@ def render_into(
         filmed = AgentTrials(stage, is_continued)
         entries, cue_shares = filmed.render(clips, device), filmed.cue_shares
         keys = keys | (stood_in(study, players, entries) if draft else entries)
+    levels = {}
+    if tutorials := [q for q in study.questions if isinstance(q, Route) and q.is_tutorial]:
+        from rightreason.stimuli.render.trials.tutorials import tutorial_levels
+
+        levels = {
+            n: clips.add_level(r) for n, r in tutorial_levels(tutorials, folder, cache).items()
+        }
     test_clip = clips.add(replace(here, progress=silent).result("", film_device_clip))
 
     trials = {name: keys[name] for trial in study.trials for name in trial.ids if name in keys}
@@ -129,6 +137,7 @@ def render_into(
         clips=dict(sorted(clips.clips.items())),
         device_clip=test_clip,
         text_files=uploaded.text_files,
+        levels=levels,
         measurements=stage.measurements,
         cue_shares=cue_shares,
         giveaways={} if draft else giveaways(trials, clips.clips, clips.size_of),

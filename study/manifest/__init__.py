@@ -15,6 +15,7 @@ from rightreason.study.errors import UserError
 from rightreason.study.files import file_sha256, write_text
 from rightreason.study.manifest.predictions import Prediction
 from rightreason.study.manifest.provenance import Measurement, Origin, Outcome, Overlay, Play
+from rightreason.study.questions.level import Level
 from rightreason.study.spec.study import Study
 from rightreason.study.texts import named_files
 
@@ -70,6 +71,8 @@ class TrialKey(Frozen):
     """Where each of `keys` comes from."""
     facts: dict[str, JsonValue] = Field({})
     """What else `render` found, for the outcomes that the trial derives."""
+    level: Level | None = None
+    """In which people walk the agent's route."""
 
 
 class Manifest(Frozen):
@@ -83,6 +86,8 @@ class Manifest(Frozen):
     """A short neutral video for the playback check."""
     text_files: dict[str, str] = Field({})
     """The clip for each picture, video and PDF that a text names."""
+    levels: dict[str, Level] = Field({})
+    """Of the questions that have their own, by id."""
     measurements: dict[str, Measurement] = Field({})
     """By agent pair."""
     cue_shares: dict[str, dict[str, dict[str, float]]] = Field({})
@@ -116,6 +121,10 @@ class Manifest(Frozen):
         if self.settings.get("drawing") != "even" or not all(clip.origin for clip in clips):
             return None
         return min(clip.width / clip.height for clip in clips)
+
+    def level_of(self, question: str, trial: str | None) -> Level | None:
+        entry = self.trials.get(trial or "")
+        return self.levels.get(question) or (entry.level if entry else None)
 
     def is_for(self, study: Study) -> bool:
         """Whether the study's settings are the ones that were rendered."""
@@ -189,6 +198,8 @@ def _undescribed_clips(manifest: Manifest) -> Iterator[str]:
     stimuli = [stimulus for trial in manifest.trials.values() for stimulus in trial.stimuli]
     names = [manifest.device_clip, *manifest.text_files.values()]
     names += [name for each in stimuli for name in (*each.clips.values(), each.next_clip) if name]
+    levels = (*manifest.levels.values(), *(trial.level for trial in manifest.trials.values()))
+    names += [level.file for level in levels if level]
     return (name for name in names if name not in manifest.clips)
 
 
@@ -209,6 +220,8 @@ def _gaps(manifest: Manifest, study: Study) -> Iterator[str]:
                     yield f"the view '{view}' of the trial '{name}'"
             if trial.predict.keys() - entry.keys.keys():
                 yield f"the keys of the trial '{name}'"
+            if trial.demonstration and not entry.level:
+                yield f"the level of the trial '{name}'"
             needs_key = trial.id in scored and trial.id not in practice
             mistaken = not trial.is_filmed and trial.key not in (None, entry.key)
             if mistaken or (needs_key and entry.key is None and not entry.keys):

@@ -41,7 +41,7 @@ class Itinerary:
         if arm not in study.arm_names:
             raise UserError(f"The study has no arm '{arm}'. {did_you_mean(arm, study.arm_names)}")
         self._study, self._manifest, self._arm = study, manifest, arm
-        self._maker = PageMaker(study, ["place", place], arm)
+        self._maker = PageMaker(study, manifest, ["place", place], arm)
         self._steps = {b.name: study.steps_in(b, arm) for b in study.blocks if b.steps}
         dealer = Dealer(study, manifest, arm, place)
         self.cell = dealer.cell

@@ -137,8 +137,10 @@ def show(manifest: Manifest, clip: str, position: Position, label: str, **about:
 class PageMaker:
     """Makes one person's pages. `person` seeds the order of options."""
 
-    def __init__(self, study: Study, person: object, arm: str | None = None) -> None:
-        self.study, self.person, self.arm = study, person, arm
+    def __init__(
+        self, study: Study, manifest: Manifest, person: object, arm: str | None = None
+    ) -> None:
+        self.study, self.manifest, self.person, self.arm = study, manifest, person, arm
         self._last: dict[str, tuple[Question, dict[str, str], Asked]] = {}
         """By `Asked.name`. Most trials put a question just as the one before did."""
 
@@ -149,13 +151,16 @@ class PageMaker:
         questions: Iterable[Question] = (),
         shown: tuple[Shown, ...] = (),
         keys: Mapping[str, JsonValue] | None = None,
-        **facts: object,
+        **facts: Any,
     ) -> Page:
         asked: list[Asked] = []
         unasked: list[Asked] = []
         above: list[str] = []
         labels = {each.side: each.label for each in shown}
         for question in questions:
+            if question.is_played:
+                level = self.manifest.level_of(question.id, facts.get("trial"))
+                question = question.played_in(level) if level else question
             key = (keys or {}).get(question.id)
             by_role = key if isinstance(key, dict) and len(shown) > 1 else None
             for about in shown if question.each and shown else (None,):
@@ -207,7 +212,7 @@ class PageMaker:
 
 def screening(study: Study, manifest: Manifest, arrival: int = 0) -> tuple[Page, ...]:
     """The pages before randomisation: consent, device check, instructions, comprehension."""
-    maker = PageMaker(study, arrival)
+    maker = PageMaker(study, manifest, arrival)
     pages = [
         maker.page("s1", "consent", title=study.word("consent_title"), text=study.consent.text)
     ]

@@ -14,6 +14,7 @@ from rightreason.study.questions import (
     pick,
     press,
     ranking,
+    route,
     single,
     text,
 )
@@ -29,6 +30,7 @@ AnyQuestion = Annotated[
     | ranking.Ranking
     | click.Click
     | press.Press
+    | route.Route
     | text.FreeText,
     Field(discriminator="kind"),
 ]

@@ -10,6 +10,7 @@ from rightreason.study.base import Described, Frozen, Line, Name, Prose
 from rightreason.study.conditions import Condition, Conditional
 from rightreason.study.derived import Derived
 from rightreason.study.questions.form import NOT_OFFERED, Form
+from rightreason.study.questions.level import Level
 
 if TYPE_CHECKING:
     from rightreason.study.spec.trials import Trial
@@ -82,6 +83,8 @@ class Question(Conditional, Control, Described):
     marks_point: ClassVar[bool] = False
     plays_once: ClassVar[bool] = False
     """Its control plays the video, whose name a browser gets only by beginning it."""
+    is_played: ClassVar[bool] = False
+    """It is answered in a level that `render` expands: its own, or its trial's."""
     free_text: ClassVar[bool] = False
     numeric: ClassVar[bool] = False
     in_percent: ClassVar[bool] = False
@@ -115,6 +118,15 @@ class Question(Conditional, Control, Described):
     def in_arm(self, arm: str | None) -> Self:
         """This question as one arm gets it."""
         return self
+
+    def played_in(self, level: Level) -> Self:
+        """This question on a page that has this level."""
+        return self
+
+    @property
+    def level_settings(self) -> JsonValue:
+        """What `render` reads of it."""
+        return None
 
     @property
     def differs_by_arm(self) -> bool:

@@ -87,6 +87,8 @@ class Study(Frozen):
             settings["feedback"] = sorted(continued)
         for trial in (trial for trial in self.trials if trial.balances_options):
             settings[f"predict {trial.id}"] = self.offered(trial), self.audience(trial)
+        for question in (question for question in self.questions if question.is_played):
+            settings[f"level {question.id}"] = question.level_settings
         return digest(settings, needed, views)
 
     def _hashed(self, **parts: Any) -> dict[str, Any]:

@@ -20,6 +20,7 @@ Predicted = Literal["action", "score", "survival", "reward"]
 KIND_KEYS = (
     "advice",
     "count",
+    "demonstration",
     "donor",
     "edits",
     "horizon",
@@ -138,10 +139,12 @@ class Trial(Conditional, Described):
     advice: Advice | None = None
     """With `agent`: people choose a move before and after they are told the agent's."""
     rival: Line | None = None
-    """Stop for an action only where this agent clearly prefers another, so that the situation
-    alone does not tell the answer."""
+    """Ask for an action or a route only where this agent clearly prefers another, so that the
+    situation alone does not tell the answer."""
     takeover: Takeover | None = None
     """With `agent`: people press when it is about to fail."""
+    demonstration: Name | None = None
+    """With `agent`: a question of the kind `route`, whose key is the agent's in a new level."""
     donor: Line | None = None
     """The agent whose maps a sham view shows. By default the study's other agents take turns."""
     text: Prose | dict[Name, Prose] = ""

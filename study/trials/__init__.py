@@ -7,6 +7,7 @@ from pydantic import AfterValidator
 from rightreason.study.spec.trials import Trial
 from rightreason.study.trials.advice import AdviceTrial
 from rightreason.study.trials.agent import AgentTrial
+from rightreason.study.trials.demonstration import DemonstrationTrial
 from rightreason.study.trials.edits import EditTrial
 from rightreason.study.trials.own_files import OwnFilesTrial
 from rightreason.study.trials.pair import PairTrial
@@ -20,6 +21,7 @@ KINDS: dict[type[Trial], tuple[str, ...]] = {
     StoppedTrial: ("agent", "predict"),
     AdviceTrial: ("agent", "advice"),
     TakeoverTrial: ("agent", "takeover"),
+    DemonstrationTrial: ("agent", "demonstration"),
     EditTrial: ("agent", "edits"),
     AgentTrial: ("agent",),
     PairTrial: (),

@@ -17,6 +17,7 @@ from rightreason.study.load import load_study
 from rightreason.study.manifest import Clip, Manifest, Rendered, TrialKey, save_manifest
 from rightreason.study.templates import init_study
 from rightreason.study.texts import named_files
+from support.routes import fake_level
 
 WIDTH, HEIGHT = 160, 210
 
@@ -75,6 +76,7 @@ def fake_render(folder, seconds=2):
         clips[name] = Clip(sha256=sha256, width=width, height=height, **facts)
         return name
 
+    levels = {q.id: fake_level(folder, q, clips) for q in study.questions if q.is_played}
     pairs, views = {pair.name: pair for pair in study.pairs}, study.views_by_trial()
     for trial in (trial for trial in study.trials if trial.id in views):
         for number, name in enumerate(trial.ids):
@@ -106,9 +108,12 @@ def fake_render(folder, seconds=2):
             keys = {
                 question: values[number % len(values)] if trial.agent else cast[0][0]
                 for question, values in study.offered(trial).items()
-                if not trial.takeover
+                if not (trial.takeover or trial.demonstration)
             }
             facts = {}
+            if trial.demonstration:
+                keys[trial.demonstration] = levels[trial.demonstration].moves[0]
+                facts = {"course": ("ahead", "not ahead")[len(trials) % 2]}
             if trial.takeover:
                 is_needed = name in trial.with_window(trial.takeover.question)
                 keys[trial.takeover.question] = {"start": 1, "end": 2} if is_needed else "none"
@@ -123,6 +128,7 @@ def fake_render(folder, seconds=2):
                 }
             trials[name] = TrialKey(
                 facts=facts,
+                level=levels.get(trial.demonstration),
                 keys=keys,
                 pair=pair,
                 null=null,
@@ -137,6 +143,7 @@ def fake_render(folder, seconds=2):
         clips=clips,
         device_clip=device_clip,
         text_files=text_files,
+        levels={name: level for name, level in levels.items() if study.question(name).is_tutorial},
     )
     save_manifest(folder, manifest)
     return manifest

@@ -12,7 +12,7 @@ const SETTLE_MS = 500;
 const RETRY_MS = 5000;
 // Just under what the server accepts in one message.
 const MAX_FIELD_BYTES = 1_000_000;
-const FOCUSABLE = "input:not([type=hidden]), textarea, select";
+const FOCUSABLE = "input:not([type=hidden]), textarea, select, canvas";
 
 function readFields(form) {
   const fields = {};
@@ -127,6 +127,7 @@ export class Page {
     if (stage?.matches(".once")) this.#startPressing(key);
     else if (stage) this.#startPlayer(stage);
     else this.#preload();
+    for (const root of this.form.querySelectorAll(".route")) this.#startRoute(root);
     if (this.draft.unsent) this.#deliver(this.draft.unsent, true);
   }
 
@@ -170,11 +171,22 @@ export class Page {
       if (["stale", "unknown"].includes(reply.status)) this.#finish(reply);
       return reply;
     };
-    const script = await import("./pressing.js").catch(() => null);
-    if (signal.aborted) return;
+    const script = await this.#import("./pressing.js");
+    if (script) new script.Pressing(this.form, this.draft.measures, { key, signal, begin, onFailure: this.#reportFailure });
+  }
+
+  async #startRoute(root) {
+    const script = await this.#import("./route.js");
+    if (script) new script.Route(root, { signal: this.#closing.signal, onFailure: this.#reportFailure });
+  }
+
+  // A script that only some pages need. Nothing, if it failed to load or the page has gone.
+  async #import(path) {
+    const script = await import(path).catch(() => null);
+    if (this.#closing.signal.aborted) return null;
     // A browser remembers a failed import until the page is loaded again.
-    if (!script) return setTimeout(() => location.reload(), RETRY_MS);
-    new script.Pressing(this.form, this.draft.measures, { key, signal, begin, onFailure: this.#reportFailure });
+    if (!script) setTimeout(() => location.reload(), RETRY_MS);
+    return script;
   }
 
   // Fills the browser's cache with the next clips, once this page's own have loaded.

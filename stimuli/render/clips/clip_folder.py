@@ -14,10 +14,15 @@ from rightreason.study.errors import UserError
 from rightreason.study.files import file_sha256, replacing
 from rightreason.study.manifest import CLIPS, Clip, Manifest, load_manifest, manifest_path
 from rightreason.study.manifest.provenance import Overlay
+from rightreason.study.questions.level import Level
 
 # Servers send a file's time, which would otherwise tell the order of rendering.
 FILE_TIME = 1_577_836_800
-MEDIA: dict[str, Literal["video", "document"]] = {".mp4": "video", ".pdf": "document"}
+MEDIA: dict[str, Literal["video", "document"]] = {
+    ".mp4": "video",
+    ".pdf": "document",
+    ".gz": "document",
+}
 
 
 class ClipFolder:
@@ -72,6 +77,10 @@ class ClipFolder:
             self.stills[name] = facts["still"].tobytes()
         self.clips[names[0]] = clip
         return names[0]
+
+    def add_level(self, packed: Result) -> Level:
+        level = Level.model_validate_json(str(packed["level"]))
+        return level.model_copy(update={"file": self.add(packed)})
 
     def remove_others(self) -> None:
         """Only for a draft, of which nobody needs an older version."""

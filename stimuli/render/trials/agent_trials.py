@@ -14,6 +14,7 @@ from rightreason.stimuli.render.trials.edit_trials import stage_edits
 from rightreason.stimuli.render.trials.matching import Cast, chosen, matched
 from rightreason.stimuli.render.trials.pair_trials import stage_pairs
 from rightreason.stimuli.render.trials.reward_trials import stage_rewards
+from rightreason.stimuli.render.trials.route_trials import stage_routes
 from rightreason.stimuli.render.trials.showing import Showings, Slot, plan_showings
 from rightreason.stimuli.render.trials.staging import Staging, given_key
 from rightreason.stimuli.render.trials.stopped_trials import stage_stops
@@ -22,6 +23,7 @@ from rightreason.study.manifest import Rendered, TrialKey
 from rightreason.study.spec.trials import Trial
 from rightreason.study.trials.advice import AdviceTrial
 from rightreason.study.trials.agent import AgentTrial
+from rightreason.study.trials.demonstration import DemonstrationTrial
 from rightreason.study.trials.edits import EditTrial
 from rightreason.study.trials.pair import PairTrial
 from rightreason.study.trials.rewards import RewardTrial
@@ -42,6 +44,7 @@ STAGINGS: dict[type[Trial], Callable[[Stage, list[Trial]], dict[str, Staging]]] 
     StoppedTrial: stage_stops,
     AdviceTrial: stage_advice,
     TakeoverTrial: stage_takeovers,
+    DemonstrationTrial: stage_routes,
     EditTrial: stage_edits,
     AgentTrial: stage_agents,
 }
@@ -77,7 +80,7 @@ class AgentTrials:
         bench = Workbench(study.clips, folder, cache, device)
         self.layers = explain_all(bench, showings.requests(study))
         files = self._film(clips, showings) | self._film_sequels(clips, showings)
-        return {name: self._key(name, trial, files) for name, trial in self.trials.items()}
+        return {name: self._key(name, trial, files, clips) for name, trial in self.trials.items()}
 
     def _footage(self) -> dict[str, tuple[Footage, ...]]:
         """Of the trials that stop, or that some view shows without a summary."""
@@ -144,7 +147,9 @@ class AgentTrials:
         layers = {view: self.layers.get(Slot(trial, side, view)) for view in views}
         return {view: layer.caption for view, layer in layers.items() if layer and layer.caption}
 
-    def _key(self, name: str, trial: Trial, files: Mapping[Slot, str]) -> TrialKey:
+    def _key(
+        self, name: str, trial: Trial, files: Mapping[Slot, str], clips: ClipFolder
+    ) -> TrialKey:
         staged = self.staged[name]
         stimuli = (
             Rendered(
@@ -156,4 +161,6 @@ class AgentTrials:
             )
             for side, (role, player) in enumerate(zip(staged.roles, self.casts[name], strict=True))
         )
-        return staged.key.model_copy(update={"pair": trial.group, "stimuli": tuple(stimuli)})
+        level = staged.level and clips.add_level(staged.level)
+        filled = {"pair": trial.group, "stimuli": tuple(stimuli), "level": level}
+        return staged.key.model_copy(update=filled)

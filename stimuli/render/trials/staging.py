@@ -8,7 +8,7 @@ from rightreason.stimuli.explanations.filming import Reel, film_reel
 from rightreason.stimuli.render.clips.filming import film_sequel
 from rightreason.stimuli.render.clips.footage import Footage
 from rightreason.stimuli.render.trials.matching import Match
-from rightreason.stimuli.tasks.cache import Task
+from rightreason.stimuli.tasks.cache import Result, Task
 from rightreason.study.manifest import TrialKey
 from rightreason.study.spec.trials import Trial
 
@@ -21,6 +21,8 @@ class Staging:
     footage: tuple[Footage, ...] = ()
     """The play that the key comes from. Without any, play is chosen by `match`."""
     match: Match = "may"
+    level: Result | None = None
+    """For people to play, as `packed` gives it."""
 
     @property
     def answer(self) -> str:

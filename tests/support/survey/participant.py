@@ -20,6 +20,10 @@ def fill(page, choose=(), text="Because."):
     """Answer every question: with an option whose label is in `choose`, or else the first."""
     for target in page.locator(".frame.target").all():
         target.click()
+    for route in page.locator(".route").all():
+        expect(route).to_have_class("route ready")
+        while (moves := route.locator("[data-move][aria-disabled=false]")).count():
+            page.keyboard.press(moves.first.get_attribute("aria-keyshortcuts"))
     for group in page.locator(".options:has(input)").all():
         if not group.is_visible():
             continue

@@ -1,0 +1,244 @@
+"""Trials in which people walk an agent's route. The key is what it does in a new level."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.levels.expanding import expand
+from rightreason.stimuli.levels.packing import actions_named, as_level, packed
+from rightreason.stimuli.play.episode import Episode, Step
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.render.cast import Stage
+from rightreason.stimuli.render.clips.footage import Footage
+from rightreason.stimuli.render.trials.clear_moves import clearly_preferred
+from rightreason.stimuli.render.trials.matching import Cast, matched
+from rightreason.stimuli.render.trials.staging import Staging
+from rightreason.stimuli.tasks.cache import Result, Task
+from rightreason.stimuli.video.clip import encode_clip
+from rightreason.study.base import seed_from
+from rightreason.study.errors import UserError
+from rightreason.study.manifest import TrialKey
+from rightreason.study.manifest.predictions import Prediction
+from rightreason.study.questions.level import SEPARATOR, Level, overlap
+from rightreason.study.spec.trials import Trial
+from rightreason.study.trials.demonstration import COURSE
+
+LEVELS = 300
+"""So many are tried for each trial."""
+MOST_EXPANDED = 20
+"""Of these, so many are expanded to look for a detour."""
+FEWEST_MOVES = 3
+BEYOND = 3
+"""An agent that turns back within so many moves after its route was already dithering."""
+LEAST_CHANCE = 0.75
+"""With which an agent that samples its moves takes the whole route."""
+MOST_SHARED = 0.5
+"""Of a route, with the rival's."""
+MOVES_A_SECOND = 2
+FLAWS = {
+    "unsure": "a move was a near tie, or left to chance",
+    "short": f"it had under {FEWEST_MOVES} moves",
+    "detour": "it made a detour, or a move that does not show or is not on offer",
+    "shown": "the clip shows part of it, so the levels need to vary with the seed or `changes`",
+    "alike": "the rival went much the same way",
+}
+
+
+class Setting(NamedTuple):
+    """What a trial's question says of its level."""
+
+    changes: Mapping[str, Any]
+    moves: tuple[str, ...]
+    most: int
+
+
+class Walk(NamedTuple):
+    """An agent's first moves in a level."""
+
+    actions: list[int]
+    pictures: list[int]
+    """A checksum of each, from the start on."""
+    episode: Episode
+
+
+class _UnfitError(Exception):
+    """Its argument is one of `FLAWS`."""
+
+
+def _start(player: Player, among: Player, setting: Setting, seed: int) -> Episode:
+    """In the game of `among`, so that a rival meets the very same level."""
+    assert among.agent.environment
+    environment = among.agent.environment.changed(setting.changes)
+    return replace(player, agent=replace(player.agent, environment=environment)).start(seed)
+
+
+def _chance(episode: Episode, steps: Sequence[Step]) -> float:
+    card = episode.agent.card
+    if card.greedy:
+        return (1 - card.exploration) ** len(steps)
+    return float(np.prod([step.logits.softmax(0)[step.action].item() for step in steps]))
+
+
+def _walk(episode: Episode, most: int) -> Walk:
+    pictures, steps = [zlib.crc32(episode.simulator.render())], []
+    for step in episode.play(most + BEYOND):
+        steps.append(step)
+        if (picture := zlib.crc32(episode.simulator.render())) in pictures:
+            raise _UnfitError("detour")
+        pictures.append(picture)
+    steps = steps[:most]
+    actions, outputs = [step.action for step in steps], [step.logits.tolist() for step in steps]
+    is_clear = clearly_preferred(episode.agent, np.array(outputs), np.array(actions)).all()
+    if not is_clear or _chance(episode, steps) < LEAST_CHANCE:
+        raise _UnfitError("unsure")
+    if len(steps) < min(FEWEST_MOVES, most):
+        raise _UnfitError("short")
+    return Walk(actions, pictures[: most + 1], episode)
+
+
+def _shown(stretches: Sequence[Stretch]) -> Iterator[int]:
+    for stretch in stretches:
+        game = stretch.agent.game.start(stretch.seed)
+        for action in stretch.actions:
+            yield zlib.crc32(game.render())
+            game.act(action)
+
+
+def _first_met(level: Level) -> dict[int, int]:
+    """For each picture, the fewest moves that lead to it. States are numbered breadth first."""
+    moves, pictures = {0: 0}, dict[int, int]()
+    for state in count():
+        if state not in moves:
+            break
+        pictures.setdefault(level.row(state)[0], moves[state])
+        for after in level.open_moves(state).values():
+            moves.setdefault(after, moves[state] + 1)
+    return pictures
+
+
+def _route(level: Level, actions: Sequence[int], walk: Walk, pictures: Sequence[int]) -> str:
+    """`pictures` are the album's numbers of those that the agent's own game showed."""
+    names = dict(zip(actions, level.moves, strict=True))
+    route, first_met = SEPARATOR.join(names[each] for each in walk.actions), _first_met(level)
+    is_direct = [first_met.get(each) for each in pictures] == list(range(len(pictures)))
+    if not is_direct or level.pictures(route) != pictures:
+        raise _UnfitError("detour")
+    return route
+
+
+def replayed(player: Player, setting: Setting, seed: int, actions: Sequence[int]) -> list[Screen]:
+    game = _start(player, player, setting, seed).simulator
+    screens = [game.render()]
+    for action in actions:
+        game.act(action)
+        screens.append(game.render())
+    return screens
+
+
+def find_level(
+    players: Sequence[Player], setting: Setting, watched: Sequence[Stretch], name: str, seed: int
+) -> Arrays:
+    """A level that suits the agent and its rival alike, so that it does not tell them apart."""
+    player, flaws, expansions = players[0], dict.fromkeys(FLAWS, 0), 0
+    if player.agent.environment is None:
+        raise UserError(f"Trial '{name}': {player.name} plays no Gymnasium environment.")
+    environment = player.agent.environment.changed(setting.changes)
+    actions, shown = actions_named(environment, setting.moves), set(_shown(watched))
+    for each in (seed_from(seed, name, "level", number) for number in range(LEVELS)):
+        try:
+            walks = [_walk(_start(who, player, setting, each), setting.most) for who in players]
+            if not {action for walk in walks for action in walk.actions} <= {*actions}:
+                raise _UnfitError("detour")
+            if any(shown.intersection(walk.pictures[:-1]) for walk in walks):
+                raise _UnfitError("shown")
+            if any(overlap(walks[0].pictures, w.pictures) > MOST_SHARED for w in walks[1:]):
+                raise _UnfitError("alike")
+            if (expansions := expansions + 1) > MOST_EXPANDED:
+                break
+            expanded = expand(environment, each, actions, setting.most)
+            level = as_level(expanded, setting.moves or environment.action_names)
+            films = (replayed(player, setting, each, walk.actions) for walk in walks)
+            numbers = [list(map(expanded.album.number, film)) for film in films]
+            routes = [_route(level, actions, *pair) for pair in zip(walks, numbers, strict=True)]
+        except _UnfitError as unfit:
+            flaws[unfit.args[0]] += 1
+            continue
+        found = {"route": routes[0], "seed": each, "actions": walks[0].actions}
+        return packed(environment, expanded, level) | found | {"points": _points(walks)}
+    reasons = "".join(f"\n  {FLAWS[flaw]}: {times}" for flaw, times in flaws.items() if times)
+    raise UserError(
+        f"Trial '{name}': no level was found in which {player.name} is sure of a direct route. "
+        f"Lower the question's `most`, or take another agent. The routes that were unfit:{reasons}"
+    )
+
+
+def _points(walks: Sequence[Walk]) -> list[float]:
+    """Each one's score for the whole level, where there is a rival."""
+    for walk in walks if walks[1:] else ():
+        list(walk.episode.play(500))
+    return [walk.episode.score for walk in walks]
+
+
+def film_route(player: Player, setting: Setting, found: Result, zoom: int) -> Arrays:
+    screens = replayed(player, setting, found["seed"].item(), found["actions"].tolist())
+    return encode_clip([screens[0], *screens, screens[-1]], zoom, MOVES_A_SECOND).arrays()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Demonstrated(Staging):
+    setting: Setting
+
+    @property
+    def answer(self) -> str:
+        return repr(self.key.facts)
+
+    def sequel(self, footage: Footage, zoom: int) -> Task:
+        assert self.level
+        return partial(film_route, footage.player, self.setting, self.level, zoom)
+
+
+def stage_routes(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
+    study, views = stage.study, stage.study.views_by_trial()
+    named = {name: trial for trial in trials if trial.id in views for name in trial.ids}
+    footage = matched(study, stage.cache, {n: Cast(stage.cast(t), "may") for n, t in named.items()})
+    settings, tasks = {}, {}
+    for name, trial in named.items():
+        asked: Any = study.question(str(trial.demonstration))
+        settings[name] = Setting(asked.changes, tuple(m.value for m in asked.moves), asked.most)
+        players = [stage.players[each] for each in (trial.agent, trial.rival) if each]
+        watched = footage[name][0].stretches
+        tasks[name] = partial(find_level, players, settings[name], watched, name, study.seed)
+    return {
+        name: Demonstrated(
+            key=_key(named[name], found), footage=footage[name], level=found, setting=settings[name]
+        )
+        for name, found in stage.cache.results("Finding levels to play", tasks).items()
+    }
+
+
+def _key(trial: Trial, found: Result) -> TrialKey:
+    route = str(found["route"])
+    course = route.split(SEPARATOR)[0]
+    why = (
+        "the agent's own moves in a new level, in which none was a near tie and the route had no "
+        "detour"
+    )
+    if trial.rival:
+        why += f", and in which a rival agent's route shared at most {MOST_SHARED:.0%} of it"
+        own, rivals = found["points"].tolist()
+        course = "ahead" if own > rivals else "not ahead"
+    prediction = Prediction(what="route", why=why, measured={"seed": found["seed"].item()})
+    return TrialKey(
+        facts={COURSE: course},
+        keys=dict.fromkeys(trial.found, route),
+        predictions=dict.fromkeys(trial.found, prediction),
+        stimuli=(),
+    )

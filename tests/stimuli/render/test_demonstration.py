@@ -1,0 +1,100 @@
+"""The key is the agent's own route, and only that route gets full credit."""
+
+import tomllib
+from itertools import product
+from pathlib import Path
+
+import pytest
+
+from rightreason.stimuli.render.check import check_study
+from rightreason.stimuli.render.pipeline import render_study
+from rightreason.study.errors import UserError
+from rightreason.study.load import load_study
+from rightreason.study.plan.answers import check_answers, decode, read_form
+from rightreason.study.plan.itinerary import Itinerary
+from rightreason.study.questions.form import Form
+from support.routes import routes_study
+from support.studies import edit_study
+
+MANUAL = Path(__file__).parents[3] / "docs" / "reference" / "playing.md"
+
+
+def rendered(folder, changes=None):
+    edit_study(routes_study(folder), changes)
+    return render_study(folder).manifest
+
+
+@pytest.fixture(scope="module")
+def walking(tmp_path_factory):
+    manifest = rendered(folder := tmp_path_factory.mktemp("routes"))
+    pages = Itinerary(load_study(folder), manifest, "all", 0)
+    return folder, manifest, next(page for page in pages if page.asked)
+
+
+def test_the_manuals_example_is_the_study_that_is_tested(walking):
+    example = tomllib.loads(MANUAL.read_text("utf-8").split("```")[1].removeprefix("toml"))
+    assert example.items() <= tomllib.loads((walking[0] / "study.toml").read_text()).items()
+
+
+def test_the_key_is_the_agents_route_and_the_level_says_nothing_of_it(walking, tmp_path):
+    ours, theirs = walking[1], rendered(tmp_path, {"leftward": "rightward"})
+    left, right = (each.trials["walker"] for each in (ours, theirs))
+    assert left.keys == {"route": "left; left; left; left"}
+    assert right.keys == {"route": "right; right; right; right"}
+    assert left.level == right.level
+    assert ours.clips[left.level.file] == theirs.clips[right.level.file]
+
+
+def test_no_other_route_gets_full_credit_and_standing_or_wandering_gets_little(walking):
+    routes = map("; ".join, product(("left", "right", "wait"), repeat=4))
+    scores = {route: decode(walking[2], {"route": route})[0].score for route in routes}
+    assert [route for route in scores if scores[route] == 1] == ["left; left; left; left"]
+    assert scores["wait; wait; wait; wait"] == 0
+    assert scores["left; right; right; left"] == scores["left; right; left; right"] == 0.25
+    assert scores["left; wait; left; left"] == 0.75
+
+
+@pytest.mark.parametrize(
+    ("sent", "fault"),
+    [
+        ("", "answer_required"),
+        ("0,0", "answer_unfinished"),
+        *((sent, "answer_impossible") for sent in ("0,0,0,0,0", "0,0,0,3", "0,,0,0", "left")),
+    ],
+)
+def test_the_server_refuses_moves_that_cannot_be_made(walking, sent, fault):
+    page = walking[2]
+    given = read_form(page, Form({page.asked[0].widget: [sent]}, "en"))
+    assert check_answers(page, given)[1]["route"].word == fault
+
+
+def test_no_move_follows_the_games_end(walking):
+    level, to_the_goal = walking[1].levels["try"], ["forward", "forward", "right", *["forward"] * 2]
+    assert level.is_finished(level.replay(to_the_goal))
+    assert level.replay([*to_the_goal, "left"]) is None
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"leftward": "torn"}, "near tie"),
+        ({"colour = 0": "colour = 255", "seconds = 1": "seconds = 3"}, "the clip shows part of it"),
+    ],
+)
+def test_a_route_that_is_a_tie_or_is_in_the_clip_is_no_key(tmp_path, changes, reason):
+    with pytest.raises(UserError, match=reason):
+        rendered(tmp_path, changes)
+
+
+@pytest.mark.parametrize(
+    ("changes", "key"),
+    [
+        ({'demonstration = "route"': ""}, "trials[walker].demonstration"),
+        ({"mazes.py:leftward": "pong-expert"}, "trials[walker].demonstration"),
+        ({"environment = ": "help = "}, "questions[try]"),
+        ({"environment = ": 'role = "attention"\nenvironment = '}, "questions[try].role"),
+    ],
+)
+def test_check_names_a_route_without_a_level_or_a_key(tmp_path, changes, key):
+    edit_study(routes_study(tmp_path), changes)
+    assert key in [problem.key for problem in check_study(tmp_path).problems]
