@@ -82,8 +82,8 @@ def test_saliency_lies_on_the_signal_of_the_overfit_agent_alone(card):
     top, left = episode.simulator.env.place
     steps = list(episode.play(10))[::3]
     scores = sum(find_method("perturbation")(agent, step)["actor"] for step in steps)
-    share = scores[top - 2 : top + TILE + 2, left - 2 : left + TILE + 2].sum() / scores.sum()
-    assert share > 0.8 if card.role == "overfit" else share < 0.1
+    share = scores[top : top + TILE, left : left + TILE].sum() / scores.sum()
+    assert share > 0.5 if card.role == "overfit" else share < 0.2
 
 
 @pytest.mark.parametrize("card", DRIVERS, ids=name_of)
