@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import accumulate, pairwise, repeat
 
 import cv2
@@ -193,6 +193,6 @@ class Painter:
 
 def _tint(screen: np.ndarray, light: Screen) -> Screen:
     """Light alone would not show on white, which few Atari games have and many others do."""
-    strength = light.max(axis=2, keepdims=True).repeat(3, axis=2)
-    shade = 255 - cv2.convertScaleAbs(strength, alpha=0.6)
+    strength = reduce(np.maximum, cv2.split(light))  # NumPy's `max` is slow along a short axis.
+    shade = cv2.cvtColor(~cv2.convertScaleAbs(strength, alpha=0.6), cv2.COLOR_GRAY2RGB)
     return blend(np.asarray(cv2.multiply(screen, shade, scale=1 / 255)), light)
