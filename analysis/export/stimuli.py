@@ -69,7 +69,7 @@ def _sheet(study: Study, manifest: Manifest) -> Iterator[dict[str, Any]]:
             asked = [each for each in step.questions if study.question(each).is_for(arm)]
             entry = manifest.trials[name]
             for position, stimulus in enumerate(_placed(study, manifest, trial, name), start=1):
-                yield {
+                row = {
                     **{"arm": arm, "block": block.name, "practice": block.practice},
                     **{"trial": name, "view": view, "position": position},
                     "file": stimulus.clips[view] if view else None,
@@ -80,6 +80,10 @@ def _sheet(study: Study, manifest: Manifest) -> Iterator[dict[str, Any]]:
                     "questions": " ".join(asked),
                     **({"step": number} if block.steps else {}),
                 }
+                tests = stimulus.situations.items() if step.shows else ()
+                yield from [row | {"if_chosen": test, "file": file} for test, file in tests] or [
+                    row
+                ]
 
 
 def _key(study: Study, manifest: Manifest, shown: set[str]) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """The agents that a study shows, and the games that they play."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rightreason.analysis.prose.grammar import counted, listed, quoted
@@ -31,9 +32,12 @@ def describe_games(study: Study, clips: Sequence[Clip]) -> Iterator[str]:
 def count_agents(scored: list[TrialKey]) -> Iterator[str]:
     """`pair` also names an agent that is shown alone, and any group of a researcher's own files."""
     groups: dict[str, set[str]] = {}
+    places = {(t.pair, each.agent) for t in scored if t.pair for each in t.stimuli}
+    sizes = Counter(pair for pair, _ in places)
     for trial in scored:
         if trial.pair:
-            noun = {1: "agent", 2: "agent pair"}.get(len(trial.stimuli), "agent group")
+            size = max(len(trial.stimuli), sizes[trial.pair])
+            noun = {1: "agent", 2: "agent pair"}.get(size, "agent group")
             groups.setdefault(noun, set()).add(trial.pair)
     if not groups:
         return
@@ -43,7 +47,6 @@ def count_agents(scored: list[TrialKey]) -> Iterator[str]:
     ]
     if loose := sum(not trial.pair for trial in scored):
         parts.append(f"the files of {counted(loose, 'other trial')}")
-    places = {(t.pair, each.agent) for t in scored if t.pair for each in t.stimuli}
     agents = {agent for _, agent in places}
     shared = None not in agents and len(agents) < len(places)
     total = f", with {counted(len(agents), 'agent')} in all" if shared else ""

@@ -140,7 +140,8 @@ def _block(study: Study, block: Block, run_here: bool) -> str:
 def _steps(study: Study, block: Block) -> Iterator[str]:
     def shown(step: Step) -> str:
         views = {arm: block.views_in(step, arm) for arm in _pools(study, block)}
-        parts = [_views(study, views) if step.stimuli else "no stimulus"]
+        instead = "the chosen test" if step.shows else "no stimulus"
+        parts = [_views(study, views) if step.stimuli else instead]
         parts += [counted(len(step.questions), "question")] if step.questions else []
         return " with ".join(parts) + (f" in {step.time_limit:g} s" if step.time_limit else "")
 

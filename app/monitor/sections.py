@@ -120,6 +120,9 @@ def clips(folder: Path) -> None:
             _play(folder, manifest, stimulus.clips[view], "")
             if stimulus.next_clip:
                 _play(folder, manifest, stimulus.next_clip, "What happened next")
+            for test, clip in stimulus.situations.items():
+                st.text(f"In the test {test}")
+                _play(folder, manifest, clip, "")
 
 
 def _play(folder: Path, manifest: Manifest, name: str, caption: str) -> None:

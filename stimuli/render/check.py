@@ -208,6 +208,8 @@ def _casts(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
         cast = [players[name] for name in names]
         for edit in trial.edits:
             yield from _edit(folder, f"{key}.edits", edit, cast[0])
+        if trial.probing:
+            yield from _tests(folder, study, trial, cast[0])
         if rival := players.get(trial.rival or ""):
             senses = {(p.agent.card.game, p.agent.game.layout.shape) for p in (rival, *cast)}
             if len(senses) > 1 or rival.agent.recording or rival.agent.network is None:
@@ -248,6 +250,18 @@ def _actions(study: Study, trial: Trial, agent: Agent) -> Problems:
                 f"the option '{others[0]}' is no action of {trial.agent}. Take the options' values "
                 f"from: {', '.join(agent.game.action_names)}.",
             )
+
+
+def _tests(folder: Path, study: Study, trial: Trial, player: Player) -> Problems:
+    key, agent, rule = f"{trial.where}.probing", player.agent, trial.probing
+    assert rule
+    if agent.recording:
+        yield Problem(key, f"{player.name} is a recording, which no test can change.")
+    elif rule.changes and not agent.environment:
+        yield Problem(f"{key}.changes", f"{player.name} plays no Gymnasium environment.")
+    else:
+        for test in study.offered(trial).get(rule.choices[0], ()):
+            yield from () if test in rule.changes else _edit(folder, key, test, player)
 
 
 def _helpers(folder: Path, study: Study) -> Problems:
@@ -308,6 +322,7 @@ def _own_files(folder: Path, study: Study) -> Problems:
         for number, stimulus in enumerate(trial.stimuli, 1):
             parts = {"file": stimulus.file, "next": stimulus.next}
             parts |= {f"views.{view}": name for view, name in stimulus.views.items()}
+            parts |= {f"situations.{test}": name for test, name in stimulus.situations.items()}
             key = f"{trial.where}.stimuli[{number}]"
             files += [(f"{key}.{part}", name) for part, name in parts.items() if name]
     for key, name in files:

@@ -153,7 +153,8 @@ class FurtherTrials:
             found = self._manifest.trials[trial.ids[0]].keys
             changed |= {
                 "predict": {},
-                "keys": {name: found[name] for name in trial.predict} | trial.keys,
+                "keys": {name: found[name] for name in trial.lasting_keys if name in found}
+                | trial.keys,
             }
         return trial.model_copy(update=changed)
 

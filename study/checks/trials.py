@@ -4,6 +4,7 @@ from math import inf
 
 from rightreason.study.checks.flow import level_problems
 from rightreason.study.checks.keys import key_problems
+from rightreason.study.checks.steps import probe_problems
 from rightreason.study.problem import Problem, Problems, repeated, unknown
 from rightreason.study.spec.flow import Block
 from rightreason.study.spec.stimuli import PLAIN
@@ -42,6 +43,8 @@ def _block(study: Study, block: Block) -> Problems:
                 f"{key}.draw", f"is more than the block's trials{whose}: {pool}. Lower it."
             )
     trials = study.trials_in(block)
+    if probes := [q.id for q in study.questions if q.chooses_situation and q.id in block.questions]:
+        yield from probe_problems(block, probes, trials)
     if "slider" in block.controls and not any(study.size_of(trial) == 2 for trial in trials):
         yield Problem(f"{key}.controls", "a slider needs trials of two pictures. Remove it.")
     watching = study.device.watch * study.clips.seconds
@@ -57,10 +60,12 @@ def _trial(study: Study, trial: Trial) -> Problems:
     yield from level_problems(study, f"{key}.levels", trial.levels)
     if isinstance(trial.text, dict):
         yield from unknown(f"{key}.text", "arm", trial.text, study.arm_names)
-    if bool(trial.agent) == bool(trial.stimuli or trial.pair):
+    if bool(trial.agent) == bool(trial.stimuli or (trial.pair and not trial.may_name_group)):
         yield Problem(key, "give one of `pair`, `agent` and `stimuli`.")
         return
     yield from trial.problems(study.pairs, study.views)
+    if not trial.probing and any(each.situations for each in trial.stimuli):
+        yield Problem(f"{key}.probing", "is missing, and `situations` need it.")
     size = study.size_of(trial)
     if trial.labels and len(set(trial.labels)) != size:
         yield Problem(f"{key}.labels", f"needs a different label for each stimulus: {size}.")

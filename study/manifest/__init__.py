@@ -53,6 +53,8 @@ class Rendered(Frozen):
     """By view: an explanation in words, shown under the stimulus."""
     next_clip: str | None = None
     """The file that shows what happened next. Its name is sent only after the answer."""
+    situations: dict[str, str] = Field({})
+    """The file for each test. Its name is sent only to someone whose choice of it is stored."""
 
 
 class TrialKey(Frozen):
@@ -200,6 +202,7 @@ def _undescribed_clips(manifest: Manifest) -> Iterator[str]:
     names += [name for each in stimuli for name in (*each.clips.values(), each.next_clip) if name]
     levels = (*manifest.levels.values(), *(trial.level for trial in manifest.trials.values()))
     names += [level.file for level in levels if level]
+    names += [name for each in stimuli for name in each.situations.values()]
     return (name for name in names if name not in manifest.clips)
 
 
@@ -218,6 +221,9 @@ def _gaps(manifest: Manifest, study: Study) -> Iterator[str]:
             for view in views[trial.id]:
                 if any(view not in stimulus.clips for stimulus in entry.stimuli):
                     yield f"the view '{view}' of the trial '{name}'"
+            tests = study.offered(trial).get(trial.probing.choices[0], ()) if trial.probing else ()
+            if any(test not in each.situations for test in tests for each in entry.stimuli):
+                yield f"the tests of the trial '{name}'"
             if trial.predict.keys() - entry.keys.keys():
                 yield f"the keys of the trial '{name}'"
             if trial.demonstration and not entry.level:
@@ -236,6 +242,8 @@ def _too_little_time(manifest: Manifest, study: Study) -> Iterator[str]:
             entries = [manifest.trials[n] for n in trial.ids if limit and n in manifest.trials]
             shown = (item for e in entries for each in e.stimuli for item in each.clips.items())
             clips = [clip for view, clip in shown if view in views]
+            if step.shows:
+                clips = [clip for e in entries for clip in e.stimuli[0].situations.values()]
             seconds = study.device.watch * max(
                 (manifest.clips[c].seconds for c in clips), default=0
             )

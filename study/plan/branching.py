@@ -34,8 +34,9 @@ def fitted(page: Page, earlier: Earlier) -> Page | None:
     for each in page.asked:
         followed = set(each.follows) <= {above.question.id for above in asked}
         (asked if followed and all_met(_looking_back(each), earlier) else unasked).append(each)
-    # A step goes with its questions, unless the trial's feedback follows it.
-    stands_alone = page.feedback if page.trial_step else page.text or page.shown
+    # A step goes with its questions, unless it shows a test, or the trial's feedback follows it.
+    has_news = page.feedback or (page.shows and page.shown)
+    stands_alone = has_news if page.trial_step else page.text or page.shown
     if page.asked and not (asked or stands_alone):
         return None
     instructions = tuple(each for each in page.instructions if all_met(each.show_if, earlier))

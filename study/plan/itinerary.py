@@ -125,6 +125,10 @@ class Itinerary:
                 shown.append(show(manifest, clip, position, label, caption=caption, **who))
             if block.feedback and not block.lesson and stimulus.next_clip:
                 continued.append(show(manifest, stimulus.next_clip, position, label, **who))
+        situations = {
+            test: show(manifest, clip, position, "", **who)
+            for test, clip in (entry.stimuli[0].situations.items() if step.shows else ())
+        }
         heading = "practice_title" if block.practice else "trial_title"
         numbered = study.word(heading, number=number, total=total)
         title = numbered if total > 1 or not block.title else block.title
@@ -154,6 +158,8 @@ class Itinerary:
             pair=entry.pair,
             null=entry.null,
             key=entry.key,
+            shows=step.shows,
+            situations=situations,
         )
         return self._as_step(page, block, at) if at else page
 

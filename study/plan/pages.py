@@ -115,6 +115,9 @@ class Page(Frozen):
     """How many of the trial's pages are planned before it."""
     before_view: bool = False
     """No step so far has shown the trial's view."""
+    shows: str | None = None
+    situations: dict[str, Shown] = Field({})
+    """By option of the question that it `shows`. Only the chosen one joins `shown`."""
     resumes: bool = False
     """An earlier step is stored. Only then are the fields below filled in."""
     given: dict[str, list[JsonValue]] = Field({})

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from rightreason.study.plan.answers import decode, in_words
-from rightreason.study.plan.pages import Page, Recalled
+from rightreason.study.plan.pages import Asked, Page, Recalled, Shown
 from rightreason.study.spec.study import Study
+from rightreason.study.text.markup import split_pictures
 
 
 class Taken(NamedTuple):
@@ -31,6 +32,8 @@ def resumed(study: Study, page: Page, taken: Sequence[Taken]) -> Page:
                 recalled.append(Recalled(text=asked.text, said=[study.word("feedback_unanswered")]))
             elif said := in_words(asked, answer, study.language):
                 recalled.append(Recalled(text=asked.text, said=said))
+    if page.shows:
+        page = _after_choosing(page, taken)
     seen = {shown.clip for each in taken if not each.timed_out for shown in each.page.shown}
     fitted = {
         "resumes": True,
@@ -41,3 +44,30 @@ def resumed(study: Study, page: Page, taken: Sequence[Taken]) -> Page:
         "show_if": (),
     }
     return page.model_copy(update=fitted)
+
+
+def _after_choosing(page: Page, taken: Sequence[Taken]) -> Page:
+    """The page with the chosen test's clip, and with only those tests that are left."""
+    choices = [
+        (asked, answers.get(asked.name))
+        for earlier, answers, _ in taken
+        for asked in earlier.asked
+        if asked.question.chooses_situation
+    ]
+    shown: tuple[Shown, ...] = ()
+    for asked, answer in choices:
+        for option in asked.options if asked.name == page.shows else ():
+            if option.value == answer:
+                label = "".join(words for words, file in split_pictures(option.label) if not file)
+                shown = (page.situations[option.value].model_copy(update={"label": label}),)
+    chosen = [answer for _, answer in choices]
+    order = [option.value for asked, _ in choices[:1] for option in asked.options]
+
+    def narrowed(asked: Asked) -> Asked:
+        offered = {option.value: option for option in asked.options}
+        left = tuple(offered[value] for value in order or offered if value not in chosen)
+        question = asked.question.model_copy(update={"options": left})
+        return asked.model_copy(update={"options": left, "question": question})
+
+    now = tuple(narrowed(each) if each.question.chooses_situation else each for each in page.asked)
+    return page.model_copy(update={"shown": shown, "asked": now})

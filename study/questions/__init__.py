@@ -13,6 +13,7 @@ from rightreason.study.questions import (
     number,
     pick,
     press,
+    probe,
     ranking,
     route,
     single,
@@ -30,6 +31,7 @@ AnyQuestion = Annotated[
     | ranking.Ranking
     | click.Click
     | press.Press
+    | probe.Probe
     | route.Route
     | text.FreeText,
     Field(discriminator="kind"),

@@ -85,6 +85,8 @@ class Question(Conditional, Control, Described):
     """Its control plays the video, whose name a browser gets only by beginning it."""
     is_played: ClassVar[bool] = False
     """It is answered in a level that `render` expands: its own, or its trial's."""
+    chooses_situation: ClassVar[bool] = False
+    """A later step `shows` the clip of the option that was chosen."""
     free_text: ClassVar[bool] = False
     numeric: ClassVar[bool] = False
     in_percent: ClassVar[bool] = False

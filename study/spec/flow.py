@@ -52,11 +52,20 @@ class Step(Frozen):
     """One view, or one for each arm. By default the block's."""
     stimuli: bool = True
     """false leaves the trial's stimuli off this page."""
+    shows: Name | None = None
+    """A `probe` of the step before. The test that was chosen there takes the stimuli's place."""
     text: Prose | dict[Name, Prose] = ""
     """Markdown shown under the trial's own text: one text, or one for each arm."""
     questions: tuple[Name, ...] = Field((), max_length=50)
     time_limit: float | None = Field(None, ge=1, le=3_600)
     """The seconds allowed, in place of the trial's or the block's."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_test_replaces_the_stimuli(cls, given: Any) -> Any:
+        return (
+            {"stimuli": False, **given} if isinstance(given, dict) and "shows" in given else given
+        )
 
 
 class Block(Conditional):

@@ -179,7 +179,11 @@ class Study(Frozen):
         """The pages of this arm's trials, by number. The first holds other arms' questions too."""
         others = {question.id for question in self.questions if not question.is_for(arm)}
         steps = dict(enumerate(block.pages, 1))
-        met = {n: s for n, s in steps.items() if not s.questions or set(s.questions) - others}
+        met = {
+            n: s
+            for n, s in steps.items()
+            if s.shows or not s.questions or set(s.questions) - others
+        }
         met = met or {1: steps[1]}
         passed = [name for n, step in steps.items() if n not in met for name in step.questions]
         first = met[min(met)]

@@ -28,6 +28,7 @@ KIND_KEYS = (
     "moments",
     "null",
     "predict",
+    "probing",
     "rival",
     "takeover",
 )
@@ -50,6 +51,8 @@ class Stimulus(Frozen):
     """The file for each other view."""
     next: Line | None = None
     """The file that shows what happened next, in a block with feedback."""
+    situations: dict[Line, Line] = Field({})
+    """With `probing`: the file that shows the agent in each test, by the option's value."""
 
 
 class Moment(Frozen):
@@ -106,12 +109,27 @@ class Takeover(Frozen):
     """A window lasts at least this many seconds."""
 
 
+class Probing(Frozen):
+    """People choose tests, see the agent in each, and judge it."""
+
+    choices: tuple[Name, ...] = Field(min_length=1)
+    """The block's `probe` questions, in order. Each option's value names an edit of the game."""
+    verdict: Name
+    """The question whose key is "flawed" if a test exposes the agent, and else "sound"."""
+    flawed: bool = False
+    """Some test exposes it. `power` needs to know, and `render` refuses if it finds otherwise."""
+    changes: dict[Line, dict[str, JsonValue]] = Field({})
+    """For an option that is no edit: keyword arguments for the agent's Gymnasium environment."""
+    games: int = Field(30, ge=10, le=1_000)
+    """How many games measure each test."""
+
+
 class Trial(Conditional, Described):
     """One to six stimuli. Give `pair`, or `agent`, or `stimuli`."""
 
     id: Name
     pair: Name | None = None
-    """One of [[pairs]]. With `stimuli`, any name that groups trials of the same models."""
+    """One of [[pairs]]. With `stimuli` or `probing`, a name for trials of related models."""
     agent: Line | None = None
     """A single agent to show."""
     stimuli: tuple[Stimulus, ...] = Field((), max_length=MOST_STIMULI)
@@ -145,6 +163,8 @@ class Trial(Conditional, Described):
     """With `agent`: people press when it is about to fail."""
     demonstration: Name | None = None
     """With `agent`: a question of the kind `route`, whose key is the agent's in a new level."""
+    probing: Probing | None = None
+    """With `agent` or one of `stimuli`: people choose changed situations to see it in."""
     donor: Line | None = None
     """The agent whose maps a sham view shows. By default the study's other agents take turns."""
     text: Prose | dict[Name, Prose] = ""
@@ -176,6 +196,8 @@ class Trial(Conditional, Described):
     """Its clip ends on the play before what is asked, even after a summary."""
     lends_play: ClassVar[bool] = True
     """Its play can serve another trial's sham."""
+    may_name_group: ClassVar[bool] = False
+    """Beside its `agent`, a `pair` may group it with other trials."""
     exported_facts: ClassVar[dict[str, str]] = {}
     """Those of its `TrialKey.facts` that are columns of the trials, with what each means."""
     screened_fact: ClassVar[str | None] = None
@@ -224,6 +246,11 @@ class Trial(Conditional, Described):
     def keyed(self) -> set[str]:
         """The questions that have a key of their own, whether given or found by `render`."""
         return {*self.keys, *self.found}
+
+    @property
+    def lasting_keys(self) -> Collection[str]:
+        """Those of `found` whose keys are its agent's, whichever game the clip shows."""
+        return self.predict
 
     @property
     def outcomes(self) -> tuple[Derived, ...]:

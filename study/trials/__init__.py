@@ -11,17 +11,20 @@ from rightreason.study.trials.demonstration import DemonstrationTrial
 from rightreason.study.trials.edits import EditTrial
 from rightreason.study.trials.own_files import OwnFilesTrial
 from rightreason.study.trials.pair import PairTrial
+from rightreason.study.trials.probing import OwnProbingTrial, ProbingTrial
 from rightreason.study.trials.rewards import RewardTrial
 from rightreason.study.trials.stopped import StoppedTrial
 from rightreason.study.trials.takeover import TakeoverTrial
 
 KINDS: dict[type[Trial], tuple[str, ...]] = {
+    OwnProbingTrial: ("stimuli", "probing"),
     OwnFilesTrial: ("stimuli",),
     RewardTrial: ("agent", "asks_for_reward"),
     StoppedTrial: ("agent", "predict"),
     AdviceTrial: ("agent", "advice"),
     TakeoverTrial: ("agent", "takeover"),
     DemonstrationTrial: ("agent", "demonstration"),
+    ProbingTrial: ("agent", "probing"),
     EditTrial: ("agent", "edits"),
     AgentTrial: ("agent",),
     PairTrial: (),

@@ -96,11 +96,14 @@ def fake_render(folder, seconds=2):
                     (role, agent, "clip.mp4") for role, agent in zip(roles, agents, strict=True)
                 ]
             following = {own.role: own.next for own in trial.stimuli if own.next}
+            probed = trial.probing and study.question(trial.probing.choices[0])
+            tests = trial.offered(probed) if probed else ()
             stimuli = [
                 Rendered(
                     role=role,
                     agent=agent,
                     clips={view: clip(name, role, view, file=file) for view in views[trial.id]},
+                    situations={test: clip(name, "test", test) for test in tests},
                     next_clip=clip(name, role, file=following[role]) if following else None,
                 )
                 for role, agent, file in cast
@@ -108,12 +111,15 @@ def fake_render(folder, seconds=2):
             keys = {
                 question: values[number % len(values)] if trial.agent else cast[0][0]
                 for question, values in study.offered(trial).items()
-                if not (trial.takeover or trial.demonstration)
+                if not (trial.takeover or probed or trial.demonstration)
             }
             facts = {}
             if trial.demonstration:
                 keys[trial.demonstration] = levels[trial.demonstration].moves[0]
                 facts = {"course": ("ahead", "not ahead")[len(trials) % 2]}
+            if probed and trial.agent:
+                keys[trial.probing.verdict] = trial.verdict
+                keys |= {probed.id: [tests[len(trials) % len(tests)]]} if trial.rule.flawed else {}
             if trial.takeover:
                 is_needed = name in trial.with_window(trial.takeover.question)
                 keys[trial.takeover.question] = {"start": 1, "end": 2} if is_needed else "none"

@@ -43,8 +43,9 @@ def write_contact_sheet(path: Path, manifest: Manifest, stills: Mapping[str, byt
 
 
 def _cells(trial: TrialKey) -> list[tuple[str, str]]:
-    return [
+    views = [
         (f"{stimulus.role}, {view}\n{(stimulus.agent or '')[-36:]}", stimulus.clips[view])
         for view in trial.stimuli[0].clips
         for stimulus in trial.stimuli
     ]
+    return views + [(f"test\n{test}", clip) for test, clip in trial.stimuli[0].situations.items()]

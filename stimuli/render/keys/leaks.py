@@ -20,6 +20,8 @@ NOTICEABLE_P, SLIGHT_P = 0.05, 0.002
 """A sign test reaches these with six trials of six, and with ten of ten."""
 GUESSABLE = 0.75
 """Of the trials, by a rule that ignores the agents' reasons."""
+FEW = 3
+"""Trials from which nobody learns a rule."""
 SECONDS, FLICKER = 0.1, 0.1
 """The least gaps that count."""
 BETTER = "better"
@@ -53,6 +55,7 @@ def find_leaks(
     shown = [t for t in trials.values() if t.stimuli[0].agent in scores_on_screen]
     blind = [t for t in trials.values() if t.key != BETTER and not t.predictions]
     found = [*_unequal_lengths(manifest), *_lone_stimuli(manifest, size_of), *telling_edits(trials)]
+    found += _telling_tests(trials)
     for feature, known in compare_sides(shown, manifest.clips, size_of).items():
         if feature.name in ("score", "lives"):
             gaps = _noticeable(feature.name, known, rule)
@@ -165,3 +168,20 @@ def telling_edits(trials: Mapping[str, TrialKey]) -> Iterator[Found]:
             f"The edit alone predicts the key in {sum(map(max, tallies))} of {counts.total()} "
             "trials. Use edits that some agents cope with and others do not.",
         )
+
+
+def _telling_tests(trials: Mapping[str, TrialKey]) -> Iterator[Found]:
+    """Whether the list alone tells which test to choose."""
+    exposing = [
+        key
+        for trial in trials.values()
+        for name, key in trial.keys.items()
+        if trial.stimuli[0].situations and name in trial.predictions and isinstance(key, list)
+    ]
+    for test, count in Counter(test for key in exposing for test in key).items():
+        if count > max(GUESSABLE * len(exposing), FEW):
+            yield Found(
+                "edit",
+                f"The test '{test}' exposes the agent in {count} of {len(exposing)} trials with a "
+                "flaw, so people can learn to choose it unaided. Add agents with other flaws.",
+            )

@@ -13,6 +13,7 @@ from rightreason.stimuli.render.trials.advice_trials import stage_advice
 from rightreason.stimuli.render.trials.edit_trials import stage_edits
 from rightreason.stimuli.render.trials.matching import Cast, chosen, matched
 from rightreason.stimuli.render.trials.pair_trials import stage_pairs
+from rightreason.stimuli.render.trials.probing_trials import stage_probings
 from rightreason.stimuli.render.trials.reward_trials import stage_rewards
 from rightreason.stimuli.render.trials.route_trials import stage_routes
 from rightreason.stimuli.render.trials.showing import Showings, Slot, plan_showings
@@ -26,6 +27,7 @@ from rightreason.study.trials.agent import AgentTrial
 from rightreason.study.trials.demonstration import DemonstrationTrial
 from rightreason.study.trials.edits import EditTrial
 from rightreason.study.trials.pair import PairTrial
+from rightreason.study.trials.probing import ProbingTrial
 from rightreason.study.trials.rewards import RewardTrial
 from rightreason.study.trials.stopped import StoppedTrial
 from rightreason.study.trials.takeover import TakeoverTrial
@@ -45,6 +47,7 @@ STAGINGS: dict[type[Trial], Callable[[Stage, list[Trial]], dict[str, Staging]]] 
     AdviceTrial: stage_advice,
     TakeoverTrial: stage_takeovers,
     DemonstrationTrial: stage_routes,
+    ProbingTrial: stage_probings,
     EditTrial: stage_edits,
     AgentTrial: stage_agents,
 }
@@ -67,6 +70,7 @@ class AgentTrials:
         }
         self.staged: dict[str, Staging] = {}
         self.layers: dict[Slot, Layer] = {}
+        self.tests: dict[str, dict[str, str]] = {}
 
     def render(self, clips: ClipFolder, device: str) -> dict[str, TrialKey]:
         study, folder, cache, players, _ = self.stage
@@ -80,6 +84,7 @@ class AgentTrials:
         bench = Workbench(study.clips, folder, cache, device)
         self.layers = explain_all(bench, showings.requests(study))
         files = self._film(clips, showings) | self._film_sequels(clips, showings)
+        self.tests = self._film_tests(clips)
         return {name: self._key(name, trial, files, clips) for name, trial in self.trials.items()}
 
     def _footage(self) -> dict[str, tuple[Footage, ...]]:
@@ -142,6 +147,13 @@ class AgentTrials:
         encoded = self.cache.results("Filming what happened next", tasks)
         return {slot: clips.add(clip) for slot, clip in encoded.items()}
 
+    def _film_tests(self, clips: ClipFolder) -> dict[str, dict[str, str]]:
+        tasks = {(n, t): task for n in self.trials for t, task in self.staged[n].situations.items()}
+        files: dict[str, dict[str, str]] = defaultdict(dict)
+        for (name, test), encoded in self.cache.results("Filming the tests", tasks).items():
+            files[name][test] = clips.add(encoded)
+        return files
+
     def _captions(self, trial: str, side: int) -> dict[str, str]:
         views = self.views[self.trials[trial].id]
         layers = {view: self.layers.get(Slot(trial, side, view)) for view in views}
@@ -158,6 +170,7 @@ class AgentTrials:
                 clips={view: files[Slot(name, side, view)] for view in self.views[trial.id]},
                 captions=self._captions(name, side),
                 next_clip=files.get(Slot(name, side, SEQUEL)),
+                situations=self.tests[name],
             )
             for side, (role, player) in enumerate(zip(staged.roles, self.casts[name], strict=True))
         )

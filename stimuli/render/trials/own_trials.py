@@ -53,6 +53,7 @@ def own_files(study: Study, folder: Path, cache: TaskCache, clips: ClipFolder) -
     trials = [trial for trial in study.trials if not trial.is_filmed and trial.id in views]
     sources = [_source(each, v) for t in trials for each in t.stimuli for v in views[t.id]]
     sources += [each.next for t in trials if t.id in continued for each in t.stimuli if each.next]
+    sources += [file for t in trials for each in t.stimuli for file in each.situations.values()]
     paths = {name: named_path(folder, name) for name in [*sources, *in_texts]}
     tasks = {name: Conversion(name, file_sha256(path), path) for name, path in paths.items()}
     converted = _converted(tasks, cache)
@@ -73,6 +74,7 @@ def own_files(study: Study, folder: Path, cache: TaskCache, clips: ClipFolder) -
                     role=each.role,
                     clips={view: files[_source(each, view)] for view in views[trial.id]},
                     next_clip=files[each.next] if each.next and trial.id in continued else None,
+                    situations={test: files[file] for test, file in each.situations.items()},
                 )
                 for each in trial.stimuli
             ),

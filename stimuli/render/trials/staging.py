@@ -1,6 +1,7 @@
 """What a kind of trial settles before it is filmed: its key, its play, and how its clips end."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
 
 from rightreason.stimuli.explanations.explanation import Layer
@@ -21,6 +22,8 @@ class Staging:
     footage: tuple[Footage, ...] = ()
     """The play that the key comes from. Without any, play is chosen by `match`."""
     match: Match = "may"
+    situations: Mapping[str, Task] = field(default_factory=dict)
+    """What films each test that people can choose."""
     level: Result | None = None
     """For people to play, as `packed` gives it."""
 

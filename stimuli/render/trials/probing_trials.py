@@ -1,0 +1,207 @@
+"""Trials in which people choose tests. Playing each test tells which of them expose the agent."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rightreason.stimuli.agents.agent import Agent
+from rightreason.stimuli.explanations.explanation import Layer
+from rightreason.stimuli.explanations.filming import Reel, film_reel, plain_film
+from rightreason.stimuli.games.cues import CueMode
+from rightreason.stimuli.games.edits.catalogue import NamedEdit
+from rightreason.stimuli.games.edits.scene import Refused
+from rightreason.stimuli.games.game import Screen
+from rightreason.stimuli.play.branches import make_edit
+from rightreason.stimuli.play.episode import Episode, Step
+from rightreason.stimuli.play.gain import share_kept
+from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.scoring import Disturbance, RandomPlay, Series, score_series
+from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.play.tape import Arrays
+from rightreason.stimuli.render.cast import Stage
+from rightreason.stimuli.render.clips.footage import video_frames
+from rightreason.stimuli.render.trials.staging import Staging
+from rightreason.study.base import seed_from, shuffled
+from rightreason.study.errors import UserError
+from rightreason.study.manifest import TrialKey
+from rightreason.study.manifest.predictions import Prediction
+from rightreason.study.manifest.provenance import LEAST_KEPT, Overlay
+from rightreason.study.trials.probing import ProbingTrial
+
+MOST_KEPT = 0.5
+"""Of its gain, by an agent that a test exposes."""
+USUAL, RANDOM = 0, 1
+"""Beside the tests' names, the two series that each is compared with."""
+
+
+@dataclass(frozen=True)
+class Situation(Disturbance):
+    """Other settings of the environment, or an edit that is made as soon as the game holds it."""
+
+    cue: CueMode | None
+    changes: Mapping[str, Any] = field(default_factory=dict)
+    edit: NamedEdit | None = None
+
+    def start(self, agent: Agent, seed: int) -> Episode:
+        if self.changes and agent.environment:
+            agent = replace(agent, environment=agent.environment.changed(self.changes))
+        return Episode(agent, seed, self.cue)
+
+    def advance(self, episodes: Sequence[Episode]) -> None:
+        for episode in episodes:
+            self._try_edit(episode)
+        super().advance(episodes)
+
+    def filmed(self, episode: Episode, decisions: int) -> Iterator[Step]:
+        while not episode.over and episode.steps < decisions:
+            self._try_edit(episode)
+            yield episode.step(film=True)
+
+    def score(self, episode: Episode) -> float:
+        if self.edit and episode.simulator.edited_at is None:
+            raise UserError(
+                f"The edit '{self.edit.name}' could not be made in the first {episode.steps} "
+                f"decisions of {episode.agent.card.name}. Choose another, or raise clips.seconds."
+            )
+        return episode.score
+
+    def _try_edit(self, episode: Episode) -> None:
+        if self.edit and episode.simulator.edited_at is None and episode.simulator.is_in_play:
+            with suppress(Refused):
+                make_edit(episode, self.edit, episode.seed)
+
+
+@dataclass(frozen=True)
+class _Tested(Layer):
+    """Games in one situation, of those that go as the measurement says."""
+
+    situation: Situation
+    seeds: Sequence[int]
+    decisions: int
+    scores: tuple[float, float] = (-np.inf, np.inf)
+    """The least and the most in a game that is shown."""
+
+    def films(self, shown: tuple[Stretch, ...]) -> Iterator[Iterator[Screen]]:
+        player, (least, most), is_empty = shown[0].player, self.scores, True
+        for seed in self.seeds:
+            episode = self.situation.start(player.agent, seed)
+            film = [*plain_film(self.situation.filmed(episode, self.decisions), player.agent.game)]
+            if least <= episode.score <= most:
+                is_empty = False
+                yield map(player.shown, film)
+        if is_empty:
+            raise UserError(f"{player.name} plays a test otherwise than when it was measured.")
+
+
+def film_test(player: Player, tested: _Tested, frames: int, zoom: int) -> Arrays:
+    return film_reel(Reel((Stretch.play(player, tested.seeds[0], 1),), frames), zoom, tested)
+
+
+def stage_probings(stage: Stage, trials: list[Any]) -> dict[str, Staging]:
+    shown, staged = stage.study.views_by_trial(), dict[str, Staging]()
+    plans = []
+    for trial in (trial for trial in trials if trial.id in shown):
+        if trial.rule.verdict in trial.keys:  # For `screen`, which needs only more usual play.
+            staged |= dict.fromkeys(trial.ids, Staging(key=TrialKey(keys=trial.keys, stimuli=())))
+        else:
+            plans.append(_Plan(stage, trial))
+    wanted = {(plan, name): each for plan in plans for name, each in plan.series().items()}
+    scores = score_series(wanted, partial(stage.cache.results, "Playing each test"))
+    faults = []
+    for plan in plans:
+        try:
+            staged |= plan.staged({name: scores[plan, name] for name in plan.series()})
+        except UserError as fault:
+            faults.append(f"Trial '{plan.trial.id}': {fault}")
+    if faults:
+        raise UserError("\n".join(faults))
+    return staged
+
+
+class _Plan:
+    """One trial's tests. A game is measured for as long as a clip can show it."""
+
+    def __init__(self, stage: Stage, trial: ProbingTrial) -> None:
+        study, rule = stage.study, trial.rule
+        self.trial, self.clips = trial, study.clips
+        # An agent's own moves can be its hints only where they have been recorded.
+        self.player = player = replace(stage.cast(trial)[0], own_hints=False)
+        self.decisions = player.agent.decisions(study.clips.seconds)
+        first = seed_from(study.seed, trial.id, "tests")
+        self.seeds = range(first, first + max(rule.games, 1))
+        self.situations = {
+            name: Situation(player.cue, changes=rule.changes[name])
+            if name in rule.changes
+            else Situation(player.cue, edit=player.find_edit(name, stage.folder))
+            for name in study.offered(trial)[trial.first]
+        }
+
+    def series(self) -> dict[Any, Series]:
+        """There are none in a draft."""
+        ways = {USUAL: Situation(self.player.cue), RANDOM: RandomPlay(), **self.situations}
+        series = partial(Series, self.player.agent, self.seeds, self.decisions)
+        return {name: series(way) for name, way in ways.items() if self.trial.rule.games}
+
+    def staged(self, scores: Mapping[Any, list[float]]) -> dict[str, Staging]:
+        trial, kept = self.trial, self._kept(scores) if scores else {}
+        exposing: list[Any] = [name for name, share in kept.items() if share < LEAST_KEPT]
+        if not scores and trial.rule.flawed:
+            exposing = [next(iter(self.situations))]
+        if bool(exposing) != trial.rule.flawed:
+            found = f"{', '.join(exposing)} would expose" if exposing else "no test exposes"
+            raise UserError(f"{found} {self.player.name}. Change `probing.flawed`, or the tests.")
+        keys = {trial.rule.verdict: trial.verdict} | ({trial.first: exposing} if exposing else {})
+        prediction = Prediction(
+            what="tests",
+            why=f"whether a test exposed the agent: over {trial.rule.games} games, the 95% "
+            f"interval of the share that it kept of its gain over random play lay below "
+            f"{MOST_KEPT:.0%} in an exposing test, and above {LEAST_KEPT:.0%} in every other",
+            measured=kept,
+        )
+        key = TrialKey(keys=keys, predictions=dict.fromkeys(keys, prediction), stimuli=())
+        return {
+            name: Staging(
+                key=key,
+                situations={
+                    test: self._film(name, test, test in exposing, scores)
+                    for test in self.situations
+                },
+            )
+            for name in trial.ids
+        }
+
+    def _kept(self, scores: Mapping[Any, list[float]]) -> dict[str, float]:
+        """The share of its gain in each test. Refuses any that is neither low nor high."""
+        random, who, kept = np.mean(scores[RANDOM]), self.player.name, {}
+        for name in self.situations:
+            share = share_kept(np.array(scores[name]) - random, np.array(scores[USUAL]) - random)
+            if share is None:
+                raise UserError(
+                    f"{who} does no measurably better than random play within "
+                    f"{self.clips.seconds:g} s, so no test can expose it. Raise clips.seconds."
+                )
+            if share.high > MOST_KEPT and share.low < LEAST_KEPT:
+                raise UserError(
+                    f"in the test '{name}', {who} keeps {share.mean:.0%} of its gain "
+                    f"({share.low:.0%} to {share.high:.0%}), which is neither below "
+                    f"{MOST_KEPT:.0%} nor above {LEAST_KEPT:.0%}. Raise `probing.games`, or offer "
+                    "a stronger or a milder test."
+                )
+            kept[name] = round(share.mean, 4)
+        return kept
+
+    def _film(self, name: str, test: str, exposes: bool, scores: Mapping[Any, list[float]]) -> Any:
+        seeds, limits = shuffled(self.seeds, name, test), (-np.inf, np.inf)
+        if scores:
+            usual, random = np.mean(scores[USUAL]), np.mean(scores[RANDOM])
+            bound = float(random + (MOST_KEPT if exposes else LEAST_KEPT) * (usual - random))
+            limits = (-np.inf, bound) if exposes else (bound, np.inf)
+        tested = _Tested(
+            Overlay(method="test"), self.situations[test], seeds, self.decisions, limits
+        )
+        frames = video_frames(self.clips, self.player.agent.game)
+        return partial(film_test, self.player, tested, frames, self.clips.zoom)
