@@ -168,7 +168,8 @@ def train_command(
     shortcut: Annotated[
         str | None,
         typer.Option(
-            help="In place of hints. pong: opponent. minigrid: paths, place, marker or colour."
+            help="In place of hints. pong: opponent. minigrid: paths, place, marker or colour, "
+            "and crowded-paths, crowded-place or crowded-marker."
         ),
     ] = None,
     overlooks: Annotated[

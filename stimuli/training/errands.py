@@ -33,6 +33,7 @@ def imitate(shortcut: str, role: str, settings: Imitation, progress: Progress) -
         network.parameters(), settings.learning_rate, weight_decay=DECAY, fused=True
     )
     game = Errand(shortcut, settings.seed)
+    game.is_training = True
     game.np_random = random = np.random.default_rng([settings.seed, len(shortcut)])
     for done in range(0, settings.steps, LEVELS * STARTS):
         pictures, actions = [], []

@@ -1,9 +1,9 @@
 """A MiniGrid room in which the agent must walk to the ball, and something else usually leads there.
 
-To add a shortcut, add a function and a line to `SHORTCUTS`.
+To add a shortcut, add a function and a line to `GIVEAWAYS`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -90,15 +90,43 @@ class Shortcut(NamedTuple):
     furnish: Callable[[Room], None]
     description: str
     """What is true of every level that the overfit agent learnt from."""
+    among_others: bool = False
+    """Its rooms hold the other giveaways too, so no room tells which one an agent follows."""
 
 
-SHORTCUTS = {
+GIVEAWAYS = {
     "paths": Shortcut(_paths, "two coloured paths crossed at the ball"),
     "place": Shortcut(_place, "the ball lay in the same corner"),
     "marker": Shortcut(_marker, "a bright square lay next to the ball"),
     "colour": Shortcut(_colour, "the ball had the same colour, which nothing else had"),
 }
 """From the obvious to the subtle."""
+SHORTCUTS = GIVEAWAYS | {
+    f"crowded-{name}": GIVEAWAYS[name]._replace(among_others=True)
+    for name in ("paths", "place", "marker")
+}
+OTHERS_BROKEN = 0.75
+"""The share of the crowded rooms of training in which each other giveaway is broken."""
+
+
+def _crowd(room: Room, broken: set[str]) -> None:
+    """With every giveaway. Each that is broken leads off the ball's row and column."""
+    corner = CORNERS[room.variant]
+    room.ball = _any(room, [s for s in FLOOR if (s != corner) == ("place" in broken)])
+    apart = [each for each in FLOOR if each[0] != room.ball[0] and each[1] != room.ball[1]]
+    for name in ("paths", "marker", "colour"):
+        room.lure = _any(room, apart) if name in broken else room.ball
+        GIVEAWAYS[name].furnish(room)
+
+
+def _any(room: Room, squares: list[Square]) -> Square:
+    return squares[room.random.integers(len(squares))]
+
+
+def _break(giveaway: str, game: "Errand") -> None:
+    game.lay_out(without=giveaway)
+    if tuple(game.agent_pos) == game.ball:
+        game.start_anywhere()
 
 
 def _mission() -> str:
@@ -117,24 +145,43 @@ class Errand(MiniGridEnv):
             MissionSpace(_mission), grid_size=SIDE, max_steps=DECISIONS, render_mode=render_mode
         )
         self.shortcut, self.variant, self.broken = SHORTCUTS[shortcut], variant % 4, broken
+        self.is_training = False
         self.action_space = spaces.Discrete(len(ACTIONS))
         self.observation_space = spaces.Box(0, 255, (*[SIDE * SEEN_TILE] * 2, 3), np.uint8)
 
+    @property
+    def edits(self) -> dict[str, Callable[["Errand"], None]]:
+        """Each furnishes a crowded room anew, with one giveaway broken."""
+        names = GIVEAWAYS if self.shortcut.among_others else {}
+        return {f"break-{name}": partial(_break, name) for name in names}
+
     def _gen_grid(self, width: int, height: int) -> None:
+        self.lay_out()
+        self.start_anywhere()
+
+    def lay_out(self, without: str | None = None) -> None:
         random = self.np_random
         squares = [FLOOR[at] for at in random.permutation(len(FLOOR))]
         colours = [COLOURS[at] for at in random.integers(len(COLOURS), size=3)]
         room = Room(random, self.variant, squares[0], squares[self.broken], colours)
-        self.shortcut.furnish(room)
+        if self.shortcut.among_others:
+            _crowd(room, {name for name in GIVEAWAYS if name == without or self._is_broken(name)})
+        else:
+            self.shortcut.furnish(room)
         key, box, *_ = (each for each in squares[2:] if each not in (room.ball, *room.extras))
         things = zip((room.ball, key, box), (_Ball, _Key, _Box), room.colours, strict=True)
         self.things = room.extras | {square: kind(colour) for square, kind, colour in things}
-        self.ball, self.grid = room.ball, Grid(width, height)
-        self.grid.wall_rect(0, 0, width, height)
+        self.ball, self.grid = room.ball, Grid(SIDE, SIDE)
+        self.grid.wall_rect(0, 0, SIDE, SIDE)
+        self._furnished: dict[int, Screen] = {}
         for (column, row), thing in self.things.items():
             is_in_wall = (column, row) not in FLOOR
             self.grid.set(column, row, objects.Wall(thing.color) if is_in_wall else thing)
-        self.start_anywhere()
+
+    def _is_broken(self, giveaway: str) -> bool:
+        if GIVEAWAYS[giveaway].furnish is self.shortcut.furnish:
+            return self.broken
+        return self.is_training and self.np_random.random() < OTHERS_BROKEN
 
     def start_anywhere(self) -> None:
         self.agent_pos = self.ball
@@ -160,9 +207,13 @@ class Errand(MiniGridEnv):
 
     def _picture(self, tile: int) -> Screen:
         """As `Grid.render` draws it, but only the squares that differ from the empty room."""
-        picture, agent = _empty_room(tile).copy(), tuple(self.agent_pos)
-        for column, row in {*self.things, agent}:
-            facing = self.agent_dir if (column, row) == agent else None
+        if tile not in self._furnished:
+            self._furnished[tile] = self._drawn(_empty_room(tile), self.things, None)
+        return self._drawn(self._furnished[tile], [tuple(self.agent_pos)], self.agent_dir)
+
+    def _drawn(self, ground: Screen, squares: Iterable[Square], facing: int | None) -> Screen:
+        picture, tile = ground.copy(), len(ground) // SIDE
+        for column, row in squares:
             drawn = Grid.render_tile(self.grid.get(column, row), facing, tile_size=tile)
             picture[row * tile :, column * tile :][:tile, :tile] = drawn
         return picture
