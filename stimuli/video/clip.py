@@ -39,7 +39,7 @@ STAND_IN: ContextVar[Encoder | None] = ContextVar("stand-in", default=None)
 def thumbnail(image: Image.Image) -> bytes:
     small, content = image.convert("RGB"), io.BytesIO()
     small.thumbnail(THUMBNAIL)
-    small.save(content, "PNG")
+    small.save(content, "PNG", compress_level=1)
     return content.getvalue()
 
 

@@ -3,7 +3,9 @@
 The paper's distances are for 80 pixels. Here they grow with the picture, which has 16 sites a side.
 """
 
+import math
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -55,14 +57,17 @@ def _blurred(probe: Probe, picture: Part, sites: list[int]) -> Iterator[Tensor]:
     blurred = gaussian_filter(pixels.cpu().numpy(), tuple(sigmas), axes=picture.axes)
     change = torch.from_numpy(blurred).to(pixels) - pixels
     down, across = (_masks(*axis).to(pixels) for axis in zip(picture.sides, sites, strict=True))
-    shape = [side if axis in picture.axes else 1 for axis, side in enumerate(picture.shape)]
+    # Broadcasting along a short last axis, such as the colours, is several times slower.
+    across = across.repeat_interleave(math.prod(picture.shape[picture.axes[1] + 1 :]), dim=1)
+    change = change.reshape(-1, down.shape[1], across.shape[1])
     for batch in torch.arange(sites[0] * sites[1]).split(probe.batch):
-        masks = down[batch // sites[1], :, None] * across[batch % sites[1], None]
+        masks = down[batch // sites[1], None, :, None] * across[batch % sites[1], None, None]
         frames = flat.repeat(len(batch), 1)
-        frames[:, picture.span] += (masks.reshape(-1, *shape) * change).flatten(1)
+        frames[:, picture.span] += (masks * change).flatten(1)
         yield frames.reshape(-1, *probe.frame.shape)
 
 
+@lru_cache
 def _masks(side: int, sites: int) -> Tensor:
     """[sites, side]. In a grid so small that each cell is a site, a mask holds that cell alone."""
     if sites == side:

@@ -21,8 +21,8 @@ from rightreason.stimuli.play.episode import Step
 from rightreason.study.errors import UserError
 
 CPU_BATCH, ACCELERATOR_BATCH = 16, 512
-SMALL_OBSERVATION, SMALL_BATCH = 2**12, 64
-"""With no more numbers than this, calling the network costs more than its sums do."""
+SMALL_BATCHES = {2**12: 256, 2**14: 32}
+"""By an observation's most numbers. With so few, calling the network costs as much as its sums."""
 LARGE_OBSERVATION = 2**20
 """With more numbers than this, a batch is smaller in proportion."""
 
@@ -97,9 +97,11 @@ class Probe:
 
     @property
     def batch(self) -> int:
-        on_cpu = SMALL_BATCH if self.observation.numel() <= SMALL_OBSERVATION else CPU_BATCH
+        numbers = self.observation.numel()
+        fitting = (batch for most, batch in SMALL_BATCHES.items() if numbers <= most)
+        on_cpu = CPU_BATCH if self.is_stack else max(fitting, default=CPU_BATCH)
         most = on_cpu if self.observation.is_cpu else ACCELERATOR_BATCH
-        return min(most, max(most * LARGE_OBSERVATION // self.observation.numel(), 1))
+        return min(most, max(most * LARGE_OBSERVATION // numbers, 1))
 
     def __call__(self, frames: Tensor) -> Tensor:
         """The logits and then the value, [n, actions + 1], for n stand-ins for the newest frame."""

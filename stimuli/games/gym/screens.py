@@ -38,7 +38,8 @@ def is_blank(screens: Iterable[Screen]) -> bool:
     """Whether they are all one and the same colour, or too dark to show anything."""
     low, high = np.full(3, 255), np.zeros(3, int)
     for screen in screens:
-        low, high = np.minimum(low, screen.min((0, 1))), np.maximum(high, screen.max((0, 1)))
+        # An axis at a time is many times quicker than both at once.
+        low, high = np.minimum(low, screen.min(0).min(0)), np.maximum(high, screen.max(0).max(0))
         if high.max() >= DARKEST and (high - low).max() >= FAINTEST_CHANGE:
             return False
     return True
