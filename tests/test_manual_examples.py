@@ -13,10 +13,10 @@ import tomllib
 import pytest
 import tomlkit
 
-from rightreason import check_study
+from rightreason import check_study, import_answers, load_dataset
 from rightreason.study.templates import init_study
-from support.manual import ROOT
-from support.studies import media_bytes
+from support.manual import ROOT, TaskPage
+from support.studies import media_bytes, template_study
 
 MARKED = re.compile(r"^<!-- (check|file): (\S+) -->\n+```\w*\n(.*?)^```", re.M | re.S)
 
@@ -57,3 +57,17 @@ def test_an_example_passes_check(template, block, files, tmp_path):
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
     assert check_study(folder).problems == []
+
+
+def test_the_import_map_reads_a_table(tmp_path):
+    folder = template_study(tmp_path / "my-study", "controlled")
+    (block,) = TaskPage("reference/importing").blocks("toml")
+    (folder / "map.toml").write_text(block, encoding="utf-8")
+    (folder / "answers.csv").write_text(
+        "ResponseId,group,Finished,Q1,Q_RecaptchaScore\nR_1,1,True,Agent A,0.9\n"
+        "R_2,2,True,Agent B,0.1\n"
+    )
+    import_answers(folder, [folder / "answers.csv"], folder / "map.toml")
+    data = load_dataset(folder)
+    assert data.trials["correct"].tolist() == [True, False]
+    assert data.participants["included"].tolist() == [True, False]

@@ -1,6 +1,8 @@
 """The Streamlit script: one component, and one run for each page.
 
 The component holds the browser's latest message as its state, and gets the reply as its data.
+Streamlit's own widgets would read labels as Markdown, and show words that a study cannot replace.
+Its version is pinned because `tuning.py` and the style sheet reach into its internals.
 """
 
 import json
