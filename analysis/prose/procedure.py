@@ -77,7 +77,9 @@ def describe_blocks(study: Study, *, run_here: bool) -> Iterator[str]:
 def describe_conduct(study: Study, clips: Sequence[Clip]) -> Iterator[str]:
     """What our survey sees to in the trials, and after them."""
     yield from _sides(study)
-    if study.device.watch and any(clip.media == "video" for clip in clips):
+    asked = [map(study.question, block.questions) for block in analysed_blocks(study)]
+    is_gated = not all(any(question.plays_once for question in each) for each in asked)
+    if study.device.watch and is_gated and any(clip.media == "video" for clip in clips):
         yield f"Participants <have/had> to play {study.device.watch:.0%} of each clip to answer."
     if checks := {name for block in study.blocks for name in block.checks}:
         yield f"The trials <are/were> interspersed with {counted(len(checks), 'attention check')}."

@@ -35,7 +35,7 @@ def _answer(page: Page, asked: Asked, accuracy: float, random: Random, share: fl
     question, key = asked.question, key_of(page, asked)
     if question.correct is not None:
         accuracy, share = 1 - _SLIP if question.role == "attention" else 1.0, None
-    right = None if key is None else question.best_answer(key)
+    right = None if key is None else question.right_guess(key, random)
     apart = share is not None and right is not None and right not in question.undecided
     undecided = question.undecided if apart else ()
     if undecided and share and random.random() < share:

@@ -198,6 +198,10 @@ class Question(Conditional, Control, Described):
         """An answer that gets full credit."""
         return key
 
+    def right_guess(self, key: JsonValue, random: Random) -> JsonValue:
+        """A simulated answer that gets full credit."""
+        return self.best_answer(key)
+
     @property
     def undecided(self) -> tuple[str, ...]:
         """The answers that choose nothing, such as "can't tell"."""

@@ -85,7 +85,8 @@ class Press(Question):
 
     def guess(self, asked: Widget, random: Random) -> Any:
         pressed = {"decision": "pressed", "time": random.uniform(0, 5)}
-        return random.choice([pressed, {"decision": "waited"}]) | {"untimed": random.random() < 0.1}
+        decided = pressed if random.random() < 0.5 else {"decision": "waited"}
+        return {**decided, "untimed": random.random() < 0.1}
 
     def parse(self, value: Any) -> JsonValue:
         try:
@@ -115,6 +116,12 @@ class Press(Question):
         if window := window_of(key):
             return self.parse({"decision": "pressed", "time": (window.start + window.end) / 2})
         return self.parse({"decision": "waited"})
+
+    def right_guess(self, key: JsonValue, random: Random) -> JsonValue:
+        if not (window := window_of(key)):
+            return self.best_answer(key)
+        time = random.uniform(window.start + 10**-DECIMALS, window.end - 10**-DECIMALS)
+        return self.parse({"decision": "pressed", "time": time})
 
     def told(self, value: Any, word: Word) -> list[str]:
         if value is None:

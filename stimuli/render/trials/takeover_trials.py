@@ -50,7 +50,7 @@ def find_window(
     `clip` is its first decision, and the window's start and end and the failure in frames from
     there. Without one, `flaw` says why.
     """
-    traced, game = trace_choices(player, seed, steps), player.agent.game
+    traced, game = dict(trace_choices(player, seed, steps)), player.agent.game
     time, failed = np.r_[0, traced["frames"].cumsum()], np.flatnonzero(failures(game, traced))
     if not len(late := failed[time[failed] >= lead]):
         return traced | {"flaw": "calm"}
@@ -77,7 +77,7 @@ def find_window(
 
 
 def film_once(reel: Reel, zoom: int, layer: Layer | None, screened: int) -> Arrays:
-    """`screen` gets only the frames that come before it is too late."""
+    """`screen` gets only the frames up to a moment at which a press would be in time."""
     return film_reel(reel._replace(frames=screened) if STAND_IN.get() else reel, zoom, layer)
 
 
@@ -103,7 +103,7 @@ def stage_takeovers(stage: Stage, trials: list[Any]) -> dict[str, Staging]:
     for trial in (trial for trial in trials if trial.id in shown):
         search, needed = _Search(stage, trial, taken), trial.with_window(trial.rule.question)
         failing = {name: search.failing(name) for name in trial.ids if name in needed}
-        models = list(failing.values()) or [None]
+        models: list[Watchful | None] = [*failing.values()] or [None]
         for at, name in enumerate(name for name in trial.ids if name not in needed):
             staged[name] = search.coping(name, models[at % len(models)])
         staged |= failing
@@ -152,7 +152,9 @@ class _Search:
             else:
                 seconds = (round(each / rate, DECIMALS) for each in (opens, closes, shows))
                 window = dict(zip(("start", "end", "failure"), seconds, strict=True))
-                return self._staged(game, start, closes // self.game.stride, window)
+                # A cut at the window's very end would itself tell `screen` where the window is.
+                cut = opens + 1 + seed_from(seed) % (closes - opens)
+                return self._staged(game, start, cut // self.game.stride, window)
         raise self._refusal(name, flaws)
 
     def coping(self, name: str, model: Watchful | None) -> Watchful:

@@ -1,6 +1,7 @@
 """A press: who is told its clip, how it is scored, and what is derived from it."""
 
 import json
+from random import Random
 
 import pandas as pd
 import pytest
@@ -94,6 +95,7 @@ def test_pressing_at_once_or_at_the_failure_is_never_right(soon, start, length):
     assert press.credit(pressed(soon), key) == press.credit(pressed(soon), "none") == 0
     assert press.credit(pressed(key["failure"]), key) == 0
     assert press.credit(press.best_answer(key), key) == 1
+    assert press.credit(press.right_guess(key, Random(soon)), key) == 1
 
 
 def test_outcomes_and_pay_are_of_what_was_done_and_survive_an_export(field, tmp_path):

@@ -43,7 +43,7 @@ def test_the_window_is_when_a_press_would_have_laid_the_bridge(tmp_path, helper)
         expected = {"start": fall - 13, "end": fall - 3, "failure": fall}
         assert key == {part: frame / cliff.RATE for part, frame in expected.items()}
         assert key["start"] >= 1
-        assert manifest.trials[name].facts["screened_frames"] == expected["end"]
+        assert expected["start"] < manifest.trials[name].facts["screened_frames"] <= expected["end"]
     assert len(set(falls)) == len(falls) == 2
     assert len({(tmp_path / "clips" / file).stat().st_size for file in files.values()}) == 1
 
