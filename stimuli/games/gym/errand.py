@@ -16,6 +16,7 @@ from minigrid.core.constants import DIR_TO_VEC
 from minigrid.core.grid import Grid
 from minigrid.core.mission import MissionSpace
 from minigrid.minigrid_env import MiniGridEnv
+from minigrid.utils.rendering import downsample
 
 from rightreason.stimuli.games.game import Screen
 from rightreason.stimuli.games.gym.environment import Environment
@@ -28,6 +29,7 @@ Square = tuple[int, int]
 NAME = "minigrid"
 ACTIONS = ("turn left", "turn right", "forward")
 SIDE, SEEN_TILE, SHOWN_TILE = 9, 8, 40
+FINE, AGENT = 3, (255, 0, 0)
 DECISIONS, FRAME_RATE = 24, 4
 COLOURS = ("yellow", "green", "blue", "purple")
 LAST = SIDE - 2
@@ -214,9 +216,27 @@ class Errand(MiniGridEnv):
     def _drawn(self, ground: Screen, squares: Iterable[Square], facing: int | None) -> Screen:
         picture, tile = ground.copy(), len(ground) // SIDE
         for column, row in squares:
-            drawn = Grid.render_tile(self.grid.get(column, row), facing, tile_size=tile)
+            drawn = tile_picture(self.grid.get(column, row), facing, tile)
             picture[row * tile :, column * tile :][:tile, :tile] = drawn
         return picture
+
+
+_tiles: dict[object, Screen] = {}
+
+
+def tile_picture(thing: objects.WorldObj | None, facing: int | None, size: int) -> Screen:
+    """As `Grid.render_tile`, which would draw the agent anew, slowly, over each kind of thing."""
+    if (key := (thing and thing.encode(), facing, size)) not in _tiles:
+        fine = _fine(thing, None, size)
+        if facing is not None:
+            agent = _fine(None, facing, size)
+            fine = np.where((agent == AGENT).all(2, keepdims=True), agent, fine)
+        _tiles[key] = downsample(fine, FINE).astype(np.uint8)
+    return _tiles[key]
+
+
+def _fine(thing: objects.WorldObj | None, facing: int | None, size: int) -> np.ndarray:
+    return Grid.render_tile(thing, facing, tile_size=FINE * size, subdivs=1)
 
 
 @cache

@@ -3,7 +3,7 @@ import pytest
 from minigrid.core import world_object as objects
 from minigrid.core.grid import Grid
 
-from rightreason.stimuli.games.gym.tiles import tile_picture
+from rightreason.stimuli.games.gym.errand import tile_picture
 
 THINGS = [None, objects.Ball("red"), objects.Key("blue"), objects.Floor("green"), objects.Goal()]
 
