@@ -28,8 +28,11 @@ def scale_names(study: Study) -> list[str]:
 
 def derived_in(study: Study, trial: Trial) -> list[Derived]:
     """Those that this trial can have, in a block that asks their question."""
-    own = (each for question in study.questions for each in question.outcomes_in(trial))
-    return [*trial.outcomes, *own]
+    outcomes = [*trial.outcomes]
+    for question in study.questions:
+        keyed = frozenset(trial.ids if question.id in trial.keyed else ())
+        outcomes += question.outcomes_in(keyed, trial.with_window(question.id))
+    return outcomes
 
 
 def derived_outcomes(study: Study) -> dict[str, Derived]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator
 
@@ -11,9 +11,6 @@ from rightreason.study.conditions import Condition, Conditional
 from rightreason.study.derived import Derived
 from rightreason.study.questions.form import NOT_OFFERED, Form
 from rightreason.study.questions.level import Level
-
-if TYPE_CHECKING:
-    from rightreason.study.spec.trials import Trial
 
 Role = Literal["judgement", "confidence", "cues", "comprehension", "attention", "demographic"]
 Word = Callable[..., str]
@@ -139,8 +136,8 @@ class Question(Conditional, Control, Described):
         """What it derives from its answer in a trial."""
         return ()
 
-    def outcomes_in(self, trial: "Trial") -> tuple[Derived, ...]:
-        """For a kind whose outcomes depend on the trial's keys."""
+    def outcomes_in(self, keyed: frozenset[str], needed: frozenset[str]) -> tuple[Derived, ...]:
+        """In trials of which these ids have a key to it, and those need a press."""
         return self.outcomes
 
     def hint(self, word: Word) -> str:

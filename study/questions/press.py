@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from random import Random
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue, ValidationError, model_validator
 
@@ -10,9 +10,6 @@ from rightreason.study.base import Frozen
 from rightreason.study.derived import HITS, Derived, Done
 from rightreason.study.questions.base import BadAnswer, Question, Widget, Word
 from rightreason.study.questions.form import NOT_OFFERED, Form
-
-if TYPE_CHECKING:
-    from rightreason.study.spec.trials import Trial
 
 NO_WINDOW = "none"
 QUICKEST = 0.5
@@ -131,10 +128,7 @@ class Press(Question):
         seconds = {name: round(at, 1) for name, at in value.items() if isinstance(at, float)}
         return [word(f"press_{value.get('decision', 'window')}", **seconds)]
 
-    def outcomes_in(self, trial: "Trial") -> tuple[Derived, ...]:
-        needed = trial.with_window(self.id)
-        needless = frozenset(trial.ids) - needed if self.id in trial.keyed else frozenset()
-
+    def outcomes_in(self, keyed: frozenset[str], needed: frozenset[str]) -> tuple[Derived, ...]:
         def outcome(name: str, value: Callable[[Any, Any], Any], **about: Any) -> Derived:
             def of(done: Done) -> float | None:
                 answer = done.values[self.id]
@@ -158,7 +152,7 @@ class Press(Question):
                 phrase="the rate of false alarms",
                 meaning="Where no press was needed: 1 if there was one.",
                 usual=0.3,
-                only=needless,
+                only=keyed - needed,
             ),
             outcome(
                 "lead_time",
