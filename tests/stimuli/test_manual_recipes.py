@@ -35,8 +35,8 @@ def test_an_own_saliency_method_marks_only_what_is_lit():
 
 def test_an_own_network_plays_on_the_emulator():
     saved("agents", "linear", "linear.py")
-    printed = run_here("rightreason agents eval linear.py:linear --episodes 2 --max-steps 5 --json")
-    assert len(json.loads(printed)["scores"]) == 2
+    agent = rightreason.load_agent("linear.py:linear")
+    assert len(rightreason.evaluate(agent, episodes=2, max_steps=5).scores) == 2
 
 
 def test_an_own_edit_leaves_one_life():
