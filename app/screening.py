@@ -45,6 +45,7 @@ from rightreason.study.spec.trials import Trial
 
 FEWEST_TRIALS, MOST_TRIALS, USUAL_MINUTES = 8, 1_000, 5
 BLIND_SUMMARIES = ("random", "first")
+SKILL = "Skill is the question, so the play itself may tell the answer."
 NOTICE = "These results are a model's. They do not stand in for people's."
 
 
@@ -72,6 +73,7 @@ def screen(
 
     Returns:
         Under "views", each one's `accuracy`, `low`, `high`, `chance`, `verdict` and what it `used`.
+        Where skill is the question, also `score_display`.
 
     Example:
         >>> rightreason.screen("paid-study")["views"]["plain"]["accuracy"]
@@ -182,12 +184,15 @@ class _Screening:
             result, advice = screen_view(examples), ""
         word, sentence = verdict(result, is_explanation)
         if is_skill:
-            word, sentence = self.score_display["verdict"], self.score_display["message"]
-            sentence += " Skill is the question, so the play itself may tell the answer."
+            word, sentence = self.score_display["verdict"], SKILL
         elif word == "leak" and any(each.trial.is_stopped for each in own):
             sentence += " The clip leads up to what is asked, so some of this may be the task."
         elif word == "untested" and not (is_explanation or lacks_groups(examples)):
             sentence += " " + (advice or f"Add {result['held_out']}.")
+        if any(map(self._is_skill, own)):  # An explanation hides no score that the game shows.
+            result["score_display"] = display = self.score_display["verdict"]
+            word = "leak" if display == "leak" else word
+            sentence = f"{self.score_display['message']} {sentence}"
         return result | {"verdict": word, "message": sentence}
 
     def _clear(self, sample: "_Sample") -> tuple[dict[str, Any], str]:

@@ -76,7 +76,8 @@ def _between_arms(study: Study, manifest: Manifest) -> str:
 def _screened(item: tuple[str, dict]) -> str:
     view, found = item
     figures = f"{found['accuracy']:.0%} ({found['high']:.0%}; {found['chance']:.0%})"
-    return f"`{view}` {figures} {found['verdict']}"
+    verdicts = dict.fromkeys([found["verdict"], found.get("score_display", found["verdict"])])
+    return f"`{view}` {figures} {', '.join(verdicts)}"
 
 
 def row_of(folder: Path) -> dict[str, str]:

@@ -273,3 +273,14 @@ def test_where_skill_is_asked_it_looks_for_a_score_on_screen(tmp_path, display, 
     assert plain["verdict"] == expected
     assert ("cover = [[2, 4]]" in plain["message"]) == (expected == "leak")
     assert plain["trials"] == 8
+
+
+@pytest.mark.parametrize(("display", "expected"), [(0, "no score shown"), (1, "leak")])
+def test_it_looks_for_a_score_under_an_explanation_too(tmp_path, display, expected):
+    views = {"own": 'kind = "own", method = "drawn.py:same"'}
+    (tmp_path / "drawn.py").write_text("def same(agent, steps): return [s.screen for s in steps]")
+    wander_study(tmp_path, display, views=views)
+    own = screen(tmp_path)["views"]["own"]
+    assert own["score_display"] == expected
+    assert (own["verdict"] == "leak") == bool(display)
+    assert ("No part of the game's screen shows the score" in own["message"]) != bool(display)
