@@ -84,6 +84,9 @@ def _summary(study: Study, view: View) -> str:
     how = MOMENTS["random" if is_sham else view.summary or ""]
     if settings.huber and view.summary == "highlights-div" and not is_sham:
         how += ", by the rule in the code of an earlier study (Huber et al., 2021)"
+    if settings.equal_rewards and not view.gallery:
+        kinds = ", ".join(settings.equal_rewards)
+        how += f", from among those with equal amounts of each reward ({kinds})"
     return f"a {'sham ' if is_sham else ''}{form} of {moments} {how}"
 
 

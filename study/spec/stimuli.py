@@ -51,6 +51,9 @@ class Summaries(Frozen):
     """Seconds of play that are left out between two moments of a video, at least."""
     huber: bool = False
     """Make "highlights-div" choose as the code of Huber et al. 2021 does."""
+    equal_rewards: tuple[Line, ...] = Field((), max_length=20)
+    """Keys of each step's `info["rewards"]`. Videos show only moments in which the agent gathers
+    as much of each, so that counting them does not tell which it prefers."""
 
 
 class Clips(Frozen):

@@ -1,6 +1,6 @@
 """The games that a summary chooses from. They stay on disk, and are read one at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +12,7 @@ from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.masking import onlooker_output
 from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.play.player import Player
+from rightreason.stimuli.play.rewards import reward_parts
 from rightreason.stimuli.play.stretch import trace
 from rightreason.stimuli.play.tape import Arrays
 
@@ -20,18 +21,27 @@ SKETCH_SIZE = 127
 
 
 def trace_decisions(
-    player: Player, seed: int, max_steps: int, sketched: bool, other: Agent | None
+    player: Player,
+    seed: int,
+    max_steps: int,
+    sketched: bool,
+    other: Agent | None,
+    rewards: Sequence[str],
 ) -> Arrays:
     """A game's trace with the network's outputs, and those of `other` for the same observations."""
     columns: dict[str, list[Any]] = {"outputs": [], "value": []}
     columns |= {"sketch": []} if sketched else {}
     columns |= {"other_outputs": [], "other_value": []} if other else {}
+    columns |= {"rewards": []} if rewards else {}
 
     def steps() -> Iterator[Step]:
         memory = other.policy.initial_memory(1) if other else torch.empty(0)
-        for step in player.start(seed).play(max_steps):
+        episode = player.start(seed)
+        for step in episode.play(max_steps):
             columns["outputs"].append(step.logits.tolist())
             columns["value"].append(step.value)
+            if rewards:
+                columns["rewards"].append(reward_parts(episode, rewards))
             if sketched:
                 columns["sketch"].append(sketch(step.observation.numpy()))
             if other:

@@ -26,6 +26,20 @@ def window_starts(steps: int, length: int) -> NDArray[np.intp]:
     return (np.arange(steps) - length // 2).clip(0, max(steps - length, 0))
 
 
+def gathers_equally(game: Result, length: int) -> NDArray[np.bool_]:
+    """For each decision, whether its window holds as much of each kind of reward.
+
+    A video may stop before the last decision's outcome, so that one must favour no kind either.
+    It frames a game's end differently, so no window may reach that.
+    """
+    rewards = game["rewards"].astype(np.float64)
+    starts = window_starts(len(rewards), length)
+    totals = np.vstack([np.zeros_like(rewards[:1]), rewards.cumsum(0)])
+    ends = np.minimum(starts + length, len(rewards))
+    gaps = sum(np.ptp(totals[end] - totals[starts], axis=1) for end in (ends - 1, ends))
+    return np.asarray((gaps < 1e-6) & (ends < len(rewards)))
+
+
 def select(
     games: Mapping[int, Result],
     rank: Callable[[int, Result], Numbers],

@@ -21,7 +21,12 @@ from rightreason.stimuli.explanations.summaries.importance import (
     disagreement,
 )
 from rightreason.stimuli.explanations.summaries.pool import trace_decisions
-from rightreason.stimuli.explanations.summaries.selection import Place, alike_distance, select
+from rightreason.stimuli.explanations.summaries.selection import (
+    Place,
+    alike_distance,
+    gathers_equally,
+    select,
+)
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import TRACED, Stretch
 from rightreason.stimuli.play.tape import Arrays
@@ -85,6 +90,8 @@ class Wanted:
     gap: float = BREAK_SECONDS
     """Seconds of play that are left out between two moments of a video, at least."""
     huber: bool = False
+    equal_rewards: tuple[str, ...] = ()
+    """Each moment holds as much of each of these kinds."""
     may_tie: bool = False
     """Clips that people may have seen can always be made again."""
 
@@ -104,9 +111,8 @@ class Wanted:
     def trace_task(self, seed: int) -> Task:
         player, *others = self.cast(seed)
         sketched, other = self.rule.diverse, others[0].agent if others else None
-        return partial(
-            trace_decisions, replace(player, own_hints=False), seed, self.max_steps, sketched, other
-        )
+        player, rewards = replace(player, own_hints=False), self.equal_rewards
+        return partial(trace_decisions, player, seed, self.max_steps, sketched, other, rewards)
 
     def window(self, games: Mapping[int, Result]) -> int:
         """Decisions in a moment: for a still a second's, or fewer where play is scarce."""
@@ -143,7 +149,7 @@ def summarise(cache: TaskCache, wanted: Mapping[Key, Wanted]) -> dict[Key, tuple
                 if is_alone
                 else _disagreements(cache, each, games, places)
             )
-        elif places and len(more) > len(seeds):
+        elif (places or each.equal_rewards) and len(more) > len(seeds):
             longer[key] = replace(each, seeds=more)
         else:
             raise _too_few(each, len(places))
@@ -155,6 +161,11 @@ def _check(wanted: Wanted) -> None:
         raise UserError(
             f"The clip is too short for {wanted.count} moments and the breaks between them. "
             "Raise clips.seconds, or lower clips.summary.count."
+        )
+    if wanted.equal_rewards and len(wanted.players) > 1:
+        raise UserError(
+            "clips.summary.equal_rewards cannot hold for two agents that go their own ways. "
+            "Remove it, or use 'highlights' in place of 'disagreements'."
         )
 
     def senses(agent: Agent) -> tuple[Any, ...]:
@@ -171,17 +182,22 @@ def _check(wanted: Wanted) -> None:
 
 def _places(wanted: Wanted, games: Mapping[int, Result], count: int) -> list[Place]:
     method, rate = wanted.rule, wanted.players[0].agent.decision_rate
+    window = wanted.window(games)
 
     def rank(seed: int, game: Any) -> Numbers:
         if method.rank:
             return method.rank(seed, len(game["action"]))
         return method.importance(wanted.cast(seed)[0].agent, game)
 
+    def allowed_rank(seed: int, game: Any) -> Numbers:
+        is_allowed = not wanted.equal_rewards or gathers_equally(game, window)
+        return np.where(is_allowed, rank(seed, game), -np.inf)
+
     if not (method.rank or wanted.may_tie) and len(wanted.players) == 1:
         _refuse_ties(wanted, np.concatenate([rank(seed, game) for seed, game in games.items()]))
     gap = max(math.ceil(wanted.gap * rate) if wanted.frames else 0, method.least_gap)
     alike = alike_distance(games) if method.diverse else None
-    return select(games, rank, count, wanted.window(games), gap, alike, method.with_context)
+    return select(games, allowed_rank, count, window, gap, alike, method.with_context)
 
 
 def _refuse_ties(wanted: Wanted, importance: Numbers) -> None:
@@ -207,6 +223,8 @@ def _too_few(wanted: Wanted, found: int) -> UserError:
             "that differ."
         )
     mend = "Record more" if wanted.players[0].agent.recording else "Raise"
+    if wanted.equal_rewards:
+        names += " with `equal_rewards`"
     return UserError(
         f"'{wanted.method}' finds only {found} distinct moments of {names} in {games} "
         f"games, and {wanted.count} are asked for. {mend} `episodes`, or lower `count`."

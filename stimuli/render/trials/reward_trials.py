@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from numbers import Real
 
 import numpy as np
 
 from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.play.episode import Episode, play_together
 from rightreason.stimuli.play.gain import Games, t_interval
+from rightreason.stimuli.play.rewards import reward_parts
 from rightreason.stimuli.play.scoring import side_by_side
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.render.cast import Stage
@@ -25,15 +25,7 @@ def gather(agent: Agent, seeds: Sequence[int], max_steps: int, kinds: Sequence[s
     while playing := [each for each in games if not each.over and each.steps != max_steps]:
         play_together(playing)
         for episode in playing:
-            given = episode.simulator.info().get("rewards")
-            parts = [given.get(kind) if isinstance(given, Mapping) else None for kind in kinds]
-            if not all(isinstance(part, Real) for part in parts):
-                raise UserError(
-                    f"A key from rewards needs a number for each option ({', '.join(kinds)}) in "
-                    f'every step\'s info["rewards"], and the game of {agent.card.name} gave '
-                    f"{given!r:.200}. Name the options' values so, or declare the trial's `key`."
-                )
-            games[episode] += parts
+            games[episode] += reward_parts(episode, kinds)
     return {"totals": list(games.values())}
 
 

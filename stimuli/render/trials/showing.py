@@ -175,6 +175,7 @@ def _wanted(
         settings.max_steps,
         settings.gap,
         settings.huber,
+        settings.equal_rewards if frames else (),
     )
 
 

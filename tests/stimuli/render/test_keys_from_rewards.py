@@ -1,5 +1,6 @@
 import pytest
 
+import rightreason
 from rightreason.analysis.prose.design import describe_design
 from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.errors import UserError
@@ -83,3 +84,31 @@ def test_the_key_is_what_whole_games_give_most_of_though_the_clip_shows_the_othe
 def test_a_tie_or_an_unknown_reward_is_refused(tmp_path, changes, message):
     with pytest.raises(UserError, match=message):
         rendered(tmp_path, changes)
+
+
+def summarised(method, kinds):
+    summary = f"summary = {{ count = 2, episodes = 2, equal_rewards = {kinds} }}"
+    return {
+        "seconds = 0.5 }": f"seconds = 4.7, zoom = 1, {summary} }}\nviews.v.summary = '{method}'",
+        "agents.py:fond": "meadow-apples",
+        'name = "b"': 'name = "b", view = "v"',
+        '["pear", "plum"]': '["apple", "water"]',
+    }
+
+
+@pytest.mark.parametrize("method", ["random", "highlights"])
+def test_a_summary_can_show_as_much_of_each_reward_in_every_moment(tmp_path, method):
+    manifest = rendered(tmp_path, summarised(method, ["apple", "water"]))
+    first = manifest.clips[manifest.trials["t"].stimuli[0].clips["v"]].origin
+    assert manifest.trials["t"].keys == {"most": "apple"} and len(first.then) == 1
+    for moment in (first, *first.then):
+        game = rightreason.Episode(rightreason.load_agent("meadow-apples"), moment.seed)
+        given = [game.simulator.info()["rewards"] for _ in game.play(moment.start + moment.steps)]
+        leads = [each["apple"] - each["water"] for each in given[moment.start :]]
+        assert sum(leads) == sum(leads[:-1]) == 0
+    assert "equal amounts of each reward" in describe_design(load_study(tmp_path), manifest)
+
+
+def test_equal_rewards_must_be_the_games_own(tmp_path):
+    with pytest.raises(UserError, match=r"\(apple, pear\).*'water'"):
+        rendered(tmp_path, summarised("random", ["apple", "pear"]))
