@@ -2,17 +2,17 @@
 
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
 import rightreason
 from rightreason.study.errors import UserError
 from support.games import cliff
+from support.manual import ROOT
 from support.rendering import read_frames
 from support.studies import edit_study
 
-PAGE = Path(__file__).parents[3] / "docs/reference/pressing.md"
+PAGE = ROOT / "docs/reference/pressing.md"
 HEAD = 'title = "Cliffs"\nconsent = { text = "You agree." }\nclips = { seconds = 4, zoom = 1 }\n'
 PLANNER = 'planner = "cliff.py:build"'
 

@@ -2,7 +2,6 @@
 
 import tomllib
 from itertools import product
-from pathlib import Path
 
 import pytest
 
@@ -13,10 +12,11 @@ from rightreason.study.load import load_study
 from rightreason.study.plan.answers import check_answers, decode, read_form
 from rightreason.study.plan.itinerary import Itinerary
 from rightreason.study.questions.form import Form
+from support.manual import ROOT
 from support.routes import routes_study
 from support.studies import edit_study
 
-MANUAL = Path(__file__).parents[3] / "docs" / "reference" / "playing.md"
+MANUAL = ROOT / "docs" / "reference" / "playing.md"
 
 
 def rendered(folder, changes=None):

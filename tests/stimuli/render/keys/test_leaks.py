@@ -1,7 +1,6 @@
 """By default the key is not in plain sight, and a leak that is measured stops `render`."""
 
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,10 +16,11 @@ from rightreason.study.manifest.provenance import Origin, Play
 from rightreason.study.spec.stimuli import Clips, Matching
 from rightreason.study.spec.study import Study
 from support.games.clock_study import clock_study
+from support.manual import ROOT
 from support.rendering import read_frames
 from support.studies import designs_study, edit_study, start_study
 
-RELEASED = Path(__file__).parents[2] / "db" / "formats" / "d1d4184"
+RELEASED = ROOT / "tests" / "db" / "formats" / "d1d4184"
 SMALLEST = {
     "title": "T",
     "consent": {"text": "Fine?"},

@@ -4,7 +4,6 @@ import re
 import shutil
 import subprocess
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,10 +19,11 @@ from rightreason.study.manifest import load_manifest
 from rightreason.study.plan.itinerary import Itinerary
 from support.answers import take_part
 from support.games import doors
+from support.manual import ROOT
 from support.rendering import read_frames
 from support.studies import edit_study
 
-MANUAL = Path(__file__).parents[3] / "docs" / "reference" / "keys-from-play.md"
+MANUAL = ROOT / "docs" / "reference" / "keys-from-play.md"
 STUDY = """
 title = "Doors"
 consent = { text = "You agree." }
