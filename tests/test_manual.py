@@ -19,6 +19,7 @@ from rightreason.db.connection.schema import REVISIONS
 from rightreason.stimuli.agents.card import AgentCard
 from rightreason.study.manifest import Manifest
 from rightreason.study.spec.study import Study
+from rightreason.study.templates import template_names
 from support.manual import ROOT, TaskPage, run_here
 from support.servers import Server, fetch
 from support.studies import edit_study, replication_study
@@ -60,6 +61,7 @@ def test_a_design_is_chosen_and_sized(tmp_path, monkeypatch):
     page = TaskPage("choose-a-design")
     listing, init, check, power = page.lines
     assert "controlled" in run_here(listing)
+    assert set(re.findall(r"^\| `(.*?)`", page.text, re.M)) == set(template_names())
     run_here(init)
     (contrast,) = page.blocks("toml")
     text = Path("my-study/study.toml").read_text(encoding="utf-8")
@@ -151,6 +153,12 @@ def test_links_lead_somewhere(page):
             headings = re.findall(r"^#+ (.*)", CODE_BLOCK.sub("", TEXTS[path]), re.M)
             slugs = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
             assert anchor in slugs, f"{target}#{anchor}"
+
+
+def test_no_heading_begins_with_a_digit():
+    """Its id would be no valid CSS selector."""
+    for page, text in TEXTS.items():
+        assert not re.search(r"^#+ \d", CODE_BLOCK.sub("", text), re.M), page
 
 
 def test_the_index_lists_every_page_and_the_readme_every_task():
