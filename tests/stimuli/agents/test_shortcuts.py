@@ -34,9 +34,17 @@ def test_a_room_is_drawn_as_minigrid_draws_it_and_its_teacher_reaches_the_ball(s
         assert reward == 1
 
 
-def test_there_are_sixteen_pairs_over_four_shortcuts_and_one_for_lessons():
+@pytest.mark.parametrize("variant", range(4))
+def test_a_crowded_room_does_not_tell_which_shortcut_its_agent_learnt(variant):
+    games = [Errand(name, variant) for name in SHORTCUTS if name.startswith("crowded")]
+    for game in games:
+        game.reset(seed=variant)
+    assert len({game.render().tobytes() for game in games}) == 1
+
+
+def test_there_are_four_pairs_of_each_shortcut_and_two_for_lessons():
     overfits = [pair_of(name)["overfit"].card for name in FETCHERS]
-    assert len({card.sha256 for card in overfits}) == 17
+    assert len({card.sha256 for card in overfits}) == 4 * len(SHORTCUTS) + 2
     assert {card.shortcut for card in overfits} == set(SHORTCUTS)
 
 
