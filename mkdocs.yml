@@ -37,6 +37,7 @@ nav:
           - reference/screen.md
           - reference/keys-from-play.md
           - reference/pressing.md
+          - reference/playing.md
           - reference/probing.md
       - Agents and explanations:
           - reference/agents.md

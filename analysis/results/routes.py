@@ -74,15 +74,14 @@ class Pictures:
 
 
 def _panels(data: Dataset) -> Iterator[tuple[str, Level, pd.DataFrame]]:
-    """A level that a later render has replaced is left out."""
+    """The scored trials. A level that a later render has replaced is left out."""
     ids = [question.id for question in data.study.questions if question.is_played]
-    rows = data.of(data.answers[data.answers["question"].isin(ids) & data.answers["value"].notna()])
-    for (question, trial), walked in rows.groupby(["question", "trial"], dropna=False):
-        levels = {v: each.manifest.level_of(question, trial) for v, each in data.stored.items()}
-        level = data.manifest.level_of(question, trial)
-        walked = walked[walked["version"].isin([v for v in levels if levels[v] == level])]
-        if level and len(walked) and (data.folder / CLIPS / level.file).is_file():
-            yield trial if isinstance(trial, str) else question, level, walked
+    rows = data.of(data.answers[data.answers["question"].isin(ids)]).dropna(subset=["value", "key"])
+    for name, entry in data.manifest.trials.items():
+        if entry.level and (data.folder / CLIPS / entry.level.file).is_file():
+            same = [v for v, each in data.stored.items() if each.manifest.trials.get(name) == entry]
+            if len(walked := rows[(rows["trial"] == name) & rows["version"].isin(same)]):
+                yield name, entry.level, walked
 
 
 def routes_taken(data: Dataset) -> Iterator[tuple[str, str, Figure]]:
@@ -118,7 +117,7 @@ def _draw(axes: Any, data: Dataset, level: Level, walked: pd.DataFrame) -> dict[
         colour = colour_of(data.study, levels)
         axes.add_collection(LineCollection(ends, colors=colour, linewidths=_THICKEST * shares))
         legend[label_of(data.study, levels)] = Line2D([], [], color=colour, linewidth=3)
-    for key in walked["key"].dropna().unique():
+    for key in walked["key"].unique():
         halo = [withStroke(linewidth=1.8, foreground="white")]
         x, y = zip(*map(pictures.place, level.pictures(key)), strict=True)
         look = {"marker": "o", "markersize": 3, "markevery": [-1], "path_effects": halo}

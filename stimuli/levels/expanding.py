@@ -8,7 +8,7 @@ draws. If that ever changes what follows, they all count, and the level is the s
 import pickle
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 from numbers import Real
 from random import Random
 from typing import Any, NamedTuple
@@ -28,8 +28,8 @@ MANY_STATES = 1_500
 """At this many, the rest are counted before any more are drawn."""
 PROBE_MOVES, CHECK_MOVES = 24, 150
 """Of random play: to find the clocks, and to hold the finished table to a fresh game."""
-REPEATS, SPARE_REPEATS = 24, 2_000
-"""A move is made again up to so many times while the spare ones last, and then once."""
+REPEATS, SPARE_REPEATS = 24, 1_000
+"""A move is made again at so many times, and with so many draws, while the spare ones last."""
 
 
 class Expanded(NamedTuple):
@@ -72,7 +72,7 @@ class _Expansion:
     ) -> None:
         self.environment, self.seed, self.actions = environment, seed, tuple(actions)
         self.most, self.is_exact = most, is_exact
-        self.random, self.spare = Random(seed), SPARE_REPEATS
+        self.random, self.spare_times, self.spare_draws = Random(seed), SPARE_REPEATS, SPARE_REPEATS
         self.run = Run(environment.factory, seed)
         self.first_allowed = self._allowed(self.run)
         first = self._picture(self.run)  # Many games make their attributes for drawing only now.
@@ -144,13 +144,17 @@ class _Expansion:
         allowed = self._step(self.run, action, time + later)
         return _State(self.snapshots.name(self.clocks), allowed)
 
+    def _delays(self, time: int, has_drawn: bool) -> list[int]:
+        """How much later than at `time` a move is made again, for each repeat."""
+        later = range(1, self.most - time if self.clocks else 0)
+        some = self.random.sample(later[:-1], min(len(later[:-1]), REPEATS, self.spare_times))
+        draws = max(min(REPEATS, self.spare_draws), 0 if later else 1) if has_drawn else 0
+        self.spare_times -= len(some)
+        self.spare_draws -= draws
+        return [*later[-1:], *some, *[0] * draws]
+
     def _repeat(self, saved: bytes, action: int, time: int, found: _State, has_drawn: bool) -> None:
-        delays = range(1, self.most - time if self.clocks else 0)
-        tries = [*delays[-1:], *self.random.sample(delays[:-1], min(len(delays[:-1]), REPEATS))]
-        if has_drawn:
-            tries += [0] * REPEATS
-        for later in islice(tries, None if self.spare > 0 else 1):
-            self.spare -= 1
+        for later in self._delays(time, has_drawn):
             try:
                 is_same = self._after(saved, action, time, later) == found
             except UserError:
@@ -187,7 +191,7 @@ class _Expansion:
         self, state: _State, saved: bytes, time: int, repeats: bool
     ) -> Iterator[tuple[int, _State]]:
         """The environment stands in each state while it is given."""
-        generators = sources_of_chance(self.run.env) if repeats and self.spare > 0 else []
+        generators = sources_of_chance(self.run.env) if repeats else []
         for action in state.allowed if time < self.most else ():
             before = pickle.dumps(generators)
             yield action, (found := self._after(saved, action, time))

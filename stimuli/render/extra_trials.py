@@ -22,7 +22,6 @@ from rightreason.study.base import seed_from
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import Manifest, TrialKey
 from rightreason.study.manifest.provenance import Origin, Overlay
-from rightreason.study.questions.level import Level
 from rightreason.study.spec.study import Study
 from rightreason.study.spec.trials import Trial
 
@@ -62,9 +61,6 @@ class _Descriptions(ClipFolder):
 
     def equalise(self, groups: Iterable[Sequence[Result]]) -> None:
         pass
-
-    def add_level(self, packed: Result) -> Level:
-        return Level.model_validate_json(str(packed["level"]))
 
     def add(self, encoded: Result, overlay: Overlay | None = None, **origin: Any) -> str:
         facts = encoded.load()

@@ -63,7 +63,7 @@ def test_state_that_no_picture_shows_is_kept_apart(tmp_path):
 
 @pytest.mark.parametrize("rule", ["gate", "ice"])
 def test_a_clock_or_chance_that_matters_on_one_square_stays_true(tmp_path, rule):
-    found = _, level, _ = expanded(tmp_path, Lane, 14, rule=rule)
+    found = _, level, _ = expanded(tmp_path, Lane, 30, rule=rule)
     for waits in range(8):
         route = ["wait"] * waits
         while not level.is_finished(level.replay(route)):

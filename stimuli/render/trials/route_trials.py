@@ -22,7 +22,7 @@ from rightreason.stimuli.render.trials.clear_moves import clearly_preferred
 from rightreason.stimuli.render.trials.matching import Cast, matched
 from rightreason.stimuli.render.trials.staging import Staging
 from rightreason.stimuli.tasks.cache import Result, Task
-from rightreason.stimuli.video.clip import encode_clip
+from rightreason.stimuli.video.clip import STAND_IN, encode_clip
 from rightreason.study.base import seed_from
 from rightreason.study.errors import UserError
 from rightreason.study.manifest import TrialKey
@@ -42,6 +42,7 @@ LEAST_CHANCE = 0.75
 """With which an agent that samples its moves takes the whole route."""
 MOST_SHARED = 0.5
 """Of a route, with the rival's."""
+MOST_PLAYED = 500
 MOVES_A_SECOND = 2
 FLAWS = {
     "unsure": "a move was a near tie, or left to chance",
@@ -124,14 +125,16 @@ def _first_met(level: Level) -> dict[int, int]:
     return pictures
 
 
-def _route(level: Level, actions: Sequence[int], walk: Walk, pictures: Sequence[int]) -> str:
+def _route(walk: Walk, names: Mapping[int, str] | Sequence[str]) -> str:
+    return SEPARATOR.join(names[action] for action in walk.actions)
+
+
+def _refuse_detour(level: Level, route: str, pictures: Sequence[Any]) -> None:
     """`pictures` are the album's numbers of those that the agent's own game showed."""
-    names = dict(zip(actions, level.moves, strict=True))
-    route, first_met = SEPARATOR.join(names[each] for each in walk.actions), _first_met(level)
+    first_met = _first_met(level)
     is_direct = [first_met.get(each) for each in pictures] == list(range(len(pictures)))
     if not is_direct or level.pictures(route) != pictures:
         raise _UnfitError("detour")
-    return route
 
 
 def replayed(player: Player, setting: Setting, seed: int, actions: Sequence[int]) -> list[Screen]:
@@ -161,18 +164,21 @@ def find_level(
                 raise _UnfitError("shown")
             if any(overlap(walks[0].pictures, w.pictures) > MOST_SHARED for w in walks[1:]):
                 raise _UnfitError("alike")
+            if STAND_IN.get():  # `screen` looks at the clips alone.
+                return _found(walks, environment.action_names, each)
             if (expansions := expansions + 1) > MOST_EXPANDED:
                 break
             expanded = expand(environment, each, actions, setting.most)
             level = as_level(expanded, setting.moves or environment.action_names)
             films = (replayed(player, setting, each, walk.actions) for walk in walks)
             numbers = [list(map(expanded.album.number, film)) for film in films]
-            routes = [_route(level, actions, *pair) for pair in zip(walks, numbers, strict=True)]
+            names = dict(zip(actions, level.moves, strict=True))
+            for walk, pictures in zip(walks, numbers, strict=True):
+                _refuse_detour(level, _route(walk, names), pictures)
         except _UnfitError as unfit:
             flaws[unfit.args[0]] += 1
             continue
-        found = {"route": routes[0], "seed": each, "actions": walks[0].actions}
-        return packed(environment, expanded, level) | found | {"points": _points(walks)}
+        return packed(environment, expanded, level) | _found(walks, names, each)
     reasons = "".join(f"\n  {FLAWS[flaw]}: {times}" for flaw, times in flaws.items() if times)
     raise UserError(
         f"Trial '{name}': no level was found in which {player.name} is sure of a direct route. "
@@ -180,11 +186,12 @@ def find_level(
     )
 
 
-def _points(walks: Sequence[Walk]) -> list[float]:
-    """Each one's score for the whole level, where there is a rival."""
+def _found(walks: Sequence[Walk], names: Mapping[int, str] | Sequence[str], seed: int) -> Arrays:
+    """Where there is a rival, `points` has each one's score for the whole level."""
     for walk in walks if walks[1:] else ():
-        list(walk.episode.play(500))
-    return [walk.episode.score for walk in walks]
+        list(walk.episode.play(MOST_PLAYED))
+    own, points = walks[0], [walk.episode.score for walk in walks]
+    return {"route": _route(own, names), "actions": own.actions, "seed": seed, "points": points}
 
 
 def film_route(player: Player, setting: Setting, found: Result, zoom: int) -> Arrays:
@@ -218,7 +225,10 @@ def stage_routes(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
         tasks[name] = partial(find_level, players, settings[name], watched, name, study.seed)
     return {
         name: Demonstrated(
-            key=_key(named[name], found), footage=footage[name], level=found, setting=settings[name]
+            key=_key(named[name], found),
+            footage=footage[name],
+            level=found if "level" in found else None,
+            setting=settings[name],
         )
         for name, found in stage.cache.results("Finding levels to play", tasks).items()
     }
