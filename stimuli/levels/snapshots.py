@@ -24,7 +24,6 @@ NO_STATE = ("P", "step")
 """The table of rules in Gymnasium's small games, which is slow to copy, and `Run`'s meter."""
 
 
-@cache
 def _is_canvas(kind: type) -> bool:
     return kind.__module__.startswith("pygame")
 
@@ -35,7 +34,9 @@ class Snapshots:
     def __init__(self, env: Any, is_exact: bool) -> None:
         self.layers, self._is_exact = layers_of(env), is_exact
         shared = (*CODE, *FIXTURES, *(() if is_exact else GENERATORS))
-        self._is_shared = cache(lambda kind: issubclass(kind, shared) or _is_canvas(kind))
+        self._is_shared: Callable[[Any], bool] = cache(
+            lambda kind: issubclass(kind, shared) or _is_canvas(kind)
+        )
         self._shared: dict[int, Any] = {}
 
     def attributes(self) -> dict[Attribute, Any]:
@@ -82,13 +83,13 @@ class Snapshots:
 
 class _Pickler(pickle.Pickler):
     def __init__(self, file: io.BytesIO, refer: Callable[[Any], object]) -> None:
-        self.persistent_id = refer  # type: ignore[assignment,method-assign]
+        self.persistent_id = refer  # type: ignore[method-assign]
         super().__init__(file)
 
 
 class _Unpickler(pickle.Unpickler):
     def __init__(self, saved: bytes, shared: Mapping[int, Any]) -> None:
-        self.persistent_load = shared.__getitem__  # type: ignore[assignment,method-assign]
+        self.persistent_load = shared.__getitem__  # type: ignore[method-assign]
         super().__init__(io.BytesIO(saved))
 
 

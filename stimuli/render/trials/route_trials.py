@@ -89,10 +89,10 @@ def _chance(episode: Episode, steps: Sequence[Step]) -> float:
 
 
 def _walk(episode: Episode, most: int) -> Walk:
-    pictures, steps = [zlib.crc32(episode.simulator.render())], []
+    pictures, steps = [zlib.crc32(episode.simulator.render().data)], []
     for step in episode.play(most + BEYOND):
         steps.append(step)
-        if (picture := zlib.crc32(episode.simulator.render())) in pictures:
+        if (picture := zlib.crc32(episode.simulator.render().data)) in pictures:
             raise _UnfitError("detour")
         pictures.append(picture)
     steps = steps[:most]
@@ -109,7 +109,7 @@ def _shown(stretches: Sequence[Stretch]) -> Iterator[int]:
     for stretch in stretches:
         game = stretch.agent.game.start(stretch.seed)
         for action in stretch.actions:
-            yield zlib.crc32(game.render())
+            yield zlib.crc32(game.render().data)
             game.act(action)
 
 
@@ -178,7 +178,7 @@ def find_level(
         except _UnfitError as unfit:
             flaws[unfit.args[0]] += 1
             continue
-        return packed(environment, expanded, level) | _found(walks, names, each)
+        return {**packed(environment, expanded, level), **_found(walks, names, each)}
     reasons = "".join(f"\n  {FLAWS[flaw]}: {times}" for flaw, times in flaws.items() if times)
     raise UserError(
         f"Trial '{name}': no level was found in which {player.name} is sure of a direct route. "

@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.games.gym.opening import open_environment
@@ -14,7 +15,7 @@ from rightreason.study.errors import UserError
 from rightreason.study.questions.route import Route
 
 
-def expand_tutorial(source: str | Agent, settings: dict) -> Arrays:
+def expand_tutorial(source: str | Agent, settings: Any) -> Arrays:
     game = open_environment(source) if isinstance(source, str) else source.environment
     if game is None:
         raise UserError(f"{settings['agent']} plays no Gymnasium environment for people to try.")
