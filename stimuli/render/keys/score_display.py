@@ -58,13 +58,14 @@ def score_display(players: Sequence[Player], cache: TaskCache) -> dict[str, str]
     by_game: dict[tuple[str, Any], list[Player]] = defaultdict(list)
     for player in players:
         by_game[player.agent.card.game, player.agent.game.shape].append(player)
+    verdict, message = "no score shown", "No part of the game's screen shows the score."
     for (name, (height, _)), cast in by_game.items():
         played = cache.results("Looking for a score on the screen", dict(_games(cast)))
         rows = following_rows([each.load() for each in played.values()])
         if rows is None:
             message = f"The scores in {name} vary too little to tell whether its screen shows them."
-            return {"verdict": "untested", "message": message}
-        if rows.any():
+            verdict = "untested"
+        elif rows.any():
             first, last = np.flatnonzero(rows)[[0, -1]].tolist()
             band = [first * height // len(rows), -(-(last + 1) * height // len(rows))]
             message = (
@@ -72,7 +73,7 @@ def score_display(players: Sequence[Player], cache: TaskCache) -> dict[str, str]
                 f"hide it: cover = [{band}] under [clips]."
             )
             return {"verdict": "leak", "message": message}
-    return {"verdict": "no score shown", "message": "No part of the game's screen shows the score."}
+    return {"verdict": verdict, "message": message}
 
 
 def _games(cast: Sequence[Player]) -> Iterator[tuple[int, Any]]:
