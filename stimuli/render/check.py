@@ -74,8 +74,7 @@ def check_study(folder: Path) -> Checked:
     problems += _load_agents(folder, study, players, in_outline=True)
     problems += [*recording_problems(folder, study, players)] or _casts(folder, study, players)
     problems += label_problems(study, players)
-    problems += _unless_rendered(folder, study, summary_problems(study, players))
-    problems += _unless_rendered(folder, study, _unchosen_measures(study, players))
+    problems += _unless_rendered(folder, study, players)
     problems += _own_files(folder, study)
     problems += _helpers(folder, study)
     problems += _levels(folder, study)
@@ -110,15 +109,17 @@ def load_study_players(folder: Path) -> tuple[Study, dict[str, Player]]:
     problems = list(dict.fromkeys(problems or _casts(folder, study, players)))
     if not (problems or is_released):
         problems = list(label_problems(study, players))
-        problems += _unless_rendered(folder, study, summary_problems(study, players))
-        problems += _unless_rendered(folder, study, _unchosen_measures(study, players))
+        problems += _unless_rendered(folder, study, players)
     refuse(folder / STUDY_FILE, problems)
     return study, players
 
 
-def _unless_rendered(folder: Path, study: Study, problems: Problems) -> list[Problem]:
+def _unless_rendered(folder: Path, study: Study, players: dict[str, Player]) -> Problems:
+    """What stops only a study whose clips are yet to be made."""
     last = last_manifest(folder)
-    return [] if last and last.is_for(study) else list(problems)
+    if not (last and last.is_for(study)):
+        yield from summary_problems(study, players)
+        yield from _unchosen_measures(study, players)
 
 
 def _unchosen_measures(study: Study, players: dict[str, Player]) -> Problems:

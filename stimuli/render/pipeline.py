@@ -87,21 +87,18 @@ def render_study(
         check_device(device)
     with workers(jobs, scheduler) as run:
         cache = TaskCache(folder / CACHE, run, progress)
-        return render_into(
-            folder / DRAFT if draft else folder, study, folder, players, cache, device, draft
-        )
+        return _render(study, folder, players, cache, device, draft)
 
 
-def render_into(
-    out: Path,
+def _render(
     study: Study,
     folder: Path,
     players: Mapping[str, Player],
     cache: TaskCache,
-    device: str = "cpu",
-    draft: bool = False,
+    device: str,
+    draft: bool,
 ) -> RenderResult:
-    """`folder` holds the study's own files, and `out` gets its clips."""
+    out = folder / DRAFT if draft else folder
     clips, here = ClipFolder(out), replace(cache, run=run_tasks)
     last = last_manifest(out)
     shown, is_continued = as_rendered(study, last), has_first_defaults(study, last)

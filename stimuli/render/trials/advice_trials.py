@@ -108,9 +108,9 @@ class Advised(Staging):
 
 def stage_advice(stage: Stage, trials: list[Any]) -> dict[str, Staging]:
     """Among the good advice, and among the bad, each move is advised and best equally often."""
-    study, shown = stage.study, stage.study.views_by_trial()
+    study = stage.study
     groups: dict[object, list[AdviceTrial]] = defaultdict(list)
-    for trial in (trial for trial in trials if trial.id in shown):
+    for trial in trials:
         groups[study.audience(trial), study.offered(trial)[trial.rule.final]].append(trial)
     staged: dict[str, Staging] = {}
     for group in groups.values():

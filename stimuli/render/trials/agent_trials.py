@@ -51,7 +51,7 @@ STAGINGS: dict[type[Trial], Callable[[Stage, list[Trial]], dict[str, Staging]]] 
     EditTrial: stage_edits,
     AgentTrial: stage_agents,
 }
-"""Each gets all the trials of its kind, so that it can balance their keys, and answers by id."""
+"""Each gets all shown trials of its kind, so that it can balance their keys, and answers by id."""
 
 
 class AgentTrials:
@@ -59,8 +59,8 @@ class AgentTrials:
         self.is_continued = is_continued
         self.stage, self.study, self.cache = stage, stage.study, stage.cache
         self.views = self.study.views_by_trial()
-        shown = (trial for trial in self.study.trials if trial.is_filmed and trial.id in self.views)
-        self.trials = {name: trial for trial in shown for name in trial.ids}
+        self.shown = [t for t in self.study.trials if t.is_filmed and t.id in self.views]
+        self.trials = {name: trial for trial in self.shown for name in trial.ids}
         dealt = deal(self.study, stage.players)
         self.casts = {
             name: tuple(
@@ -75,7 +75,7 @@ class AgentTrials:
     def render(self, clips: ClipFolder, device: str) -> dict[str, TrialKey]:
         study, folder, cache, players, _ = self.stage
         for kind, stage_all in STAGINGS.items():
-            self.staged |= stage_all(self.stage, [t for t in study.trials if type(t) is kind])
+            self.staged |= stage_all(self.stage, [t for t in self.shown if type(t) is kind])
         answers = {name: self.staged[name].answer for name in self.trials}
         footage = self._footage()
         showings = plan_showings(

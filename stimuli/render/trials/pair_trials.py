@@ -35,18 +35,15 @@ class PairKey(NamedTuple):
 
 
 def stage_pairs(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
-    study, staged = stage.study, dict[str, Staging]()
-    shown, scored = study.views_by_trial(), study.scored_trials()
-    trials = [trial for trial in trials if trial.id in shown]
+    study, scored, staged = stage.study, stage.study.scored_trials(), dict[str, Staging]()
     stage.measurements.update(_measure_pairs(stage))
     merits, pairs = _measure_merits(stage, trials), {pair.name: pair for pair in study.pairs}
     last = last_manifest(stage.folder)
-    called_robust = {name for name in pairs if is_called_robust(name, study, last)}
     for trial in trials:
         pair, is_scored = pairs[trial.pair or ""], trial.id in scored
         measured = stage.measurements.get(pair.name) if is_scored or not trial.predict else None
-        cast = stage.cast(trial)
-        roles, right, declared = _pair_key(pair, trial, measured, cast, pair.name in called_robust)
+        called_robust = is_called_robust(pair.name, study, last)
+        roles, right, declared = _pair_key(pair, trial, measured, stage.cast(trial), called_robust)
         key = TrialKey(null=pair.null and not declared, key=right, declared=declared, stimuli=())
         for name, merit in trial.predict.items():
             won = merits[pair.name, merit]

@@ -102,9 +102,8 @@ def film_test(player: Player, tested: _Tested, frames: int, zoom: int) -> Arrays
 
 
 def stage_probings(stage: Stage, trials: list[Any]) -> dict[str, Staging]:
-    shown, staged = stage.study.views_by_trial(), dict[str, Staging]()
-    plans = []
-    for trial in (trial for trial in trials if trial.id in shown):
+    staged, plans = dict[str, Staging](), []
+    for trial in trials:
         if trial.rule.verdict in trial.keys:  # For `screen`, which needs only more usual play.
             staged |= dict.fromkeys(trial.ids, Staging(key=TrialKey(keys=trial.keys, stimuli=())))
         else:

@@ -30,10 +30,9 @@ def gather(agent: Agent, seeds: Sequence[int], max_steps: int, kinds: Sequence[s
 
 
 def stage_rewards(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
-    study, shown = stage.study, stage.study.views_by_trial()
+    study, staged = stage.study, dict[str, Staging]()
     seeds = [seed_from(study.seed, "measure", game) for game in range(study.measure.episodes)]
-    staged = {}
-    for trial in (trial for trial in trials if trial.id in shown):
+    for trial in trials:
         agent, key = stage.cast(trial)[0].agent, given_key(trial)
         for question, kinds in study.offered(trial).items():
             tasks = {

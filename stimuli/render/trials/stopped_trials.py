@@ -57,10 +57,8 @@ class Stopped(Staging):
 def stage_stops(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
     """Trials that the same people meet with the same options are balanced together."""
     groups: dict[object, list[Trial]] = defaultdict(list)
-    study, shown = stage.study, stage.study.views_by_trial()
     for trial in trials:
-        if trial.id in shown:
-            groups[study.audience(trial), *study.offered(trial).items()].append(trial)
+        groups[stage.study.audience(trial), *stage.study.offered(trial).items()].append(trial)
     return {name: each for some in groups.values() for name, each in _search(stage, some).items()}
 
 

@@ -99,8 +99,8 @@ class Watchful(Staging):
 
 def stage_takeovers(stage: Stage, trials: list[Any]) -> dict[str, Staging]:
     """Each clip that needs no help starts as far into its game as one that does."""
-    shown, taken, staged = stage.study.views_by_trial(), set[bytes](), dict[str, Staging]()
-    for trial in (trial for trial in trials if trial.id in shown):
+    taken, staged = set[bytes](), dict[str, Staging]()
+    for trial in trials:
         search, needed = _Search(stage, trial, taken), trial.with_window(trial.rule.question)
         failing = {name: search.failing(name) for name in trial.ids if name in needed}
         models: list[Watchful | None] = [*failing.values()] or [None]
