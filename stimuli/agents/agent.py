@@ -1,4 +1,4 @@
-"""An agent in memory, and its folder on disk.
+"""An agent in memory, and loading it.
 
 Whatever needs torch is imported where it is used, so that `check` can read a folder without it.
 """
@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, cast
 from safetensors import SafetensorError, safe_open
 
 from rightreason.stimuli.agents.card import (
-    CARD_FILE,
     AgentCard,
     bundled_names,
     find_agent,
@@ -24,11 +23,9 @@ from rightreason.stimuli.games.game import Game
 from rightreason.stimuli.games.preprocessing import Preprocessing
 from rightreason.stimuli.own_code import ErrorContext, FileFunction, split_function, working_in
 from rightreason.study.errors import UserError
-from rightreason.study.files import file_sha256, write_text
+from rightreason.study.files import file_sha256
 
 if TYPE_CHECKING:
-    import torch
-
     from rightreason.stimuli.agents.policy import DeclaredOutputs, Outputs, Policy
     from rightreason.stimuli.games.gym.environment import Environment
     from rightreason.stimuli.games.gym.recording import Recording
@@ -396,26 +393,3 @@ def _whole(path: Path, card: AgentCard) -> Path:
             "Restore it, or import or train the agent again."
         )
     return path
-
-
-def save_agent(agent: Agent, folder: Path, precision: "torch.dtype | None" = None) -> Agent:
-    """Write the agent's folder, and return the agent as it will load from there."""
-    from rightreason.stimuli.agents.weights import save_network
-
-    card = agent.card
-    if agent.teacher and not is_bundled(agent.teacher):
-        save_agent(agent.teacher, folder / TEACHER_FOLDER)
-    if agent.network is not None:
-        save_network(agent.network, card, folder / WEIGHTS_FILE, precision)
-        card = card.model_copy(update={"sha256": file_sha256(folder / WEIGHTS_FILE)})
-    write_card(card, folder)
-    return load_agent(folder)
-
-
-def write_card(card: AgentCard, folder: Path) -> None:
-    write_text(folder / CARD_FILE, card.model_dump_json(indent=2) + "\n")
-
-
-def is_bundled(agent: Agent) -> bool:
-    name = agent.card.name
-    return name in bundled_names() and read_card(find_agent(name)) == agent.card

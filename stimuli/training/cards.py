@@ -5,8 +5,9 @@ from pathlib import Path
 
 import torch
 
-from rightreason.stimuli.agents.agent import Agent, load_agent, save_agent, write_card
+from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.agents.card import CARD_FILE, AgentCard
+from rightreason.stimuli.agents.saving import save_agent, write_card
 from rightreason.stimuli.evaluation import measure
 from rightreason.stimuli.training.request import Request
 

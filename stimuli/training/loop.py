@@ -10,10 +10,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from rightreason.stimuli.agents.agent import Agent, save_agent
+from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.card import AgentCard
 from rightreason.stimuli.agents.history import CURVE_FILE, SNAPSHOT_FOLDER
 from rightreason.stimuli.agents.networks import ConvNetwork, build_network
+from rightreason.stimuli.agents.saving import save_agent
 from rightreason.stimuli.games.preprocessing import as_observation
 from rightreason.stimuli.play.hints import Hinted
 from rightreason.stimuli.tasks.workers import keep_freed_memory

@@ -10,13 +10,14 @@ import gymnasium
 import torch
 from torch import Tensor
 
-from rightreason.stimuli.agents.agent import Agent, save_agent
+from rightreason.stimuli.agents.agent import Agent
 from rightreason.stimuli.agents.card import CARD_FILE, AgentCard
 from rightreason.stimuli.agents.importing.formats import FORMATS, CheckpointFormat
 from rightreason.stimuli.agents.importing.hub import download_checkpoint
 from rightreason.stimuli.agents.importing.loader_advice import loader_advice
 from rightreason.stimuli.agents.importing.sb3_archive import Sb3Settings
 from rightreason.stimuli.agents.networks import ConvNetwork, build_network
+from rightreason.stimuli.agents.saving import save_agent
 from rightreason.stimuli.games.atari.catalogue import GAMES, AtariGame, find_game
 from rightreason.stimuli.games.atari.pace import as_in_training, training_id
 from rightreason.stimuli.games.preprocessing import Preprocessing

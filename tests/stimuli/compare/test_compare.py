@@ -11,7 +11,7 @@ from distributed import LocalCluster
 from imageio_ffmpeg import count_frames_and_secs
 
 from rightreason.app.comparing import compare
-from rightreason.stimuli.agents.agent import save_agent
+from rightreason.stimuli.agents.saving import save_agent
 from rightreason.stimuli.compare import distinctiveness, synthesis
 from rightreason.stimuli.compare.settings import PARTS, parse_levels, parse_parts
 from rightreason.stimuli.evaluation import evaluate

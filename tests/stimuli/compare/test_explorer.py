@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from rightreason.stimuli.agents.agent import load_agent, save_agent
+from rightreason.stimuli.agents.agent import load_agent
 from rightreason.stimuli.agents.card import Training
+from rightreason.stimuli.agents.saving import save_agent
 from rightreason.stimuli.explanations.saliency.catalogue import find_method
 from rightreason.stimuli.explanations.saliency.drawing import Painter
 from rightreason.stimuli.explanations.saliency.memory import memory_saliency

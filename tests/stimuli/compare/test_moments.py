@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from rightreason.app.explorer.lines import trial_lines
 from rightreason.app.explorer.scene import SceneRequest, build_scene
-from rightreason.stimuli.agents.agent import load_agent, save_agent
+from rightreason.stimuli.agents.agent import load_agent
+from rightreason.stimuli.agents.saving import save_agent
 from rightreason.stimuli.compare.timeline import play_timeline
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.play.player import Player

@@ -19,8 +19,9 @@ from rightreason.app.explorer.form import refuse_typed_code
 from rightreason.app.explorer.preview import build_preview
 from rightreason.app.explorer.request import PreviewRequest, SceneRequest
 from rightreason.app.explorer.scene import build_scene
-from rightreason.stimuli.agents.agent import Agent, load_agent, save_agent
+from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.agents.networks import build_network
+from rightreason.stimuli.agents.saving import save_agent
 from rightreason.stimuli.audit.measure import describe_edits
 from rightreason.stimuli.compare import distinctiveness, synthesis
 from rightreason.stimuli.games.atari.catalogue import find_game, whole_screen

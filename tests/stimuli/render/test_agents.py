@@ -9,7 +9,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from rightreason.stimuli.agents.agent import load_agent, save_agent
+from rightreason.stimuli.agents.agent import load_agent
+from rightreason.stimuli.agents.saving import save_agent
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.render.check import check_study
 from rightreason.stimuli.render.pipeline import render_study

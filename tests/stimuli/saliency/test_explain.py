@@ -9,8 +9,9 @@ from PIL import Image
 
 from rightreason.analysis.saliency.contacts import around_contacts
 from rightreason.app.memory_experiment import memory_experiment
-from rightreason.stimuli.agents.agent import load_agent, save_agent
+from rightreason.stimuli.agents.agent import load_agent
 from rightreason.stimuli.agents.importing import import_agent
+from rightreason.stimuli.agents.saving import save_agent
 from rightreason.stimuli.explain.attention import (
     Showing,
     learning,
