@@ -96,8 +96,7 @@ def stage_edits(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
     """Of the trials that are shown in the same blocks, half have each key."""
     groups: dict[tuple[str, ...], list[Trial]] = defaultdict(list)
     for trial in trials:
-        if blocks := stage.study.audience(trial)[0]:
-            groups[blocks].append(trial)
+        groups[stage.study.audience(trial)[0]].append(trial)
     return {name: each for some in groups.values() for name, each in _search(stage, some).items()}
 
 
