@@ -87,11 +87,16 @@ def resized(screen: Screen, width: int) -> Screen:
     return centred(cv2.resize(screen, (across, down), interpolation=how), (down, width))
 
 
+def empty(height: int, width: int, colour: tuple[int, ...] = GROUND) -> Screen:
+    """Repeating a row is far quicker than filling each pixel."""
+    return np.full((1, width, 3), colour, np.uint8).repeat(height, axis=0)
+
+
 def centred(screen: np.ndarray, shape: tuple[int, int]) -> Screen:
     """On a ground of this height and width."""
     if screen.shape[:2] == shape:
         return screen
-    (height, width, _), ground = screen.shape, np.full((*shape, 3), GROUND, np.uint8)
+    (height, width, _), ground = screen.shape, empty(*shape)
     ground[(shape[0] - height) // 2 :, (shape[1] - width) // 2 :][:height, :width] = screen
     return ground
 

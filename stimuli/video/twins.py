@@ -14,6 +14,7 @@ from rightreason.stimuli.video.panels import (
     GROUND,
     INK,
     LETTERS_ACROSS,
+    empty,
     fitted,
     readable_width,
     resized,
@@ -68,8 +69,8 @@ class Twins:
     def among(self, screens: Sequence[Screen], actions: Sequence[str]) -> Screen:
         """A title that has no screen stands over an empty one. `actions` may be left out."""
         tiles = [resized(screen, self._width) for screen in screens]
-        empty = [np.full_like(tiles[0], TRACK)] * (len(self._titles) - len(tiles))
-        return self._compose(tiles + empty, actions)
+        missing = [empty(len(tiles[0]), self._width, TRACK)] * (len(self._titles) - len(tiles))
+        return self._compose(tiles + missing, actions)
 
     def stamped(self, screen: Screen, words: str) -> Screen:
         """Dimmed, with the words across its middle."""

@@ -229,8 +229,9 @@ class GymGame:
         end = self.over * self.environment.stride
         self.frames = max(run.frames, 1) + end
         if film is not None and render:
-            *between, last = run.film or [render()]
-            film += [self.screen, *between, *[last] * end]
+            between = max(run.frames - 1, 0)
+            last = (run.film[between:] or [render()]) if end else []
+            film += [self.screen, *run.film[:between], *last * end]
         self.score += reward
         return reward
 

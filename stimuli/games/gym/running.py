@@ -26,13 +26,18 @@ class _Meter:
         self.after_frame: Callable[[], None] | None = None
 
     def __call__(self, action: Any) -> Any:
+        """A frame is drawn only once another follows, since a decision's last is seldom shown."""
+        if self.frames and not self.over and self.after_frame:
+            self.after_frame()
         result = _, reward, ended, cut, _ = self._step(action)
         self.over = bool(ended or cut)
         try:
             self.reward += float(np.asarray(reward).item())
         except (TypeError, ValueError):  # Several objectives, which a wrapper may weigh.
             self.gives_numbers = False
-        self.count_frame()
+        self.frames += 1
+        if self.over and self.after_frame:  # A wrapper may be about to reset the game.
+            self.after_frame()
         return result
 
     def count_frame(self) -> None:
@@ -110,6 +115,7 @@ class Run:
         """The game's own reward, whether it has ended, and whether it is cut short.
 
         Leaves `observation`, `info`, how many `frames` passed and, with `render`, their `film`.
+        That lacks the last frame, unless the game itself ended there.
         """
         game = self._meters[0]
         self.film = film = list[Screen]()
