@@ -44,7 +44,7 @@ class Player:
 
     def find_edit(self, name: str, folder: Path) -> NamedEdit:
         """One of its game's, or "file.py:function" relative to `folder`."""
-        own = self.agent.environment and self.agent.environment.start(0).edits()
+        own = self.agent.environment.start(0).edits() if self.agent.environment else None
         return find_edit(name, self.agent.card, folder, own)
 
     def seeds(self, wanted: Sequence[int]) -> Sequence[int]:

@@ -194,5 +194,5 @@ class Painter:
 def _tint(screen: np.ndarray, light: Screen) -> Screen:
     """Light alone would not show on white, which few Atari games have and many others do."""
     strength = reduce(np.maximum, cv2.split(light))  # NumPy's `max` is slow along a short axis.
-    shade = cv2.cvtColor(~cv2.convertScaleAbs(strength, alpha=0.6), cv2.COLOR_GRAY2RGB)
+    shade = cv2.cvtColor(np.invert(cv2.convertScaleAbs(strength, alpha=0.6)), cv2.COLOR_GRAY2RGB)
     return blend(np.asarray(cv2.multiply(screen, shade, scale=1 / 255)), light)

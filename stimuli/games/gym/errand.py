@@ -211,7 +211,8 @@ class Errand(MiniGridEnv):
         """As `Grid.render` draws it, but only the squares that differ from the empty room."""
         if tile not in self._furnished:
             self._furnished[tile] = self._drawn(_empty_room(tile), self.things, None)
-        return self._drawn(self._furnished[tile], [tuple(self.agent_pos)], self.agent_dir)
+        column, row = self.agent_pos
+        return self._drawn(self._furnished[tile], [(column, row)], self.agent_dir)
 
     def _drawn(self, ground: Screen, squares: Iterable[Square], facing: int | None) -> Screen:
         picture, tile = ground.copy(), len(ground) // SIDE

@@ -34,7 +34,7 @@ class _PerUnit(EpsilonRule):
     """Gives the relevance of each unit of a layer's input."""
 
     def _create_backward_hook_input(self, inputs: Tensor) -> Callable[[Tensor], Tensor]:
-        return super()._create_backward_hook_input(torch.ones_like(inputs))  # type: ignore[no-any-return,no-untyped-call]
+        return super()._create_backward_hook_input(torch.ones_like(inputs))
 
 
 @torch.enable_grad()
