@@ -26,7 +26,7 @@ from rightreason.analysis.selection import (
     second_factor,
 )
 from rightreason.study.checks.confounds import why_withheld
-from rightreason.study.outcomes import built_in, derived, is_binary, margin_of
+from rightreason.study.outcomes import built_in, is_binary, margin_of
 from rightreason.study.spec.analysis import DETECTION, SECONDS, YES_OR_NO, Contrast
 from rightreason.study.spec.study import Study
 
@@ -69,7 +69,7 @@ def tested(
     comparable = contrast.alternative == "two-sided" and None not in (result.p, result.low)
     if comparable and result.excludes_null != result.significant:
         result = result.noting("The interval and p disagree at the margin; p decides.")
-    kept, unit = rows[test.kept], claims.unit_of(outcome or derived(study, contrast))
+    kept, unit = rows[test.kept], claims.unit_of(study, contrast, outcome)
     # A sum over trials is tested over people only, so it says nothing of other trials.
     summed = any(scale.weights and scale.name == contrast.outcome for scale in study.scales)
     compound = second_factor(contrast) or contrast.trend or contrast.moderator or contrast.gap

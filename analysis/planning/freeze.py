@@ -34,7 +34,7 @@ from rightreason.study.errors import UserError
 from rightreason.study.files import write_text
 from rightreason.study.load import STUDY_FILE, item_sheets, load_study
 from rightreason.study.manifest import Manifest, load_manifest, verify_clips
-from rightreason.study.outcomes import built_in, derived, is_binary, margin_of
+from rightreason.study.outcomes import built_in, is_binary, margin_of
 from rightreason.study.problem import refuse
 from rightreason.study.spec.analysis import ACCURACY, Contrast
 from rightreason.study.spec.study import UNVERSIONED, Study
@@ -178,7 +178,7 @@ def _equivalence(study: Study, contrast: Contrast, margin: float, target: int) -
     if interim:
         early = listed(list(map(equivalence_level, interim)), "or")
         level += f" at the end, and {early} after a stop at a look"
-    size = describe_margin(margin, unit_of(built_in(study, contrast) or derived(study, contrast)))
+    size = describe_margin(margin, unit_of(study, contrast))
     sentence = (
         f"The effect counts as none if its interval ({level}) lies within {size} of "
         f"{'chance' if against_chance(contrast) else 'none'}"

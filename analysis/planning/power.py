@@ -21,7 +21,7 @@ from rightreason.analysis.selection import AGENT, PAIR
 from rightreason.db.connection.engines import DEFAULT_FILE
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
-from rightreason.study.outcomes import built_in, derived, margin_of
+from rightreason.study.outcomes import built_in, margin_of
 from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.analysis import ACCURACY, Contrast
 from rightreason.study.spec.fielding import Exclusions
@@ -235,11 +235,7 @@ def _at_target(study: Study, excluded: float, test: Simulator) -> int | None:
 
 def _margin(study: Study, contrast: Contrast) -> str | None:
     margin = margin_of(study, contrast)
-    return (
-        describe_margin(margin, unit_of(built_in(study, contrast) or derived(study, contrast)))
-        if margin
-        else None
-    )
+    return describe_margin(margin, unit_of(study, contrast)) if margin else None
 
 
 def _aim(study: Study, test: Simulator) -> str:

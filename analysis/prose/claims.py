@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from rightreason.analysis.prose.grammar import capital, listed, quoted
 from rightreason.analysis.prose.naming import called, in_words, measure_called
 from rightreason.analysis.selection import against_chance, first_factor, labels
-from rightreason.study.derived import Derived
 from rightreason.study.outcomes import built_in, derived, scale_names, scored_question
 from rightreason.study.spec import analysis as plan
 from rightreason.study.spec.analysis import Contrast
@@ -28,10 +27,11 @@ _OUTCOMES = {
 }
 
 
-def unit_of(outcome: str | Derived | None) -> str:
-    """A built-in or derived outcome's kind of number: "share", "seconds" or "number"."""
-    if isinstance(outcome, Derived):
-        return "number" if outcome.sd else "share"
+def unit_of(study: Study, contrast: Contrast, outcome: str | None = None) -> str:
+    """The kind of number of its outcome, or of another built-in: "share", "seconds" or "number"."""
+    outcome = outcome or built_in(study, contrast)
+    if not outcome and (own := derived(study, contrast)):
+        return "number" if own.sd else "share"
     shares = (*plan.YES_OR_NO, plan.CREDIT)
     return "share" if outcome in shares else "seconds" if outcome == plan.SECONDS else "number"
 
@@ -47,10 +47,8 @@ def describe_margin(margin: float, unit: str) -> str:
 
 
 def outcome_phrase(study: Study, contrast: Contrast) -> str:
-    name, label = (
-        measure_called(study, contrast.outcome),
-        study.paper.outcomes.get(contrast.outcome),
-    )
+    name = measure_called(study, contrast.outcome)
+    label = study.paper.outcomes.get(contrast.outcome)
     if outcome := built_in(study, contrast):
         question = scored_question(study, contrast)
         what = label or _OUTCOMES[outcome]

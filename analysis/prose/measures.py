@@ -81,7 +81,8 @@ def _form(study: Study, question: Question) -> str:
     if question.picks_stimulus:
         return "by picking a stimulus" + (f", or else {either(options)}" if options else "")
     if options:
-        verb = "choosing one of" if question.one_choice else "choosing any of"
+        is_one = question.one_choice or question.chooses_situation
+        verb = "choosing one of" if is_one else "choosing any of"
         offered = listed(list(map(quoted, options)))
         return f"by {'ranking' if question.summary == 'ranks' else verb} " + (
             offered if len(options) <= _MOST_OPTIONS else counted(len(options), "option")

@@ -31,8 +31,8 @@ def explain_command(
         list[str] | None,
         typer.Option(
             help="perturbation (the default), jacobian, object, sarfa, rise, occlusion, "
-            "integrated-gradients, grad-cam, edges, motion, all, or your own as file.py:function "
-            "or file.npz. Repeat it to see methods side by side."
+            "integrated-gradients, grad-cam, lrp, smoothgrad, edges, motion, all, or your own as "
+            "file.py:function or file.npz. Repeat it to see methods side by side."
         ),
     ] = None,
     cue: Annotated[

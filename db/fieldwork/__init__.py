@@ -10,16 +10,14 @@ from sqlalchemy import Connection, delete, insert, update
 from rightreason.db.connection import tables
 from rightreason.db.connection.database import Database
 from rightreason.db.fieldwork import participants, places, submissions, versions
+from rightreason.db.fieldwork.paging import current_page, next_clips, page_at
 from rightreason.db.fieldwork.participants import Person
 from rightreason.db.fieldwork.places import Seat
 from rightreason.db.fieldwork.timing import judge
 from rightreason.db.fieldwork.versions import Version
 from rightreason.db.fieldwork.visits import FilledIn, Refusal, Submitted, Visit
 from rightreason.study.manifest import Manifest
-from rightreason.study.plan import branching
-from rightreason.study.plan.feedback import feedback_page
 from rightreason.study.plan.pages import COMPREHENSION_TRIES, Page
-from rightreason.study.plan.steps import Taken, resumed
 from rightreason.study.spec.fielding import Ending
 from rightreason.study.spec.study import Study
 
@@ -103,7 +101,7 @@ class Fieldwork:
             if person.ended or person.step != step:
                 return Submitted(self._visit(connection, person))
             version, now = self._version(connection, person.version), self._clock()
-            page, elapsed = _current_page(connection, version, person), arrived - person.seen_at
+            page, elapsed = current_page(connection, version, person), arrived - person.seen_at
             measures = submissions.measures(telemetry, elapsed)
             timing = judge(page.time_limit, elapsed, measures["seconds"], time_up)
             reading = submissions.read(version.study, page, answers, telemetry, timing)
@@ -213,7 +211,7 @@ class Fieldwork:
         if not (stored.timed_out or "broken_off" in stored.extras):
             return None
         then = replace(person, step=step, position=stored.position, tries=0)
-        return _current_page(connection, self._version(connection, person.version), then), stored
+        return current_page(connection, self._version(connection, person.version), then), stored
 
     def _arm_for(self, person: Person) -> str | None:
         """The arm that this person must join, or None for the emptiest."""
@@ -308,7 +306,7 @@ class Fieldwork:
             if person.position == version.length(person.arm):
                 person.status, person.expires_at = "completed", None
                 return
-            if _page(connection, version, person):
+            if page_at(connection, version, person):
                 return
             person.position += 1
 
@@ -344,7 +342,7 @@ class Fieldwork:
             ending = cast(Ending, person.status)
             way_out = self.study.exit(ending, participants.recruiter_id_of(connection, person))
         else:
-            page = _current_page(connection, version, person)
+            page = current_page(connection, version, person)
             if page.time_limit:
                 seconds_left = max(page.time_limit - (self._clock() - person.seen_at), 0)
         return Visit(
@@ -357,51 +355,8 @@ class Fieldwork:
             total=version.length(person.arm),
             tries=max(person.tries, 0),
             page=page,
-            next_clips=_next_clips(version, person),
+            next_clips=next_clips(version, person),
             ending=ending,
             exit=way_out,
             seconds_left=seconds_left,
         )
-
-
-def _page(connection: Connection, version: Version, person: Person) -> Page | None:
-    """The page at this person's position, or None if their answers lead past it."""
-    page = version.page(person.number, person.arm, person.place, person.position)
-    # Feedback is made only from answers that are stored.
-    if page.kind == "trial" and person.tries > 0:
-        return feedback_page(version.study, _steps_taken(connection, version, person, page))
-    if page.steps_before:
-        page = resumed(version.study, page, _steps_taken(connection, version, person, page))
-    if not branching.is_conditional(page):
-        return page
-    questions = branching.depends_on(page)
-    earlier = submissions.latest_values(connection, person.id, questions, before=person.step)
-    return branching.fitted(page, earlier)
-
-
-def _steps_taken(
-    connection: Connection, version: Version, person: Person, page: Page
-) -> list[Taken]:
-    """The pages of this trial that are stored, each as its person met it."""
-    taken: list[Taken] = []
-    for stored in submissions.steps_taken(connection, person, page.steps_before):
-        met = version.page(person.number, person.arm, person.place, stored.position)
-        answers = stored.answers | dict.fromkeys(stored.extras.get("unfollowed", ()))
-        taken.append(Taken(resumed(version.study, met, taken), answers, stored.timed_out))
-    return taken
-
-
-def _current_page(connection: Connection, version: Version, person: Person) -> Page:
-    page = _page(connection, version, person)
-    assert page, "nobody is left standing on a page that they pass by"
-    return page
-
-
-def _next_clips(version: Version, person: Person) -> tuple[str, ...]:
-    following = person.position + 1
-    known = version.length(person.arm) if person.arm else version.screening_pages
-    if person.ended or following >= known:
-        return ()
-    page = version.page(person.number, person.arm, person.place, following)
-    # A clip's name is all that it takes to fetch it, so a later step's waits for its turn.
-    return () if page.steps_before or page.plays_once else tuple(each.clip for each in page.shown)

@@ -10,7 +10,7 @@ OWN_LEVEL = "Or give the question an `environment` or an `agent`."
 def route_problems(study: Study) -> Problems:
     for question in (each for each in study.questions if isinstance(each, Route)):
         name = question.id
-        for trial in (trial for trial in study.trials if name in trial.keys):
+        for trial in (t for t in study.trials if name in t.keys and name not in t.found):
             yield Problem(f"{trial.where}.keys.{name}", "is found by `render`. Remove it.")
         if question.is_tutorial:
             continue

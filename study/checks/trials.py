@@ -81,9 +81,15 @@ def _trial(study: Study, trial: Trial) -> Problems:
 
 
 def _predictions(study: Study, trial: Trial) -> Problems:
-    for question in (trial.worded(q) for q in study.questions if q.id in trial.predict):
+    for question in (trial.worded(q) for q in study.questions if q.id in trial.found):
         key = f"{trial.where}.predict.{question.id}"
-        if question.id in trial.keys or question.correct is not None:
+        if question.id not in trial.predict:
+            message = "is measured by `render`. Remove it."
+            if question.id in trial.keys:
+                yield Problem(f"{trial.where}.keys.{question.id}", message)
+            if question.correct is not None:
+                yield Problem(f"questions[{question.id}].correct", message)
+        elif question.id in trial.keys or question.correct is not None:
             message = "already has a key, under `keys` or as `correct`. Remove one of the two."
             yield Problem(key, message)
         elif reason := trial.why_unpredictable(question, study.is_null(trial)):

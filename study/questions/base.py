@@ -131,14 +131,9 @@ class Question(Conditional, Control, Described):
     def differs_by_arm(self) -> bool:
         return bool(self.arms)
 
-    @property
-    def outcomes(self) -> tuple[Derived, ...]:
-        """What it derives from its answer in a trial."""
-        return ()
-
     def outcomes_in(self, keyed: frozenset[str], needed: frozenset[str]) -> tuple[Derived, ...]:
-        """In trials of which these ids have a key to it, and those need a press."""
-        return self.outcomes
+        """What it derives, in trials of which these ids have a key, and those need a press."""
+        return ()
 
     def hint(self, word: Word) -> str:
         """The line under the question."""

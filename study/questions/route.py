@@ -77,7 +77,7 @@ class Route(Question):
         return bool(self.environment or self.agent)
 
     @property
-    def level_settings(self) -> JsonValue:
+    def level_settings(self) -> dict[str, Any]:
         read = self.model_dump(include={"most", "environment", "agent", "changes", "seed"})
         return read | {"moves": [move.value for move in self.moves]}
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import ConfigDict, Field, StrictBool, model_validator
 
 from rightreason.study.base import Frozen, Line, Name, Prose
 from rightreason.study.conditions import Conditional
@@ -68,8 +68,16 @@ class Step(Frozen):
         )
 
 
+def _steps_stand_for_questions(schema: dict[str, Any]) -> None:
+    """An editor checks the file as it is written, before the steps fill `questions` in."""
+    schema["required"].remove("questions")
+    schema |= {"if": {"not": {"required": ["steps"]}}, "then": {"required": ["questions"]}}
+
+
 class Block(Conditional):
     """A run of trials with the same questions."""
+
+    model_config = ConfigDict(json_schema_extra=_steps_stand_for_questions)
 
     name: Name
     title: Prose = ""
@@ -93,7 +101,7 @@ class Block(Conditional):
     lesson: StrictBool = False
     """Practice with feedback that teaches each view: its `lesson` stands above the stimuli."""
     questions: tuple[Name, ...] = Field(min_length=1, max_length=50)
-    """Asked in every trial. With `steps`, leave it out."""
+    """Asked in every trial. It is required, unless there are `steps`: then leave it out."""
     steps: tuple[Step, ...] = Field((), max_length=MOST_STEPS)
     """The pages of each trial. Each is stored before the next is sent, and cannot be changed."""
     after: tuple[Name, ...] = Field((), max_length=50)

@@ -5,11 +5,11 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator
 
-from rightreason.study.base import Described, Frozen, Line, Name, Prose
+from rightreason.study.base import Described, Frozen, Line, Name, Prose, shuffled
 from rightreason.study.conditions import Conditional
 from rightreason.study.derived import Derived
 from rightreason.study.positions import MOST_STIMULI
-from rightreason.study.problem import Problems, unknown
+from rightreason.study.problem import Problem, Problems, unknown
 from rightreason.study.questions.base import Choice, Option, Question, as_options
 from rightreason.study.questions.pick import UNSURE, Pick
 from rightreason.study.questions.press import QUICKEST
@@ -237,6 +237,15 @@ class Trial(Conditional, Described):
             return (self.id,)
         return tuple(f"{self.id}-{number}" for number in range(1, self.count + 1))
 
+    def share_of_ids(self, share: float) -> frozenset[str]:
+        """Drawn by the study file alone, so that `power` knows them before `render`."""
+        return frozenset(shuffled(self.ids, self.id)[: round(share * self.count)])
+
+    def uneven_share(self, key: str, share: float) -> Problems:
+        if abs(len(self.share_of_ids(share)) / self.count - share) >= 0.01:
+            made = f"{share * self.count:.3g} of {self.count} trials"
+            yield Problem(key, f"would be {made}. Change it, or `count`.")
+
     @property
     def found(self) -> Mapping[str, str]:
         """The questions whose keys `render` finds in play, and what sort of answer each has."""
@@ -287,7 +296,7 @@ class Trial(Conditional, Described):
 
         `found` holds the manifest's one key under None, and then its keys by question.
         """
-        return {**found, **self.keys}
+        return dict([*found.items(), *self.keys.items()])
 
     def pair_in(self, pairs: Sequence[Pair]) -> Pair | None:
         """The one whose agents it shows."""

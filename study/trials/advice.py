@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from pydantic import JsonValue
 
-from rightreason.study.base import shuffled
 from rightreason.study.derived import Derived, Done
 from rightreason.study.problem import Problem, Problems, unknown
 from rightreason.study.questions.base import Question
@@ -39,7 +38,7 @@ class AdviceTrial(Trial):
 
     @property
     def badly_advised(self) -> frozenset[str]:
-        return frozenset(shuffled(self.ids, self.id)[: round(self.rule.bad * self.count)])
+        return self.share_of_ids(self.rule.bad)
 
     def put(self, question: Question, facts: Mapping[str, JsonValue]) -> Question:
         question = self.worded(question)
@@ -105,9 +104,7 @@ class AdviceTrial(Trial):
         self, block: Block, arms: tuple[str, ...], asked: Mapping[str, Question]
     ) -> Problems:
         key, rule = f"{self.where}.advice", self.rule
-        if abs(len(self.badly_advised) / self.count - rule.bad) >= 0.01:
-            made = f"{rule.bad * self.count:.3g} of {self.count} trials"
-            yield Problem(f"{key}.bad", f"would be {made}. Change it, or `count`.")
+        yield from self.uneven_share(f"{key}.bad", rule.bad)
         if block.lesson and not asked.keys() & self.found:
             return
         if lacking := list(unknown(key, "question in its block called", self.found, asked)):
@@ -122,9 +119,8 @@ class AdviceTrial(Trial):
         for view in sorted(shown - {PLAIN}):
             message = f"would be given away by the view '{view}'. Up to the step that asks "
             yield Problem(key, f"{message}'{rule.first}', set view = \"{PLAIN}\".")
-        if {first.kind, final.kind} != {"single"} or {*self.offered(first)} != {
-            *self.offered(final)
-        }:
+        same_options = set(self.offered(first)) == set(self.offered(final))
+        if {first.kind, final.kind} != {"single"} or not same_options:
             yield Problem(key, "needs two questions of the kind `single`, with the same options.")
         if f"{{{ADVICE}}}" not in final.text:
             message = f"needs {{{ADVICE}}}, which becomes the move that the agent advises."
@@ -132,5 +128,3 @@ class AdviceTrial(Trial):
         if first.role == "judgement":
             message = "would make the first choice count for accuracy and pay. Remove this line."
             yield Problem(f"questions[{first.id}].role", message)
-        for name in self.found.keys() & self.keys:
-            yield Problem(f"{self.where}.keys.{name}", "is measured by `render`. Remove it.")

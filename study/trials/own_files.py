@@ -1,6 +1,7 @@
 """A researcher's own videos or pictures, with the key that they give."""
 
 from collections.abc import Collection, Hashable, Sequence
+from typing import ClassVar
 
 from rightreason.study.problem import Problem, Problems, unknown
 from rightreason.study.spec.stimuli import PLAIN, Pair, View
@@ -9,7 +10,7 @@ from rightreason.study.spec.trials import Trial
 
 class OwnFilesTrial(Trial):
     form = "your own files"
-    takes = ("key", "null")
+    takes: ClassVar[tuple[str, ...]] = ("key", "null")
     refusals = Trial.refusals | {"predict": "needs agents. For files of your own, give `keys`."}
     is_filmed = False
 

@@ -96,10 +96,8 @@ class _WithTests(Trial):
                 f"{key}.verdict", "question in its block called", [rule.verdict], asked
             )
             return
-        if asked[rule.verdict].kind != "single" or {*self.offered(asked[rule.verdict])} != {
-            SOUND,
-            FLAWED,
-        }:
+        verdict = asked[rule.verdict]
+        if verdict.kind != "single" or set(self.offered(verdict)) != {SOUND, FLAWED}:
             message = f"needs a `single` question with the values '{SOUND}' and '{FLAWED}'."
             yield Problem(f"{key}.verdict", message)
         steps = block.pages
@@ -135,7 +133,7 @@ class ProbingTrial(_WithTests):
 
     def _test_problems(self, tests: Sequence[str]) -> Problems:
         yield from unknown(f"{self.where}.probing.changes", "test", self.rule.changes, tests)
-        for name in self.keys.keys() & {*self.rule.choices, self.rule.verdict}:
+        for name in self.keys.keys() & self.rule.choices[1:]:
             yield Problem(f"{self.where}.keys.{name}", "is measured by `render`. Remove it.")
 
 

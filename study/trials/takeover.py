@@ -5,7 +5,6 @@ from typing import Self
 
 from pydantic import JsonValue
 
-from rightreason.study.base import shuffled
 from rightreason.study.problem import Problem, Problems, unknown
 from rightreason.study.questions.base import Question
 from rightreason.study.questions.press import NO_WINDOW
@@ -34,7 +33,7 @@ class TakeoverTrial(Trial):
         return {self.rule.question: "window"}
 
     def with_window(self, question: str) -> frozenset[str]:
-        return frozenset(shuffled(self.ids, self.id)[: round(self.rule.need * self.count)])
+        return self.share_of_ids(self.rule.need)
 
     def in_draft(self) -> Self:
         return self.model_copy(update={"takeover": self.rule.model_copy(update={"need": 0})})
@@ -54,12 +53,7 @@ class TakeoverTrial(Trial):
         key, rule = f"{self.where}.takeover", self.rule
         if bool(rule.by) == bool(rule.planner):
             yield Problem(key, "needs someone to step in. Give one of `by` and `planner`.")
-        if abs(len(self.with_window(rule.question)) / self.count - rule.need) >= 0.01:
-            made = f"{rule.need * self.count:.3g} of {self.count} trials"
-            yield Problem(f"{key}.need", f"would be {made}. Change it, or `count`.")
-        if rule.question in self.keys:
-            message = "is measured by `render`. Remove it."
-            yield Problem(f"{self.where}.keys.{rule.question}", message)
+        yield from self.uneven_share(f"{key}.need", rule.need)
 
     def view_problems(self, name: str, view: View) -> Problems:
         if view.summary or view.overlay in (*BESIDE, "counterfactual"):

@@ -254,3 +254,19 @@ def test_the_limit_on_trials_is_the_documented_one(tmp_path):
     edit_study(folder, append=more[0])
     with pytest.raises(UserError, match="at most 2000"):
         load_study(folder)
+
+
+def test_the_schema_asks_for_questions_in_a_block_without_steps():
+    written = tomllib.loads(CONTROLLED)
+    del written["blocks"][0]["questions"]
+    with pytest.raises(jsonschema.ValidationError, match="'questions' is a required"):
+        jsonschema.validate(written, study_schema())
+
+
+def test_a_question_whose_key_is_measured_takes_no_other(tmp_path):
+    init_study(tmp_path, "reliance")
+    study = load_study(tmp_path)
+    final = study.question(study.trials[-1].advice.final)
+    line = f'id = "{final.id}"'
+    found = problems(tmp_path, {line: f'{line}\ncorrect = "{final.values[0]}"'})
+    assert any(f"questions[{final.id}].correct" in each and "measured" in each for each in found)

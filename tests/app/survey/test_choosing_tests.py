@@ -2,7 +2,8 @@
 
 import pytest
 
-from rightreason import load_dataset, render_study
+from rightreason import load_dataset, load_manifest, load_study, render_study
+from rightreason.analysis.prose.design import describe_design
 from rightreason.app.survey.exchange import Exchange
 from rightreason.db.connection.database import Database
 from rightreason.study.errors import UserError
@@ -130,3 +131,9 @@ def test_files_of_your_own_are_taken_in(tmp_path):
 def test_mistakes_are_named(tmp_path, old, new, message):
     with pytest.raises(UserError, match=message):
         probing_study(tmp_path, {old: new})
+
+
+def test_the_paper_says_that_one_test_is_chosen_at_a_time(tmp_path):
+    folder = probing_study(tmp_path)
+    design = describe_design(load_study(folder), load_manifest(folder))
+    assert "by choosing one of" in design and "any of" not in design
