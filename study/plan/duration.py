@@ -47,7 +47,7 @@ def _seconds(study: Study, manifest: Manifest | None, arm: str) -> float:
                 answering = page(text, step.questions, study.size_of(trial))
                 limit = step.time_limit or trial.time_limit or block.time_limit or inf
                 for name in trial.ids:
-                    clips = 0 if views in seen else watching(name, views)
+                    clips = 0 if views in seen or trial.is_still else watching(name, views)
                     clips += watching(name, block.views(arm)) if step.shows else 0
                     spent[name] += min(clips + answering, limit)
                 seen.add(views)

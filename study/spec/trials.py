@@ -209,6 +209,11 @@ class Trial(Conditional, Described):
         return 1
 
     @property
+    def is_still(self) -> bool:
+        """Whether `render` makes pictures of it, which take no time to play."""
+        return False
+
+    @property
     def asks_for_reward(self) -> bool:
         return "reward" in self.predict.values()
 

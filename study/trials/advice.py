@@ -33,6 +33,10 @@ class AdviceTrial(Trial):
         return self.advice
 
     @property
+    def is_still(self) -> bool:
+        return self.rule.still
+
+    @property
     def found(self) -> dict[str, str]:
         return dict.fromkeys((self.rule.first, self.rule.final), "action")
 
