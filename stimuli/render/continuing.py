@@ -43,7 +43,12 @@ def with_clips(study: Study, **settings: Any) -> Study:
 
 def as_rendered(study: Study, last: Manifest | None) -> Study:
     """With what the file leaves unsaid as its current clips have it. The hashes stay the same."""
-    return with_clips(study, **study.clips.unsaid) if has_first_defaults(study, last) else study
+    if not has_first_defaults(study, last):
+        return study
+    shown = with_clips(study, **study.clips.unsaid)
+    # Its play is chosen already, and the closest match is found again.
+    summary = shown.clips.summary.model_copy(update={"gap": 0})
+    return with_clips(shown, accept_leaks=("play",), summary=summary)
 
 
 def as_measured(pair: Pair, study: Study, last: Manifest | None) -> Pair:

@@ -14,7 +14,7 @@ from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.tape import Arrays
 from rightreason.stimuli.render.cast import Stage, made_earlier, player_in
 from rightreason.stimuli.render.clips.clip_folder import ClipFolder
-from rightreason.stimuli.render.continuing import as_rendered, has_first_defaults, with_clips
+from rightreason.stimuli.render.continuing import as_rendered, has_first_defaults
 from rightreason.stimuli.tasks.cache import Key, Result, Task, TaskCache
 from rightreason.stimuli.video.appearance import appearance, features_of
 from rightreason.stimuli.video.clip import STAND_IN, EncodedClip
@@ -102,8 +102,6 @@ class FurtherTrials:
         cache: TaskCache,
     ) -> None:
         self._study = as_rendered(study, manifest)
-        if has_first_defaults(study, manifest):  # As in `render`.
-            self._study = with_clips(self._study, accept_leaks=("play",))
         self._folder, self._manifest = folder, manifest
         self._is_continued = has_first_defaults(study, manifest)
         self.players = {n: player_in(self._study, n, each.agent) for n, each in players.items()}

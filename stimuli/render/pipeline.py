@@ -19,7 +19,6 @@ from rightreason.stimuli.render.continuing import (
     has_first_defaults,
     last_manifest,
     shows_the_same,
-    with_clips,
 )
 from rightreason.stimuli.render.drafts import cut_down, stood_in
 from rightreason.stimuli.render.keys.giveaways import giveaways
@@ -102,9 +101,6 @@ def _render(
     clips, here = ClipFolder(out), replace(cache, run=run_tasks)
     last = last_manifest(out)
     shown, is_continued = as_rendered(study, last), has_first_defaults(study, last)
-    if is_continued:  # Its play is chosen already, and the closest match is found again.
-        summary = shown.clips.summary.model_copy(update={"gap": 0})
-        shown = with_clips(shown, accept_leaks=("play",), summary=summary)
     pairs = tuple(as_measured(pair, study, last) for pair in study.pairs)
     shown = shown.model_copy(update={"pairs": pairs})
     players = {name: player_in(shown, name, player.agent) for name, player in players.items()}

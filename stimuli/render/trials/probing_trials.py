@@ -141,7 +141,8 @@ class _Plan:
 
     def series(self) -> dict[Any, Series]:
         """There are none in a draft."""
-        ways = {USUAL: Situation(self.player.cue), RANDOM: RandomPlay(), **self.situations}
+        ways: dict[Any, Disturbance] = {USUAL: Situation(self.player.cue), RANDOM: RandomPlay()}
+        ways |= self.situations
         series = partial(Series, self.player.agent, self.seeds, self.decisions)
         return {name: series(way) for name, way in ways.items() if self.trial.rule.games}
 

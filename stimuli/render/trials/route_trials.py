@@ -213,8 +213,7 @@ class Demonstrated(Staging):
 
 
 def stage_routes(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
-    study, views = stage.study, stage.study.views_by_trial()
-    named = {name: trial for trial in trials if trial.id in views for name in trial.ids}
+    study, named = stage.study, {name: trial for trial in trials for name in trial.ids}
     footage = matched(study, stage.cache, {n: Cast(stage.cast(t), "may") for n, t in named.items()})
     settings, tasks = {}, {}
     for name, trial in named.items():
