@@ -63,8 +63,8 @@ def captum(probe: Probe, batch: int) -> None:
 
 def multiply_adds(network: ConvNetwork, size: int) -> int:
     """For the cells that a mask reaches, and their share of the first dense layer."""
-    batches = site_windows(layer_shapes(network), size, 16, 0.0, torch.device("cpu"))
-    cells = np.sum([windows.counts for windows in batches], axis=0)
+    windows = site_windows(layer_shapes(network), size, 0.0, torch.device("cpu"))
+    cells = np.array([int(windows.masks.any(-1).sum()), *map(len, windows.reads)])
     first, *later = network.convs
     dense = (
         network.cell.weight_ih if isinstance(network, RecurrentNetwork) else network.dense.weight

@@ -162,7 +162,10 @@ class StackedNetwork(ConvNetwork):
         self.critic = nn.Linear(self.critic_branch.width, 1) if with_critic else None
 
     def head(self, features: Tensor, memory: Tensor) -> Output:
-        hidden = self.activation(self.dense(features))
+        return self.after_dense(self.dense(features), memory)
+
+    def after_dense(self, sums: Tensor, memory: Tensor) -> Output:
+        hidden = self.activation(sums)
         logits = self.actor(self.actor_branch(hidden))
         if self.critic is None:
             return Output(logits, logits.amax(1), memory)

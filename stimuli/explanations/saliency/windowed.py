@@ -2,34 +2,30 @@
 
 import math
 import threading
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import cast
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
 from rightreason.stimuli.agents.layers import convolutions
 from rightreason.stimuli.agents.networks import ConvNetwork
-from rightreason.stimuli.agents.networks.changed_cells import put_rows
 from rightreason.stimuli.explanations.saliency.blur import blur_change
 from rightreason.stimuli.explanations.saliency.heads import SharedHead
 from rightreason.stimuli.explanations.saliency.probe import Probe
 from rightreason.stimuli.explanations.saliency.receptive_fields import (
     ConvShape,
-    Windows,
-    frame_window,
     patches,
     site_windows,
 )
 
-CPU_SITES, NARROW = 32, 16
-"""Sites at a time, or twice as many if the first layer is narrow. More fall out of the cache;
-fewer pay too much for each call into torch."""
+CPU_NUMBERS = 2**18
+"""Inputs at a time. More fall out of the cache; fewer pay too much for each call into torch."""
 DRAFT_FLOOR = 0.005
 """A draft skips the cells where the mask has faded to this share of its peak."""
-MOST_STALE = 0.7
-"""With more of a frame changed, picking the cells out costs more than it saves."""
 LOG2_E = 1 / math.log(2)
 
 _last = threading.local()
@@ -55,7 +51,7 @@ def windowed_sweep(network: ConvNetwork, probe: Probe, draft: bool = False) -> T
 
 
 class _Layers:
-    """The tables of `receptive_fields`, one set for each batch of sites.
+    """The tables of `receptive_fields`.
 
     From one decision to the next most of a frame stays as it was, and so do the cells that read
     only that part. Those rows are kept.
@@ -67,40 +63,26 @@ class _Layers:
     def __init__(self, network: ConvNetwork, probe: Probe, draft: bool) -> None:
         frame, self.shapes = probe.frame, layer_shapes(network)
         self.network, self.draft, self.mark = network, draft, _mark(network)
-        convs = convolutions(network)
-        on_cpu = CPU_SITES * (2 if convs[0].out_channels <= NARROW else 1)
-        sites = on_cpu if frame.is_cpu else probe.batch
-        floor = DRAFT_FLOOR if draft else 0.0
-        self.batches = site_windows(self.shapes, len(frame), sites, floor, frame.device)
-        self.head = SharedHead(network, self.batches)
+        floor, convs = DRAFT_FLOOR if draft else 0.0, convolutions(network)
+        self.windows = site_windows(self.shapes, len(frame), floor, frame.device)
+        self.head = SharedHead(network, self.windows.changed_rows)
         self.is_elu = isinstance(network.activation, nn.ELU)
-        self.factor = LOG2_E if self.is_elu else 1.0
-        self.first, *later = convs
-        self.first_weight = (self.first.weight[:, -1].flatten(1).T * self.factor).contiguous()
+        factor = LOG2_E if self.is_elu else 1.0
+        self.first_weight = convs[0].weight.flatten(2).permute(1, 2, 0).contiguous() * factor
         self.weights = [
-            (conv.weight.permute(2, 3, 1, 0).flatten(0, 2) * self.factor).contiguous()
-            for conv in later
+            (conv.weight.permute(2, 3, 1, 0).flatten(0, 2) * factor).contiguous()
+            for conv in convs[1:]
         ]
-        self.biases = [cast(Tensor, conv.bias) * self.factor for conv in later]
-
-        self.whole = frame_window(self.shapes, len(frame), frame.device)
-        self.real = self.whole.counts
-        rows = [max(n) for n in zip(self.real, *(w.counts for w in self.batches), strict=True)]
-
-        def table(layer: int, fresh: int) -> Tensor:
-            empty = frame.new_empty(self.real[layer] + 1 + fresh, convs[layer].out_channels)
-            empty[self.real[layer]] = 0
-            return empty
-
-        # The first layer is the largest and the cheapest, so all batches write over one table.
-        shared = table(0, rows[0])
-        self.real_tables, *self.tables = (
-            [shared, *(table(layer, counts[layer]) for layer in range(1, len(convs)))]
-            for counts in ([0] * len(convs), *(windows.counts for windows in self.batches))
-        )
-        widths = [self.first_weight, *self.weights]
-        most = max(n * max(weight.shape) for n, weight in zip(rows, widths, strict=True))
-        self.sums, self.scratch = frame.new_empty(2, most)
+        self.biases = [cast(Tensor, conv.bias) * factor for conv in convs]
+        self.tables, self.most_cells, sizes = [], [], []
+        for starts, weight in zip(
+            self.windows.starts, [self.first_weight[-1], *self.weights], strict=True
+        ):
+            self.tables.append(frame.new_zeros(starts[-1] + 1, weight.shape[1]))
+            numbers = int(np.diff(starts).max()) * max(weight.shape)
+            self.most_cells.append(CPU_NUMBERS // numbers + 1 if frame.is_cpu else len(starts))
+            sizes.append(self.most_cells[-1] * numbers)
+        self.scratch = frame.new_empty(max(sizes))
         self.observation: Tensor | None = None
         self.inputs: Tensor | None = None
 
@@ -112,65 +94,46 @@ class _Layers:
 
     def features(self, observation: Tensor) -> Tensor:
         """The last layer, [1 + sites, cells, channels], of which the first is the real frame's."""
-        network, self.observation = self.network, observation
-        first_sums = self.first(network.normalise(observation[None]))[0] * self.factor
-        first_sums = first_sums.flatten(1).T.contiguous()
-        changes = patches(blur_change(observation[-1]) * network.gain, self.shapes[0]).flatten(0, 1)
-        stale = self._stale(torch.cat([first_sums, changes], dim=1))
+        stale = self._first_layer(observation)
+        for layer, cells in enumerate(self.windows.cell_reads, 1):
+            # The padding is new only with the first frame. Some cells may read nothing else.
+            stale = np.append(stale, stale.all())[cells].any(1)
+            self._convolve(layer, stale)
+        rows = self.windows.features
+        return self.tables[-1].index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
-        self._activate(self.real_tables[0][: self.real[0]].copy_(first_sums))
-        self._convolve(self.real_tables, self.whole, [0] * len(self.real), None)
-        features = [self.real_tables[-1][None, : self.real[-1]]]
-        starts = [real + 1 for real in self.real]
-        for windows, tables in zip(self.batches, self.tables, strict=True):
-            for table, real_table in zip(tables[1:], self.real_tables[1:], strict=True):
-                table[: len(real_table)] = real_table
-            rows = _rows(windows, stale, 0)
-            cells, masks = _taken(windows.cells[0], rows), _taken(windows.masks, rows)
-            target = tables[0][starts[0] :][: windows.counts[0]]
-            sums = self._sums(target, rows)
-            torch.index_select(first_sums, 0, cells, out=sums)
-            sums.addmm_(_taken(changes, cells).mul_(masks), self.first_weight)
-            self._store(sums, target, rows)
-            self._convolve(tables, windows, starts, stale)
-            last = tables[-1].index_select(0, windows.features.flatten())
-            features.append(last.unflatten(0, windows.features.shape))
-        return torch.cat(features)
-
-    def _stale(self, inputs: Tensor) -> list[Tensor] | None:
-        """For each layer, the cells that must be computed again. None for all of them."""
+    def _first_layer(self, observation: Tensor) -> NDArray[np.bool_]:
+        """Returns the cells that differ from the last decision's."""
+        network, masks, self.observation = self.network, self.windows.masks, observation
+        change = blur_change(observation[-1]) * network.gain
+        planes = torch.cat([network.normalise(observation[None])[0], change[None]])
+        inputs = patches(planes, self.shapes[0]).movedim(0, 2).reshape(len(masks), -1)
         before, self.inputs = self.inputs, inputs
-        if before is None or not self.weights:
-            return None
-        stale = [(inputs != before).any(1)]
-        for read in self.whole.reads:
-            stale.append(pad(stale[-1], (0, 1))[read].any(1))
-        needed = torch.zeros(len(inputs) + 1, dtype=torch.bool)
-        needed[self.whole.reads[0][stale[1]]] = True
-        stale[0] = needed[:-1]
-        return None if stale[0].float().mean() > MOST_STALE else stale
+        stale = np.ones(len(masks), bool)
+        if before is not None:
+            stale = (inputs.numpy() != before.numpy()).any(1)
+        seen, changes = inputs.tensor_split([-masks.shape[-1]], dim=1)
+        real = torch.addmm(self.biases[0], seen, self.first_weight.flatten(0, 1))[:, None]
+        # All the sites at a cell mask the same change, so that goes into the cell's weights.
+        weights = changes[..., None] * self.first_weight[-1]
+        table = self.tables[0][:-1].unflatten(0, masks.shape[:2])
+        for first, end in _runs(stale, self.most_cells[0]):
+            sums = torch.bmm(masks[first:end], weights[first:end], out=table[first:end])
+            self._activate(sums.add_(real[first:end]))
+        return stale
 
-    def _convolve(
-        self, tables: list[Tensor], windows: Windows, starts: list[int], stale: list[Tensor] | None
-    ) -> None:
-        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True), 1):
-            source, rows = tables[layer - 1], _rows(windows, stale, layer)
-            read = _taken(windows.reads[layer - 1], rows)
-            inputs = self.scratch[: read.numel() * source.shape[1]].view(-1, source.shape[1])
-            torch.index_select(source, 0, read.view(-1), out=inputs)
-            target = tables[layer][starts[layer] :][: windows.counts[layer]]
-            sums = self._sums(target, rows)
-            torch.addmm(bias, inputs.view(-1, len(weight)), weight, out=sums)
-            self._store(sums, target, rows)
-
-    def _sums(self, target: Tensor, rows: Tensor | None) -> Tensor:
-        width = target.shape[1]
-        return target if rows is None else self.sums[: len(rows) * width].view(-1, width)
-
-    def _store(self, sums: Tensor, target: Tensor, rows: Tensor | None) -> None:
-        self._activate(sums)
-        if rows is not None:
-            put_rows(target, rows.numpy(), sums)
+    def _convolve(self, layer: int, stale: NDArray[np.bool_]) -> None:
+        source, table = self.tables[layer - 1 : layer + 1]
+        starts, reads = self.windows.starts[layer], self.windows.reads[layer - 1]
+        weight, bias, channels = self.weights[layer - 1], self.biases[layer], source.shape[1]
+        for first, end in _runs(stale, self.most_cells[layer]):
+            rows = slice(starts[first], starts[end])
+            read = reads[rows].view(-1)
+            inputs = self.scratch[: read.numel() * channels]
+            torch.index_select(source, 0, read, out=inputs.view(-1, channels))
+            self._activate(
+                torch.addmm(bias, inputs.view(-1, weight.shape[0]), weight, out=table[rows])
+            )
 
     def _activate(self, sums: Tensor) -> None:
         if not self.is_elu:
@@ -187,15 +150,8 @@ def _mark(network: ConvNetwork) -> list[float]:
     return [float(each[:2].sum()) for each in network.parameters() if each.is_cpu]
 
 
-def _rows(windows: Windows, stale: list[Tensor] | None, layer: int) -> Tensor | None:
-    """Those of a layer's changed cells that must be computed again."""
-    if stale is None:
-        return None
-    return torch.from_numpy(np.flatnonzero(stale[layer].numpy().take(windows.cells[layer].numpy())))
-
-
-def _taken(table: Tensor, rows: Tensor | None) -> Tensor:
-    if rows is not None and not rows.is_cpu:
-        return table.index_select(0, rows)
-    # On narrow rows numpy is the faster.
-    return table if rows is None else torch.from_numpy(table.numpy().take(rows.numpy(), axis=0))
+def _runs(stale: NDArray[np.bool_], most: int) -> Iterator[tuple[int, int]]:
+    """The first and one past the last of each run of at most so many stale cells."""
+    edges = np.flatnonzero(np.diff(stale, prepend=False, append=False))
+    for start, end in edges.reshape(-1, 2).tolist():
+        yield from pairwise([*range(start, end, most), end])

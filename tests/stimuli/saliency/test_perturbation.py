@@ -21,6 +21,7 @@ from rightreason.stimuli.explanations.saliency.probe import Probe, half_squares,
 from rightreason.stimuli.explanations.saliency.sweep import batched_sweep
 from rightreason.stimuli.explanations.saliency.windowed import windowed_sweep
 from rightreason.stimuli.games.layout import grey_layout
+from rightreason.stimuli.play.episode import Episode
 from rightreason.study.errors import UserError
 from support.saliency import assert_close, noisy_step, step_on, untrained
 
@@ -66,6 +67,14 @@ def test_windows_equal_the_general_path(architecture):
     general = half_squares(batched_sweep(probe))
     for head, scores in half_squares(windowed_sweep(agent.policy, probe)).items():
         assert_close(scores, general[head])
+
+
+@pytest.mark.parametrize("name", ["pong-expert", "breakout-augmented-1-control"])
+def test_cells_kept_from_the_last_decision_give_the_same_answers(name):
+    agent = load_agent(name)
+    probes = [Probe.of(agent, step) for step in Episode(agent, 0).play(28)][-8:]
+    in_turn = [windowed_sweep(agent.policy, probe) for probe in probes]
+    assert_close(in_turn[-1], batched_sweep(probes[-1]))
 
 
 class AnyStack(ConvNetwork):
