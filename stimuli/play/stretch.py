@@ -129,11 +129,14 @@ class Stretch:
     def replay(self, film: bool = True) -> Iterator[Step]:
         return self._replay(self.agent, film)
 
-    def watch(self) -> Iterator[Step]:
-        """A filmed replay for which no Atari network runs, so its steps hold no true outputs."""
+    def watch(self, film: bool = True) -> Iterator[Step]:
+        """A replay for which no Atari network runs, so its steps hold no true outputs."""
         if self.agent.environment:
-            return self.replay()
-        return self._replay(replace(self.agent, network=self._recorded(self.actions).network), True)
+            return self.replay(film)
+        return self._replay(self._repeating(self.agent), film)
+
+    def _repeating(self, agent: Agent) -> Agent:
+        return replace(agent, network=self._recorded(self.actions).network)
 
     def _replay(self, agent: Agent, film: bool) -> Iterator[Step]:
         # True hints are the teacher's advice, so the teacher need not think again.
@@ -152,9 +155,13 @@ class Stretch:
         return Agent.from_policy(policy, self.agent.card.game, _GLANCE)
 
     def _after(self, steps: int, agent: Agent) -> Episode:
-        episode = Episode(agent, self.seed, self.player.cue)
+        # A network without memory need not see how the game came this far.
+        skips = agent.network and not (agent.environment or agent.network.initial_memory(1).numel())
+        episode = Episode(self._repeating(agent) if skips else agent, self.seed, self.player.cue)
         for _ in range(steps):
             self._repeat(episode, film=False)
+        if skips:
+            episode.agent, episode.memory = agent, torch.empty(1, 0)
         return episode
 
     def _repeat(self, episode: Episode, film: bool) -> Step:
@@ -167,7 +174,7 @@ class Stretch:
     def seen_by(self, viewer: Agent, film: bool = True) -> Iterator[Step]:
         """The decisions as another network meets them, with its own memory of the game."""
         memory = viewer.policy.initial_memory(1)
-        for step in replace(self, start=0 if memory.numel() else self.start).replay(film):
+        for step in replace(self, start=0 if memory.numel() else self.start).watch(film):
             logits, value, after = onlooker_output(viewer, step.observation, memory, step.allowed)
             if step.index >= self.start:
                 yield replace(step, memory=memory[0], logits=logits[0], value=float(value))

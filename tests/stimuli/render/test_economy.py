@@ -16,7 +16,7 @@ from rightreason.stimuli.agents.networks import changed_cells
 from rightreason.stimuli.games.atari import catalogue
 from rightreason.stimuli.play.episode import step_together
 from rightreason.stimuli.play.player import Player
-from rightreason.stimuli.play.stretch import Stretch
+from rightreason.stimuli.play.stretch import Stretch, trace
 from rightreason.stimuli.render.clips.footage import trace_atari, trace_games, traces_in
 from support.studies import own_videos_study
 
@@ -87,6 +87,17 @@ def test_play_follows_the_networks_weights_and_survives_a_fork():
             np.testing.assert_allclose(episode.memory, expected, atol=1e-4)
         agent.network.cell.weight_hh.neg_()
         episodes[1] = episodes[0].fork()
+
+
+@pytest.mark.parametrize("name", ["pong-expert", "breakout-augmented-1-overfit"])
+def test_a_replay_from_the_middle_gives_the_games_own_outputs(name):
+    agent = load_agent(name)
+    played = list(Episode(agent, 3).play(30))
+    stretch = Stretch.of(Player.of(agent), 3, trace(played), start=25)
+    for steps in (stretch.replay(), stretch.seen_by(agent)):
+        for step, original in zip(steps, played[25:], strict=True):
+            np.testing.assert_array_equal(step.observation, original.observation)
+            np.testing.assert_allclose(step.logits, original.logits, atol=1e-3)
 
 
 @pytest.mark.parametrize("rom", ["breakout", "ms_pacman", "seaquest"])
