@@ -81,9 +81,8 @@ def _sheet(study: Study, manifest: Manifest) -> Iterator[dict[str, Any]]:
                     **({"step": number} if block.steps else {}),
                 }
                 tests = stimulus.situations.items() if step.shows else ()
-                yield from [row | {"if_chosen": test, "file": file} for test, file in tests] or [
-                    row
-                ]
+                by_test = [row | {"if_chosen": test, "file": file} for test, file in tests]
+                yield from by_test or [row]
 
 
 def _key(study: Study, manifest: Manifest, shown: set[str]) -> Iterator[dict[str, Any]]:

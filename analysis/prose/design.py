@@ -88,11 +88,6 @@ def design_sections(
     return {title: list(filter(None, paragraphs)) for title, paragraphs in sections.items()}
 
 
-def describe_design(study: Study, manifest: Manifest, *, past: bool = False) -> str:
-    sections = design_sections(study, manifest, past=past)
-    return "\n\n".join(paragraph for each in sections.values() for paragraph in each)
-
-
 def _key(manifest: Manifest, keyed: list[TrialKey]) -> list[str]:
     if not (sources := key_sources(manifest, keyed)):
         return []

@@ -283,10 +283,8 @@ def on_losses(
     }
     for block, arms_lost in left_out_of_blocks(data).items():
         lost = flow["arm"].map(arms_lost).fillna(0).astype(int)
-        losses[f"were left out of {called(data.study, 'block', [block])}"] = (
-            lost,
-            flow["analysed"],
-        )
+        where = called(data.study, "block", [block])
+        losses[f"were left out of {where}"] = (lost, flow["analysed"])
     for what, (lost, total) in losses.items():
         if not lost.any() or len(flow) == 1:
             continue

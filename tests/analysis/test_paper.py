@@ -11,7 +11,6 @@ from matplotlib.colors import to_hex
 
 from rightreason.analysis.analyze import analyze
 from rightreason.analysis.dataset import load_dataset
-from rightreason.analysis.prose.design import describe_design
 from rightreason.analysis.prose.explanations import SALIENCY
 from rightreason.analysis.prose.references import cited_in
 from rightreason.analysis.results import charts
@@ -23,6 +22,7 @@ from rightreason.study.manifest.provenance import Origin
 from rightreason.study.trials.own_files import OwnFilesTrial
 from support.designs import planned, write_designs
 from support.manual import ROOT
+from support.plans import describe_design
 from support.studies import fake_render
 
 HEADINGS = "Participants|Agents and environment|Stimuli|Procedure|Measures|Analysis|RESULTS"

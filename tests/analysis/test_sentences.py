@@ -9,7 +9,6 @@ import pytest
 from rightreason.analysis.analyze import analyze
 from rightreason.analysis.dataset import load_dataset
 from rightreason.analysis.planning.freeze import freeze
-from rightreason.analysis.prose.design import describe_design
 from rightreason.analysis.prose.exclusions import describe_exclusions
 from rightreason.analysis.report.numbers import number
 from rightreason.analysis.results.findings import estimate_all
@@ -21,6 +20,7 @@ from rightreason.study.load import load_study
 from rightreason.study.manifest.provenance import Measurement
 from rightreason.study.spec.fielding import Exclusions
 from support.designs import PAIRS, PLAIN, answer_designs, designs_study, planned, write_designs
+from support.plans import describe_design
 from support.studies import edit_study
 
 MARKS = "“marked-long” or “marked-short”"

@@ -10,7 +10,6 @@ from rightreason.analysis.analyze import analyze
 from rightreason.analysis.coding import read_coding_sheets, write_coding_sheet
 from rightreason.analysis.dataset import load_dataset
 from rightreason.analysis.planning.freeze import freeze
-from rightreason.analysis.prose.design import describe_design
 from rightreason.analysis.prose.exclusions import describe_exclusions
 from rightreason.analysis.report.numbers import number, percent
 from rightreason.analysis.results import charts
@@ -21,6 +20,7 @@ from rightreason.study.manifest.provenance import Origin
 from rightreason.study.spec.fielding import Exclusions
 from support.answers import side_of, take_part
 from support.designs import planned, write_designs
+from support.plans import describe_design
 from support.studies import edit_study, fake_render, replication_study
 
 BASE = """

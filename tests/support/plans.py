@@ -1,7 +1,8 @@
-"""Whole plans and right answers, which the product never needs at once."""
+"""Whole plans, designs and right answers, which the product never needs at once."""
 
 from typing import NamedTuple
 
+from rightreason.analysis.prose.design import design_sections
 from rightreason.study.plan.answers import key_of
 from rightreason.study.plan.assignment import Cell
 from rightreason.study.plan.itinerary import Itinerary
@@ -24,3 +25,8 @@ def make_plan(study, manifest, arm, place):
 def right_answer(page, asked):
     key = key_of(page, asked)
     return None if key is None else asked.question.best_answer(key)
+
+
+def describe_design(study, manifest, *, past=False):
+    sections = design_sections(study, manifest, past=past)
+    return "\n\n".join(paragraph for each in sections.values() for paragraph in each)

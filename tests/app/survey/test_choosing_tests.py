@@ -3,11 +3,11 @@
 import pytest
 
 from rightreason import load_dataset, load_manifest, load_study, render_study
-from rightreason.analysis.prose.design import describe_design
 from rightreason.app.survey.exchange import Exchange
 from rightreason.db.connection.database import Database
 from rightreason.study.errors import UserError
 from support.fieldwork import Clock, field_of, walk
+from support.plans import describe_design
 from support.studies import designs_study
 
 

@@ -5,7 +5,6 @@ import shutil
 import numpy as np
 import pytest
 
-from rightreason.analysis.prose.design import describe_design
 from rightreason.analysis.prose.explanations import describe_view
 from rightreason.app.screening import screen
 from rightreason.stimuli.agents.agent import load_agent
@@ -23,6 +22,7 @@ from rightreason.study.spec.stimuli import Clips, Summaries, View
 from support.games import track
 from support.games.corridor import steerer
 from support.games.track import LENGTH, Calm, Fenced, Unvaried, networked, sleeper, start, walker
+from support.plans import describe_design
 from support.rendering import read_frames
 from support.studies import edit_study
 

@@ -1,11 +1,11 @@
 import pytest
 
 import rightreason
-from rightreason.analysis.prose.design import describe_design
 from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest
+from support.plans import describe_design
 from support.studies import edit_study
 
 AGENTS = """

@@ -4,7 +4,6 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from rightreason.analysis.prose.design import describe_design
 from rightreason.stimuli.agents.agent import load_agent
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stretch import Stretch
@@ -15,7 +14,7 @@ from rightreason.study.load import load_study
 from rightreason.study.manifest import verify_clips
 from support.games import signals
 from support.games.signals import ACTIONS, RATE, TIME_LIMIT, script
-from support.plans import make_plan, right_answer
+from support.plans import describe_design, make_plan, right_answer
 from support.rendering import read_frames
 from support.studies import edit_study
 
