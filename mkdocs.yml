@@ -4,12 +4,26 @@ use_directory_urls: false
 exclude_docs: /generators/
 
 theme:
-  name: mkdocs
-  # It would come from another host.
-  highlightjs: false
+  name: material
+  # The fonts would come from another host.
+  font: false
+  palette: { primary: black }
+  features: [content.code.copy, navigation.footer, search.highlight]
 
 extra_css: [site.css]
-plugins: [search]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true }
+
+hooks: [docs/generators/search_ranks.py]
+
+plugins:
+  - search:
+      separator: '[\s\-,:!=\[\]()"/`]+|\.(?!\d)'
+      # No stemmer: typed words are matched as prefixes, so "factorial" would miss its own stem.
+      pipeline: [stopWordFilter]
 
 # By default these are only notes, which --strict lets pass.
 validation:
@@ -26,6 +40,7 @@ nav:
       - choose-a-design.md
       - go-live.md
       - read-my-results.md
+  - gallery.md
   - Reference:
       - Studies:
           - reference/study-file.md
