@@ -29,9 +29,8 @@ import psutil
 from rightreason.app.survey.assets import streamlit_script
 from rightreason.study.load import load_study
 from support.deployments import service
-from support.finishing import fill_gaps
 from support.servers import Server, wait_until
-from support.studies import controlled_study
+from support.studies import controlled_study, fill_gaps
 from support.survey.client import BROKEN, Client, assert_ledgers_match, passing_labels
 
 ARRIVAL_SECONDS, PAGE_SECONDS = 20, 10

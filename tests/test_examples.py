@@ -16,10 +16,9 @@ from rightreason.app import demo
 from rightreason.app.prolific import settling, transport
 from rightreason.db.connection.database import Database
 from support.fieldwork import field_of, finished
-from support.finishing import fill_gaps
 from support.prolific import TOKEN, MockProlific
 from support.servers import Server, answers, wait_until
-from support.studies import fake_render, own_videos_study, replication_study
+from support.studies import fake_render, fill_gaps, own_videos_study, replication_study
 from support.survey.browser import free_port
 
 PUBLIC = {name: getattr(rightreason, name) for name in rightreason.__all__}

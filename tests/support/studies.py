@@ -210,3 +210,11 @@ def designs_study(
     if rendered:
         fake_render(folder, seconds)
     return folder
+
+
+def fill_gaps(folder):
+    """Finish a template, as a researcher must before it goes live."""
+    for path in Path(folder).glob("*.md"):
+        text = path.read_text(encoding="utf-8")
+        path.write_text(re.sub(r"\[FILL IN.*?\]", "The lab.", text), encoding="utf-8")
+    return Path(folder)

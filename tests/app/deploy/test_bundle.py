@@ -18,8 +18,7 @@ from rightreason.app.survey.server import load_rendered
 from rightreason.db.connection.database import Database
 from rightreason.study.errors import UserError
 from support.deployments import path_with_caddy
-from support.finishing import fill_gaps
-from support.studies import edit_study, own_videos_study, replication_study
+from support.studies import edit_study, fill_gaps, own_videos_study, replication_study
 
 
 @pytest.fixture

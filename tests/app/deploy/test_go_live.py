@@ -21,12 +21,11 @@ from rightreason.db.home.ssh import UnreachableError
 from rightreason.db.reading.records import Records
 from rightreason.study.errors import UserError
 from support.fieldwork import field_of, finished
-from support.finishing import fill_gaps
 from support.manual import TaskPage
 from support.prolific import TOKEN, MockProlific
 from support.servers import wait_until
 from support.ssh_server import DESTINATION, SshServer
-from support.studies import edit_study, replication_study
+from support.studies import edit_study, fill_gaps, replication_study
 from support.survey.browser import chromium, new_page
 from support.survey.client import Client, assert_ledgers_match
 from support.survey.participant import take_survey

@@ -25,9 +25,8 @@ from rightreason.db.reading.records import Records
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest
 from support.deployments import Machine
-from support.finishing import fill_gaps
 from support.servers import fetch, wait_until
-from support.studies import edit_study, fake_render, replication_study
+from support.studies import edit_study, fake_render, fill_gaps, replication_study
 from support.survey.browser import chromium, free_port, new_page
 from support.survey.client import Client, assert_ledgers_match, passing_labels
 from support.survey.participant import take_survey

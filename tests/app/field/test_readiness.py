@@ -11,8 +11,7 @@ from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.spec.fielding import ENDINGS
 from support.fieldwork import field_of, finished
-from support.finishing import fill_gaps
-from support.studies import edit_study, fake_render, own_videos_study, replication_study
+from support.studies import edit_study, fake_render, fill_gaps, own_videos_study, replication_study
 
 
 def codes(folder):
