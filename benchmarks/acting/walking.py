@@ -1,6 +1,6 @@
 """What a level costs, and how soon a real browser draws a move over a slow network.
 
-PYTHONPATH=tests python benchmarks/walking.py [GAME ...]
+PYTHONPATH=tests python benchmarks/acting/walking.py [GAME ...]
 
 A move's time runs from the key's own time stamp to the end of the frame that shows it.
 """

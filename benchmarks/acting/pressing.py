@@ -1,6 +1,6 @@
 """How closely the survey follows participants who act, in a real browser.
 
-PYTHONPATH=tests python benchmarks/acting.py [--presses N]
+PYTHONPATH=tests python benchmarks/acting/pressing.py [--presses N]
 
 Each frame of a video shows its own number. At each key or tap, the number is read from the
 picture on show, and compared with the frame in which the stored time falls.
