@@ -16,7 +16,7 @@ from rightreason.stimuli.play.episode import Step
 from rightreason.stimuli.video.bars import Bars, legible_height
 from rightreason.stimuli.video.overlay import blend, sparing_things
 from rightreason.stimuli.video.palettes import find_palette
-from rightreason.stimuli.video.panels import GROUND, centred, readable_width, with_panel
+from rightreason.stimuli.video.panels import centred, empty, readable_width, with_panel
 from rightreason.stimuli.video.writer import at_game_speed
 from rightreason.study.errors import UserError
 
@@ -162,7 +162,7 @@ class Painter:
         side, width = self._panel_width, self.shape[1]
         split = {head: layout.split(self._scaled(head, scores[head])) for head in scores}
         height = self._tiles[-1][0].stop if self.is_even else side
-        ground = np.full((height, side, 3), GROUND, np.uint8)
+        ground = empty(height, side)
         if len(layout.features):
             series = [(split[h][1], palette.colour(h, False), palette.against) for h in scores]
             ground[self._tiles[-1][0]] = self._bars.draw(series)
