@@ -97,7 +97,7 @@ class _Layers:
         stale = self._first_layer(observation)
         for layer, cells in enumerate(self.windows.cell_reads, 1):
             # The padding is new only with the first frame. Some cells may read nothing else.
-            stale = np.append(stale, stale.all())[cells].any(1)
+            stale = np.asarray(np.append(stale, stale.all())[cells].any(1))
             self._convolve(layer, stale)
         rows = self.windows.features
         return self.tables[-1].index_select(0, rows.flatten()).unflatten(0, rows.shape)
