@@ -1,7 +1,6 @@
 """How a study stands against what every template must meet. benchmarks/templates.py prints it."""
 
 from collections import Counter
-from pathlib import Path
 
 from rightreason.analysis.planning.assumptions import Given
 from rightreason.analysis.planning.design import design_of
@@ -13,9 +12,7 @@ from rightreason.study.spec.analysis import CREDIT
 from rightreason.study.templates import template_names
 from rightreason.study.texts import for_arm
 
-NOT_YET = {path.name for path in Path(__file__).with_name("not_yet").glob("*")}
-"""A template that does not meet the standard yet has an empty file of its name in that folder."""
-TEMPLATES = [name for name in template_names() if name not in NOT_YET]
+TEMPLATES = template_names()
 DEMONSTRATIONS = ("replication", "own-agent")
 """These need neither eight pairs nor the power."""
 GAIN = 0.15
