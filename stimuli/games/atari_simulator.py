@@ -13,7 +13,7 @@ from rightreason.stimuli.games.cues import Cue, Hinting
 from rightreason.stimuli.games.edits.catalogue import MAPS, in_play
 from rightreason.stimuli.games.edits.scene import Edit, Refused, Scene
 from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.games.preprocessing import Grey, Preprocessing, as_observation
+from rightreason.stimuli.games.preprocessing import FrameStack, Grey, Preprocessing, as_observation
 from rightreason.study.errors import UserError
 
 SERVE_ACTIONS = (1, 2)
@@ -34,7 +34,7 @@ class AtariSimulator:
         start, self._skips, _, self.choices = np.random.default_rng(seed).spawn(4)
         self.game, self.preprocessing = game, preprocessing
         self.emulator = Emulator(game, start, preprocessing.sticky, pools)
-        self._stack = preprocessing.blank()
+        self._stack = FrameStack(preprocessing)
         self._is_new_life = True
         self._pooled_with = self.emulator.screen
         self.screen = self.emulator.screen
@@ -75,11 +75,11 @@ class AtariSimulator:
         self.screen = np.maximum(screen, self._pooled_with) if seen.pool_gap > 1 else screen
         if draw:
             draw(self.screen)
-        self._stack = seen.push(self._stack, self.screen)
+        frames = self._stack.push(self.screen)
         if self._is_new_life and seen.new_life:
-            self._stack[:-1] = self._stack[-1] if seen.new_life == "repeated" else 0
+            frames[:-1] = frames[-1] if seen.new_life == "repeated" else 0
         self._is_new_life = False
-        return self._stack
+        return frames
 
     def act(self, action: int, film: list[Screen] | None = None) -> float:
         fewest, most = self.preprocessing.frame_skip

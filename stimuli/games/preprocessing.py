@@ -1,5 +1,6 @@
 """From the screen to what a network sees. Each source of agents has its own recipe."""
 
+import math
 from collections.abc import Callable
 from typing import Literal
 
@@ -75,9 +76,6 @@ class Preprocessing(BaseModel):
     def shape(self) -> tuple[int, int, int]:
         return self.stack, self.size, self.size
 
-    def blank(self) -> Grey:
-        return np.zeros(self.shape, dtype=np.uint8)
-
     def shrink(self, screen: Screen) -> Grey:
         """One grey frame, [size, size]."""
         return RECIPES[self.recipe](screen[slice(*self.rows)], self.size)
@@ -93,9 +91,34 @@ class Preprocessing(BaseModel):
         rows = span(box.top - first, box.height, end - first)
         return rows, span(box.left, box.width, SCREEN_SHAPE[1])
 
-    def push(self, frames: Grey, screen: Screen) -> Grey:
-        """The stack of frames after `screen` has been seen."""
-        return np.concatenate([frames[1:], self.shrink(screen)[None]])
+
+class FrameStack:
+    """An agent's last frames in one game."""
+
+    def __init__(self, preprocessing: Preprocessing) -> None:
+        self._frames = np.zeros(preprocessing.shape, dtype=np.uint8)
+        self._preprocessing = preprocessing
+        self._bands: Grey | None = None
+
+    def push(self, screen: Screen) -> Grey:
+        """The frames, in a new array, after `screen` has been seen."""
+        how, seen = self._preprocessing, screen[slice(*self._preprocessing.rows)]
+        self._frames = np.concatenate([self._frames[1:], self._frames[-1:]])
+        if how.recipe == "grey-resize" and how.size <= min(seen.shape[:2]):
+            self._shrink_changes(cv2.cvtColor(seen, cv2.COLOR_RGB2GRAY), self._frames[-1])
+        else:
+            self._frames[-1] = how.shrink(screen)
+        return self._frames
+
+    def _shrink_changes(self, grey: np.ndarray, frame: Grey) -> None:
+        """A band of the screen gives whole rows of the frame, and most bands stay as they were."""
+        size, count = len(frame), math.gcd(len(grey), len(frame))
+        before, self._bands = self._bands, (bands := grey.reshape(count, -1))
+        changed = np.arange(count) if before is None else (bands != before).any(1).nonzero()[0]
+        if rows := len(changed) * size // count:
+            strip = bands.take(changed, axis=0).reshape(-1, grey.shape[1])
+            shrunk = cv2.resize(strip, (size, rows), interpolation=cv2.INTER_AREA)
+            frame.reshape(count, -1)[changed] = shrunk.reshape(len(changed), -1)
 
 
 def as_observation(frames: Grey) -> NDArray[np.float32]:

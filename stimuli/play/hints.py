@@ -15,7 +15,7 @@ from rightreason.stimuli.games.atari_simulator import AtariSimulator
 from rightreason.stimuli.games.cues import CueMode, Hinting
 from rightreason.stimuli.games.edits.scene import Edit
 from rightreason.stimuli.games.game import Screen
-from rightreason.stimuli.games.preprocessing import Grey, as_observation
+from rightreason.stimuli.games.preprocessing import FrameStack, Grey, as_observation
 from rightreason.study.errors import UserError
 
 Logits = NDArray[np.float32]
@@ -26,7 +26,7 @@ class Adviser:
 
     def __init__(self, teacher: Agent) -> None:
         self._teacher = teacher
-        self._frames = teacher.preprocessing.blank()
+        self._stack = FrameStack(teacher.preprocessing)
         self._memory = teacher.network.initial_memory(1) if teacher.network else torch.empty(0)
         self._ram: list[int] = []
         self._cells = ChangedCells()
@@ -52,10 +52,7 @@ class Adviser:
         return logits
 
     def _watch(self, emulator: Emulator) -> Grey:
-        preprocessing = self._teacher.preprocessing
-        screen = emulator.visible_screen(preprocessing.max_pool)
-        self._frames = preprocessing.push(self._frames, screen)
-        return self._frames
+        return self._stack.push(emulator.visible_screen(self._teacher.preprocessing.max_pool))
 
 
 class Hinted:

@@ -88,14 +88,16 @@ class ChangedCells:
                 for (reads, _), conv in zip(wiring, convs, strict=True)
             ]
         game, place = np.divmod(changed, sides[0] * sides[1])
-        pixels = observations.numpy().reshape(games, stack, -1)[game, :, place]
-        centre = network.centre.numpy().ravel()[place, None]
-        self._tables[0].numpy()[changed] = (pixels - centre) * network.gain.item()
+        planes = np.arange(stack)[:, None] + game * stack
+        pixels = observations.numpy().take(planes * (sides[0] * sides[1]) + place)
+        centre = network.centre.numpy().take(place)
+        normalised = torch.from_numpy((pixels - centre) * network.gain.item())
+        put_rows(self._tables[0], changed, normalised.T.flatten().view(-1, stack))
         for layer, (reads, readers) in enumerate(wiring):
             stale = np.zeros(len(reads) + 1, bool)
-            stale[readers[changed]] = True
+            stale[readers.take(changed, axis=0).ravel()] = True
             changed, weight = np.flatnonzero(stale[:-1]), self._weights[layer]
-            windows = self._tables[layer].numpy().take(reads[changed], axis=0)
+            windows = self._tables[layer].numpy().take(reads.take(changed, axis=0), axis=0)
             inputs = torch.from_numpy(windows.reshape(len(changed), len(weight)))
             sums = torch.addmm(cast(Tensor, convs[layer].bias), inputs, weight)
             put_rows(self._tables[layer + 1], changed, network.activation(sums))
