@@ -1,6 +1,7 @@
 """The clips folder. Nothing is removed from it, so that older versions can still be served."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -89,14 +90,39 @@ class ClipFolder:
                 path.unlink()
 
     def with_earlier_names(self, manifest: Manifest) -> Manifest:
-        """The earlier manifest, if it differs only in having several names for one clip."""
+        """The earlier manifest, if it differs only in its clips' names or their encoding."""
         if self._earlier is None:
             return manifest
+        if self._is_encoded_otherwise(self._earlier, manifest):
+            stills = {_showing(clip): self.stills[name] for name, clip in manifest.clips.items()}
+            self.stills = {n: stills[_showing(clip)] for n, clip in self._earlier.clips.items()}
+            return self._earlier
         text = self._earlier.model_dump_json()
         for first, *others in self._earlier_names.values():
             for other in others:
                 text = text.replace(other, first)
         return self._earlier if Manifest.model_validate_json(text) == manifest else manifest
+
+    def _is_encoded_otherwise(self, earlier: Manifest, manifest: Manifest) -> bool:
+        """Whether version 0.1, which had other settings of x264, left whole clips of the same."""
+        if earlier.settings or _unencoded(earlier) != _unencoded(manifest):
+            return False
+        files = {self._folder / name: clip.sha256 for name, clip in earlier.clips.items()}
+        return all(path.is_file() and file_sha256(path) == files[path] for path in files)
+
+
+def _showing(clip: Clip) -> str:
+    """Leaves out the bytes where the manifest says all that a video shows."""
+    is_described = not clip.source and (not clip.overlay or clip.overlay.kind == "saliency")
+    is_left_out = is_described and clip.media == "video"
+    return _stem(clip.model_copy(update={"sha256": ""}) if is_left_out else clip)
+
+
+def _unencoded(manifest: Manifest) -> tuple[object, set[str]]:
+    text = manifest.model_dump_json(exclude={"clips", "giveaways"})
+    for name, clip in manifest.clips.items():
+        text = text.replace(name, _showing(clip))
+    return json.loads(text), set(map(_showing, manifest.clips.values()))
 
 
 def _stem(clip: Clip) -> str:

@@ -5,6 +5,7 @@ import shutil
 
 from rightreason import load_manifest, render_study
 from rightreason.stimuli.tasks import cache
+from rightreason.stimuli.video import writer
 from rightreason.study.manifest import Manifest, manifest_path, save_manifest, verify_clips
 from support.studies import own_videos_study
 
@@ -19,6 +20,16 @@ def test_names_do_not_depend_on_the_code_that_filmed_the_clips(tmp_path, monkeyp
     first, identity = rendered(tmp_path / "first"), cache.identity
     monkeypatch.setattr(cache, "identity", lambda *task: ("moved", identity(*task)))
     assert rendered(tmp_path / "second") == first
+
+
+def test_another_encoding_leaves_the_version_while_the_clips_are_whole(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(writer, "PRESET", "veryfast")
+        patch.setattr(cache, "FORMAT", 0)
+        earlier = rendered(tmp_path)
+    assert render_study(tmp_path).manifest == earlier
+    (tmp_path / "clips" / earlier.device_clip).unlink()
+    assert render_study(tmp_path).manifest.device_clip != earlier.device_clip
 
 
 def test_a_manifest_keeps_the_names_that_it_has(tmp_path):
