@@ -61,6 +61,11 @@ def _contents(path: Path, compressed: bool) -> bytes:
     return gzip.compress(path.read_bytes()) if compressed else path.read_bytes()
 
 
+def compress_ahead() -> None:
+    """The one file that is large enough to hold up everyone else."""
+    _contents(files()[f"/{streamlit_script()}"], True)
+
+
 async def asset(request: Request) -> Response:
     path = files().get(request.scope["path"])
     if path is None:

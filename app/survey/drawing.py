@@ -63,6 +63,11 @@ def _render(name: str, study: Study, version: Version | None = None, /, **values
     )
 
 
+def compile_ahead() -> None:
+    for name in _templates.list_templates(["html"]):
+        _templates.get_template(name)
+
+
 def shell(study: Study) -> str:
     """The document that every visit starts with."""
     return _render(

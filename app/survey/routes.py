@@ -75,7 +75,7 @@ class Site:
         query = read_link(request.scope["query_string"].decode("latin-1"), self._study.recruiter)
         token, key = body.decode("latin-1"), request.headers.get("x-entry-key", "")
         try:
-            outcome = Refusal.BAD_ID if query is None else await self._admit(query, token, key)
+            outcome = await run_in_threadpool(self._admit, query, token, key)
         except StorageError:
             reply = {"html": drawing.unavailable(self._study), "retry": True}
         else:
@@ -87,15 +87,17 @@ class Site:
                 reply = {"html": html, "retry": outcome in (Refusal.BUSY, Refusal.PAUSED)}
         return JSONResponse(reply, headers=UNCACHED)
 
-    async def _admit(self, query: dict[str, str], token: str, key: str) -> Visit | Refusal:
+    def _admit(self, query: dict[str, str] | None, token: str, key: str) -> Visit | Refusal:
+        if query is None:
+            return Refusal.BAD_ID
         minted = _token_for(key, token)
         for known in [each for each in (token, minted) if each] or [""]:
-            outcome = await run_in_threadpool(self._exchange.enter, query, known, admit_new=False)
+            outcome = self._exchange.enter(query, known, admit_new=False)
             if outcome is not Refusal.BUSY:
                 return outcome
         if self._admission.reserve():
             try:
-                outcome = await run_in_threadpool(self._exchange.enter, query, minted, True)
+                outcome = self._exchange.enter(query, minted, admit_new=True)
             finally:
                 if not isinstance(outcome, Visit):
                     self._admission.release()

@@ -98,6 +98,8 @@ def _sqlite(url: URL, bulk: bool) -> Engine:
         creator=lambda: sqlite3.connect(
             address, timeout=patience(bulk), isolation_level=None, check_same_thread=False, uri=True
         ),
+        # One beyond the pool is opened for a single use, which a crowd can least afford.
+        pool_size=20,
         max_overflow=-1,
         hide_parameters=True,
     )

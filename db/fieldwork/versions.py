@@ -35,12 +35,15 @@ class Version:
         trials = sum(b.draw or sum(t.count for t in study.trials_in(b)) for b in study.blocks)
         people = min(_PEOPLE_CACHED, max(_TRIALS_CACHED // max(trials, 1), 64))
         self._plan = lru_cache(people)(partial(Itinerary, study, manifest))
-        self.screening_pages = len(self._screening(0))
+        self._opening = self._screening(0)
+        self.screening_pages = len(self._opening)
 
     def page(self, number: int, arm: str | None, place: int | None, position: int) -> Page:
         """The page at this position for the participant with this arrival number and place."""
         if position < self.screening_pages:
-            return self._screening(number)[position]
+            # People differ here only in the order of their options.
+            page = self._opening[position]
+            return self._screening(number)[position] if page.asked or page.unasked else page
         return self._plan(arm, place)[position - self.screening_pages]
 
     def length(self, arm: str | None) -> int:

@@ -3,31 +3,51 @@
 A patch of a name that Streamlit no longer reads would change nothing, and say nothing.
 """
 
+import asyncio
 import inspect
 import re
+import sys
 from pathlib import Path
 
-from streamlit import config
-from streamlit.runtime import app_session, runtime
+import psutil
+from streamlit.runtime import runtime
 
 from rightreason.app.survey import assets, tuning
+from support.servers import Server
+from support.studies import replication_study
+from support.survey.client import Client
+
+NEVER_VISITING = """
+import runpy
+from rightreason.app.survey import tuning
+tuning.FLUSH_SECONDS = 10**6
+runpy.run_module("rightreason.app", run_name="__main__")
+"""
 
 
-def test_streamlit_reads_what_is_patched(monkeypatch):
-    for owner, name in (
-        (config, "get_options_for_section"),
-        (runtime, "MESSAGE_FLUSH_INTERVAL_SECS"),
-    ):
-        monkeypatch.setattr(owner, name, getattr(owner, name))
-    tuning.tune_streamlit()
+def test_streamlit_reads_what_is_patched():
+    for owner, name, _ in tuning.streamlit_patches():
+        assert hasattr(owner, name)
+        assert re.search(rf"(?<!def )\b{name}[.()]", inspect.getsource(owner)), name
+    loop = inspect.getsource(runtime.Runtime._loop_coroutine)
+    assert "asyncio.sleep(MESSAGE_FLUSH_INTERVAL_SECS)" in loop
+    assert "asyncio.sleep(0)" in loop
 
-    loop = runtime.Runtime._loop_coroutine
-    assert "asyncio.sleep(MESSAGE_FLUSH_INTERVAL_SECS)" in inspect.getsource(loop)
-    assert loop.__globals__["MESSAGE_FLUSH_INTERVAL_SECS"] == tuning.FLUSH_SECONDS
 
-    for _ in range(2):
-        app_session._populate_theme_msg(app_session.CustomThemeConfig())
-    assert config.get_options_for_section.cache_info().hits >= 1
+def test_a_first_page_waits_for_no_visit_to_the_sessions_and_opens_only_its_socket(tmp_path):
+    async def files_for(people, server):
+        process, first = psutil.Process(server.process.pid), await Client(server.url).start()
+        before = process.num_fds()
+        clients = [await Client(server.url).start() for _ in range(people)]
+        opened = process.num_fds() - before
+        for client in (first, *clients):
+            assert 'name="consent"' in client.view["html"]
+            await client.close()
+        return opened
+
+    launcher = (sys.executable, "-c", NEVER_VISITING)
+    with Server(replication_study(tmp_path / "study"), launcher=launcher) as server:
+        assert asyncio.run(files_for(12, server)) < 2 * 12
 
 
 def test_every_script_that_streamlits_front_end_imports_is_served():
