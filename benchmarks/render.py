@@ -77,18 +77,23 @@ def drafts(scratch: Path) -> None:
         print(f"a draft of {template}: {render(scratch / template, 2, '--draft')[0]:.1f} s")
 
 
-def cpu_seconds(scratch: Path, commit: str, study: Path) -> float:
-    """Of that commit's `render` on one worker, with its ffmpeg."""
+def unpack(commit: str, scratch: Path) -> None:
+    """With `scratch` on PYTHONPATH, `rightreason` and `support` are that commit's."""
     scratch.mkdir()
     archive = scratch / "code.tar"
-    subprocess.run(
-        ["git", "archive", f"-o{archive}", commit, "api", *FOLDERS], cwd=ROOT, check=True
-    )
+    parts = ("api", "tests/support", *FOLDERS)
+    subprocess.run(["git", "archive", f"-o{archive}", commit, *parts], cwd=ROOT, check=True)
     with tarfile.open(archive) as code:
         code.extractall(scratch, filter="data")
     package = (scratch / "api").rename(scratch / "rightreason")
     for name in FOLDERS:
         (scratch / name).rename(package / name)
+    (scratch / "tests/support").rename(scratch / "support")
+
+
+def cpu_seconds(scratch: Path, commit: str, study: Path) -> float:
+    """Of that commit's `render` on one worker, with its ffmpeg."""
+    unpack(commit, scratch)
     folder = shutil.copytree(
         study, scratch / "copy", ignore=shutil.ignore_patterns(".render", "clips")
     )
