@@ -118,16 +118,6 @@ def side_by_side(agent: Agent, games: Sequence[T], most: int = SIDE_BY_SIDE) -> 
     return [games[first : first + size] for first in range(0, len(games), size)]
 
 
-def score_games(
-    agent: Agent,
-    seeds: Sequence[int],
-    max_steps: int | None = None,
-    disturbance: Disturbance = UNDISTURBED,
-) -> Arrays:
-    """The `scores` of games that are played side by side, one for each seed."""
-    return _score_mixed(agent, [(disturbance, seed) for seed in seeds], max_steps)
-
-
 def _score_mixed(
     agent: Agent, games: Sequence[tuple[Disturbance, int]], max_steps: int | None
 ) -> Arrays:

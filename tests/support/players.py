@@ -1,4 +1,4 @@
-"""Untrained agents, and games played up to a point."""
+"""Untrained agents, their scores, and games played up to a point."""
 
 from dataclasses import replace
 from functools import cache
@@ -10,6 +10,7 @@ from rightreason.stimuli.agents.networks import build_network
 from rightreason.stimuli.games.atari.catalogue import GAMES, single_frame
 from rightreason.stimuli.games.edits.catalogue import in_play
 from rightreason.stimuli.play.episode import Episode
+from rightreason.stimuli.play.scoring import Series, score_series
 
 
 @cache
@@ -20,6 +21,11 @@ def untrained(game, **preprocessing):
     settings = single_frame(GAMES[game]).model_copy(update=preprocessing)
     agent = Agent.from_policy(network, game, settings, f"untrained-{game}")
     return replace(agent, card=agent.card.model_copy(update={"architecture": "lstm"}))
+
+
+def scores_of(agent, seeds, max_steps, disturbance):
+    series = {0: Series(agent, seeds, max_steps, disturbance)}
+    return score_series(series, lambda tasks: {key: task() for key, task in tasks.items()})[0]
 
 
 def played(agent, steps, seed=0, until=lambda ram: True):

@@ -14,9 +14,10 @@ from rightreason.stimuli.agents.history import find_snapshots
 from rightreason.stimuli.evaluation import evaluate
 from rightreason.stimuli.games.atari.catalogue import GAMES
 from rightreason.stimuli.play.episode import Episode
-from rightreason.stimuli.play.scoring import UNDISTURBED, RandomPlay, score_games
+from rightreason.stimuli.play.scoring import UNDISTURBED, RandomPlay
 from rightreason.stimuli.render.trials.reward_trials import gather
 from rightreason.study.errors import UserError
+from support.players import scores_of
 
 CARDS = list_agents()
 STUDENTS = [card for card in CARDS if card.pair and card.architecture == "lstm"]
@@ -62,8 +63,7 @@ def test_every_game_has_an_expert_that_beats_random_play(game):
 def test_every_games_expert_plays_better_than_random(game):
     agent = load_agent(next(card.name for card in CARDS if card.game == game))
     expert, random = (
-        sum(score_games(agent, [100, 101], 400, how)["scores"])
-        for how in (UNDISTURBED, RandomPlay())
+        sum(scores_of(agent, [100, 101], 400, how)) for how in (UNDISTURBED, RandomPlay())
     )
     assert expert - random > max(0.2 * abs(random), 5)
 

@@ -14,9 +14,10 @@ from rightreason.stimuli.explanations.action_values import action_values
 from rightreason.stimuli.explanations.counterfactuals.search import counterfactual
 from rightreason.stimuli.explanations.saliency.catalogue import find_method
 from rightreason.stimuli.play.player import Player
-from rightreason.stimuli.play.scoring import Noise, RandomPlay, score_games
+from rightreason.stimuli.play.scoring import Noise, RandomPlay
 from rightreason.stimuli.play.stretch import Stretch
 from rightreason.study.errors import UserError
+from support.players import scores_of
 
 MASK = np.array([1, 1, 0], np.int8)
 WAYS = ("method", "info", "observation")
@@ -86,7 +87,7 @@ def test_play_and_summaries_keep_to_the_mask(tmp_path, way, outputs):
     other = agent_of(way, outputs, second=0.0)
     assert rightreason.summarize(agent, tmp_path, method="disagreements", other=other, **options)
     for disturbance in (RandomPlay(), Noise("observation-noise", 1)):
-        assert score_games(agent, [0], None, disturbance)["scores"] == [12]
+        assert scores_of(agent, [0], None, disturbance) == [12]
 
 
 @pytest.mark.parametrize("way", WAYS)

@@ -6,8 +6,9 @@ import pytest
 from rightreason import list_agents, load_agent, train
 from rightreason.stimuli.games.gym.errand import SHORTCUTS, SHOWN_TILE, Errand
 from rightreason.stimuli.play.battery import Harmless
-from rightreason.stimuli.play.scoring import UNDISTURBED, Hints, RandomPlay, Shift, score_games
+from rightreason.stimuli.play.scoring import UNDISTURBED, Hints, RandomPlay, Shift
 from rightreason.study.errors import UserError
+from support.players import scores_of
 
 FETCHERS = sorted({card.pair for card in list_agents() if card.game == "minigrid"})
 AUGMENTED = sorted({card.pair for card in list_agents() if "augmented" in card.name})
@@ -18,7 +19,7 @@ def pair_of(name):
 
 
 def mean_score(agent, how, games, steps=None):
-    return np.mean(score_games(agent, range(1000, 1000 + games), steps, how)["scores"])
+    return np.mean(scores_of(agent, range(1000, 1000 + games), steps, how))
 
 
 @pytest.mark.parametrize("shortcut", SHORTCUTS)

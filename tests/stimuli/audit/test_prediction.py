@@ -10,14 +10,14 @@ from rightreason.analysis.analyze import analyze
 from rightreason.stimuli.agents.agent import load_agent
 from rightreason.stimuli.games.edits.catalogue import find_edit
 from rightreason.stimuli.play.outline import show_edit
-from rightreason.stimuli.play.scoring import RepeatedEdit, score_games
+from rightreason.stimuli.play.scoring import RepeatedEdit
 from rightreason.stimuli.render.keys.leaks import telling_edits
 from rightreason.stimuli.render.pipeline import render_study
 from rightreason.stimuli.render.trials import edit_trials
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.templates import init_study
-from support.players import played
+from support.players import played, scores_of
 from support.servers import Server
 from support.survey.client import Client, passing_labels
 
@@ -95,7 +95,7 @@ def test_an_edit_is_repeated_through_a_measured_game():
     made = []
 
     def score(edit):
-        return score_games(agent, [0], 200, RepeatedEdit(find_edit(edit, agent.card)))["scores"]
+        return scores_of(agent, [0], 200, RepeatedEdit(find_edit(edit, agent.card)))
 
     assert score("scramble-cue") < score("set-score") == score(made.append)
     assert len(made) > 3

@@ -8,9 +8,10 @@ from rightreason.stimuli.evaluation import evaluate
 from rightreason.stimuli.play.episode import Episode
 from rightreason.stimuli.play.gain import share_kept
 from rightreason.stimuli.play.noise import noisy
-from rightreason.stimuli.play.scoring import Noise, score_games
+from rightreason.stimuli.play.scoring import Noise
 from rightreason.study.errors import UserError
 from support.networks import always, random_agent
+from support.players import scores_of
 
 KINDS = ["observation-noise", "weight-noise"]
 
@@ -19,8 +20,8 @@ KINDS = ["observation-noise", "weight-noise"]
 def test_zero_noise_gives_the_plain_score_and_great_noise_ruins_it(kind):
     agent = load_agent("breakout-overfit-1")
     plain = evaluate(agent, 1, seed=3, max_steps=200).scores[0]
-    assert score_games(agent, [3], 200, Noise(kind, 0))["scores"] == [plain]
-    assert score_games(agent, [3], 200, Noise(kind, 5))["scores"] < [plain]
+    assert scores_of(agent, [3], 200, Noise(kind, 0)) == [plain]
+    assert scores_of(agent, [3], 200, Noise(kind, 5)) < [plain]
 
 
 @pytest.mark.parametrize("kind", KINDS)

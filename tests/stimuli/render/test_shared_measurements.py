@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from rightreason import load_agent, render_study
-from rightreason.stimuli.play.scoring import score_games
+from rightreason.stimuli.play.scoring import UNDISTURBED, Series, score_series
 from rightreason.stimuli.tasks.cache import TaskCache
 from rightreason.stimuli.tasks.shared import SharedCache
 from support.games.clock_study import clock_study
@@ -35,8 +35,8 @@ def play(folder, shared, seeds=range(3)):
     """Each seed's scores, and whether any had to be played."""
     agent, titles = load_agent("minigrid-marker-control-1"), []
     cache = TaskCache(folder, progress=lambda title, *_: titles.append(title), shared=shared)
-    results = cache.results("", {seed: partial(score_games, agent, [seed], 9) for seed in seeds})
-    return [result["scores"].tolist() for result in results.values()], bool(titles)
+    wanted = {seed: Series(agent, [seed], 9, UNDISTURBED) for seed in seeds}
+    return list(score_series(wanted, partial(cache.results, "")).values()), bool(titles)
 
 
 def test_a_second_study_plays_no_game_for_its_key(tmp_path, root):
