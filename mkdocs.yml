@@ -84,6 +84,7 @@ nav:
       - reference/python.md
       - reference.md
   - Evidence:
+      - evidence/templates.md
       - evidence/agents.md
       - evidence/clips.md
       - evidence/saliency.md
