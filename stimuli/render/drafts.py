@@ -27,7 +27,7 @@ def _sorts(study: Study, players: Mapping[str, Player]) -> list[list[Trial]]:
     views, continued = study.views_by_trial(), study.feedback_trials()
     sorts: dict[Hashable, list[Trial]] = defaultdict(list)
     for trial in (trial for trial in study.trials if trial.is_filmed and trial.id in views):
-        unlike = {"id", "pair", "agent", "donor", "count", "moments", *SURVEY_KEYS}
+        unlike = {"id", "pair", "agent", "rival", "donor", "count", "moments", *SURVEY_KEYS}
         games = [players[name].agent.card.game for name in study.agents_of(trial)]
         settings = trial.model_dump(mode="json", exclude=unlike)
         sort = digest(settings, games, views[trial.id], study.offered(trial), trial.id in continued)

@@ -144,7 +144,8 @@ class FurtherTrials:
     def _repeated(self, trial: Trial, times: int) -> Trial:
         changed: dict[str, Any] = {"count": times * trial.count}
         if trial.agent and not trial.is_stopped:  # What it predicts is the agent's, and is known.
-            found = self._manifest.trials[trial.ids[0]].keys
+            entry = self._manifest.trials[trial.ids[0]]
+            found = entry.facts | entry.keys
             changed |= {
                 "predict": {},
                 "keys": {name: found[name] for name in trial.lasting_keys if name in found}

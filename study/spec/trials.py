@@ -129,7 +129,7 @@ class Trial(Conditional, Described):
 
     id: Name
     pair: Name | None = None
-    """One of [[pairs]]. With `stimuli` or `probing`, a name for trials of related models."""
+    """One of [[pairs]]. With `stimuli`, `probing` or `demonstration`, a name for related models."""
     agent: Line | None = None
     """A single agent to show."""
     stimuli: tuple[Stimulus, ...] = Field((), max_length=MOST_STIMULI)
@@ -263,7 +263,7 @@ class Trial(Conditional, Described):
 
     @property
     def lasting_keys(self) -> Collection[str]:
-        """Those of `found` whose keys are its agent's, whichever game the clip shows."""
+        """Those of `found`, and of its facts, that hold whichever game the clip shows."""
         return self.predict
 
     @property

@@ -1,6 +1,6 @@
 """People watch an agent, and then walk the route that it will take in a new level."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from rightreason.study.problem import Problem, Problems, unknown
 from rightreason.study.questions.base import Question
@@ -16,10 +16,16 @@ class DemonstrationTrial(Trial):
     form = "a demonstration"
     takes = ("count", "donor", "rival", "demonstration")
     screened_fact = COURSE
+    may_name_group = True
 
     @property
     def found(self) -> dict[str, str]:
         return {str(self.demonstration): "route"}
+
+    @property
+    def lasting_keys(self) -> Collection[str]:
+        """Its one level, and who is ahead there, would go as well with any other clip."""
+        return (*self.found, COURSE) if self.rival and self.count == 1 else ()
 
     @property
     def procedure_sentence(self) -> str:

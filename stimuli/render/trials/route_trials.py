@@ -215,14 +215,18 @@ class Demonstrated(Staging):
 def stage_routes(stage: Stage, trials: list[Trial]) -> dict[str, Staging]:
     study, named = stage.study, {name: trial for trial in trials for name in trial.ids}
     footage = matched(study, stage.cache, {n: Cast(stage.cast(t), "may") for n, t in named.items()})
-    settings, tasks = {}, {}
+    settings, tasks, staged = {}, {}, dict[str, Staging]()
     for name, trial in named.items():
         asked: Any = study.question(str(trial.demonstration))
         settings[name] = Setting(asked.changes, tuple(m.value for m in asked.moves), asked.most)
+        if asked.id in trial.keys:  # For `screen`, which needs only more usual play.
+            key = TrialKey(facts={COURSE: trial.keys[COURSE]}, stimuli=())
+            staged[name] = Demonstrated(key=key, footage=footage[name], setting=settings[name])
+            continue
         players = [stage.players[each] for each in (trial.agent, trial.rival) if each]
         watched = footage[name][0].stretches
         tasks[name] = partial(find_level, players, settings[name], watched, name, study.seed)
-    return {
+    return staged | {
         name: Demonstrated(
             key=_key(named[name], found),
             footage=footage[name],

@@ -37,9 +37,9 @@ def folder(tmp_path):
     """Right to left, with the tutorial, the lesson and two scored rounds, in plain video."""
     init_study(folder := tmp_path / "study", "demonstration")
     text = (folder / "study.toml").read_text(encoding="utf-8")
-    text = re.sub(r'    \{ id = "(?!paths-[12]|example).*\n', "", text)
+    text = re.sub(r'    \{ id = "(?!paths-\w+-1|example).*\n', "", text)
     text = re.sub(r'(?s)\[\[blocks\]\]\nname = "practice".*?(?=\[\[blocks\]\])', "", text)
-    text = re.sub(r"(?m)^view = .*\n", "", text).replace("seconds = 6", "seconds = 1")
+    text = re.sub(r"(?m)^(view|draw) = .*\n", "", text).replace("seconds = 6", "seconds = 1")
     device = "[device]\ncheck = false\nwatch = 0\n"
     (folder / "study.toml").write_text(f'language = "he"\n{text}\n{device}', encoding="utf-8")
     render_study(folder)

@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from rightreason import screen
 from rightreason.stimuli.render.check import check_study
 from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.errors import UserError
@@ -43,6 +44,20 @@ def test_the_key_is_the_agents_route_and_the_level_says_nothing_of_it(walking, t
     assert right.keys == {"route": "right; right; right; right"}
     assert left.level == right.level
     assert ours.clips[left.level.file] == theirs.clips[right.level.file]
+
+
+def test_screen_finds_twins_whose_clips_tell_who_is_ahead(tmp_path):
+    twins = (("leftward", "rightward"), ("rightward", "leftward"))
+    trials = (
+        f'id = "{own}"\npair = "twins"\nagent = "mazes.py:{own}"\nrival = "mazes.py:{rival}"\n'
+        for own, rival in twins
+    )
+    both = 'demonstration = "route"\n[[trials]]\n'.join(trials)
+    manifest = rendered(tmp_path, {'id = "walker"\nagent = "mazes.py:leftward"\n': both})
+    courses = [(each.pair, each.facts["course"]) for each in manifest.trials.values()]
+    assert courses == [("twins", "ahead"), ("twins", "not ahead")]
+    found = screen(tmp_path, trials=16)["views"]["plain"]
+    assert found["trials"] > 2 and found["verdict"] == "leak"
 
 
 def test_no_other_route_gets_full_credit_and_standing_or_wandering_gets_little(walking):
