@@ -1,6 +1,7 @@
 """A participant without a browser: it speaks Streamlit's websocket protocol, and keeps a ledger."""
 
 import asyncio
+import gzip
 import html
 import itertools
 import json
@@ -15,11 +16,15 @@ from websockets.exceptions import WebSocketException
 
 from rightreason.db.reading.records import Records
 from rightreason.study.load import load_study
+from rightreason.study.questions.level import BARRED, SEPARATOR
 
 BROKEN = (OSError, EOFError, WebSocketException)
 WATCHED = {"seconds": 12.5, "coverage": 1, "viewport_width": 1280, "viewport_height": 800}
 _OPTION = re.compile(r'type="radio" name="([^"]+)" value="(\d+)"><span>(.*?)</span>')
 _BOX = re.compile(r'<(textarea|input type="text" class="number") name="([^"]+)"')
+_PRESS = re.compile(r'name="([^"]+)" class="reaction"')
+_ROUTE = re.compile(r'(?s)data-level="([^"]+)" data-most="(\d+)".*?name="([^"]+)"(.*?)undo')
+_MOVE = re.compile(r'data-move="(\d+)".*?<span[^>]*>(.*?)</span>')
 
 
 async def request(url, path, body=None, tls=None):
@@ -55,6 +60,7 @@ class Client:
         self.random = random.Random(seed)
         self.ledger = {}
         self.heard = []
+        self.levels = {}
         self.view = self.socket = None
         self.resends = self.unconfirmed = 0
         self._ids = itertools.count()
@@ -122,7 +128,23 @@ class Client:
         while True:
             reply = json.loads((await self._component()).bytes or "{}")
             if reply.get("id") == sent:
+                await self._fetch_levels(reply.get("html", ""))
                 return reply
+
+    async def _fetch_levels(self, page):
+        for file, *_ in _ROUTE.findall(page):
+            _, content = await request(self.url, f"clips/{file}", tls=self.tls)
+            self.levels[file] = json.loads(gzip.decompress(content))["rows"]
+
+    def _wander(self, rows, most):
+        """The positions of random moves, until the game ends or they are used up."""
+        state = 0
+        for _ in range(most):
+            moves = [move for move in enumerate(rows[state][1:]) if move[1] != BARRED]
+            if not moves:
+                return
+            position, state = self.random.choice(moves)
+            yield str(position)
 
     def fill(self):
         """A submission for the page in view, and its entry for the ledger."""
@@ -138,6 +160,15 @@ class Client:
             words = f"It follows the ball — {self.random.getrandbits(64):x}"
             fields[name] = [words if kind == "textarea" else str(self.random.randint(18, 80))]
             entry += fields[name]
+        for name in _PRESS.findall(page):
+            press = {"decision": "pressed", "time": self.random.randrange(999) / 1000}
+            fields[name] = [json.dumps(press)]
+            entry.append(str(press | {"untimed": False}))
+        for file, most, name, buttons in _ROUTE.findall(page):
+            moves = list(self._wander(self.levels[file], int(most)))
+            labels = dict(_MOVE.findall(buttons))
+            fields[name] = [",".join(moves)]
+            entry.append(SEPARATOR.join(html.unescape(labels[move]) for move in moves))
         if 'name="consent"' in page:
             fields["consent"] = ["yes"]
         message = {"action": "submit", "step": self.view["step"], "fields": fields}
@@ -192,8 +223,10 @@ def stored_ledgers(folder, clients, database=None):
     study = load_study(folder)
 
     def as_seen(name, value):
-        options = study.question(name.partition(".")[0]).choices(study.word, range)
-        return {option.value: option.label for option in options}.get(str(value), str(value))
+        question = study.question(name.partition(".")[0])
+        labels = {option.value: option.label for option in question.choices(study.word, range)}
+        parts = value.split(SEPARATOR) if question.is_played else [str(value)]
+        return SEPARATOR.join(labels.get(part, part) for part in parts)
 
     def entry(answers):
         gates = ("consent", "consent_version", "device")
