@@ -13,9 +13,9 @@ from rightreason.app.survey.preview import PreviewExchange
 from rightreason.db.fieldwork.preview import preview
 from rightreason.study.load import load_study
 from rightreason.study.manifest import DRAFT, current_draft
-from support.acting import PAGES, acting_study
 from support.answers import take_part
 from support.servers import Server
+from support.survey.acting import PAGES, acting_study
 from support.survey.client import Client, assert_ledgers_match
 from support.survey.relay import Relay
 

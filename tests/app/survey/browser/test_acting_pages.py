@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from rightreason.db.reading.records import Records
-from support.acting import acting_study
 from support.servers import Server, wait_until
+from support.survey.acting import acting_study
 from support.survey.browser import PHONE, new_page
 from support.survey.other_browsers import firefox, webkit
 from support.survey.participant import step_of
@@ -45,6 +45,7 @@ def test_by_touch_with_a_restart_during_the_press(server, browser):
         step = step_of(page)
         assert page.evaluate(DIRECTION) == "rtl"
         assert page.evaluate("document.documentElement.scrollWidth") == 375
+        page.wait_for_timeout(500)  # So soon after a page appears, a double tap counts once.
         for selector in (*selectors, "[type=submit]"):
             page.locator(selector).first.tap()
         left(page, step)
@@ -64,7 +65,6 @@ def test_by_touch_with_a_restart_during_the_press(server, browser):
     tap_and_send(".option:has-text('ice')")
     tap_and_send(".option:has-text('flawed')")
     tap_and_send()
-    page.wait_for_timeout(500)  # So soon after a page appears, a double tap counts once.
     tap_and_send(*(f".ready [data-move]:has-text('{move}')" for move in DONE[-1][1].split("; ")))
     page.context.close()
     assert latest(server) == DONE
