@@ -49,6 +49,8 @@ class Rescue:
         at, twin, steps = episode.steps, episode.fork(), list[Step]()
         while not twin.over and len(steps) < (self.decisions if moves is None else len(moves)):
             steps.append(twin.step(self._planned(twin) if moves is None else moves[len(steps)]))
+        if np.array_equal([step.action for step in steps], traced["action"][at : twin.steps]):
+            return False  # The helper did what the agent does, which leads to the failure.
         played = trace([*steps, *twin.play(until + self.horizon - twin.steps)])
         whole = {name: np.r_[traced[name][:at], played[name]] for name in ("lives", "reward")}
         ended = twin.over and not twin.simulator.timed_out

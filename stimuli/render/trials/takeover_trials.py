@@ -1,16 +1,17 @@
 """Trials in which people may step in. The key comes from stepping in at every decision."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rightreason.stimuli.agents.agent import load_agent
+from rightreason.stimuli.agents.agent import Agent, load_agent
 from rightreason.stimuli.explanations.explanation import Layer
 from rightreason.stimuli.explanations.filming import Reel, film_reel
+from rightreason.stimuli.games.game import Game
 from rightreason.stimuli.play.player import Player
 from rightreason.stimuli.play.stepping_in import Rescue, failures
 from rightreason.stimuli.play.tape import Arrays
@@ -33,6 +34,7 @@ GAMES_A_CANDIDATE = 4
 """Most games hold no failure, and are soon passed over."""
 FLAWS = {
     "calm": "held no failure late enough for a clip",
+    "shared": "held a failure that another agent did not get past either",
     "hopeless": "held a failure that stepping in never prevented",
     "early": "could be saved by a press at once",
     "broken": "had several windows, or several failures",
@@ -42,38 +44,41 @@ FLAWS = {
 }
 
 
-def find_window(
-    player: Player, seed: int, steps: int, rescue: Rescue, lead: float, frames: int
-) -> Arrays:
-    """A game's trace, with a clip of `frames` whose failure comes `lead` frames after its start.
-
-    `clip` is its first decision, and the window's start and end and the failure in frames from
-    there. Without one, `flaw` says why.
-    """
-    traced, game = dict(trace_choices(player, seed, steps)), player.agent.game
+def lead_up(game: Game, traced: Arrays, lead: float) -> tuple[int, int] | None:
+    """The decision `lead` frames before the first failure that leaves room, and that failure."""
     time, failed = np.r_[0, traced["frames"].cumsum()], np.flatnonzero(failures(game, traced))
     if not len(late := failed[time[failed] >= lead]):
-        return traced | {"flaw": "calm"}
-    failure = int(late[0])
-    start = int(np.searchsorted(time, time[failure] - lead))
+        return None
+    return int(np.searchsorted(time, time[late[0]] - lead)), int(late[0])
+
+
+def find_window(
+    player: Player, seed: int, traced: Arrays, rescue: Rescue, span: tuple[int, int], frames: int
+) -> Arrays:
+    """For a clip of `frames` from the first decision of `span`, with a failure at the second.
+
+    `window` is its start and end, and the failure, in frames. Without one, `flaw` says why.
+    """
+    (start, failure), game = span, player.agent.game
+    time, failed = np.r_[0, traced["frames"].cumsum()], np.flatnonzero(failures(game, traced))
     time -= time[start]
     if np.count_nonzero((failed >= start) & (time[failed] < frames)) > 1:
-        return traced | {"flaw": "broken"}
+        return {"flaw": "broken"}
     # A press takes effect at the next decision, so each of these is one during which to press.
     saving: list[int] = []
     episode = replace(player, own_hints=False).start(seed)
     for at, saves in enumerate(rescue.saves(episode, traced, start + 1, failure), start):
         if saves and time[at] < LEAD_IN * game.frame_rate:
-            return traced | {"flaw": "early"}
+            return {"flaw": "early"}
         if saves and saving and saving[-1] != at - 1:
-            return traced | {"flaw": "broken"}
+            return {"flaw": "broken"}
         if saves:
             saving.append(at)
     if not saving:
-        return traced | {"flaw": "hopeless"}
+        return {"flaw": "hopeless"}
     # A game's last decision also holds the frames of its last picture.
     shows = time[failure] + traced["frames"][failure - 1 : failure + 1].min()
-    return traced | {"clip": [start, time[saving[0]], time[saving[-1] + 1], shows]}
+    return {"window": [time[saving[0]], time[saving[-1] + 1], shows]}
 
 
 def film_once(reel: Reel, zoom: int, layer: Layer | None, screened: int) -> Arrays:
@@ -85,6 +90,8 @@ def film_once(reel: Reel, zoom: int, layer: Layer | None, screened: int) -> Arra
 class Watchful(Staging):
     frames: int
     screened: int
+    lead: float
+    """The game's frames from the clip's start to the failure, or 0 without one."""
 
     @property
     def answer(self) -> str:
@@ -98,10 +105,15 @@ class Watchful(Staging):
 
 
 def stage_takeovers(stage: Stage, trials: list[Any]) -> dict[str, Staging]:
-    """Each clip that needs no help starts as far into its game as one that does."""
+    """Where it can, a clip shows a game that one of two agents fails and the other handles.
+
+    Both kinds of clip then hold the same dangers, such as a rare obstacle, at the same moments.
+    """
     taken, staged = set[bytes](), dict[str, Staging]()
+    fallible = {trial.agent: stage.cast(trial)[0] for trial in trials if trial.rule.need}
     for trial in trials:
-        search, needed = _Search(stage, trial, taken), trial.with_window(trial.rule.question)
+        search = _Search(stage, trial, taken, fallible.values())
+        needed = trial.with_window(trial.rule.question)
         failing = {name: search.failing(name) for name in trial.ids if name in needed}
         models: list[Watchful | None] = [*failing.values()] or [None]
         for at, name in enumerate(name for name in trial.ids if name not in needed):
@@ -110,8 +122,14 @@ def stage_takeovers(stage: Stage, trials: list[Any]) -> dict[str, Staging]:
     return staged
 
 
+def _play_alike(*agents: Agent) -> bool:
+    return len({(each.card.game, each.game.actions, each.decision_rate) for each in agents}) == 1
+
+
 class _Search:
-    def __init__(self, stage: Stage, trial: TakeoverTrial, taken: set[bytes]) -> None:
+    def __init__(
+        self, stage: Stage, trial: TakeoverTrial, taken: set[bytes], fallible: Iterable[Player]
+    ) -> None:
         self.stage, self.trial, self.taken = stage, trial, taken
         (self.player,), self.clips, rule = stage.cast(trial), stage.study.clips, trial.rule
         agent, self.game = self.player.agent, self.player.agent.game
@@ -123,28 +141,40 @@ class _Search:
         helper: Any = planner_of(stage.folder, rule.planner) if rule.planner else None
         if rule.by:
             helper = load_agent(agent_source(stage.folder, rule.by))
-            ways = {(a.card.game, a.game.actions, a.decision_rate) for a in (agent, helper)}
-            if helper.recording or len(ways) > 1:
+            if helper.recording or not _play_alike(agent, helper):
                 raise UserError(f"Trial '{trial.id}': {rule.by} must play as {trial.agent} does.")
         held, horizon = (max(agent.decisions(each), 1) for each in (rule.seconds, trial.horizon))
         self.rescue, self.frames = Rescue(helper, held, horizon), clip_frames(self.clips, self.game)
         self.steps = agent.decisions(self.clips.matching.latest_start + self.clips.seconds) + 1
+        self.donor = stage.players.get(trial.donor or "")
+        self.others = [
+            each
+            for each in fallible
+            if each.name not in (trial.agent, trial.donor) and _play_alike(each.agent, agent)
+        ]
 
     def failing(self, name: str) -> Watchful:
         rule, rate, flaws = self.trial.rule, self.game.frame_rate, Counter[str]()
         # The failure is equally likely at any moment that leaves room for the window before it.
         latest = self.frames - 2 * rate / self.player.agent.decision_rate
         soonest = min((LEAD_IN + rule.seconds) * rate, latest)
-        for seed in self._seeds(name):
+        for seed, other in self._tries(name, self.others):
             lead = np.random.default_rng(seed).uniform(soonest, latest)
-            task = partial(
-                find_window, self.player, seed, self.steps, self.rescue, lead, self.frames
-            )
-            game = self._game(f"Looking for a failure to prevent in {name}", task, seed)
-            if "flaw" in game.traced:
-                flaws[str(game.traced["flaw"])] += 1
+            game = self._game(self.player, seed, self.steps)
+            if not (span := lead_up(self.game, game.traced, lead)):
+                flaws["calm"] += 1
                 continue
-            start, opens, closes, shows = game.traced["clip"].tolist()
+            if other and not self._handles(other, seed, *span):
+                flaws["shared"] += 1
+                continue
+            task = partial(
+                find_window, self.player, seed, game.traced, self.rescue, span, self.frames
+            )
+            found = self.stage.cache.result(f"Stepping in at each moment of {name}", task).load()
+            if "flaw" in found:
+                flaws[str(found["flaw"])] += 1
+                continue
+            opens, closes, shows = found["window"].tolist()
             if closes - opens < rule.reaction * rate:
                 flaws["brief"] += 1
             elif game.course in self.taken:
@@ -154,19 +184,22 @@ class _Search:
                 window = dict(zip(("start", "end", "failure"), seconds, strict=True))
                 # A cut at the window's very end would itself tell `screen` where the window is.
                 cut = opens + 1 + seed_from(seed) % (closes - opens)
-                return self._staged(game, start, cut // self.game.stride, window)
+                return self._staged(game, span[0], cut // self.game.stride, window, lead)
         raise self._refusal(name, flaws)
 
     def coping(self, name: str, model: Watchful | None) -> Watchful:
-        start = model.footage[0].stretches[0].start if model else 0
+        """Timed like `model`: by the other agent's failure, or else from the game's start."""
+        usual = model.footage[0].stretches[0].start if model else 0
         screened = model.screened if model else video_frames(self.clips, self.game)
         # Nor may a window open in the clip for a failure that comes after it.
-        steps = start + self.player.agent.decisions(self.clips.seconds) + 1
+        steps = self.player.agent.decisions(self.clips.seconds) + 1
         steps += self.rescue.decisions + self.rescue.horizon
         flaws = Counter[str]()
-        for seed in self._seeds(name):
-            task = partial(trace_choices, self.player, seed, steps)
-            game = self._game(f"Looking for play that needs no help in {name}", task, seed)
+        for seed, other in self._tries(name, self.others if model else []):
+            start = self._near_miss(other, seed, model.lead) if other and model else usual
+            if start is None:
+                continue
+            game = self._game(self.player, seed, start + steps)
             is_short = game.traced["frames"][start:].sum() < screened * self.game.stride
             if is_short or failures(self.game, game.traced)[start:].any():
                 flaws["unsafe"] += 1
@@ -176,15 +209,35 @@ class _Search:
                 return self._staged(game, start, screened, {})
         raise self._refusal(name, flaws)
 
-    def _seeds(self, name: str) -> Iterator[int]:
-        for number in range(GAMES_A_CANDIDATE * self.clips.matching.candidates):
-            yield seed_from(self.stage.study.seed, name, "takeover", number)
+    def _handles(self, other: Player, seed: int, start: int, failure: int) -> bool:
+        failed = failures(self.game, self._game(other, seed, failure + 1).traced)
+        return len(failed) > failure and not failed[start:].any()
 
-    def _game(self, title: str, task: Task, seed: int) -> Stops:
-        traced = self.stage.cache.result(title, task).load()
-        return Stops(self.trial, self.player, seed, traced, self.clips)
+    def _near_miss(self, other: Player, seed: int, lead: float) -> int | None:
+        """The start of a clip in which `other` would fail after `lead` frames."""
+        if not (span := lead_up(self.game, self._game(other, seed, self.steps).traced, lead)):
+            return None
+        start, failure = span
+        # A sham whose donor overlooks the danger too would mark the clips that need no help.
+        donated = self._game(self.donor, seed, failure + 1).traced if self.donor else {}
+        return None if donated and failures(self.game, donated)[failure:].any() else start
 
-    def _staged(self, game: Stops, start: int, screened: int, window: dict[str, float]) -> Watchful:
+    def _tries(self, name: str, others: list[Player]) -> Iterator[tuple[int, Player | None]]:
+        """Each seed with another agent and then, since they may all fail alike, with none."""
+        numbers = range(GAMES_A_CANDIDATE * self.clips.matching.candidates)
+        seeds = [seed_from(self.stage.study.seed, name, "takeover", number) for number in numbers]
+        if others:
+            yield from ((seed, others[seed_from(seed, "other") % len(others)]) for seed in seeds)
+        yield from ((seed, None) for seed in seeds)
+
+    def _game(self, player: Player, seed: int, steps: int) -> Stops:
+        task = partial(trace_choices, player, seed, steps)
+        traced = self.stage.cache.result(f"Looking for the clips of {self.trial.id}", task).load()
+        return Stops(self.trial, player, seed, traced, self.clips)
+
+    def _staged(
+        self, game: Stops, start: int, screened: int, window: dict[str, float], lead: float = 0
+    ) -> Watchful:
         self.taken.add(game.course)
         rule = self.trial.rule
         prediction = Prediction(
@@ -201,7 +254,7 @@ class _Search:
             stimuli=(),
         )
         frames, footage = video_frames(self.clips, self.game), game.footage_from(start)
-        return Watchful(key=key, footage=(footage,), frames=frames, screened=screened)
+        return Watchful(key=key, footage=(footage,), frames=frames, screened=screened, lead=lead)
 
     def _refusal(self, name: str, flaws: Counter[str]) -> UserError:
         found = "".join(f"\n  {count} {FLAWS[flaw]}" for flaw, count in flaws.most_common())

@@ -53,8 +53,27 @@ def walker():
     return _agent(0)
 
 
+def twin():
+    return _agent(0, reach=9)
+
+
 def builder():
     return _agent(1)
+
+
+def _overlooking(parity):
+    def values(seen):
+        return (seen[:, 1:] % 2 == seen.new_tensor([parity, 1 - parity])).float()
+
+    return rightreason.Agent.from_gymnasium(Cliff, values, outputs="q-values")
+
+
+def falls_at_even():
+    return _overlooking(0)
+
+
+def falls_at_odd():
+    return _overlooking(1)
 
 
 def easily_saved():

@@ -134,7 +134,7 @@ def test_the_template_is_played_to_its_end_and_the_export_holds_what_was_done(tm
     text = re.sub(r'\[\[trials\]\]\nid = "driver-(?!1")(.+\n)+', "", text)
     text = re.sub(r'\[\[blocks\]\]\nname = "practice"\n(.+\n)+', "", text)
     (folder / "study.toml").write_text(text, encoding="utf-8")
-    edit_study(folder, {"seconds = 7": "seconds = 5"}, "[device]\ncheck = false\nwatch = 0")
+    edit_study(folder, {"seconds = 6": "seconds = 5"}, "[device]\ncheck = false\nwatch = 0")
     rightreason.render_study(folder)
     choose = ["Shortly before a crash", "Doing nothing", "Disagree"]
     with Server(folder) as server:

@@ -48,6 +48,42 @@ def test_the_window_is_when_a_press_would_have_laid_the_bridge(tmp_path, helper)
     assert len({(tmp_path / "clips" / file).stat().st_size for file in files.values()}) == 1
 
 
+def two_walkers(folder, first, second):
+    """Their manifest. Each has two trials."""
+    other = f"""[[trials]]
+id = "other"
+agent = "cliff.py:{second}"
+count = 2
+takeover = {{ question = "press", {PLANNER}, seconds = 0.5 }}
+
+[[blocks]]"""
+    changes = {
+        "cliff.py:walker": f"cliff.py:{first}",
+        "count = 4": "count = 2",
+        "[[blocks]]": other,
+    }
+    changes["zoom = 1"] = "zoom = 1, matching = { candidates = 6 }"
+    return rightreason.render_study(cliff_study(folder, changes)).manifest
+
+
+def test_a_clip_that_needs_no_help_passes_a_cliff_when_its_match_falls(tmp_path):
+    manifest = two_walkers(tmp_path, "falls_at_even", "falls_at_odd")
+    for trial, parity in (("walk", 0), ("other", 1)):
+        cliffs = {}
+        for entry in (each for name, each in manifest.trials.items() if name.startswith(trial)):
+            origin, env = manifest.clips[entry.stimuli[0].clips["plain"]].origin, cliff.Cliff()
+            env.reset(seed=origin.seed)
+            falls = entry.keys["press"] != "none"
+            assert falls == (env.cliff % 2 == parity)
+            cliffs[falls] = env.cliff - origin.start
+        assert cliffs[False] == cliffs[True] < 4 * cliff.RATE
+
+
+def test_agents_that_fail_alike_still_get_both_kinds_of_clip(tmp_path):
+    manifest = two_walkers(tmp_path, "walker", "twin")
+    assert [each.keys["press"] for each in manifest.trials.values()].count("none") == 2
+
+
 @pytest.mark.parametrize(
     ("replace", "cause"),
     [
