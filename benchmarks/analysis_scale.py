@@ -2,7 +2,7 @@
 
 python benchmarks/analysis_scale.py [PARTICIPANTS...]
 
-The study is the `controlled` template, with 24 trials a person. Its database holds copies of 100
+The study is tests/support/six_pairs.toml, with 24 trials a person. Its database holds copies of 100
 simulated participants. Peak memory is read from `resource`, so this needs Linux.
 """
 

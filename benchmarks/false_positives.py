@@ -29,7 +29,7 @@ DIFFERENCE, ABC, UV = Term(), ("a", "b", "c"), ("u", "v")
 
 @dataclass(frozen=True)
 class Case:
-    """By default, as the `controlled` template: two pairs have one trial, and four have two."""
+    """By default six pairs: two have one trial, and four have two."""
 
     people: tuple[int, ...] = (60, 60)
     trials: int = 10

@@ -2,7 +2,7 @@
 
 python benchmarks/importing.py [PARTICIPANTS]
 
-The study is the `controlled` template. Its people come from a wide table with random answers to
+The study is tests/support/six_pairs.toml. Its people come from a wide table with random answers to
 the judgement and the confidence of every trial, and a time for each. Their export is then imported
 into a second study.
 """

@@ -2,7 +2,7 @@
 
 PYTHONPATH=tests python benchmarks/storage.py [--postgres]
 
-Every stored participant has finished the `controlled` study, bar three in ten who dropped out.
+Every stored participant has finished a study of six pairs, bar three in ten who dropped out.
 The two databases take turns, so that both meet the same load on the machine.
 """
 

@@ -1,4 +1,4 @@
-"""Many participants at once on the `controlled` study: plain `serve`, then the deployed set-up.
+"""Many participants at once on a study of six pairs: plain `serve`, then the deployed set-up.
 
 PYTHONPATH=tests python benchmarks/survey_crowd.py --people 1000
 

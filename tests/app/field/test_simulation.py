@@ -38,7 +38,9 @@ def test_the_whole_effect_goes_to_true_saliency_in_each_template(tmp_path, templ
     folder = own_videos_study(tmp_path) if own else template_study(tmp_path, template)
     assert simulate(folder, 8, effect=1).completed == 8
     accuracy = accuracy_by_view(folder)
-    assert accuracy == {view: view not in ("plain", "sham") for view in accuracy}
+    # The primary test of `methods` compares its first method with these two.
+    baselines = ("plain", "sham", "grad-cam", "jacobian")
+    assert accuracy == {view: view not in baselines for view in accuracy}
     assert set(accuracy.values()) == {0, 1}
 
 
