@@ -1,5 +1,6 @@
 """The people, trials and agent pairs that `power` and `simulate` both assume."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
@@ -72,10 +73,15 @@ def mean_accuracy(logit: ArrayLike, sd: ArrayLike) -> np.ndarray:
     return special.expit(logits) @ weights / weights.sum()
 
 
-def centre(accuracy: ArrayLike, sd: ArrayLike) -> np.ndarray:
-    """The logit whose `mean_accuracy` is this."""
+def centre(accuracy: ArrayLike, sd: ArrayLike, offsets: Sequence[float] = (0,)) -> np.ndarray:
+    """The logit whose `mean_accuracy` is this, on average over trials that add these `offsets`."""
+
+    def excess(logit: np.ndarray, accuracy: np.ndarray, sd: np.ndarray) -> np.ndarray:
+        each = [mean_accuracy(logit + offset, sd) for offset in offsets]
+        return np.asarray(np.mean(each, axis=0) - accuracy)
+
     root = elementwise.find_root(
-        lambda logit, accuracy, sd: mean_accuracy(logit, sd) - accuracy,
+        excess,
         (-99.0, 99.0),
         args=(accuracy, sd),
         tolerances={"xatol": 1e-7},
@@ -84,21 +90,31 @@ def centre(accuracy: ArrayLike, sd: ArrayLike) -> np.ndarray:
 
 
 class SimulatedSample:
-    """One draw from a population. Each draw depends on the seed and its label alone."""
+    """One draw from a population. Each draw depends on the seed and its label alone.
 
-    def __init__(self, population: Population, seed: int) -> None:
+    Trials differ, but the mean over `trials`, each with its pair, is the population's accuracy.
+    """
+
+    def __init__(
+        self, population: Population, seed: int, trials: Sequence[tuple[object, object]]
+    ) -> None:
         self._population, self._seed = population, seed
-        shares = (population.accuracy_b, population.accuracy_a)
-        self._centres = centre(shares, population.spread).tolist()
+        self._centres = [
+            float(centre(share, population.person_sd, [self._offset(*t, treated) for t in trials]))
+            for treated, share in ((False, population.accuracy_b), (True, population.accuracy_a))
+        ]
 
     def accuracy(self, person: object, trial: object, pair: object, treated: bool) -> float:
         """The chance that this person is right on this trial. A trial may have no pair: None."""
+        skill = self._population.person_sd * self._draw("person", person)
+        logit = self._centres[treated] + self._offset(trial, pair, treated)
+        return float(special.expit(logit + skill))
+
+    def _offset(self, trial: object, pair: object, treated: bool) -> float:
         sds = self._population
         effect = sds.trial_sd * self._draw("trial", trial)
         effect += sds.pair_sd * self._draw("pair", f" {trial}" if pair is None else pair)
-        logit = self._centres[treated] + (treated - 0.5) * effect
-        logit += sds.person_sd * self._draw("person", person)
-        return float(special.expit(logit + sds.difficulty_sd * self._draw("difficulty", trial)))
+        return (treated - 0.5) * effect + sds.difficulty_sd * self._draw("difficulty", trial)
 
     def scale_item(self, person: object, scale: str, page: str, item: str) -> float:
         """How far this person's answer to one item lies from the middle, in SDs."""

@@ -1,8 +1,10 @@
 """Simulated participants, who go through the real assignment and storage in places of their own."""
 
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -14,13 +16,15 @@ from rightreason.db.fieldwork import Fieldwork
 from rightreason.db.fieldwork.visits import Visit
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
-from rightreason.study.manifest import load_manifest, verify_clips
+from rightreason.study.manifest import Manifest, load_manifest, verify_clips
 from rightreason.study.plan.made_up import UNDECIDED, made_up_answers
 from rightreason.study.plan.pages import Page
 from rightreason.study.progress import Progress, silent
 from rightreason.study.spec.study import Study
 
 MAX_PARTICIPANTS = 1_000_000
+_Trials = tuple[tuple[str | None, str | None], ...]
+"""Each with its pair."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +50,7 @@ def simulate(
         folder: The study's folder.
         participants: How many.
         seed: People, trials and agent pairs vary as `power` assumes, anew for each seed.
-        effect: The gain in accuracy under true saliency, on average.
+        effect: The gain in accuracy under true saliency, on average over the study's own trials.
         dropout: The chance of leaving at some page after randomisation. The place then expires.
         database: A database URL. By default `responses.db` in the folder.
         progress: Called with `(task, done, total)`.
@@ -73,14 +77,17 @@ def simulate(
     varied = sum(trial.count for trial in study.trials if trial.id in scored or trial.keyed) > 1
 
     @cache
-    def sample_at(usual: float, guess_scores: bool) -> tuple[SimulatedSample, float | None]:
+    def sample_at(
+        trials: _Trials, usual: float, guess_scores: bool
+    ) -> tuple[SimulatedSample, float | None]:
         base = min(max(usual, -effect), 1 - effect)
         (a, b), undecided = (base + effect, base), None
         if guess_scores:
             (a, b), undecided = among_choices((a, b), usual, UNDECIDED)
-        population = Population(a, b)
-        return SimulatedSample(population if varied else population.uniform(), seed), undecided
+        population = Population(a, b) if varied else Population(a, b).uniform()
+        return SimulatedSample(population, seed, trials), undecided
 
+    peers = _peers(study, manifest)
     is_treated, now, completed = respondents.treatment(study), time.time(), 0
 
     with Database.open(folder, database, bulk=True) as opened:
@@ -98,7 +105,8 @@ def simulate(
                     if leaves and visit.position >= first + int(share * (visit.total - first)):
                         break
                     treated = is_treated(visit.arm, page)
-                    sample, undecided = sample_at(*respondents.usual_on(study, page))
+                    trials = peers.get((visit.arm, page.block, page.trial), ((None, None),))
+                    sample, undecided = sample_at(trials, *respondents.usual_on(study, page))
                     accuracy = sample.accuracy(visit.participant, page.trial, page.pair, treated)
                     answers = made_up_answers(page, accuracy, random, undecided)
                     answers |= _fill_scales(study, page, sample, visit.participant)
@@ -118,6 +126,22 @@ def simulate(
                 field.abandon(token)
             progress("Simulating", done + 1, participants)
         return Simulation(participants, completed, opened.where)
+
+
+def _peers(study: Study, manifest: Manifest) -> dict[tuple[str | None, ...], _Trials]:
+    """By arm, block and trial: the trials with which it shares a condition, and so one mean."""
+    scored, peers = study.scored_trials(), dict[tuple[str | None, ...], _Trials]()
+    for arm, block in product(study.arm_names, study.blocks):
+        groups = defaultdict(list)
+        for trial in study.trials_in(block, arm):
+            for name in trial.ids:
+                entry, is_scored = manifest.trials[name], bool(trial.id in scored or trial.keyed)
+                groups[is_scored, entry.null, *sorted(trial.levels.items())].append(
+                    (name, entry.pair)
+                )
+        for group in map(tuple, groups.values()):
+            peers |= {(arm, block.name, name): group for name, _ in group}
+    return peers
 
 
 def _fill_scales(

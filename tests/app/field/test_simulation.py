@@ -5,6 +5,7 @@ from statistics import mean, variance
 
 import pytest
 
+from rightreason.analysis.planning.population import Population, SimulatedSample
 from rightreason.app.field.simulation import simulate
 from rightreason.db.connection.database import Database
 from rightreason.db.reading.records import Records
@@ -55,17 +56,18 @@ def test_without_an_effect_one_stimulus_is_judged_at_even_odds(tmp_path):
 
 def test_the_effect_is_a_gain_in_mean_accuracy_and_people_differ(tmp_path):
     folder = controlled_study(tmp_path)
-    for seed in range(10):
+    for seed in range(20):
         simulate(folder, 9, seed=seed, effect=0.3)
     accuracy = accuracy_by_view(tmp_path)
-    # Three standard errors, with 30 people an arm.
-    assert accuracy == pytest.approx({"plain": 0.5, "sham": 0.5, "saliency": 0.8}, abs=0.13)
+    # Three standard errors, with 60 people an arm.
+    assert accuracy == pytest.approx({"plain": 0.5, "sham": 0.5, "saliency": 0.8}, abs=0.06)
     with Records.open(folder, simulated=True) as records:
         right = [
             person.right_judgements for person in records.participants() if person.arm != "saliency"
         ]
     # People who were all alike would vary as a binomial does, and no more.
-    assert variance(right) > 1.7 * 24 * 0.25
+    # That is about 5 here, and skill adds about as much again.
+    assert variance(right) > 8
 
 
 def test_the_seed_repeats_a_run_and_a_second_run_adds_new_people(tmp_path):
@@ -128,3 +130,14 @@ def test_bad_settings_store_nothing(tmp_path, settings, cause):
     with pytest.raises(UserError, match=cause):
         simulate(replication_study(tmp_path), **{"participants": 5} | settings)
     assert not (tmp_path / "responses.db").exists()
+
+
+@pytest.mark.parametrize("effect", [0, 0.2])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_effect_holds_over_a_studys_own_two_trials(seed, effect):
+    trials = [("taxi-1", None), ("taxi-2", None)]
+    sample = SimulatedSample(Population(0.5 + effect, 0.5), seed, trials)
+    for treated in (False, True):
+        each = [mean(sample.accuracy(who, *t, treated) for who in range(500)) for t in trials]
+        assert each[0] != each[1]
+        assert mean(each) == pytest.approx(0.5 + treated * effect, abs=0.02)
