@@ -14,6 +14,9 @@ from rightreason.stimuli.play.episode import Episode, Step
 from rightreason.stimuli.play.stretch import trace
 from rightreason.stimuli.play.tape import Arrays
 
+MOVE_COST, FALL_COST = -1, -20
+"""Rewards in a race to a goal, such as CliffWalking: of each move, and at most of a fall."""
+
 
 def failures(game: Game, traced: Arrays) -> NDArray[np.bool_]:
     """For each decision, whether it lost a life, a point against, or the game."""
@@ -22,6 +25,9 @@ def failures(game: Game, traced: Arrays) -> NDArray[np.bool_]:
         losses |= traced["reward"] < 0
     # A game that ends on a greater reward than any before was won.
     is_won = traced["reward"][-1] > traced["reward"][:-1].max(initial=0)
+    if len(before := traced["reward"][:-1]) and before.max() == MOVE_COST:
+        losses |= traced["reward"] <= FALL_COST
+        is_won = traced["reward"][-1] >= MOVE_COST
     losses[-1] |= traced["ended"] and not is_won
     return losses
 

@@ -42,6 +42,13 @@ FLAWS = {
     "repeated": "were the same as another trial's",
     "unsafe": "ended or failed too soon to show an agent that needs no help",
 }
+MENDS = {
+    "calm": "The agent must fail, and late enough in a game for a clip to lead up to it.",
+    "hopeless": "Choose a helper that avoids the failure, or let it act for more `seconds`.",
+    "early": "If a press at once saves the agent, people need not see the danger to be right. "
+    "Lower `seconds` under `takeover`, so that an early press wears off, or choose a helper that "
+    "plays as the agent does until the danger.",
+}
 
 
 def lead_up(game: Game, traced: Arrays, lead: float) -> tuple[int, int] | None:
@@ -64,7 +71,7 @@ def find_window(
     time -= time[start]
     if np.count_nonzero((failed >= start) & (time[failed] < frames)) > 1:
         return {"flaw": "broken"}
-    # A press takes effect at the next decision, so each of these is one during which to press.
+    # The decisions after which the helper could take over in time.
     saving: list[int] = []
     episode = replace(player, own_hints=False).start(seed)
     for at, saves in enumerate(rescue.saves(episode, traced, start + 1, failure), start):
@@ -78,7 +85,8 @@ def find_window(
         return {"flaw": "hopeless"}
     # A game's last decision also holds the frames of its last picture.
     shows = time[failure] + traced["frames"][failure - 1 : failure + 1].min()
-    return {"window": [time[saving[0]], time[saving[-1] + 1], shows]}
+    # A decision's first frame is from before its move, so a press during it replaces that move.
+    return {"window": [time[saving[0]] + 1, time[saving[-1] + 1] + 1, shows]}
 
 
 def film_once(reel: Reel, zoom: int, layer: Layer | None, screened: int) -> Arrays:
@@ -258,8 +266,9 @@ class _Search:
 
     def _refusal(self, name: str, flaws: Counter[str]) -> UserError:
         found = "".join(f"\n  {count} {FLAWS[flaw]}" for flaw, count in flaws.most_common())
+        mends = "".join(f"\n{MENDS[flaw]}" for flaw, _ in flaws.most_common() if flaw in MENDS)
         return UserError(
             f"Trial '{name}': no game of {self.trial.agent} gives its clip. Change `seconds` or "
             "`reaction` under its `takeover`, or `seconds` under [clips], or raise `latest_start` "
-            f"or `candidates` under [clips.matching]. Of {flaws.total()} games:{found}"
+            f"or `candidates` under [clips.matching]. Of {flaws.total()} games:{found}{mends}"
         )

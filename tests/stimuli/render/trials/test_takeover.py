@@ -3,9 +3,11 @@
 import re
 import shutil
 
+import numpy as np
 import pytest
 
 import rightreason
+from rightreason.stimuli.play.stepping_in import failures
 from rightreason.study.errors import UserError
 from support.games import cliff
 from support.manual import ROOT
@@ -39,8 +41,8 @@ def test_the_window_is_when_a_press_would_have_laid_the_bridge(tmp_path, helper)
             assert key == "none"
             continue
         falls.append(fall := int(fallen[0]))
-        # A press acts in the next five steps, and one of them must be 8 to 3 before the fall.
-        expected = {"start": fall - 13, "end": fall - 3, "failure": fall}
+        # A press acts on the picture on show and the next four. One must be 8 to 3 before the fall.
+        expected = {"start": fall - 12, "end": fall - 2, "failure": fall}
         assert key == {part: frame / cliff.RATE for part, frame in expected.items()}
         assert key["start"] >= 1
         assert expected["start"] < manifest.trials[name].facts["screened_frames"] <= expected["end"]
@@ -87,7 +89,10 @@ def test_agents_that_fail_alike_still_get_both_kinds_of_clip(tmp_path):
 @pytest.mark.parametrize(
     ("replace", "cause"),
     [
-        ({"cliff.py:walker": "cliff.py:easily_saved"}, "could be saved by a press at once"),
+        (
+            {"cliff.py:walker": "cliff.py:easily_saved"},
+            "(?s)saved by a press at once.*an early press wears off",
+        ),
         ({"cliff.py:build": "cliff.py:idle"}, "stepping in never prevented"),
         ({"seconds = 0.5": "seconds = 0.2"}, "shorter than `reaction`"),
         ({"cliff.py:build": "cliff.py:confused"}, "the planner returned 'left'"),
@@ -105,3 +110,19 @@ def test_a_trial_without_a_fair_window_is_refused(tmp_path, replace, cause):
 def test_a_draft_needs_no_failure(tmp_path):
     manifest = rightreason.render_study(cliff_study(tmp_path), draft=True).manifest
     assert [each.keys["press"] for each in manifest.trials.values()] == ["none"] * 4
+
+
+@pytest.mark.parametrize(
+    ("rewards", "failed"),
+    [
+        ([-1, -1, -1], []),
+        ([-1, -100, -1, -1], [1]),
+        ([-1, -10, -1, 20], []),
+        ([-1, -1, -5], [2]),
+        ([-0.01, -0.01, -0.01], [2]),
+        ([1, 1, 1], [2]),
+    ],
+)
+def test_in_a_race_to_a_goal_the_fall_is_the_failure_and_the_end_is_not(rewards, failed):
+    traced = {"reward": np.array(rewards), "lives": np.zeros(len(rewards)), "first_lives": 0}
+    assert failures(cliff.walker().game, traced | {"ended": True}).nonzero()[0].tolist() == failed
