@@ -39,6 +39,16 @@ UNTRIED = 0.1
 """What it adds to a moment's flaw that it is yet to be confirmed."""
 LEAST_ERRORS = 3
 """The best move leads every other by this many standard errors, too."""
+BARRED = -np.inf
+"""The points of an option that the game's action mask forbids."""
+DROPPED = {
+    "unclear": "games had no move among the options that the agent clearly preferred",
+    "cut": "moments were too near the game's time limit",
+    "tie": "moments had no option that led every other by `lead` points within `moves` moves",
+    "good": "moments had good advice",
+    "bad": "moments had bad advice",
+    "luck": "moments had a best move that further draws of chance did not confirm",
+}
 
 
 class Contest(NamedTuple):
@@ -49,12 +59,21 @@ class Contest(NamedTuple):
     lead: float
 
     def points(self, episode: Episode, draw: int) -> list[float]:
-        return [points_after(episode, action, self.moves, draw) for action in self.actions]
+        allowed = episode.simulator.allowed
+        return [
+            points_after(episode, action, self.moves, draw)
+            if allowed is None or allowed[action]
+            else BARRED
+            for action in self.actions
+        ]
 
     def winner(self, points: Any, errors: float = 0) -> int | None:
         """The option that is clearly the best over these draws, if one is."""
         best = int(np.mean(points, axis=0).argmax())
-        leads = np.delete(np.array(points)[:, [best]] - points, best, axis=1)
+        rivals = [at for at, each in enumerate(points[0]) if at != best and each != BARRED]
+        if not rivals:
+            return None
+        leads = np.array(points)[:, [best]] - np.array(points)[:, rivals]
         doubt = errors * leads.std(0, ddof=1) / len(leads) ** 0.5 if errors else 0
         return best if (leads.mean(0) >= np.maximum(self.lead, doubt)).all() else None
 
@@ -71,23 +90,30 @@ def _worth_trying(player: Player, traced: Arrays, contest: Contest, is_good: boo
 
 
 def find_moments(player: Player, seed: int, steps: int, contest: Contest, is_good: bool) -> Arrays:
-    """A game's trace, and its `moments`: each a decision, the option advised, and the best."""
+    """A game's trace, and its `moments`: each a decision, the option advised, and the best.
+
+    `dropped` says why each other decision that was tried is none.
+    """
     traced, moments = trace_choices(player, seed, steps), []
     episode = replace(player, own_hints=False).start(seed)
-    for step in sorted(_worth_trying(player, traced, contest, is_good)):
+    tried = sorted(_worth_trying(player, traced, contest, is_good))
+    dropped = [] if tried else ["unclear"]
+    for step in tried:
         for action in traced["action"][episode.steps : step]:
             episode.step(action)
-        allowed = episode.simulator.allowed
-        if allowed is not None and not allowed[list(contest.actions)].all():
-            continue
         advised, points = contest.actions.index(traced["action"][step]), []
         for draw in range(FIRST_DRAWS):
             points.append(contest.points(episode, draw))
-            if (best := contest.winner(points)) is None or (best == advised) != is_good:
+            if (best := contest.winner(points)) is None:
+                dropped.append("cut" if np.isnan(points).any() else "tie")
+                break
+            if (best == advised) != is_good:
+                dropped.append("bad" if is_good else "good")
                 break
         else:
             moments.append((step, advised, best))
-    return {**traced, "moments": np.array(moments, int).reshape(-1, 3)}
+    counts = np.array([dropped.count(why) for why in DROPPED])
+    return {**traced, "moments": np.array(moments, int).reshape(-1, 3), "dropped": counts}
 
 
 def confirm(decision: Stretch, contest: Contest) -> Arrays:
@@ -132,12 +158,14 @@ class _Search:
         self.stage, self.study, self.options = stage, stage.study, options
         self.taken: list[Stop] = []
         self.points: dict[tuple[str, int, int], NDArray[Any]] = {}
+        self.dropped = Counter[str]()
 
     def choose(self, trials: list[AdviceTrial], is_good: bool) -> list[Stop]:
         offered = {BEST: self.options, ADVICE: self.options}
         games, most = {trial.id: 1 for trial in trials}, self.study.clips.matching.candidates
         while True:
-            stops = list(self._moments(trials, is_good, games))
+            self.dropped.clear()
+            stops = moments = list(self._moments(trials, is_good, games))
             # Confirming is costly, so only the moments that would be used are tried.
             while chosen := balanced(stops := self._standing(stops), trials, offered, True):
                 self._confirm(chosen)
@@ -147,6 +175,7 @@ class _Search:
             found = Counter(game.trial.id for game in {stop.game for stop in stops})
             short = [trial.id for trial in trials if found[trial.id] < trial.count]
             if not (growing := [name for name in short or games if games[name] < most]):
+                self.dropped["luck"] = len(moments) - len(stops)
                 raise UserError(self._too_few(trials, stops, is_good))
             games |= {name: min(2 * games[name], most) for name in growing}
 
@@ -176,6 +205,7 @@ class _Search:
         title = f"Looking for {'good' if is_good else 'bad'} advice ({len(tasks)} games)"
         for (at, seed), result in self.stage.cache.results(title, tasks).items():
             trial, traced = trials[at], result.load()
+            self.dropped.update(dict(zip(DROPPED, traced["dropped"].tolist(), strict=True)))
             game = Stops(trial, self.stage.cast(trial)[0], seed, traced, clips)
             for step, advised, best in traced["moments"].tolist():
                 keys = {BEST: self.options[best], ADVICE: self.options[advised]}
@@ -204,13 +234,14 @@ class _Search:
     def staged(self, stop: Stop) -> Advised:
         trial: Any = stop.game.trial
         rule, best, means = trial.rule, stop.keys[BEST], self.points[_name(stop)].mean(0)
+        measured = zip(self.options, means.round(4).tolist(), strict=True)
         prediction = Prediction(
             what=BEST,
             step=stop.step,
             why=f"the move that brought the most points within {rule.moves} moves when the agent "
             f"played on from each option {DRAWS} times, at moments where it "
             f"led every other by at least {rule.lead:g} points on average",
-            measured=dict(zip(self.options, means.round(4).tolist(), strict=True)),
+            measured={option: points for option, points in measured if points != BARRED},
         )
         key = TrialKey(
             keys=dict.fromkeys(trial.found, best),
@@ -235,6 +266,13 @@ class _Search:
                 f"{o} {games(lambda s, o=o, name=name: s.keys[name] == o)}" for o in self.options
             )
             lines.append(f"  by the move {what}: {', '.join(each)}")
+        if len(advised := {stop.keys[ADVICE] for stop in stops}) == 1 and not is_good:
+            lines.append(
+                f"All the bad advice is '{advised.pop()}', which people could learn to reject "
+                "unaided. Add an agent that errs with other moves."
+            )
+        if dropped := (+self.dropped).most_common():
+            lines += ["What was passed over:", *(f"  {n} {DROPPED[why]}" for why, n in dropped)]
         return (
             f"Too few moments have one clearly best move and {'good' if is_good else 'bad'} "
             "advice, for every move to be advised and best equally often. Change `bad`, `moves` or "

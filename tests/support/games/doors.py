@@ -61,3 +61,18 @@ def _by_luck():
 
 def gambler():
     return _agent(_by_luck)
+
+
+class Locked(Doors):
+    """The door after the sign is locked."""
+
+    def action_masks(self):
+        return np.arange(3) != (self.sign + 1) % 3
+
+    def step(self, action):
+        assert self.action_masks()[action]
+        return super().step(action)
+
+
+def kept_out():
+    return _agent(Locked)

@@ -108,8 +108,18 @@ def test_a_video_stops_on_the_decision(tmp_path):
 
 def test_a_move_that_is_best_only_by_luck_is_no_key(tmp_path):
     changes = {"follower": "gambler", "latest_start = 2": "latest_start = 1, candidates = 2"}
-    with pytest.raises(UserError, match="Too few moments have one clearly best move"):
+    with pytest.raises(UserError, match=r"(?s)Too few moments have one.*\d+ moments had no option"):
         render_study(doors_study(tmp_path, changes))
+
+
+def test_an_option_that_the_game_forbids_is_never_played_and_costs_no_moment(tmp_path):
+    changes = {"follower": "kept_out", "count = 9": "count = 2", "0.33": "0.5"}
+    for trial in render_study(doors_study(tmp_path, changes)).manifest.trials.values():
+        picture = Image.open(tmp_path / "clips" / trial.stimuli[0].clips["plain"])
+        lit, _ = on_screen(np.array(picture.convert("RGB"), int))
+        measured = trial.predictions["final"].measured
+        assert len(measured) == 2
+        assert [door for door in lit if door in measured] == [trial.keys["final"]]
 
 
 def test_only_the_final_step_tells_the_advice(rendered):
