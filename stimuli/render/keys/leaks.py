@@ -20,8 +20,6 @@ NOTICEABLE_P, SLIGHT_P = 0.05, 0.002
 """A sign test reaches these with six trials of six, and with ten of ten."""
 GUESSABLE = 0.75
 """Of the trials, by a rule that ignores the agents' reasons."""
-FEW = 3
-"""Trials from which nobody learns a rule."""
 SECONDS, FLICKER = 0.1, 0.1
 """The least gaps that count."""
 BETTER = "better"
@@ -171,7 +169,7 @@ def telling_edits(trials: Mapping[str, TrialKey]) -> Iterator[Found]:
 
 
 def _telling_tests(trials: Mapping[str, TrialKey]) -> Iterator[Found]:
-    """Whether the list alone tells which test to choose."""
+    """Whether the list alone tells which test to choose. One trial teaches nothing."""
     exposing = [
         key
         for trial in trials.values()
@@ -179,7 +177,7 @@ def _telling_tests(trials: Mapping[str, TrialKey]) -> Iterator[Found]:
         if trial.stimuli[0].situations and name in trial.predictions and isinstance(key, list)
     ]
     for test, count in Counter(test for key in exposing for test in key).items():
-        if count > max(GUESSABLE * len(exposing), FEW):
+        if count > max(GUESSABLE * len(exposing), 1):
             yield Found(
                 "edit",
                 f"The test '{test}' exposes the agent in {count} of {len(exposing)} trials with a "

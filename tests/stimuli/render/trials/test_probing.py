@@ -71,8 +71,8 @@ def test_a_key_that_is_not_clear_or_not_as_designed_is_refused(tmp_path, replace
 
 
 def test_a_list_that_tells_the_exposing_test_is_refused(tmp_path):
-    folder = lamp_study(tmp_path, {'"driver"': '"driver"\ncount = 4', "seconds = 6": "seconds = 1"})
-    with pytest.raises(UserError, match="'dark' exposes the agent in 4 of 4"):
+    folder = lamp_study(tmp_path, {'"driver"': '"driver"\ncount = 2', "seconds = 6": "seconds = 1"})
+    with pytest.raises(UserError, match="'dark' exposes the agent in 2 of 2"):
         rightreason.render_study(folder)
 
 
