@@ -28,7 +28,7 @@ def describe_questions(study: Study) -> Iterator[str]:
             text += f" (called {measure_called(study, question.id)} here)"
         parts = [
             "They also" if where == last else f"{capital(where)}, participants",
-            f"<answer/answered> {text}",
+            f"{question.answering_phrase} {text}",
             "for each stimulus" if question.each else "",
             _form(study, question),
         ]
@@ -115,7 +115,12 @@ def describe_scoring(study: Study) -> Iterator[str]:
     undecided = list(dict.fromkeys(offered))
     if timed and single:
         undecided.append("a time-out")
-    yield "An answer <is/was> right if it <matches/matched> the key."
+    # A kind that is played says for itself what is right.
+    played = [question.is_played for question in asked.values()]
+    if not any(played):
+        yield "An answer <is/was> right if it <matches/matched> the key."
+    elif not all(played):
+        yield "Any other answer <is/was> right if it <matches/matched> the key."
     if undecided:
         verb = "<counts/counted>" if len(undecided) == 1 else "<count/counted>"
         worth = (

@@ -142,10 +142,13 @@ def _block(study: Study, block: Block, run_here: bool) -> str:
 def _steps(study: Study, block: Block) -> Iterator[str]:
     def shown(step: Step) -> str:
         views = {arm: block.views_in(step, arm) for arm in _pools(study, block)}
-        instead = "the chosen test" if step.shows else "no stimulus"
-        parts = [_views(study, views) if step.stimuli else instead]
-        parts += [counted(len(step.questions), "question")] if step.questions else []
-        return " with ".join(parts) + (f" in {step.time_limit:g} s" if step.time_limit else "")
+        parts = [counted(len(step.questions), "question")] if step.questions else []
+        if step.stimuli or step.shows:
+            seen = _views(study, views) if step.stimuli else "the chosen test"
+            page = " with ".join([seen, *parts])
+        else:
+            page = f"{parts[0] if parts else 'a page'} without the clip"
+        return page + (f" in {step.time_limit:g} s" if step.time_limit else "")
 
     if block.steps:
         yield (

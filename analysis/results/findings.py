@@ -109,6 +109,7 @@ def estimate_all(data: Dataset, frozen: Preregistration | None = None) -> Result
         on_primary.append([*remarks.on_robustness(tests, mixed, moved)])
     closing = [
         [*remarks.on_detection(data, [each for _, family in plan.families for each in family])],
+        [*remarks.on_credit(study, tables["scores"])],
         [*remarks.on_scales(study, tables["reliability"])],
         [*remarks.on_conduct(study, tables, tests["sensitivity"])],
         [*remarks.on_losses(data, tables["flow"], summary["dropout_bounds"])],

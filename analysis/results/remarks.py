@@ -17,6 +17,7 @@ from rightreason.analysis.prose.naming import called, either, measure_called
 from rightreason.analysis.report.numbers import interval, number, percent
 from rightreason.analysis.report.page import to_plain
 from rightreason.analysis.results.descriptives import TIMED_OUT, left_out_of_blocks
+from rightreason.analysis.results.palette import label_of, levels_in
 from rightreason.analysis.results.robustness import (
     AS_CHANGED,
     AS_PLANNED,
@@ -229,6 +230,17 @@ def on_detection(data: Dataset, contrasts: Sequence[Contrast]) -> Iterator[Remar
             "one, so they do not measure whether people picked the right stimulus.",
             warning=True,
         )
+
+
+def on_credit(study: Study, scores: pd.DataFrame) -> Iterator[Remark]:
+    means: dict[str, list[str]] = {}
+    for row in to_plain(scores):
+        if row["credit"] is not None:
+            levels = levels_in(study, row["condition"])
+            where = f" with {quoted(label_of(study, levels))}" if levels else ""
+            means.setdefault(row["question"], []).append(f"{row['credit']:.2f}{where}")
+    for name, each in means.items():
+        yield Remark(f"Mean partial credit for {measure_called(study, name)} was {listed(each)}.")
 
 
 def on_scales(study: Study, reliability: pd.DataFrame) -> Iterator[Remark]:

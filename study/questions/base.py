@@ -199,6 +199,11 @@ class Question(Conditional, Control, Described):
         """The answers that choose nothing, such as "can't tell"."""
         return ()
 
+    @property
+    def answering_phrase(self) -> str:
+        """What a paper says that people did, before it quotes the text."""
+        return "<answer/answered>"
+
     def chance(self, stimuli: int) -> float | None:
         """How often a guess is right, on a page of this many stimuli. Only one choice has one."""
         return None

@@ -139,6 +139,13 @@ class Route(Question):
         return [labels[move] for move in value.split(SEPARATOR)] if value else []
 
     @property
+    def answering_phrase(self) -> str:
+        if not self.is_tutorial:
+            return super().answering_phrase
+        game = f"“{self.environment}”" if self.environment else f"of “{self.agent}”"
+        return f"<play/played> an unscored tutorial in the game {game}, with the instruction"
+
+    @property
     def procedure_sentence(self) -> str:
         return (
             f"Participants <play/played> a level themselves for up to {self.most} moves, and "

@@ -31,6 +31,11 @@ _FIGURES = {
         "the scales",
         "The mean of each scale in each condition, with its 95% interval over people.",
     ),
+    "done-routes": _Figure(
+        RESULTS,
+        "the routes that people took",
+        "People's routes and the agent's. A thicker line is a greater share of that condition.",
+    ),
 }
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{booktabs,graphicx}

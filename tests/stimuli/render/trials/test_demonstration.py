@@ -1,11 +1,12 @@
 """The key is the agent's own route, and only that route gets full credit."""
 
+import shutil
 import tomllib
 from itertools import product
 
 import pytest
 
-from rightreason import screen
+from rightreason import analyze, screen, simulate
 from rightreason.stimuli.render.check import check_study
 from rightreason.stimuli.render.pipeline import render_study
 from rightreason.study.errors import UserError
@@ -113,3 +114,14 @@ def test_a_route_that_is_a_tie_or_is_in_the_clip_is_no_key(tmp_path, changes, re
 def test_check_names_a_route_without_a_level_or_a_key(tmp_path, changes, key):
     edit_study(routes_study(tmp_path), changes)
     assert key in [problem.key for problem in check_study(tmp_path).problems]
+
+
+def test_the_paper_tells_of_the_tutorial_the_credit_and_the_routes(walking, tmp_path):
+    simulate(folder := shutil.copytree(walking[0], tmp_path / "study"), 6)
+    (credit,) = analyze(folder, simulated=True, out=tmp_path / "out").tables["scores"]["credit"]
+    paper = (tmp_path / "out" / "paper.txt").read_text("utf-8")
+    assert "played an unscored tutorial in the game “minigrid:MiniGrid-Empty-5x5-v0”" in paper
+    assert "; then 1 question without the clip." in paper
+    assert "matched the key" not in paper
+    assert f"Mean partial credit for “route” was {credit:.2f}." in paper
+    assert "shows the routes that people took." in paper
