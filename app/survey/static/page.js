@@ -106,7 +106,7 @@ export class Page {
     this.#on(this.form, "input", () => this.#refresh());
     this.#on(window, "resize", () => fitScales(this.form));
     // Not on "change": that comes as Continue is pressed, and would move it from under the pointer.
-    this.#on(this.form, "input", ({ target }) => this.#mark(target.closest(".question"), ""));
+    this.#on(this.form, "input", ({ target }) => this.#unmark(target.closest(".question")));
     this.#on(document, "visibilitychange", () => this.#keepDraft());
     this.#on(window, "pagehide", () => this.#keepDraft());
     // Enter on a radio button or in a number would otherwise send a half-answered page.
@@ -264,6 +264,14 @@ export class Page {
     if (!question) return;
     question.querySelector(".problem").textContent = problem;
     for (const input of question.querySelectorAll("input, textarea, select")) input.ariaInvalid = !!problem;
+  }
+
+  // The call to mend the answers goes with the last of their problems.
+  #unmark(question) {
+    if (!question?.querySelector(".problem").textContent) return;
+    this.#mark(question, "");
+    const problems = [...this.form.querySelectorAll(".question:not([hidden]) .problem")];
+    if (!problems.some((each) => each.textContent)) this.#announce(".alert.outcome", "");
   }
 
   #showProblems(problems) {
