@@ -46,8 +46,8 @@ def pytest_itemcollected(item):
 
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that neither worker is left idle at the end."""
-    longest = ("test_packaging.py", "test_installed.py", "test_journeys.py", "test_agents.py")
-    items.sort(key=lambda item: item.path.name not in longest)
+    longest = ("templates", "packaging", "installed", "journeys", "agents")
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in longest)
 
 
 @pytest.hookimpl(wrapper=True)

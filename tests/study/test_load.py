@@ -217,7 +217,7 @@ def test_only_what_participants_meet_makes_a_version(folder):
     operational = {
         "target = 180": "target = 24",
         "alpha = 0.05": "alpha = 0.01",
-        "# A c": "# The c",
+        "# The design": "# A design",
     }
     edit_study(folder, operational | {"base = 2.50": "base = 3", "videos again.": "videos."})
     assert load_study(folder).version == first.version

@@ -13,6 +13,7 @@ from rightreason.stimuli.video.fonts import drawable, font_for
 from rightreason.study.errors import UserError
 from rightreason.study.load import load_study
 from rightreason.study.manifest import load_manifest, save_manifest, verify_clips
+from support.studies import edit_study
 
 STUDY = """
 title = "Wiese"
@@ -62,7 +63,8 @@ def test_the_listed_words_are_all_that_is_drawn(tmp_path, monkeypatch):
 
 
 def test_a_study_that_a_release_rendered_keeps_its_clips(tmp_path):
-    manifest = render_study(write(tmp_path, "en-GB")).manifest
+    edit_study(write(tmp_path, "en-GB"), {"[clips]": '[clips]\ndrawing = "first"'})
+    manifest = render_study(tmp_path).manifest
     save_manifest(tmp_path, manifest.model_copy(update={"settings": {}}))
     study = load_study(write(tmp_path, "de"))
     verify_clips(tmp_path, load_manifest(tmp_path), study)

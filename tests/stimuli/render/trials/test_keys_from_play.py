@@ -102,7 +102,8 @@ def test_the_key_is_the_next_action_and_no_action_is_right_more_often(tmp_path):
         sequel = colours(tmp_path, stimulus.next_clip)
         assert sequel[:2] == shown[step : step + 2]
         explained = read_frames(tmp_path / "clips" / stimulus.clips["saliency"])
-        panel = explained[:, :, -explained.shape[1] + 4 :]
+        game = manifest.clips[stimulus.clips["plain"]]
+        panel = explained[:, game.height * explained.shape[2] // game.width + 4 :]
         assert panel[4].std(axis=(0, 1)).max() > 10 and panel[5:].std(axis=(0, 1, 2)).max() < 3
         repeats += shown[step] == shown[step - 1]
         seeds.add(origin.seed)
