@@ -116,6 +116,7 @@ def test_every_arm_is_taken_to_its_end_on_a_phone(rendered, tmp_path, browser, t
                 assert page.evaluate("document.documentElement.scrollWidth") == 375
                 told += bool(page.locator(".verdict").count())
                 if page.locator(".enlarge").count():
+                    page.wait_for_timeout(500)  # Any sooner, the tap may count as a double one.
                     page.locator(".enlarge").first.tap()
                     assert page.locator(".player.enlarged").count() == 1
                     page.locator(".chosen .enlarge").tap()
